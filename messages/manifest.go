@@ -1,0 +1,53 @@
+package messages
+
+import "time"
+
+// Manifest describes one run's result. Its digest is that of its bytes as sent,
+// and covers every page through the page digests.
+type Manifest struct {
+	Schema  Schema `json:"schema"`
+	Org     string `json:"org"`
+	CallID  string `json:"id"`
+	Version int    `json:"version"`
+	Run     int    `json:"run"`
+	// Approval is the [Call.ApprovalDigest] of what ran.
+	Approval   Digest    `json:"approval"`
+	HDSVersion string    `json:"hds_version"`
+	SnapshotAt time.Time `json:"snapshot_at"`
+	Omissions
+	Sets []ResultSet `json:"sets"`
+}
+
+// Omissions count what a result leaves out. They go wherever its figures go.
+type Omissions struct {
+	// Excluded counts source records that failed the pattern, and result rows
+	// too large for a page.
+	Excluded int `json:"excluded"`
+	// Suppressed counts result rows under the carrier's minimum cell size.
+	Suppressed int `json:"suppressed"`
+	// Rejected counts records that never reached the tables that were read.
+	Rejected int `json:"rejected"`
+}
+
+// Partial reports whether anything was left out.
+func (o Omissions) Partial() bool { return o != Omissions{} }
+
+// ResultSet is the output of one query. An empty one has columns and no pages.
+type ResultSet struct {
+	ResultSpec
+	Columns []Column   `json:"columns"`
+	Rows    int64      `json:"rows"`
+	Pages   []PageInfo `json:"pages"`
+}
+
+// Column is a result column, with its type as Postgres's format_type names it.
+type Column struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// PageInfo identifies a page. Pages are numbered from 1 across all sets, in order.
+type PageInfo struct {
+	Rows   int    `json:"rows"`
+	SHA256 Digest `json:"sha256"`
+}

@@ -1,0 +1,57 @@
+package messages
+
+// Pattern is the SQL of a call, with what it needs and what it returns.
+type Pattern struct {
+	Name     string           `json:"name,omitempty" yaml:"name"`
+	Requires Requirements     `json:"requires,omitzero" yaml:"requires"`
+	Params   map[string]Param `json:"params,omitempty" yaml:"params"`
+	Setup    string           `json:"setup,omitempty" yaml:"setup"`
+	Extract  string           `json:"extract" yaml:"extract"`
+	Teardown string           `json:"teardown,omitempty" yaml:"teardown"`
+	Results  []ResultSpec     `json:"results,omitempty" yaml:"results"`
+}
+
+// Requirements say which stores a pattern was written for.
+type Requirements struct {
+	// HDS is a semantic version range, such as "^1.0". Empty accepts any.
+	HDS string `json:"hds,omitempty" yaml:"hds"`
+}
+
+// ParamType is the SQL type that a parameter's value is checked against.
+type ParamType string
+
+// The parameter types.
+const (
+	ParamText      ParamType = "text"
+	ParamInteger   ParamType = "integer"
+	ParamNumeric   ParamType = "numeric"
+	ParamBoolean   ParamType = "boolean"
+	ParamDate      ParamType = "date"
+	ParamTimestamp ParamType = "timestamp"
+)
+
+// Param declares one parameter. It must be given unless it has a Default or is
+// Optional, in which case a missing value is SQL null.
+type Param struct {
+	Type        ParamType `json:"type"`
+	Default     *string   `json:"default,omitempty"`
+	Optional    bool      `json:"optional,omitempty"`
+	Description string    `json:"description,omitempty"`
+}
+
+// Arguments are the values that a call gives to its pattern's parameters, by name.
+type Arguments map[string]string
+
+// ResultSpec describes one result set, in the order that extract returns them.
+type ResultSpec struct {
+	Name string `json:"name,omitempty" yaml:"name"`
+	// Keys are the columns that identify a row across carriers.
+	Keys []string `json:"keys,omitempty" yaml:"keys"`
+	// Count is the column that a minimum cell size applies to.
+	Count string `json:"count,omitempty" yaml:"count"`
+	// Additive are the columns that may be summed across carriers.
+	Additive []string `json:"additive,omitempty" yaml:"additive"`
+}
+
+// Digest identifies the pattern alone, whatever its arguments.
+func (p *Pattern) Digest() Digest { return digestOfJSON(p) }

@@ -1,0 +1,4 @@
+package messages
+
+// Schema names an envelope and its version.
+type Schema string
