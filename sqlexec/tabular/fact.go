@@ -1,0 +1,62 @@
+package tabular
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/datacall/datacall/messages"
+)
+
+// Fact is something to know about a result, such as the call that it answers.
+type Fact struct {
+	name string
+	text string
+	// literal marks text that is a JSON number or boolean.
+	literal bool
+}
+
+// TextFact returns a fact whose value is text.
+func TextFact(name, value string) Fact { return Fact{name: name, text: value} }
+
+// NumberFact returns a fact whose value is a whole number.
+func NumberFact(name string, value int) Fact {
+	return Fact{name: name, text: strconv.Itoa(value), literal: true}
+}
+
+// BoolFact returns a fact whose value is true or false.
+func BoolFact(name string, value bool) Fact {
+	return Fact{name: name, text: strconv.FormatBool(value), literal: true}
+}
+
+func omissionFacts(o messages.Omissions) []Fact {
+	return []Fact{
+		NumberFact("excluded", o.Excluded),
+		NumberFact("suppressed", o.Suppressed),
+		NumberFact("rejected", o.Rejected),
+	}
+}
+
+// Omitted is the sentence that says what a result leaves out, or "" if it is whole.
+func Omitted(o messages.Omissions) string {
+	if !o.Partial() {
+		return ""
+	}
+	var parts []string
+	add := func(count int, noun, fate string) {
+		if count != 0 {
+			parts = append(parts, counted(int64(count), noun)+" "+fate)
+		}
+	}
+	add(o.Excluded, "record", "excluded")
+	add(o.Suppressed, "row", "suppressed")
+	add(o.Rejected, "record", "rejected on loading")
+	return "This result is partial: " + strings.Join(parts, ", ") + "."
+}
+
+func counted(count int64, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}

@@ -1,0 +1,29 @@
+package tabular
+
+// Format is a kind of file.
+type Format string
+
+// The formats that can be written.
+const (
+	Table     Format = "table"
+	CSV       Format = "csv"
+	JSON      Format = "json"
+	JSONLines Format = "jsonl"
+	XLSX      Format = "xlsx"
+)
+
+// ContentType is the format's media type, for an HTTP response.
+func (f Format) ContentType() string {
+	switch f {
+	case CSV:
+		return "text/csv; charset=utf-8"
+	case JSON:
+		return "application/json"
+	case JSONLines:
+		return "application/jsonl"
+	case XLSX:
+		return "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+	default:
+		return "text/plain; charset=utf-8"
+	}
+}

@@ -1,0 +1,98 @@
+package tabular
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/datacall/datacall/messages"
+)
+
+const writeBufferBytes = 64 << 10
+
+// An encoder lays out one format. It writes to a [bufio.Writer], which keeps its
+// first error, so only the last write of each step needs checking.
+type encoder interface {
+	beginSet(set setHeading) error
+	row(values [][]byte) error
+	endSet() error
+	finish() error
+}
+
+// preface is what a file says about all of its sets.
+type preface struct {
+	about     []Fact
+	omissions messages.Omissions
+}
+
+type setHeading struct {
+	// name may be empty; number counts from 1.
+	name    string
+	number  int
+	columns []messages.Column
+}
+
+func newEncoder(w io.Writer, format Format, about preface) (encoder, error) {
+	out := bufio.NewWriterSize(w, writeBufferBytes)
+	switch format {
+	case Table:
+		return &tableEncoder{out: out, omissions: about.omissions}, nil
+	case CSV:
+		return &csvEncoder{out: out}, nil
+	case JSON:
+		return newJSONEncoder(out, about), nil
+	case JSONLines:
+		return &jsonLinesEncoder{out: out}, nil
+	case XLSX:
+		return newXLSXEncoder(out, about), nil
+	default:
+		return nil, fmt.Errorf("cannot write the format %q: use table, csv, json, jsonl or xlsx", format)
+	}
+}
+
+// Writer streams one set of rows to a file, in bounded memory.
+type Writer struct {
+	encoder encoder
+	columns int
+}
+
+// NewWriter starts a file with these columns. It is whole only after [Writer.Close].
+func NewWriter(w io.Writer, format Format, columns []messages.Column) (*Writer, error) {
+	encoder, err := newEncoder(w, format, preface{})
+	if err != nil {
+		return nil, err
+	}
+	return startWriter(encoder, columns)
+}
+
+func startWriter(encoder encoder, columns []messages.Column) (*Writer, error) {
+	if err := encoder.beginSet(setHeading{number: 1, columns: columns}); err != nil {
+		return nil, err
+	}
+	return &Writer{encoder: encoder, columns: len(columns)}, nil
+}
+
+// Row writes one value for each column: UTF-8 text, or nil for null. It does
+// not hold on to values.
+func (w *Writer) Row(values [][]byte) error {
+	if len(values) != w.columns {
+		return fmt.Errorf("a row has %d values for %d columns", len(values), w.columns)
+	}
+	return w.encoder.row(values)
+}
+
+// Close ends the file and flushes it. The underlying writer stays open.
+func (w *Writer) Close() error {
+	if err := w.encoder.endSet(); err != nil {
+		return err
+	}
+	return w.encoder.finish()
+}
+
+func columnNames(columns []messages.Column) [][]byte {
+	names := make([][]byte, len(columns))
+	for i, column := range columns {
+		names[i] = []byte(column.Name)
+	}
+	return names
+}
