@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -23,9 +24,11 @@ func digestOfJSON[T Pattern | approval | Call | Notice](value *T) Digest {
 
 // mustMarshal is for this package's types, which hold nothing that can fail to encode.
 func mustMarshal[T any](value T) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
 		panic(err)
 	}
-	return data
+	return data.Bytes()[:data.Len()-1]
 }
