@@ -34,7 +34,8 @@ func (l planLine) fill(t *transaction) {
 	const personalAuto, program, personalSubline = "56", "3", "1"
 	l.put(1, personalAuto)
 	l.put(3, fmt.Sprintf("%02d%d", t.booked.number(), t.booked.year()%10))
-	l.put(6, companyCode+t.state.planCode+t.territoryCode()+string(t.code))
+	l.put(6, companyCode+t.state.planCode+t.territoryCode())
+	l.put(16, string(t.code))
 	if t.number%3 == 0 {
 		l.put(17, fmt.Sprintf("%10s", dollars(t.cents)))
 	} else {
