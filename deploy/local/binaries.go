@@ -1,0 +1,167 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	embeddedpostgres "github.com/fergusstrange/embedded-postgres/v2"
+)
+
+// BinDirVariable names the environment variable that says where initdb and postgres are.
+const BinDirVariable = "DATACALL_POSTGRES_BIN"
+
+const (
+	oldestMajor = 15
+	newestMajor = 18
+	installHint = "install Postgres 15 to 18 (apt-get install postgresql, dnf install postgresql-server or " +
+		"brew install postgresql@18), or set " + BinDirVariable + " to the directory that holds initdb and postgres"
+)
+
+// packagedBinDirs are where Debian, RPM, Homebrew and the desktop installers put a server.
+var packagedBinDirs = []string{
+	"/usr/lib/postgresql/*/bin",
+	"/usr/pgsql-*/bin",
+	"/opt/homebrew/opt/postgresql*/bin",
+	"/usr/local/opt/postgresql*/bin",
+	"/home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
+	"/Applications/Postgres.app/Contents/Versions/*/bin",
+	`C:\Program Files\PostgreSQL\*\bin`,
+}
+
+var downloadableVersions = map[int]embeddedpostgres.PostgresVersion{
+	0: embeddedpostgres.V18, 15: embeddedpostgres.V15, 16: embeddedpostgres.V16, 17: embeddedpostgres.V17, 18: embeddedpostgres.V18,
+}
+
+var majorInVersionLine = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
+
+// binaries is a Postgres installation. release ends the lease on a downloaded one.
+type binaries struct {
+	dir     string
+	release func() error
+}
+
+func installedAt(dir string) binaries {
+	return binaries{dir: dir, release: func() error { return nil }}
+}
+
+// findBinaries prefers an installed Postgres to a download. Existing data needs
+// the major version that wrote it; dataMajor is 0 where there is none.
+func findBinaries(ctx context.Context, dataMajor int) (binaries, error) {
+	if chosen := os.Getenv(BinDirVariable); chosen != "" {
+		dir, err := filepath.Abs(chosen)
+		if err == nil {
+			err = checkBinDir(ctx, dir, dataMajor)
+		}
+		if err != nil {
+			return binaries{}, fmt.Errorf("%s=%s: %w; %s", BinDirVariable, chosen, err, installHint)
+		}
+		return installedAt(dir), nil
+	}
+	for _, dir := range candidateBinDirs(ctx) {
+		if checkBinDir(ctx, dir, dataMajor) == nil {
+			return installedAt(dir), nil
+		}
+	}
+	downloaded, err := download(ctx, dataMajor)
+	if err != nil {
+		return binaries{}, fmt.Errorf("no suitable Postgres is installed, and downloading one failed: %w; %s", err, installHint)
+	}
+	return downloaded, nil
+}
+
+func candidateBinDirs(ctx context.Context) []string {
+	var dirs []string
+	if onPath, err := exec.LookPath("postgres"); err == nil {
+		// The link's target has the other programs beside it, which the link may not.
+		if target, err := filepath.EvalSymlinks(onPath); err == nil {
+			dirs = append(dirs, filepath.Dir(target))
+		}
+	}
+	if configured, err := exec.CommandContext(ctx, "pg_config", "--bindir").Output(); err == nil {
+		dirs = append(dirs, strings.TrimSpace(string(configured)))
+	}
+	for _, pattern := range packagedBinDirs {
+		matches, _ := filepath.Glob(pattern) // fails only on a malformed pattern
+		slices.Reverse(matches)
+		dirs = append(dirs, matches...)
+	}
+	return dirs
+}
+
+func checkBinDir(ctx context.Context, dir string, dataMajor int) error {
+	if _, err := exec.LookPath(filepath.Join(dir, "initdb")); err != nil {
+		return err
+	}
+	line, err := exec.CommandContext(ctx, filepath.Join(dir, "postgres"), "--version").Output()
+	if err != nil {
+		return err
+	}
+	match := majorInVersionLine.FindSubmatch(line)
+	if match == nil {
+		return fmt.Errorf("postgres --version printed %q", line)
+	}
+	major, err := strconv.Atoi(string(match[1]))
+	switch {
+	case err != nil:
+		return err
+	case major < oldestMajor || major > newestMajor:
+		return fmt.Errorf("version %d is not supported", major)
+	case dataMajor != 0 && major != dataMajor:
+		return fmt.Errorf("version %d cannot open data that version %d wrote", major, dataMajor)
+	}
+	return nil
+}
+
+func download(ctx context.Context, dataMajor int) (binaries, error) {
+	version, known := downloadableVersions[dataMajor]
+	if !known {
+		return binaries{}, fmt.Errorf("the data was written by version %d, which is not supported", dataMajor)
+	}
+	cache := downloadCache()
+	installation, err := embeddedpostgres.DownloadProvider{CacheDir: cache}.Acquire(ctx,
+		embeddedpostgres.BinaryRequest{Version: version, GOOS: runtime.GOOS, GOARCH: runtime.GOARCH})
+	if err != nil {
+		return binaries{}, err
+	}
+	if err := shareDownloads(cache); err != nil {
+		return binaries{}, errors.Join(err, installation.Release())
+	}
+	return binaries{dir: filepath.Join(installation.Dir, "bin"), release: installation.Release}, nil
+}
+
+// downloadCache is empty, for the user's own cache, except for root: the
+// account that the server then runs on cannot enter root's home.
+func downloadCache() string {
+	if os.Geteuid() == 0 {
+		return "/var/cache/datacall-postgres"
+	}
+	return ""
+}
+
+// shareDownloads lets every account read and run what root downloaded into cache.
+func shareDownloads(cache string) error {
+	if cache == "" {
+		return nil
+	}
+	return filepath.WalkDir(cache, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() == fs.ModeSymlink {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		ownerMayReadOrRun := info.Mode().Perm() & 0o500
+		return os.Chmod(path, info.Mode().Perm()|ownerMayReadOrRun>>3|ownerMayReadOrRun>>6)
+	})
+}

@@ -1,0 +1,48 @@
+package hds
+
+import (
+	"embed"
+	"strings"
+	"text/template"
+
+	"github.com/jackc/pgx/v5"
+)
+
+//go:embed sql/*.sql
+var sqlFiles embed.FS
+
+// sqlTemplates are the files in sql/. A name enters them only through ident or
+// literal, and never inside a dollar-quoted body, whose quote it could close:
+// bodies read the settings that settings.sql makes.
+var sqlTemplates = template.Must(template.New("").
+	Funcs(template.FuncMap{"ident": quoteIdentifier, "literal": quoteLiteral}).
+	ParseFS(sqlFiles, "sql/*.sql"))
+
+// names are what the templates refer to.
+type names struct {
+	Schemas
+	Worker, Pattern, Rehearsal role
+}
+
+// role is a login role. Verifier is empty where its password is to stay as it is.
+type role struct{ Name, Verifier string }
+
+func (names) Ledger() string  { return LedgerSchema }
+func (names) Version() string { return Version }
+
+func (n names) render(file string) (string, error) {
+	var sql strings.Builder
+	err := sqlTemplates.ExecuteTemplate(&sql, file, n)
+	return sql.String(), err
+}
+
+func quoteIdentifier(name string) string { return pgx.Identifier{name}.Sanitize() }
+
+// quoteLiteral is right whatever standard_conforming_strings says.
+func quoteLiteral(text string) string {
+	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	if strings.Contains(text, `\`) {
+		return "E" + strings.ReplaceAll(quoted, `\`, `\\`)
+	}
+	return quoted
+}
