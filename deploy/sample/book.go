@@ -5,6 +5,7 @@ package sample
 import (
 	"iter"
 	"math/rand/v2"
+	"strconv"
 )
 
 // Book is a made-up book of personal auto business, booked from January 2022 to
@@ -74,7 +75,7 @@ func (u *underwriter) nextPolicy() []transaction {
 		day:       1 + u.random.IntN(28),
 		term:      pick(u.random, 6, 6, 12),
 		cars:      pick(u.random, 1, 1, 1, 2, 2, 3),
-		modelYear: 2008 + u.random.IntN(15),
+		modelYear: strconv.Itoa(10 + u.random.IntN(13)),
 	}
 	if u.policies == 1 {
 		// Even the smallest book can then be valued at its last month.

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"strconv"
 )
 
 const planLineBytes = 183
@@ -31,7 +30,6 @@ type planLine []byte
 func (l planLine) put(position int, text string) { copy(l[position-1:], text) }
 
 func (l planLine) fill(t *transaction) {
-	const personalAuto, program, personalSubline = "56", "3", "1"
 	l.put(1, personalAuto)
 	l.put(3, fmt.Sprintf("%02d%d", t.booked.number(), t.booked.year()%10))
 	l.put(6, companyCode+t.state.planCode+t.territoryCode())
@@ -43,7 +41,7 @@ func (l planLine) fill(t *transaction) {
 	}
 	l.put(27, program+string(t.coverage)+personalSubline)
 	l.put(37, t.deductible.code)
-	l.put(41, strconv.Itoa(t.modelYear)[2:])
+	l.put(41, t.modelYear)
 	l.put(44, overpunch(t.units, 5))
 	l.put(81, t.zip())
 	l.put(151, t.vin())
@@ -53,7 +51,6 @@ func (l planLine) fill(t *transaction) {
 		l.put(168, compactDate(t.start, t.day)+compactDate(t.end(), t.day))
 		return
 	}
-	const causeOfLoss = "1"
 	l.put(49, causeOfLoss)
 	l.put(56, fmt.Sprintf("%02d%02d", t.accident.number(), t.accident.year()%100))
 	l.put(66, t.occurrenceIdentifier())

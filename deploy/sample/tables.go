@@ -26,23 +26,23 @@ type autoTable struct {
 
 var (
 	sharedColumns = []string{"company_code", "state", "territory", "zip_code", "transaction_code", "accounting_date",
-		"coverage_code", "deductible_code", "deductible_amount", "vin"}
+		"coverage_code", "deductible_code", "deductible_amount", "vin", "line_of_insurance", "subline_code", "program_code", "model_year"}
 	policyTable = autoTable{"personal_auto_policy", true, slices.Concat(sharedColumns, []string{
 		"accounting_term_expiration", "months_covered", "premium_amount", "monthly_premium_amount", "exposure",
 		"effective_date", "expiration_date", "policy_identifier"})}
 	claimTable = autoTable{"personal_auto_claim", false, slices.Concat(sharedColumns, []string{
-		"accident_date", "loss_amount", "claim_count", "occurrence_identifier", "claim_identifier"})}
+		"accident_date", "loss_amount", "claim_count", "occurrence_identifier", "claim_identifier", "cause_of_loss_code"})}
 )
 
 // appendRow appends the values of the columns of the transaction's table.
 func (t *transaction) appendRow(row []string) []string {
 	row = append(row, companyCode, t.state.postal, t.territoryCode(), t.zip(), string(t.code), isoDate(t.booked, accountingDay),
-		string(t.coverage), t.deductible.code, t.deductible.dollars, t.vin())
+		string(t.coverage), t.deductible.code, t.deductible.dollars, t.vin(), personalAuto, personalSubline, program, t.modelYear)
 	if t.isPremium() {
 		return append(row, isoDate(t.booked+month(t.months), accountingDay), strconv.Itoa(t.months), dollars(t.cents),
 			dollars(t.cents/t.months), strconv.Itoa(t.units), isoDate(t.start, t.day), isoDate(t.end(), t.day), t.identifier())
 	}
-	return append(row, isoDate(t.accident, 1), dollars(t.cents), strconv.Itoa(t.units), t.occurrenceIdentifier(), t.claimIdentifier())
+	return append(row, isoDate(t.accident, 1), dollars(t.cents), strconv.Itoa(t.units), t.occurrenceIdentifier(), t.claimIdentifier(), causeOfLoss)
 }
 
 // WriteCSV writes the rows of personal_auto_policy and of personal_auto_claim,

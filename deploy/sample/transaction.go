@@ -9,7 +9,14 @@ func (m month) year() int         { return int(m) / 12 }
 func (m month) number() int       { return int(m)%12 + 1 }
 func (m month) endsQuarter() bool { return m.number()%3 == 0 }
 
-const companyCode = "9999"
+// Codes that are the same throughout the book.
+const (
+	companyCode     = "9999"
+	personalAuto    = "56"
+	personalSubline = "1"
+	program         = "3"
+	causeOfLoss     = "1"
+)
 
 // Transaction codes.
 const (
@@ -72,8 +79,8 @@ type policy struct {
 	number, territory int
 	state             state
 	start             month
-	day, term         int
-	cars, modelYear   int
+	day, term, cars   int
+	modelYear         string
 }
 
 func (p *policy) identifier() string    { return fmt.Sprintf("P%09d", p.number) }

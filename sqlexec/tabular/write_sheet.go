@@ -20,8 +20,10 @@ const (
 	maxSheetRows    = 1 << 20
 	maxSheetColumns = 1 << 14
 	// maxCellChars is in UTF-16 code units.
-	maxCellChars    = 32767
-	maxCellDigits   = 15
+	maxCellChars = 32767
+	// maxCellDigits is one short of the 15 that spreadsheets keep, because
+	// LibreOffice shows 9999999999999.99 as 10000000000000.00.
+	maxCellDigits   = 14
 	maxCellDecimals = 20
 )
 
@@ -114,8 +116,8 @@ func (s *sheetWriter) endSet() error {
 	return s.out.Flush()
 }
 
-// fitsNumberCell reports whether a spreadsheet, which keeps 15 digits, would
-// show this number exactly as it is written.
+// fitsNumberCell reports whether a spreadsheet would show this number exactly
+// as it is written.
 func fitsNumberCell(number []byte) (decimals int, ok bool) {
 	unsigned, negative := bytes.CutPrefix(number, []byte("-"))
 	whole, fraction, hasPoint := bytes.Cut(unsigned, []byte("."))

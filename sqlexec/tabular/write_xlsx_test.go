@@ -38,7 +38,7 @@ func TestXLSXCellsShowExactlyTheValue(t *testing.T) {
 		{"text", "a\x01\r\n\tb\uffff", false}, {"text", "_x0041_ _x0041\x01", false},
 		{"text", strings.Repeat("é", 32767), false}, {"date", "2024-01-02", false},
 		{"integer", "0", true}, {"numeric(9,2)", "-1200.50", true}, {"numeric", "0.000123", true},
-		{"bigint", "999999999999999", true}, {"bigint", "9007199254740993", false},
+		{"bigint", "99999999999999", true}, {"numeric", "9999999999999.99", false}, {"bigint", "9007199254740993", false},
 		{"numeric", "0.50000000000000000000", true}, {"numeric", "0.33333333333333333333", false},
 		{"numeric", "NaN", false}, {"double precision", "1e+100", false}, {"real", "-0", false},
 		{"numeric(5,2)[]", "{1.00}", false},
