@@ -36,3 +36,37 @@ func withHint(err error) error {
 	}
 	return err
 }
+
+// session is a transaction in which the queries of sql/ can run.
+type session struct {
+	tx pgx.Tx
+	names
+}
+
+// inSession commits if work succeeds. Its settings end with the transaction.
+func inSession(ctx context.Context, conn *pgx.Conn, with names, work func(session) error) error {
+	// Read committed, whatever the default: a query that follows a lock must see what its last holder did.
+	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		settings, err := with.render("settings.sql")
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, settings); err != nil {
+			return err
+		}
+		return work(session{tx: tx, names: with})
+	})
+}
+
+// query returns the rows of a file in sql/, by column position. It leaves no prepared statement behind.
+func query[Row any](ctx context.Context, s session, file string, args ...any) ([]Row, error) {
+	sql, err := s.render(file)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.tx.Query(ctx, sql, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
+}
