@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	superuser     = "postgres"
-	logTailLength = 2000
+	superuser           = "postgres"
+	maintenanceDatabase = "postgres"
+	logTailLength       = 2000
 )
 
 // cluster is the files of a Postgres server and the programs that work on them.
@@ -65,7 +66,7 @@ func (c cluster) create(ctx context.Context, password string) error {
 	if !c.durable {
 		singleUser = append(singleUser, "-F")
 	}
-	if err := c.run(ctx, "postgres", unfinished, singleUser, setPassword); err != nil {
+	if err := c.run(ctx, "postgres", unfinished, append(singleUser, maintenanceDatabase), setPassword); err != nil {
 		return err
 	}
 	return os.Rename(unfinished, c.dataDir())
@@ -128,7 +129,7 @@ func (c cluster) launch(program, dataDir string, args []string, input io.Reader)
 	if err != nil {
 		return nil, err
 	}
-	cmd.Args = append(cmd.Args, "-D", dataPath)
+	cmd.Env = append(cmd.Env, "PGDATA="+dataPath)
 	return spawn(cmd)
 }
 

@@ -101,7 +101,7 @@ func freePort() (int, error) {
 }
 
 // SuperuserURL connects to the maintenance database as the superuser.
-func (p *Postgres) SuperuserURL() string { return p.url(superuser, p.password, "postgres") }
+func (p *Postgres) SuperuserURL() string { return p.url(superuser, p.password, maintenanceDatabase) }
 
 // BinDir is the directory of the server's programs, psql among them.
 func (p *Postgres) BinDir() string { return p.binaries.dir }
