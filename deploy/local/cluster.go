@@ -130,7 +130,11 @@ func (c cluster) launch(program, dataDir string, args []string, input io.Reader)
 		return nil, err
 	}
 	cmd.Env = append(cmd.Env, "PGDATA="+dataPath)
-	return spawn(cmd)
+	child, err := spawn(cmd)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%w: under root the server runs on an unprivileged account, which must be able to reach its programs; %s", err, installHint)
+	}
+	return child, err
 }
 
 // explain adds the end of the log to err.

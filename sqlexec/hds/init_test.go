@@ -66,6 +66,13 @@ func TestRepeatingInitKeepsWhatTheCarrierDecided(t *testing.T) {
 	wantWithheld(t, db, "personal_auto_claim", "all")
 }
 
+func TestInitRefusesToDowngrade(t *testing.T) {
+	db := localtest.NewHDS(t)
+	localtest.Exec(t, db.AdminURL, `CREATE OR REPLACE FUNCTION openidl_ep.hds_version() RETURNS text RETURN '10.0.0'`)
+	_, err := hds.Init(t.Context(), db.AdminURL, db.Setup())
+	wantError(t, err, "version 10.0.0", "newer datacall")
+}
+
 func TestRepeatingInitDoesNotWaitForARunningCall(t *testing.T) {
 	db := localtest.NewHDS(t)
 	_, err := localtest.Connect(t, db.PatternURL).Exec(t.Context(), `BEGIN; SELECT state FROM openidl_base.personal_auto_policy`)

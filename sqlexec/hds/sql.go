@@ -11,7 +11,7 @@ import (
 //go:embed sql/*.sql
 var sqlFiles embed.FS
 
-// sqlTemplates are the files in sql/. A name enters them only through ident or
+// sqlTemplates are the files in sql/. A user's name enters them only through ident or
 // literal, and never inside a dollar-quoted body, whose quote it could close:
 // bodies read the settings that settings.sql makes.
 var sqlTemplates = template.Must(template.New("").

@@ -5,6 +5,7 @@ SET LOCAL client_encoding = 'UTF8';
 SET LOCAL client_min_messages = error;
 
 {{template "settings.sql" .}}
+{{template "versions.sql" .}}
 {{template "roles.sql" .}}
 {{template "schemas.sql" .}}
 {{template "tables.sql" .}}

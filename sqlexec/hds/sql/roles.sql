@@ -10,9 +10,6 @@ DECLARE
     verifier text;
     existing pg_roles;
 BEGIN
-    IF current_setting('server_version_num')::integer < 150000 THEN
-        RAISE 'datacall needs Postgres 15 or later, and this is %', current_setting('server_version');
-    END IF;
     FOREACH purpose IN ARRAY ARRAY['worker', 'pattern', 'rehearsal'] LOOP
         role_name := current_setting('datacall.' || purpose || '_role');
         verifier := current_setting('datacall.' || purpose || '_verifier');

@@ -2,7 +2,7 @@
 DO $tables$
 DECLARE
     -- Only the first run exposes a table that it did not create, so what the carrier withheld stays withheld.
-    first_run constant boolean := to_regprocedure(format('%I.hds_version()', current_setting('datacall.patterns_schema'))) IS NULL;
+    first_run constant boolean := current_setting('datacall.first_run');
     shipped record;
 BEGIN
     FOR shipped IN
