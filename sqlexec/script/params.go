@@ -1,0 +1,180 @@
+package script
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/datacall/datacall/messages"
+)
+
+// paramType accepts only spellings that mean the same on every server and
+// every day, which Postgres's own 'yesterday' and '01/02/03' do not.
+type paramType struct {
+	accepts func(value string) bool
+	// sample shows the spelling in errors, and stands in during a rehearsal.
+	sample string
+}
+
+var paramTypes = map[messages.ParamType]paramType{
+	messages.ParamText:      {isText, "sample"},
+	messages.ParamInteger:   {isInteger, "1"},
+	messages.ParamNumeric:   {regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`).MatchString, "1.5"},
+	messages.ParamBoolean:   {isBoolean, "true"},
+	messages.ParamDate:      {isTime(time.DateOnly), "2000-01-01"},
+	messages.ParamTimestamp: {isTimestamp, "2000-01-01T00:00:00Z"},
+}
+
+func isText(value string) bool { return utf8.ValidString(value) && !strings.Contains(value, "\x00") }
+
+func isBoolean(value string) bool { return token{text: value}.is("true", "false") }
+
+func isInteger(value string) bool {
+	_, err := strconv.ParseInt(value, 10, 64)
+	return err == nil
+}
+
+var (
+	zonedLayouts = []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07"}
+	isTimestamp  = isTime(append([]string{"2006-01-02T15:04:05", time.DateTime, time.DateOnly}, zonedLayouts...)...)
+)
+
+func isTime(layouts ...string) func(string) bool {
+	return func(value string) bool {
+		_, ok := parseTime(value, layouts)
+		return ok
+	}
+}
+
+func parseTime(value string, layouts []string) (time.Time, bool) {
+	for _, layout := range layouts {
+		if parsed, err := time.Parse(layout, value); err == nil {
+			return parsed, parsed.Year() > 0
+		}
+	}
+	return time.Time{}, false
+}
+
+// Params returns the parameters that p declares. If it declares none, each
+// :'name' in its SQL is a required text parameter.
+func Params(p *messages.Pattern) map[string]messages.Param {
+	if len(p.Params) > 0 {
+		return p.Params
+	}
+	implied := map[string]messages.Param{}
+	for _, sql := range []string{p.Setup, p.Extract} {
+		for t := range tokens(sql) {
+			if t.kind == reference {
+				implied[t.param()] = messages.Param{Type: messages.ParamText}
+			}
+		}
+	}
+	return implied
+}
+
+// CheckArguments returns a [*ParamError] for the first parameter, by name, that
+// is unknown, missing or not of its type.
+func CheckArguments(p *messages.Pattern, args messages.Arguments) error {
+	_, err := bind(Params(p), args)
+	return err
+}
+
+// SampleArguments returns a value for each required parameter that args lacks.
+func SampleArguments(p *messages.Pattern, args messages.Arguments) messages.Arguments {
+	samples := messages.Arguments{}
+	for name, param := range Params(p) {
+		if _, given := args[name]; !given && param.Default == nil && !param.Optional {
+			samples[name] = paramTypes[param.Type].sample
+		}
+	}
+	return samples
+}
+
+const null = "NULL"
+
+// literals holds each parameter's value as SQL.
+type literals map[string]string
+
+func bind(params map[string]messages.Param, args messages.Arguments) (literals, error) {
+	names := slices.Sorted(maps.Keys(params))
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		if _, known := params[name]; !known {
+			return nil, &ParamError{name, fmt.Sprintf("is unknown: the pattern takes %.500s", listOrNone(names))}
+		}
+	}
+	bound := make(literals, len(params))
+	for _, name := range names {
+		param := params[name]
+		if err := checkDeclaration(name, param); err != nil {
+			return nil, err
+		}
+		switch value, given := args[name]; {
+		case given:
+			if err := checkValue(name, param.Type, value); err != nil {
+				return nil, err
+			}
+			bound[name] = quote(param.Type, value)
+		case param.Default != nil:
+			bound[name] = quote(param.Type, *param.Default)
+		case param.Optional:
+			bound[name] = null
+		default:
+			return nil, &ParamError{name, fmt.Sprintf("is required (%s)", param.Type)}
+		}
+	}
+	return bound, nil
+}
+
+func listOrNone(names []string) string {
+	if len(names) == 0 {
+		return "none"
+	}
+	return strings.Join(names, ", ")
+}
+
+func checkDeclaration(name string, param messages.Param) error {
+	if name == "" || !startsName(name[0]) || span(name, 0, continuesTag) < len(name) {
+		return &ParamError{name, "needs a name of letters, digits and underscores that starts with no digit"}
+	}
+	if _, known := paramTypes[param.Type]; !known {
+		return &ParamError{name, fmt.Sprintf("has the type %.30q: use one of %v", param.Type, slices.Sorted(maps.Keys(paramTypes)))}
+	}
+	if param.Default == nil {
+		return nil
+	}
+	return checkValue(name, param.Type, *param.Default)
+}
+
+func checkValue(name string, kind messages.ParamType, value string) error {
+	if spec := paramTypes[kind]; !spec.accepts(value) {
+		return &ParamError{name, fmt.Sprintf("is %.64q, which is not a valid %s (such as %s)", value, kind, spec.sample)}
+	}
+	return nil
+}
+
+// quote writes a value as an escape string of ASCII letters, digits and Unicode
+// escapes. It holds no quote, space or multibyte character, so it is one literal
+// under any standard_conforming_strings and client_encoding.
+func quote(kind messages.ParamType, value string) string {
+	// A cast to timestamp drops an offset without applying it.
+	if instant, zoned := parseTime(value, zonedLayouts); zoned && kind == messages.ParamTimestamp {
+		value = instant.UTC().Format(time.RFC3339Nano)
+	}
+	quoted := []byte("E'")
+	for _, r := range value {
+		switch {
+		case r < utf8.RuneSelf && (isLetter(byte(r)) || isDigit(byte(r))):
+			quoted = append(quoted, byte(r))
+		case r <= 0xFFFF:
+			quoted = fmt.Appendf(quoted, `\u%04X`, r)
+		default:
+			quoted = fmt.Appendf(quoted, `\U%08X`, r)
+		}
+	}
+	return string(append(quoted, '\''))
+}

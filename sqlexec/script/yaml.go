@@ -1,0 +1,60 @@
+package script
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/datacall/datacall/messages"
+)
+
+// patternFile differs from [messages.Pattern] only in how it spells parameters.
+type patternFile struct {
+	Name     string                `yaml:"name"`
+	Requires messages.Requirements `yaml:"requires"`
+	Params   map[string]paramEntry `yaml:"params"`
+	Setup    string                `yaml:"setup"`
+	Extract  string                `yaml:"extract"`
+	Teardown string                `yaml:"teardown"`
+	Results  []messages.ResultSpec `yaml:"results"`
+}
+
+type paramEntry struct {
+	Type messages.ParamType `yaml:"type"`
+	// Default is a node to tell null from absent, and to keep 1.10 and 007 as written.
+	Default     yaml.Node `yaml:"default"`
+	Optional    bool      `yaml:"optional"`
+	Description string    `yaml:"description"`
+}
+
+func parseYAML(text []byte) (*messages.Pattern, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	var file patternFile
+	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
+		return nil, errors.New("a pattern file holds one YAML document")
+	}
+	p := &messages.Pattern{
+		Name: file.Name, Requires: file.Requires, Results: file.Results,
+		Setup: file.Setup, Extract: file.Extract, Teardown: file.Teardown,
+	}
+	if len(file.Params) > 0 {
+		p.Params = make(map[string]messages.Param, len(file.Params))
+	}
+	for name, entry := range file.Params {
+		param := messages.Param{Type: entry.Type, Optional: entry.Optional, Description: entry.Description}
+		if !entry.Default.IsZero() {
+			if err := entry.Default.Decode(&param.Default); err != nil {
+				return nil, &ParamError{name, "needs a single value or null as its default"}
+			}
+			param.Optional = param.Default == nil
+		}
+		p.Params[name] = param
+	}
+	return p, nil
+}
