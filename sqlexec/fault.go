@@ -1,0 +1,106 @@
+package sqlexec
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Fault says whether another attempt could succeed.
+type Fault int
+
+const (
+	// Permanent would fail again in the same way.
+	Permanent Fault = iota
+	// Passing is a deadlock, a serialization failure, a lack of resources, or a
+	// backend that was ended while the server stayed up. A pattern can cause it, so
+	// its retries must be counted.
+	Passing
+	// Interrupted is a connection lost with no word from the server, a shutdown
+	// or restart of the server, or a cancelled context.
+	Interrupted
+	// Outage means that nothing ran, for want of a connection.
+	Outage
+)
+
+func (f Fault) String() string {
+	return [...]string{"permanent", "passing", "interrupted", "outage"}[f]
+}
+
+// faultError is a fault that the sandbox has judged. Its text holds nothing that
+// a pattern wrote, so it may be logged.
+type faultError struct {
+	fault Fault
+	error
+}
+
+func (e *faultError) Unwrap() error { return e.error }
+
+// Classify judges an error of this package, or one from pgx on a connection that
+// runs no pattern.
+func Classify(err error) Fault {
+	if judged, ok := errors.AsType[*faultError](err); ok {
+		return judged.fault
+	}
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		return Outage
+	}
+	if raised, ok := errors.AsType[*pgconn.PgError](err); ok {
+		switch {
+		case strings.HasPrefix(raised.Code, "57P"), strings.HasPrefix(raised.Code, "08"):
+			return Interrupted
+		case passes(raised):
+			return Passing
+		}
+		return Permanent
+	}
+	// An errno is a net.Error too, so a sink's full disk must not be taken for one.
+	_, network := errors.AsType[*net.OpError](err)
+	if network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed) ||
+		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return Interrupted
+	}
+	return Permanent
+}
+
+const (
+	insufficientPrivilege = "42501"
+	undefinedTable        = "42P01"
+	invalidParameterValue = "22023"
+	lockNotAvailable      = "55P03"
+	adminShutdown         = "57P01"
+	cannotConnectNow      = "57P03"
+)
+
+// passes reports an error that comes from the server's circumstances. A RAISE
+// that borrows such a code does not.
+func passes(raised *pgconn.PgError) bool {
+	if raised.Routine == "exec_stmt_raise" {
+		return false
+	}
+	switch raised.Code {
+	case "40001", "40P01", // serialization failure, deadlock
+		"53000", "53100", "53200", "53300", // resources, disk, memory, connections
+		"58000", "58030", // system and I/O errors
+		lockNotAvailable:
+		return true
+	}
+	return false
+}
+
+// isFatal reports an error that ended the session. SQL cannot raise one.
+func isFatal(raised *pgconn.PgError) bool { return raised.SeverityUnlocalized != "ERROR" }
+
+// serverIsDown tells a server that is not there from one that refused or ended
+// a new session, which a pattern can bring about.
+func serverIsDown(err error) bool {
+	if raised, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return raised.Code == cannotConnectNow
+	}
+	network, ok := errors.AsType[*net.OpError](err)
+	return ok && network.Op == "dial" || errors.Is(err, context.DeadlineExceeded)
+}

@@ -1,0 +1,166 @@
+package sqlexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"syscall"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"go.uber.org/goleak"
+
+	"github.com/datacall/datacall/deploy/local/localtest"
+)
+
+// start runs a pattern in the background.
+func (f fixture) start(ctx context.Context, sql string) <-chan error {
+	done := make(chan error, 1)
+	go func() {
+		_, err := f.Run(ctx, extract(sql), nil, &recorder{})
+		done <- err
+	}()
+	return done
+}
+
+func expectFault(t *testing.T, err error, want Fault) {
+	t.Helper()
+	if err == nil || Classify(err) != want {
+		t.Errorf("got %v (%v), want a fault that is %v", err, Classify(err), want)
+	}
+}
+
+var sleeper = fmt.Sprintf(unstoppable, "perform pg_sleep(60);")
+
+func TestAPatternCannotFakeAnOutage(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Limits{})
+	for _, code := range []string{"57P01", "57P03", "08006", "40001", "53300"} {
+		f.expectFailure(t, extract(fmt.Sprintf("do $$ begin raise 'x' using errcode = '%s'; end $$", code)), code)
+	}
+	for range 10 {
+		expectFault(t, <-f.start(t.Context(), "select pg_terminate_backend(pg_backend_pid()), pg_sleep(5)"), Passing)
+	}
+	f.expectFailure(t, extract("select pg_cancel_backend(pg_backend_pid()), pg_sleep(5)"), "57014")
+}
+
+func TestADeadlockPassesAndQuotesNothing(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Limits{})
+	gate := localtest.Connect(t, f.db.AdminURL)
+	if _, err := gate.Exec(t.Context(), "SELECT pg_advisory_lock(1)"); err != nil {
+		t.Fatal(err)
+	}
+	const crossed = "create table %s (); select pg_advisory_xact_lock_shared(1); create table %s (); select 'SECRET'"
+	first, second := f.start(t.Context(), fmt.Sprintf(crossed, "a", "b")), f.start(t.Context(), fmt.Sprintf(crossed, "b", "a"))
+	eventually(t, func() bool {
+		return localtest.Value[int](t, f.db.SuperuserURL, inTransactionSQL+" AND wait_event = 'advisory'") == 2
+	})
+	if err := gate.Close(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	err := errors.Join(<-first, <-second)
+	if expectFault(t, err, Passing); err.Error() != "the pattern met a passing database fault (SQLSTATE 40P01)" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCancellingAndClosingEndTheBackend(t *testing.T) {
+	db := localtest.NewHDS(t)
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	f := open(t, db, Limits{})
+	ctx, cancel := context.WithCancel(t.Context())
+	for _, stop := range []func(){cancel, f.Close} {
+		done := f.start(ctx, sleeper)
+		awaitSleepers(t, db, 1)
+		stop()
+		if err := <-done; !errors.Is(err, context.Canceled) || Classify(err) != Interrupted {
+			t.Errorf("got %v", err)
+		}
+		f.expectNoTransactions(t)
+		ctx = t.Context()
+	}
+	expectFault(t, <-f.start(ctx, "select 1"), Interrupted)
+	expectFault(t, f.Ping(ctx), Interrupted)
+}
+
+func TestServerFaults(t *testing.T) {
+	t.Parallel()
+	server := localtest.NewPostgres(t)
+	db, err := server.CreateHDS(t.Context(), "faults")
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := open(t, db, Limits{})
+	during := func(fault func() error) error {
+		done := f.start(t.Context(), sleeper)
+		awaitSleepers(t, db, 1)
+		if err := fault(); err != nil {
+			t.Fatal(err)
+		}
+		return <-done
+	}
+	expectFault(t, during(func() error {
+		localtest.Exec(t, db.SuperuserURL, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+		return nil
+	}), Passing)
+	expectFault(t, during(func() error { return server.Restart(t.Context()) }), Interrupted)
+	expectFault(t, during(server.Crash), Interrupted)
+	expectFault(t, <-f.start(t.Context(), "select 1"), Outage)
+	expectFault(t, f.Ping(t.Context()), Outage)
+
+	// Sessions that died in the pool cost no attempt.
+	for _, revive := range []func(context.Context) error{server.Start, server.Restart} {
+		if err := errors.Join(revive(t.Context()), f.Ping(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		f.expect(t, extract("select 1"), nil, "1")
+	}
+}
+
+func TestReapEndsOnlyWhatNobodyClaims(t *testing.T) {
+	t.Parallel()
+	live := newFixture(t, Limits{})
+	frozen, reaper := open(t, live.db, Limits{}), open(t, live.db, Limits{})
+	reaper.patterns.keeper.lease = 6 * beatInterval
+
+	liveRun, frozenRun := live.start(t.Context(), "set application_name = dead;"+sleeper), frozen.start(t.Context(), sleeper)
+	// A dead worker's pattern, dressed up as a keeper that claims it.
+	orphan := localtest.Connect(t, live.db.PatternURL).PgConn()
+	orphan.Exec(t.Context(), fmt.Sprintf("%s%d */ set application_name = 'datacall keeper'; %s", claimPrefix, orphan.PID(), sleeper))
+	awaitSleepers(t, live.db, 3)
+	if err := errors.Join(orphan.Conn().Close(), frozen.Ping(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	frozen.patterns.keeper.stop()
+
+	total := 0
+	eventually(t, func() bool {
+		ended, err := reaper.Reap(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		total += ended
+		return total >= 2
+	})
+	expectFault(t, <-frozenRun, Passing)
+	awaitSleepers(t, live.db, 1)
+	if total != 2 || len(liveRun) > 0 {
+		t.Errorf("reaped %d, and the live run ended: %v", total, len(liveRun) > 0)
+	}
+}
+
+func TestClassifyOtherConnectionsErrors(t *testing.T) {
+	for err, want := range map[error]Fault{
+		&pgconn.PgError{Code: "57P01"}: Interrupted,
+		&pgconn.PgError{Code: "53100"}: Passing,
+		&pgconn.PgError{Code: "23505"}: Permanent,
+		io.ErrUnexpectedEOF:            Interrupted,
+		syscall.ENOSPC:                 Permanent,
+	} {
+		if got := Classify(sinkError(err)); got != want {
+			t.Errorf("%v is %v, want %v", err, got, want)
+		}
+	}
+}

@@ -1,0 +1,224 @@
+package sqlexec
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/dustin/go-humanize"
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	beatInterval = 500 * time.Millisecond
+	// claimLease is how long a silent keeper's claims are honoured.
+	claimLease = 10 * time.Second
+	// keeperTimeout bounds a query of the keeper, and its efforts to end a backend.
+	keeperTimeout = 5 * time.Second
+	claimPrefix   = "/* datacall runs "
+)
+
+var (
+	//go:embed sql/unclaimed.sql
+	unclaimedSQL string
+	//go:embed sql/scratch.sql
+	scratchSQL string
+)
+
+// keeper watches a role's running patterns from a connection of its own. That is
+// on the same role, so it needs no special right to end them.
+//
+// Each of its queries opens with a comment that claims their pids, which other
+// sandboxes read in pg_stat_activity. A pattern could write the same comment, but
+// only a live client can keep starting new transactions.
+type keeper struct {
+	config       *pgx.ConnConfig
+	scratchBytes int64
+	lease        time.Duration
+	stop         func()
+
+	claimsMutex sync.Mutex
+	claims      map[uint32]context.CancelCauseFunc
+
+	connMutex sync.Mutex
+	conn      *pgx.Conn
+}
+
+var keeperSettings = map[string]string{
+	"application_name": "datacall keeper",
+	"search_path":      catalogOnly,
+	"jit":              "off",
+	// Measuring a table waits for its lock, and the heartbeat must not.
+	"lock_timeout": "200ms",
+}
+
+func startKeeper(config *pgx.ConnConfig, scratchBytes int64) *keeper {
+	k := &keeper{config: config, scratchBytes: scratchBytes, lease: claimLease, claims: map[uint32]context.CancelCauseFunc{}}
+	ctx, cancel := context.WithCancel(context.Background())
+	var beating sync.WaitGroup
+	beating.Go(func() { k.beat(ctx) })
+	k.stop = func() {
+		cancel()
+		beating.Wait()
+	}
+	return k
+}
+
+func (k *keeper) close() {
+	k.stop()
+	k.connMutex.Lock()
+	defer k.connMutex.Unlock()
+	k.disconnect()
+}
+
+// claim keeps other sandboxes from reaping a backend, and lets this one abort its run.
+func (k *keeper) claim(pid uint32, abort context.CancelCauseFunc) (release func()) {
+	k.claimsMutex.Lock()
+	defer k.claimsMutex.Unlock()
+	k.claims[pid] = abort
+	return func() {
+		k.claimsMutex.Lock()
+		defer k.claimsMutex.Unlock()
+		delete(k.claims, pid)
+	}
+}
+
+func (k *keeper) claimed() map[uint32]context.CancelCauseFunc {
+	k.claimsMutex.Lock()
+	defer k.claimsMutex.Unlock()
+	return maps.Clone(k.claims)
+}
+
+func (k *keeper) beat(ctx context.Context) {
+	ticker := time.NewTicker(beatInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			k.checkScratch(ctx)
+		}
+	}
+}
+
+// checkScratch doubles as the heartbeat. If it fails, the next beat tries again.
+func (k *keeper) checkScratch(ctx context.Context) {
+	claims := k.claimed()
+	if len(claims) == 0 {
+		return
+	}
+	writers, _ := ask(ctx, k, pgx.RowTo[uint32], scratchSQL, slices.Collect(maps.Keys(claims)), k.scratchBytes)
+	for _, pid := range writers {
+		claims[pid](patternErrorf("the scratch tables passed the limit of %s", humanize.IBytes(uint64(k.scratchBytes))))
+	}
+}
+
+// ask runs a query that is safe to repeat, again if the kept connection has gone stale.
+func ask[T any](ctx context.Context, k *keeper, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	k.connMutex.Lock()
+	defer k.connMutex.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, keeperTimeout)
+	defer cancel()
+	for {
+		fresh := k.conn == nil
+		if fresh {
+			conn, err := pgx.ConnectConfig(ctx, k.config)
+			if err != nil {
+				return nil, err
+			}
+			k.conn = conn
+		}
+		rows, _ := k.conn.Query(ctx, k.claimComment()+sql, args...)
+		found, err := pgx.CollectRows(rows, scan)
+		if err == nil || !k.conn.IsClosed() {
+			return found, err
+		}
+		if k.disconnect(); fresh || ctx.Err() != nil {
+			return nil, err
+		}
+	}
+}
+
+func (k *keeper) claimComment() string {
+	var comment strings.Builder
+	comment.WriteString(claimPrefix)
+	for pid := range k.claimed() {
+		fmt.Fprintf(&comment, "%d ", pid)
+	}
+	return comment.String() + "*/ "
+}
+
+func (k *keeper) disconnect() {
+	if k.conn == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = k.conn.Close(ctx)
+	k.conn = nil
+}
+
+var errStillRunning = errors.New("the backend is still running")
+
+// terminate ends a session's backend and waits until it is gone. If the server
+// cannot be reached the backend is left to a later reap.
+func (k *keeper) terminate(s *session) {
+	ctx, cancel := context.WithTimeout(context.Background(), keeperTimeout)
+	defer cancel()
+	pause := backoff.NewExponentialBackOff(backoff.WithInitialInterval(time.Millisecond), backoff.WithMaxInterval(50*time.Millisecond))
+	_ = backoff.Retry(func() error {
+		signalled, err := ask(ctx, k, pgx.RowTo[bool],
+			"SELECT pg_terminate_backend(pid) FROM pg_stat_get_activity($1) WHERE backend_start = $2", s.pid, s.started)
+		switch {
+		case serverIsDown(err):
+			return backoff.Permanent(err)
+		case err != nil:
+			// A pattern can end the keeper's sessions, but cannot stop a cancel request.
+			_ = s.conn.CancelRequest(ctx)
+			return err
+		case len(signalled) > 0:
+			return errStillRunning
+		}
+		return nil
+	}, backoff.WithContext(pause, ctx))
+}
+
+// serverOutlived reports whether the server that ran a backend is still up. It
+// asks on a new connection, since an old one survives the start of a shutdown.
+func (k *keeper) serverOutlived(b backend) bool {
+	k.connMutex.Lock()
+	k.disconnect()
+	k.connMutex.Unlock()
+	same, err := ask(context.Background(), k, pgx.RowTo[bool], "SELECT pg_postmaster_start_time() <= $1", b.started)
+	if err != nil {
+		return !serverIsDown(err)
+	}
+	return same[0]
+}
+
+// reap ends the role's transactions that no live keeper claims. It looks twice,
+// since a run's first claim comes with the next beat.
+func (k *keeper) reap(ctx context.Context) (int, error) {
+	unclaimed := func(toEnd []string) ([]string, error) {
+		return ask(ctx, k, pgx.RowTo[string], unclaimedSQL, claimPrefix, k.lease.Seconds(), toEnd)
+	}
+	suspects, err := unclaimed(nil)
+	if err != nil || len(suspects) == 0 {
+		return 0, err
+	}
+	select {
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	case <-time.After(4 * beatInterval):
+	}
+	ended, err := unclaimed(suspects)
+	return len(ended), err
+}

@@ -1,0 +1,160 @@
+package sqlexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/datacall/datacall/sqlexec/hds"
+)
+
+// maxSessionUses retires a session, and with it what no reset frees: caches, and
+// the names of custom settings.
+const maxSessionUses = 1000
+
+var errClosed = fmt.Errorf("the sandbox was closed: %w", context.Canceled)
+
+// role is a login role that patterns run on, with its sessions and their keeper.
+type role struct {
+	config  *pgx.ConnConfig
+	schemas hds.Schemas
+	keeper  *keeper
+	types   typeNames
+
+	// slots holds one entry for each run that may start.
+	slots  chan struct{}
+	closed context.Context
+	cancel context.CancelFunc
+
+	idleMutex sync.Mutex
+	idle      []*session
+}
+
+type roleCheck func(context.Context, *pgx.Conn, hds.Schemas) error
+
+func openRole(ctx context.Context, purpose, url string, check roleCheck, c Config) (*role, error) {
+	searchPath := map[string]string{"search_path": quoteName(c.Schemas.Patterns) + ", " + quoteName(c.Schemas.Base)}
+	config, err := parseURL(purpose, url, defaults, searchPath)
+	if err != nil {
+		return nil, err
+	}
+	keeperConfig, err := parseURL(purpose, url, keeperSettings)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if raised, ok := errors.AsType[*pgconn.PgError](err); ok && raised.Code == invalidParameterValue {
+		delete(config.RuntimeParams, connectionCheck)
+		conn, err = pgx.ConnectConfig(ctx, config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the %s role: %w", purpose, err)
+	}
+	defer conn.Close(ctx)
+	if err := check(ctx, conn, c.Schemas); err != nil {
+		return nil, err
+	}
+	r := &role{config: config, schemas: c.Schemas, slots: make(chan struct{}, c.Concurrency)}
+	for range c.Concurrency {
+		r.slots <- struct{}{}
+	}
+	r.closed, r.cancel = context.WithCancel(context.Background())
+	r.keeper = startKeeper(keeperConfig, c.Limits.ScratchBytes)
+	return r, nil
+}
+
+// close aborts the runs in progress and waits for them.
+func (r *role) close() {
+	r.cancel()
+	for range cap(r.slots) {
+		<-r.slots
+	}
+	for s := r.takeIdle(); s != nil; s = r.takeIdle() {
+		s.close()
+	}
+	r.keeper.close()
+}
+
+func (r *role) takeIdle() *session {
+	r.idleMutex.Lock()
+	defer r.idleMutex.Unlock()
+	if len(r.idle) == 0 {
+		return nil
+	}
+	s := r.idle[len(r.idle)-1]
+	r.idle = r.idle[:len(r.idle)-1]
+	return s
+}
+
+func (r *role) putIdle(s *session) {
+	r.idleMutex.Lock()
+	defer r.idleMutex.Unlock()
+	r.idle = append(r.idle, s)
+}
+
+// transact gives work a transaction for up to limit. When it returns, that has
+// been rolled back or its backend ended.
+func (r *role) transact(ctx context.Context, limit time.Duration, work func(*transaction) error) error {
+	select {
+	case <-r.slots:
+		defer func() { r.slots <- struct{}{} }()
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-r.closed.Done():
+		return errClosed
+	}
+	for {
+		s := r.takeIdle()
+		pooled := s != nil
+		if !pooled {
+			var err error
+			if s, err = openSession(ctx, &r.config.Config); err != nil {
+				return &faultError{Outage, err}
+			}
+		}
+		// A session can die in the pool. Nothing has run on it then, so take another.
+		if err := r.supervise(ctx, s, limit, work); !pooled || !errors.Is(err, errNotBegun) {
+			return err
+		}
+	}
+}
+
+var errNotBegun = errors.New("could not begin a transaction")
+
+func (r *role) supervise(parent context.Context, s *session, limit time.Duration, work func(*transaction) error) error {
+	ctx, abort := context.WithCancelCause(parent)
+	defer abort(nil)
+	defer r.keeper.claim(s.pid, abort)()
+	defer context.AfterFunc(r.closed, func() { abort(errClosed) })()
+	defer time.AfterFunc(limit, func() { abort(patternErrorf("the pattern passed the time limit of %s", limit)) }).Stop()
+
+	// The backend is ended from another goroutine, since this one may be stuck in the sink.
+	ended := make(chan struct{})
+	end := func() {
+		s.interrupt()
+		r.keeper.terminate(s)
+		s.close()
+		close(ended)
+	}
+	disarm := context.AfterFunc(ctx, end)
+
+	t := begin(ctx, r, s)
+	err := work(t)
+	resetErr := t.rollback()
+	switch s.uses++; {
+	case !disarm():
+		<-ended
+	case resetErr != nil:
+		end()
+	case s.uses >= maxSessionUses, t.snapshot == "":
+		s.close()
+	default:
+		r.putIdle(s)
+	}
+	return t.explain(parent, err)
+}

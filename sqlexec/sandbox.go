@@ -1,0 +1,91 @@
+package sqlexec
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/script"
+)
+
+// Sandbox runs patterns against one HDS. It is safe for concurrent use.
+type Sandbox struct {
+	limits   Limits
+	site     script.Site
+	patterns *role
+	// rehearsals and worker are nil where their URLs are not set.
+	rehearsals *role
+	worker     *pgx.ConnConfig
+	closing    sync.Once
+}
+
+// Open checks what the roles can really do, and refuses a pattern role that
+// could write the HDS or read the ledger, or a rehearsal role that could read the HDS.
+func Open(ctx context.Context, config Config) (*Sandbox, error) {
+	config = config.orDefaults()
+	err := config.validate()
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{
+		limits: config.Limits,
+		site:   script.Site{Org: config.Org, BaseSchema: config.Schemas.Base, PatternSchema: config.Schemas.Patterns},
+	}
+	if config.WorkerURL != "" {
+		if s.worker, err = parseURL("worker", config.WorkerURL, keeperSettings); err != nil {
+			return nil, err
+		}
+	}
+	if s.patterns, err = openRole(ctx, "pattern", config.PatternURL, hds.CheckPatternRole, config); err != nil {
+		return nil, err
+	}
+	if config.RehearsalURL != "" {
+		if s.rehearsals, err = openRole(ctx, "rehearsal", config.RehearsalURL, hds.CheckRehearsalRole, config); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Sandbox) roles() []*role {
+	if s.rehearsals == nil {
+		return []*role{s.patterns}
+	}
+	return []*role{s.patterns, s.rehearsals}
+}
+
+// Close ends the runs in progress, waits for them and disconnects.
+func (s *Sandbox) Close() {
+	s.closing.Do(func() {
+		for _, r := range s.roles() {
+			r.close()
+		}
+	})
+}
+
+// Ping checks that the pattern role can reach the database. It does not wait for a free slot.
+func (s *Sandbox) Ping(ctx context.Context) error {
+	if s.patterns.closed.Err() != nil {
+		return errClosed
+	}
+	_, err := ask(ctx, s.patterns.keeper, pgx.RowTo[bool], "SELECT true")
+	return err
+}
+
+// Reap ends the transactions on the sandbox's roles that no live sandbox claims,
+// in this process or any other, and returns how many. A dead worker's claims end
+// with its connection and a frozen one's after 10 seconds. Where it finds any, it
+// takes 2 seconds to make sure.
+func (s *Sandbox) Reap(ctx context.Context) (int, error) {
+	var total int
+	var failures error
+	for _, r := range s.roles() {
+		ended, err := r.keeper.reap(ctx)
+		total, failures = total+ended, errors.Join(failures, err)
+	}
+	return total, failures
+}

@@ -1,0 +1,77 @@
+package sqlexec
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// pinned settings decide how SQL is read and values are written. The server
+// reports a change to any of them, which fails the run.
+var pinned = map[string]string{
+	"DateStyle":                   "ISO, MDY",
+	"IntervalStyle":               "postgres",
+	"TimeZone":                    "UTC",
+	"client_encoding":             "UTF8",
+	"standard_conforming_strings": "on",
+}
+
+func unpinned(name, value string) bool {
+	want, isPinned := pinned[name]
+	return isPinned && value != want
+}
+
+// connectionCheck makes a backend stop when its worker is killed. Servers on Windows refuse it.
+const connectionCheck = "client_connection_check_interval"
+
+// defaults are the settings that a pattern starts with and may change.
+var defaults = map[string]string{
+	"application_name":              "datacall sandbox",
+	"bytea_output":                  "hex",
+	"extra_float_digits":            "1",
+	"client_min_messages":           "error",
+	"default_transaction_read_only": "off",
+	// Compiling costs more than it saves on inlined rules, and would be paid again in every probe.
+	"jit":           "off",
+	connectionCheck: "1s",
+}
+
+const connectTimeout = 10 * time.Second
+
+// parseURL gives a connection our settings at start-up, where they outrank the
+// role's and the database's, and are what RESET goes back to.
+func parseURL(purpose, url string, settings ...map[string]string) (*pgx.ConnConfig, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		// The parser's message quotes the URL, password and all if it is malformed.
+		return nil, fmt.Errorf("the %s role's URL is not a valid libpq URL, or names a file that cannot be read", purpose)
+	}
+	for _, group := range append(settings, pinned) {
+		for name, value := range group {
+			// PGTZ arrives as "timezone", and the last spelling sent would win.
+			maps.DeleteFunc(config.RuntimeParams, func(given, _ string) bool { return strings.EqualFold(given, name) })
+			config.RuntimeParams[name] = value
+		}
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	return config, nil
+}
+
+// catalogOnly is the search path of our own queries, in which nothing that a
+// pattern creates can be found first.
+const catalogOnly = "pg_catalog, pg_temp"
+
+func quoteName(parts ...string) string { return pgx.Identifier(parts).Sanitize() }
+
+// quoteText does not depend on standard_conforming_strings.
+func quoteText(text string) string {
+	return "E'" + textEscaper.Replace(text) + "'"
+}
+
+var textEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`)

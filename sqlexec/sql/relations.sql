@@ -1,0 +1,27 @@
+-- The base schema's relations as the pattern role may see them. Any role can run this.
+SELECT json_build_object(
+    'oid', c.oid::bigint,
+    'name', c.relname,
+    'locatable', c.relkind IN ('r', 'p', 'm')
+                 AND has_column_privilege(role, c.oid, 'ctid', 'SELECT') AND has_column_privilege(role, c.oid, 'tableoid', 'SELECT'),
+    'columns', (
+        SELECT json_agg(json_build_object(
+            'name', attname,
+            'type', format_type(atttypid, atttypmod),
+            'builtin_type', CASE WHEN atttypid < 16384 THEN format_type(atttypid, atttypmod)
+                                 WHEN typbasetype BETWEEN '1' AND '16383' THEN format_type(typbasetype, typtypmod)
+                                 WHEN typcategory = 'A' THEN 'text[]'
+                                 ELSE 'text' END,
+            'exposed', has_column_privilege(role, c.oid, attnum, 'SELECT')) ORDER BY attnum)
+        FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+    'key', (
+        SELECT array_agg(attname ORDER BY array_position(conkey, attnum))
+        FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+        WHERE conrelid = c.oid AND contype IN ('p', 'u')
+        GROUP BY pg_constraint.oid, contype HAVING bool_and(attnotnull)
+        ORDER BY contype, pg_constraint.oid LIMIT 1))
+FROM pg_class AS c, CAST(%s AS name) AS role
+WHERE c.relnamespace = quote_ident(%s)::regnamespace AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+  AND (NOT c.relispartition OR has_any_column_privilege(role, c.oid, 'SELECT'))
+ORDER BY c.relname
