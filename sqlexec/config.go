@@ -60,8 +60,9 @@ type Config struct {
 	PatternURL string
 	// RehearsalURL is needed only for [Sandbox.Rehearse].
 	RehearsalURL string
-	// WorkerURL is used only to look up the keys of excluded records. Without it
-	// they are named by their location.
+	// WorkerURL looks up the keys of excluded records, which without it are named
+	// by their location. If its role is a member of the other two, it also ends a
+	// pattern that defends itself by ending its own role's sessions.
 	WorkerURL string
 	// Org replaces @org in a pattern.
 	Org string

@@ -26,12 +26,16 @@ func dynamic(sql string) string {
 	return fmt.Sprintf("do $do$ begin execute $sql$%s$sql$; end $do$", sql)
 }
 
+func roleOf(t *testing.T, url string) string {
+	return localtest.Value[string](t, url, "SELECT current_user::text")
+}
+
 func TestAPatternChangesNothing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Limits{})
 	localtest.Exec(t, f.db.WorkerURL, "CREATE TABLE datacall.calls AS SELECT 'SECRET' AS body")
 	localtest.Exec(t, f.db.AdminURL, "CREATE TABLE openidl_base.payroll AS SELECT 'SECRET' AS name; ANALYZE openidl_base.personal_auto_policy")
-	worker := localtest.Value[string](t, f.db.WorkerURL, "SELECT current_user::text")
+	worker := roleOf(t, f.db.WorkerURL)
 	before := localtest.Value[string](t, f.db.SuperuserURL, footprintSQL)
 
 	const denied = "SQLSTATE 42501"
@@ -150,7 +154,9 @@ func TestTheTimeLimitCannotBeLifted(t *testing.T) {
 			perform pg_terminate_backend(pid) from pg_stat_get_activity(null) where usesysid = current_user::regrole and pid <> pg_backend_pid();`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t, Limits{Time: 500 * time.Millisecond})
+			db := localtest.NewHDS(t)
+			localtest.Exec(t, db.AdminURL, fmt.Sprintf("GRANT %s TO %s", roleOf(t, db.PatternURL), roleOf(t, db.WorkerURL)))
+			f := open(t, db, Limits{Time: 500 * time.Millisecond})
 			f.expectFailure(t, extract("select 1;\n"+fmt.Sprintf(unstoppable, body)), "the pattern passed the time limit of 500ms")
 			f.expectNoTransactions(t)
 		})

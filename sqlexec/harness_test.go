@@ -114,14 +114,14 @@ func (f fixture) expect(t *testing.T, p *messages.Pattern, args messages.Argumen
 }
 
 // expectFailure runs a pattern that must fail by its own fault, with want in the error.
-func (f fixture) expectFailure(t *testing.T, p *messages.Pattern, want string) *PatternError {
+func (f fixture) expectFailure(t *testing.T, p *messages.Pattern, want string) PatternError {
 	t.Helper()
 	_, err := f.Run(t.Context(), p, nil, &recorder{})
 	failure, ok := errors.AsType[*PatternError](err)
 	if !ok || Classify(err) != Permanent || !strings.Contains(err.Error(), want) {
 		t.Fatalf("%s\n got %v\nwant a pattern's error with %q", p.Extract, err, want)
 	}
-	return failure
+	return *failure
 }
 
 const inTransactionSQL = `SELECT count(*) FROM pg_stat_activity

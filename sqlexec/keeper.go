@@ -19,10 +19,8 @@ import (
 const (
 	beatInterval = 500 * time.Millisecond
 	// claimLease is how long a silent keeper's claims are honoured.
-	claimLease = 10 * time.Second
-	// keeperTimeout bounds a query of the keeper, and its efforts to end a backend.
-	keeperTimeout = 5 * time.Second
-	claimPrefix   = "/* datacall runs "
+	claimLease  = 10 * time.Second
+	claimPrefix = "/* datacall runs "
 )
 
 var (
@@ -39,28 +37,20 @@ var (
 // sandboxes read in pg_stat_activity. A pattern could write the same comment, but
 // only a live client can keep starting new transactions.
 type keeper struct {
-	config       *pgx.ConnConfig
+	own *link
+	// superior is the worker's role, if it is a member of this one, or else nil.
+	// It takes over from a pattern that keeps ending its own role's other sessions.
+	superior     *link
 	scratchBytes int64
 	lease        time.Duration
 	stop         func()
 
 	claimsMutex sync.Mutex
 	claims      map[uint32]context.CancelCauseFunc
-
-	connMutex sync.Mutex
-	conn      *pgx.Conn
 }
 
-var keeperSettings = map[string]string{
-	"application_name": "datacall keeper",
-	"search_path":      catalogOnly,
-	"jit":              "off",
-	// Measuring a table waits for its lock, and the heartbeat must not.
-	"lock_timeout": "200ms",
-}
-
-func startKeeper(config *pgx.ConnConfig, scratchBytes int64) *keeper {
-	k := &keeper{config: config, scratchBytes: scratchBytes, lease: claimLease, claims: map[uint32]context.CancelCauseFunc{}}
+func startKeeper(own, superior *link, scratchBytes int64) *keeper {
+	k := &keeper{own: own, superior: superior, scratchBytes: scratchBytes, lease: claimLease, claims: map[uint32]context.CancelCauseFunc{}}
 	ctx, cancel := context.WithCancel(context.Background())
 	var beating sync.WaitGroup
 	beating.Go(func() { k.beat(ctx) })
@@ -73,9 +63,7 @@ func startKeeper(config *pgx.ConnConfig, scratchBytes int64) *keeper {
 
 func (k *keeper) close() {
 	k.stop()
-	k.connMutex.Lock()
-	defer k.connMutex.Unlock()
-	k.disconnect()
+	k.own.disconnect()
 }
 
 // claim keeps other sandboxes from reaping a backend, and lets this one abort its run.
@@ -121,30 +109,13 @@ func (k *keeper) checkScratch(ctx context.Context) {
 	}
 }
 
-// ask runs a query that is safe to repeat, again if the kept connection has gone stale.
+// ask runs a query that is safe to repeat, with the keeper's claims before it.
 func ask[T any](ctx context.Context, k *keeper, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	k.connMutex.Lock()
-	defer k.connMutex.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, keeperTimeout)
-	defer cancel()
-	for {
-		fresh := k.conn == nil
-		if fresh {
-			conn, err := pgx.ConnectConfig(ctx, k.config)
-			if err != nil {
-				return nil, err
-			}
-			k.conn = conn
-		}
-		rows, _ := k.conn.Query(ctx, k.claimComment()+sql, args...)
-		found, err := pgx.CollectRows(rows, scan)
-		if err == nil || !k.conn.IsClosed() {
-			return found, err
-		}
-		if k.disconnect(); fresh || ctx.Err() != nil {
-			return nil, err
-		}
+	found, err := query(ctx, k.own, scan, k.claimComment()+sql, args...)
+	if err != nil && k.superior != nil && !serverIsDown(err) {
+		return query(ctx, k.superior, scan, k.claimComment()+sql, args...)
 	}
+	return found, err
 }
 
 func (k *keeper) claimComment() string {
@@ -156,22 +127,12 @@ func (k *keeper) claimComment() string {
 	return comment.String() + "*/ "
 }
 
-func (k *keeper) disconnect() {
-	if k.conn == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	_ = k.conn.Close(ctx)
-	k.conn = nil
-}
-
 var errStillRunning = errors.New("the backend is still running")
 
 // terminate ends a session's backend and waits until it is gone. If the server
 // cannot be reached the backend is left to a later reap.
 func (k *keeper) terminate(s *session) {
-	ctx, cancel := context.WithTimeout(context.Background(), keeperTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), linkTimeout)
 	defer cancel()
 	pause := backoff.NewExponentialBackOff(backoff.WithInitialInterval(time.Millisecond), backoff.WithMaxInterval(50*time.Millisecond))
 	_ = backoff.Retry(func() error {
@@ -194,10 +155,9 @@ func (k *keeper) terminate(s *session) {
 // serverOutlived reports whether the server that ran a backend is still up. It
 // asks on a new connection, since an old one survives the start of a shutdown.
 func (k *keeper) serverOutlived(b backend) bool {
-	k.connMutex.Lock()
-	k.disconnect()
-	k.connMutex.Unlock()
-	same, err := ask(context.Background(), k, pgx.RowTo[bool], "SELECT pg_postmaster_start_time() <= $1", b.started)
+	fresh := &link{config: k.own.config}
+	defer fresh.disconnect()
+	same, err := query(context.Background(), fresh, pgx.RowTo[bool], "SELECT pg_postmaster_start_time() <= $1", b.started)
 	if err != nil {
 		return !serverIsDown(err)
 	}
@@ -208,7 +168,7 @@ func (k *keeper) serverOutlived(b backend) bool {
 // since a run's first claim comes with the next beat.
 func (k *keeper) reap(ctx context.Context) (int, error) {
 	unclaimed := func(toEnd []string) ([]string, error) {
-		return ask(ctx, k, pgx.RowTo[string], unclaimedSQL, claimPrefix, k.lease.Seconds(), toEnd)
+		return ask(ctx, k, pgx.RowTo[string], unclaimedSQL, claimPrefix, k.lease.Seconds(), toEnd, k.own.config.User)
 	}
 	suspects, err := unclaimed(nil)
 	if err != nil || len(suspects) == 0 {

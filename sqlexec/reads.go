@@ -1,7 +1,7 @@
 package sqlexec
 
 import (
-	_ "embed"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,25 +9,40 @@ import (
 	"github.com/datacall/datacall/sqlexec/script"
 )
 
-// These run after the pattern, so every function, operator and table is qualified.
+// These run after the pattern, so every function, operator and table is
+// qualified. The first has no join, which would cost more to plan than a small
+// pattern does to run.
 const (
-	lockedSQL = `SELECT relation FROM pg_catalog.pg_lock_status()
+	addressSQL = `SELECT pg_catalog.to_json(pg_catalog.pg_identify_object_as_address(
+		'pg_catalog.pg_class'::pg_catalog.regclass, coalesce(pg_catalog.pg_partition_root(relation), relation), 0)) `
+	lockedSQL = addressSQL + `FROM pg_catalog.pg_lock_status()
 		WHERE pid OPERATOR(pg_catalog.=) %d AND relation OPERATOR(pg_catalog.>=) '%d' AND mode OPERATOR(pg_catalog.=) 'AccessShareLock'`
-	// Planning alone fetches an index's first block, so only its scans count.
-	scannedSQL = `SELECT oid FROM pg_catalog.pg_class WHERE oid OPERATOR(pg_catalog.>=) '%d'
-		AND (pg_catalog.pg_stat_get_xact_numscans(oid) OPERATOR(pg_catalog.>) 0
-		     OR relkind OPERATOR(pg_catalog.<>) 'i' AND pg_catalog.pg_stat_get_xact_blocks_fetched(oid) OPERATOR(pg_catalog.>) 0)`
+	// A scan by ctid is counted only as blocks, and an index-only scan only on its index.
+	scannedSQL = addressSQL + `FROM (
+		SELECT oid AS relation FROM pg_catalog.pg_class
+		WHERE oid OPERATOR(pg_catalog.>=) '%d' AND 0 OPERATOR(pg_catalog.<)
+		      greatest(pg_catalog.pg_stat_get_xact_numscans(oid), pg_catalog.pg_stat_get_xact_blocks_fetched(oid))
+		UNION ALL
+		SELECT indrelid FROM pg_catalog.pg_index WHERE pg_catalog.pg_stat_get_xact_numscans(indexrelid) OPERATOR(pg_catalog.>) 0) AS scanned`
 )
 
-//go:embed sql/table_names.sql
-var tableNamesSQL string
+// reads collects the tables and views that a transaction has used. A partition
+// counts as its whole table.
+type reads []objectAddress
 
-// reads collects the OIDs of relations that a transaction has used.
-type reads []string
+type objectAddress struct {
+	Type string `json:"type"`
+	// Names are the schema and the name, or none for an object since dropped.
+	Names []string `json:"object_names"`
+}
 
 func (r *reads) add(values [][]byte) error {
-	*r = append(*r, string(values[0]))
-	return nil
+	var address objectAddress
+	err := json.Unmarshal(values[0], &address)
+	if len(address.Names) == 2 && (strings.HasSuffix(address.Type, "table") || strings.HasSuffix(address.Type, "view")) {
+		*r = append(*r, address)
+	}
+	return err
 }
 
 // queueLocked finds views too, but nothing from a subtransaction that was rolled back.
@@ -35,7 +50,7 @@ func (r *reads) queueLocked(t *transaction) {
 	t.sendOwn(fmt.Sprintf(lockedSQL, t.pid, firstUserOID), r.add)
 }
 
-// queueScanned finds tables and indexes, whatever became of the subtransaction.
+// queueScanned finds no views, but tables whatever became of the subtransaction.
 func (r *reads) queueScanned(t *transaction) {
 	t.sendOwn(fmt.Sprintf(scannedSQL, firstUserOID), r.add)
 }
@@ -46,13 +61,14 @@ func onlyQueries(statements []script.Statement) bool {
 	return !slices.ContainsFunc(statements, func(s script.Statement) bool { return s.Kind != script.Query })
 }
 
-// names returns the base schema's relations among r, sorted, with a partition
-// counted as its whole table. No pattern's objects may be in the transaction.
-func (r reads) names(t *transaction) ([]string, error) {
-	if len(r) == 0 {
-		return []string{}, nil
+// in returns the sorted names of those in a schema. It is never nil.
+func (r reads) in(schema string) []string {
+	names := []string{}
+	for _, address := range r {
+		if address.Names[0] == schema {
+			names = append(names, address.Names[1])
+		}
 	}
-	names, err := queryJSON[string](t.session, fmt.Sprintf(tableNamesSQL, strings.Join(r, ","), quoteText(t.role.schemas.Base)))
 	slices.Sort(names)
-	return append([]string{}, slices.Compact(names)...), err
+	return slices.Compact(names)
 }

@@ -37,13 +37,13 @@ type role struct {
 
 type roleCheck func(context.Context, *pgx.Conn, hds.Schemas) error
 
-func openRole(ctx context.Context, purpose, url string, check roleCheck, c Config) (*role, error) {
+func openRole(ctx context.Context, purpose, url string, check roleCheck, c Config, worker *link) (*role, error) {
 	searchPath := map[string]string{"search_path": quoteName(c.Schemas.Patterns) + ", " + quoteName(c.Schemas.Base)}
 	config, err := parseURL(purpose, url, defaults, searchPath)
 	if err != nil {
 		return nil, err
 	}
-	keeperConfig, err := parseURL(purpose, url, keeperSettings)
+	own, err := newLink(purpose, url)
 	if err != nil {
 		return nil, err
 	}
@@ -59,13 +59,30 @@ func openRole(ctx context.Context, purpose, url string, check roleCheck, c Confi
 	if err := check(ctx, conn, c.Schemas); err != nil {
 		return nil, err
 	}
+	superior, err := ifMember(ctx, conn, worker)
+	if err != nil {
+		return nil, err
+	}
 	r := &role{config: config, schemas: c.Schemas, slots: make(chan struct{}, c.Concurrency)}
 	for range c.Concurrency {
 		r.slots <- struct{}{}
 	}
 	r.closed, r.cancel = context.WithCancel(context.Background())
-	r.keeper = startKeeper(keeperConfig, c.Limits.ScratchBytes)
+	r.keeper = startKeeper(own, superior, c.Limits.ScratchBytes)
 	return r, nil
+}
+
+// ifMember returns worker if its role has the rights of conn's, and otherwise nil.
+func ifMember(ctx context.Context, conn *pgx.Conn, worker *link) (*link, error) {
+	if worker == nil {
+		return nil, nil
+	}
+	var member bool
+	err := conn.QueryRow(ctx, "SELECT pg_has_role($1::name, session_user, 'USAGE')", worker.config.User).Scan(&member)
+	if !member {
+		return nil, err
+	}
+	return worker, nil
 }
 
 // close aborts the runs in progress and waits for them.

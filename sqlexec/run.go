@@ -46,7 +46,7 @@ func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Ar
 	err = s.patterns.transact(ctx, s.limits.Time, func(t *transaction) (err error) {
 		outcome, err = r.whole(t)
 		if failure, ok := errors.AsType[*PatternError](err); ok && failure.raised != nil {
-			outcome, err = r.recover(t, failure)
+			t.explainRefusal(failure)
 		}
 		return err
 	})
@@ -85,25 +85,23 @@ func (r *run) whole(t *transaction) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.outcome(out, used)
+	return t.outcome(out, used.in(t.role.schemas.Base))
 }
 
-func (t *transaction) outcome(out *output, used reads) (*Outcome, error) {
+func (t *transaction) outcome(out *output, tables []string) (*Outcome, error) {
 	if err := out.finish(); err != nil {
 		return nil, err
 	}
-	tables, err := used.names(t)
-	return &Outcome{HDSVersion: t.hdsVersion, SnapshotAt: t.snapshotAt, Snapshot: t.snapshot, Tables: tables, Excluded: out.excluded}, err
+	return &Outcome{HDSVersion: t.hdsVersion, SnapshotAt: t.snapshotAt, Snapshot: t.snapshot, Tables: tables, Excluded: out.excluded}, nil
 }
 
-// recover does what can be done about an error that Postgres raised.
-func (r *run) recover(t *transaction, failure *PatternError) (*Outcome, error) {
+// explainRefusal ends the transaction to look up what is withheld.
+func (t *transaction) explainRefusal(failure *PatternError) {
 	if failure.SQLState == insufficientPrivilege && t.rollback() == nil {
 		// The failure stands with or without its hint.
 		relations, _ := t.relations(t.role.config.User)
 		hintAtExposure(failure, relations)
 	}
-	return nil, failure
 }
 
 func (t *transaction) checkVersion(required string) error {

@@ -119,7 +119,9 @@ func TestTablesRead(t *testing.T) {
 		 create table pg_class (oid oid, relkind "char");
 		 set search_path = openidl_ep, openidl_base, pg_catalog;
 		 select count(*) from personal_auto_policy`: {"personal_auto_policy"},
-		"create table t (); select from t": {},
+		`do $$ begin perform from personal_auto_claim where ctid = '(0,1)'; raise 'drop the lock';
+		 exception when others then null; end $$; select 1`: {"personal_auto_claim"},
+		"create table u (); table u; drop table u; create table t (); select from t": {},
 	} {
 		if outcome, err := f.Run(t.Context(), extract(sql), nil, &recorder{}); err != nil || !reflect.DeepEqual(outcome.Tables, want) {
 			t.Errorf("%s\ngot %+v, %v", sql, outcome, err)

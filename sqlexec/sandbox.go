@@ -18,7 +18,7 @@ type Sandbox struct {
 	patterns *role
 	// rehearsals and worker are nil where their URLs are not set.
 	rehearsals *role
-	worker     *pgx.ConnConfig
+	worker     *link
 	closing    sync.Once
 }
 
@@ -35,15 +35,15 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 		site:   script.Site{Org: config.Org, BaseSchema: config.Schemas.Base, PatternSchema: config.Schemas.Patterns},
 	}
 	if config.WorkerURL != "" {
-		if s.worker, err = parseURL("worker", config.WorkerURL, keeperSettings); err != nil {
+		if s.worker, err = newLink("worker", config.WorkerURL); err != nil {
 			return nil, err
 		}
 	}
-	if s.patterns, err = openRole(ctx, "pattern", config.PatternURL, hds.CheckPatternRole, config); err != nil {
+	if s.patterns, err = openRole(ctx, "pattern", config.PatternURL, hds.CheckPatternRole, config, s.worker); err != nil {
 		return nil, err
 	}
 	if config.RehearsalURL != "" {
-		if s.rehearsals, err = openRole(ctx, "rehearsal", config.RehearsalURL, hds.CheckRehearsalRole, config); err != nil {
+		if s.rehearsals, err = openRole(ctx, "rehearsal", config.RehearsalURL, hds.CheckRehearsalRole, config, s.worker); err != nil {
 			s.Close()
 			return nil, err
 		}
@@ -64,6 +64,9 @@ func (s *Sandbox) Close() {
 		for _, r := range s.roles() {
 			r.close()
 		}
+		if s.worker != nil {
+			s.worker.disconnect()
+		}
 	})
 }
 
@@ -72,7 +75,8 @@ func (s *Sandbox) Ping(ctx context.Context) error {
 	if s.patterns.closed.Err() != nil {
 		return errClosed
 	}
-	_, err := ask(ctx, s.patterns.keeper, pgx.RowTo[bool], "SELECT true")
+	k := s.patterns.keeper
+	_, err := query(ctx, k.own, pgx.RowTo[bool], k.claimComment()+"SELECT true")
 	return err
 }
 

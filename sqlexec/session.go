@@ -90,10 +90,12 @@ func (s *session) identify(ctx context.Context) error {
 	return s.conn.SyncConn(ctx)
 }
 
-func (s *session) close() {
+func (s *session) close() { closeConn(s.conn) }
+
+func closeConn(conn *pgconn.PgConn) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = s.conn.Close(ctx)
+	_ = conn.Close(ctx)
 }
 
 // interrupt makes a blocked sync return. Any goroutine may call it.
@@ -111,11 +113,6 @@ func (s *session) send(to reply, request ...pgproto3.FrontendMessage) {
 // sendOwn queues SQL of ours, which may be several statements.
 func (s *session) sendOwn(sql string, row func(values [][]byte) error) {
 	s.send(reply{row: row, oversizedRow: func() error { return messages.ErrRowTooLarge }}, &pgproto3.Query{String: sql})
-}
-
-func (s *session) exec(sql string) error {
-	s.sendOwn(sql, nil)
-	return s.sync()
 }
 
 // queryJSON runs SQL of ours whose rows are each one JSON value.

@@ -112,7 +112,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		{"p.yaml", "extract: select 1\nextract: select 2", "already defined"},
 		{"p.yaml", "extract: select 1\n---\nextract: select 2", "one YAML document"},
 		{"p.yaml", `extract: "select \0"`, "NUL"},
-		{"p.yaml", "extract: select 1\nparams: {a: {type: text, defualt: x}}", "defualt"},
+		{"p.yaml", "extract: select 1\nparams: {a: {type: text, fallback: x}}", "fallback"},
 		{"p.yaml", "extract: select 1\nparams: {a: {type: money}}", `type "money"`},
 		{"p.yaml", "extract: select 1\nparams: {a-b: {type: text}}", "needs a name"},
 		{"p.yaml", "extract: select 1\nparams: {a: {type: date, default: today}}", "not a valid date"},

@@ -1,13 +1,13 @@
--- This role's open transactions that no keeper has claimed (prefix $1) within the
+-- The open transactions of role $4 that no keeper has claimed (prefix $1) within the
 -- lease ($2 seconds). Given some of them in $3, it ends and returns just those.
 WITH sessions AS MATERIALIZED (
-    SELECT pid, xact_start, state_change, query, pid || ' ' || xact_start AS transaction
+    SELECT pid, usename, xact_start, state_change, query, pid || ' ' || xact_start AS transaction
     FROM pg_stat_activity
-    WHERE usename = session_user AND datname = current_database() AND backend_type = 'client backend'
+    WHERE datname = current_database() AND backend_type = 'client backend'
 ), unclaimed AS MATERIALIZED (
     SELECT pid, transaction
     FROM sessions AS run
-    WHERE xact_start < now() - interval '1 second'
+    WHERE usename = $4 AND xact_start < now() - interval '1 second'
       AND NOT EXISTS (
           SELECT FROM sessions AS keeper
           WHERE starts_with(keeper.query, $1)
