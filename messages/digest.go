@@ -18,7 +18,7 @@ func DigestOf(data []byte) Digest {
 
 // digestOfJSON hashes our own encoding of value, so the key order and spacing
 // that a sender chose do not matter.
-func digestOfJSON[T Pattern | approval | Call | Notice](value *T) Digest {
+func digestOfJSON[T Pattern | approval | Call](value *T) Digest {
 	return DigestOf(mustMarshal(value))
 }
 

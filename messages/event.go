@@ -43,7 +43,7 @@ type Status struct {
 	Version   int       `json:"version"`
 	Run       int       `json:"run,omitempty"`
 	State     State     `json:"state"`
-	At        time.Time `json:"at"`
+	At        time.Time `json:"at,omitzero"`
 	Liked     bool      `json:"liked"`
 	Consented bool      `json:"consented"`
 	// Answered is true once any run of this version has been sent.

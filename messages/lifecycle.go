@@ -89,7 +89,7 @@ var Transitions = []Transition{
 	{ActionRelease, Carrier, []State{StateReceived}, StateReleased},
 	{ActionWithhold, Carrier, []State{StateSent, StateReceived}, StateWithheld},
 	{ActionRerun, Carrier, []State{StateHeld, StateFailed, StateSent, StateReceived, StateReleased, StateWithheld}, StateApproved},
-	{ActionDecline, Carrier, []State{StateDraft, StateOffered, StateHeld, StateFailed}, StateDeclined},
+	{ActionDecline, Carrier, []State{StateDraft, StateOffered, StateHeld}, StateDeclined},
 	{ActionLike, Carrier, beforeSent, ""},
 	{ActionUnlike, Carrier, beforeSent, ""},
 	{ActionConsent, Carrier, beforeSent, ""},

@@ -15,7 +15,17 @@ type Manifest struct {
 	HDSVersion string    `json:"hds_version"`
 	SnapshotAt time.Time `json:"snapshot_at"`
 	Omissions
-	Sets []ResultSet `json:"sets"`
+	// SmallCells is set if any row was under the carrier's minimum cell size.
+	SmallCells *SmallCells `json:"small_cells,omitempty"`
+	Sets       []ResultSet `json:"sets"`
+}
+
+// SmallCells says what a carrier's minimum cell size found.
+type SmallCells struct {
+	Minimum int `json:"minimum"`
+	Rows    int `json:"rows"`
+	// Suppressed is false if the rows were held for a person, and then sent.
+	Suppressed bool `json:"suppressed"`
 }
 
 // Omissions count what a result leaves out. They go wherever its figures go.

@@ -1,5 +1,7 @@
 package messages
 
+import "time"
+
 // NoticeKind says what the node tells a carrier about a call. No kind can
 // approve, send, release or configure.
 type NoticeKind string
@@ -35,7 +37,6 @@ type Notice struct {
 	Run         int         `json:"run,omitempty"`
 	Result      Digest      `json:"result,omitempty"`
 	Disposition Disposition `json:"disposition,omitempty"`
+	// At tells one resend from the next.
+	At time.Time `json:"at,omitzero"`
 }
-
-// Digest identifies the notice.
-func (n *Notice) Digest() Digest { return digestOfJSON(n) }

@@ -1,7 +1,6 @@
 package messages
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -12,14 +11,6 @@ import (
 
 	"pgregory.net/rapid"
 )
-
-type memoryPages [][]byte
-
-func (m *memoryPages) Put(_ int, data []byte) error { *m = append(*m, data); return nil }
-func (m *memoryPages) Clear() error                 { *m = nil; return nil }
-func (m *memoryPages) get(_ context.Context, number int) ([]byte, error) {
-	return (*m)[number-1], nil
-}
 
 func asPointers(values [][]byte) []*string {
 	row := make([]*string, len(values))
@@ -41,7 +32,7 @@ func must(t rapid.TB, err error) {
 func TestRowsSurvivePaging(t *testing.T) {
 	must(t, flag.Set("rapid.seed", "1"))
 	rapid.Check(t, func(t *rapid.T) {
-		var pages memoryPages
+		var pages MemoryPages
 		pager := NewPager(nil, &pages)
 		want := make([][][]*string, rapid.IntRange(0, 3).Draw(t, "sets"))
 		for set := range want {
@@ -60,7 +51,7 @@ func TestRowsSurvivePaging(t *testing.T) {
 		}
 		sets, err := pager.Finish()
 		must(t, err)
-		result := Result{Sets: sets, Page: pages.get}
+		result := Result{Sets: sets, Page: pages.Page}
 		for set := range want {
 			var got [][]*string
 			must(t, result.Rows(t.Context(), set, func(values [][]byte) error {
@@ -75,7 +66,7 @@ func TestRowsSurvivePaging(t *testing.T) {
 }
 
 func TestRowAtThePageLimit(t *testing.T) {
-	var pages memoryPages
+	var pages MemoryPages
 	pager := NewPager(nil, &pages)
 	must(t, pager.BeginSet(make([]Column, 1)))
 	fits := []byte(strings.Repeat("x", MaxPageBytes-len(`[[""]]`)))
@@ -90,24 +81,24 @@ func TestRowAtThePageLimit(t *testing.T) {
 	if sets[0].Rows != 3 || len(pages) != 3 {
 		t.Fatalf("got %d rows in %d pages, want 3 in 3", sets[0].Rows, len(pages))
 	}
-	must(t, (&Result{Sets: sets, Page: pages.get}).Verify(t.Context()))
+	must(t, (&Result{Sets: sets, Page: pages.Page}).Verify(t.Context()))
 }
 
 func TestTamperingIsCaught(t *testing.T) {
-	for name, tamper := range map[string]func(*ResultSet, memoryPages){
-		"page bytes": func(_ *ResultSet, pages memoryPages) { pages[0][5] ^= 1 },
-		"page rows":  func(set *ResultSet, _ memoryPages) { set.Pages[0].Rows++ },
-		"set rows":   func(set *ResultSet, _ memoryPages) { set.Rows++ },
-		"columns":    func(set *ResultSet, _ memoryPages) { set.Columns = nil },
+	for name, tamper := range map[string]func(*ResultSet, MemoryPages){
+		"page bytes": func(_ *ResultSet, pages MemoryPages) { pages[0][5] ^= 1 },
+		"page rows":  func(set *ResultSet, _ MemoryPages) { set.Pages[0].Rows++ },
+		"set rows":   func(set *ResultSet, _ MemoryPages) { set.Rows++ },
+		"columns":    func(set *ResultSet, _ MemoryPages) { set.Columns = nil },
 	} {
-		var pages memoryPages
+		var pages MemoryPages
 		pager := NewPager(nil, &pages)
 		must(t, pager.BeginSet(make([]Column, 1)))
 		must(t, pager.Row([][]byte{[]byte("1")}))
 		sets, err := pager.Finish()
 		must(t, err)
 		tamper(&sets[0], pages)
-		if err := (&Result{Sets: sets, Page: pages.get}).Verify(t.Context()); !errors.Is(err, ErrCorrupt) {
+		if err := (&Result{Sets: sets, Page: pages.Page}).Verify(t.Context()); !errors.Is(err, ErrCorrupt) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"context"
 	"errors"
 	"unicode/utf8"
 )
@@ -131,3 +132,21 @@ func (p *Pager) await() error {
 	set.Rows += int64(sealed.info.Rows)
 	return sealed.err
 }
+
+// MemoryPages is a [PageStore] for a result that is known to fit in memory.
+type MemoryPages [][]byte
+
+// Put keeps a page.
+func (m *MemoryPages) Put(_ int, data []byte) error {
+	*m = append(*m, data)
+	return nil
+}
+
+// Clear forgets every page.
+func (m *MemoryPages) Clear() error {
+	*m = nil
+	return nil
+}
+
+// Page is the store's [PageSource].
+func (m *MemoryPages) Page(_ context.Context, number int) ([]byte, error) { return (*m)[number-1], nil }

@@ -55,3 +55,16 @@ type ResultSpec struct {
 
 // Digest identifies the pattern alone, whatever its arguments.
 func (p *Pattern) Digest() Digest { return digestOfJSON(p) }
+
+// Script is one of a pattern's three parts.
+type Script struct{ Name, SQL string }
+
+// Scripts returns the parts that the pattern has, in the order that they run.
+func (p *Pattern) Scripts() (scripts []Script) {
+	for _, script := range []Script{{"setup", p.Setup}, {"extract", p.Extract}, {"teardown", p.Teardown}} {
+		if script.SQL != "" {
+			scripts = append(scripts, script)
+		}
+	}
+	return scripts
+}

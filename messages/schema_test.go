@@ -53,6 +53,8 @@ func TestBadCallsAreRefused(t *testing.T) {
 		{head + `,"name":"` + "\xff" + `"}`, CodeMalformed, "UTF-8"},
 		{head + `,"purpose":"\u0000"}`, CodeMalformed, "/purpose"},
 		{head + `,"approved":true}`, CodeMalformed, "approved"},
+		{head + `e999999999}`, CodeMalformed, "/version"},
+		{head + `,"deadline":"9999-12-31T23:59:59-10:00"}`, CodeMalformed, "/deadline"},
 		{head + `,"deadline":"soon"}`, CodeMalformed, "/deadline"},
 		{head + `,"pattern":{"extract":""}}`, CodeMalformed, "/pattern/extract"},
 		{`{"schema":"datacall.call.v1","id":"a.b","version":1}`, CodeMalformed, "/id"},
@@ -80,7 +82,7 @@ func TestSignature(t *testing.T) {
 	seed, _ := pair.Seed()
 	signer, err := NewSigner(seed)
 	must(t, err)
-	signed, err := signer.Sign(Encode(&Manifest{Org: "o", CallID: "c", Version: 1, Run: 1, Approval: DigestOf(nil), Sets: []ResultSet{}}))
+	signed, err := signer.Sign(Encode(&Manifest{Org: "o", CallID: "c", Version: 1, Run: 1, Approval: DigestOf(nil), SnapshotAt: time.Now(), Sets: []ResultSet{}}))
 	must(t, err)
 	_, err = signed.Open(signer.Key())
 	must(t, err)

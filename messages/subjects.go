@@ -58,24 +58,19 @@ func (s Subjects) ParseIn(subject string) (id string, kind Inbound) {
 // Events is where a call's events go.
 func (s Subjects) Events(id string) string { return s.under("out." + id + ".event") }
 
+// ResultPrefix starts the subjects of a run's pages and manifest.
+func (s Subjects) ResultPrefix(id string, version, run int) string {
+	return s.under(fmt.Sprintf("out.%s.result.%d.%d.", id, version, run))
+}
+
 // Manifest is where a run's manifest goes.
 func (s Subjects) Manifest(id string, version, run int) string {
-	return s.under(fmt.Sprintf("out.%s.result.%d.%d.manifest", id, version, run))
+	return s.ResultPrefix(id, version, run) + "manifest"
 }
 
-// Page is where a page of a run's result goes.
-func (s Subjects) Page(id string, version, run, number int) string {
-	return fmt.Sprint(s.PagePrefix(id, version, run), number)
-}
-
-// PagePrefix is [Subjects.Page] without the number.
+// PagePrefix, followed by a page's number, is where that page goes.
 func (s Subjects) PagePrefix(id string, version, run int) string {
-	return s.under(fmt.Sprintf("out.%s.result.%d.%d.page.", id, version, run))
-}
-
-// Result matches a run's pages and manifest.
-func (s Subjects) Result(id string, version, run int) string {
-	return s.under(fmt.Sprintf("out.%s.result.%d.%d.>", id, version, run))
+	return s.ResultPrefix(id, version, run) + "page."
 }
 
 // Results matches the pages and manifests of all of a call's versions and runs.

@@ -1,0 +1,60 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/datacall/datacall/messages"
+)
+
+// Listing is one call across its carriers.
+type Listing struct {
+	CallID   string     `json:"id"`
+	Version  int        `json:"version"`
+	Name     string     `json:"name"`
+	Deadline *time.Time `json:"deadline,omitempty"`
+	Carriers []Standing `json:"carriers"`
+	// Overdue are the carriers that let the deadline pass without sending or declining.
+	Overdue []string `json:"overdue"`
+}
+
+// List describes every call on the roster from the carriers' events, oldest first.
+func (c *Client) List(ctx context.Context) ([]Listing, error) {
+	all, err := c.published(ctx, "*", "*")
+	if err != nil {
+		return nil, err
+	}
+	listings, place := []Listing{}, map[string]int{}
+	events := map[string]map[string][]messages.Event{}
+	for _, entry := range all {
+		if events[entry.Org] == nil {
+			if events[entry.Org], err = c.eventsByCall(ctx, entry.Org, "*"); err != nil {
+				return nil, err
+			}
+		}
+		call, err := c.call(ctx, entry.Org, entry.CallID, entry.Version)
+		if err != nil {
+			return nil, err
+		} else if call == nil {
+			continue
+		}
+		at, seen := place[entry.CallID]
+		if !seen {
+			at, place[entry.CallID], listings = len(listings), len(listings), append(listings, Listing{CallID: entry.CallID, Overdue: []string{}})
+		}
+		listing, standing := &listings[at], newStanding(entry, messages.StatusOf(events[entry.Org][entry.CallID]), false)
+		if call.Version > listing.Version {
+			listing.Version, listing.Name, listing.Deadline = call.Version, call.Name, nil
+			if !call.Deadline.IsZero() {
+				listing.Deadline = &call.Deadline
+			}
+		}
+		listing.Carriers = append(listing.Carriers, standing)
+		excused := slices.Contains([]messages.State{messages.StateDeclined, messages.StateCancelled, messages.StateClosed}, standing.State)
+		if !call.Deadline.IsZero() && time.Now().After(call.Deadline) && !standing.Answered && !excused {
+			listing.Overdue = append(listing.Overdue, entry.Org)
+		}
+	}
+	return listings, nil
+}

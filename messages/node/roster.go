@@ -1,0 +1,144 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/streams"
+)
+
+// The roster is a stream with one message per subject, which no carrier can read:
+//
+//	datacall-roster.carrier.ORG               an enrolment
+//	datacall-roster.item.ORG.ID.call.VERSION  a call, as published
+//	datacall-roster.item.ORG.ID.notice.NAME   a notice, named by its version, kind and run
+const (
+	rosterStream  = "DATACALL_ROSTER"
+	carrierPrefix = "datacall-roster.carrier."
+	itemPrefix    = "datacall-roster.item."
+	// headerDigest lets the roster be listed without its bodies.
+	headerDigest = "Datacall-Digest"
+)
+
+// itemKey is the part of an item's subject after the prefix.
+type itemKey struct {
+	org, id string
+	kind    messages.Inbound
+	name    string
+}
+
+func (k itemKey) subject() string {
+	return itemPrefix + strings.Join([]string{k.org, k.id, string(k.kind), k.name}, ".")
+}
+
+func parseItem(subject string) itemKey {
+	parts := append(strings.SplitN(strings.TrimPrefix(subject, itemPrefix), ".", 4), "", "", "")
+	return itemKey{parts[0], parts[1], messages.Inbound(parts[2]), parts[3]}
+}
+
+// version starts the name of both kinds of item.
+func (k itemKey) version() int {
+	number, _, _ := strings.Cut(k.name, "-")
+	version, _ := strconv.Atoi(number)
+	return version
+}
+
+func callKey(org, id string, version int) itemKey {
+	return itemKey{org, id, messages.InboundCall, strconv.Itoa(version)}
+}
+
+func noticeKey(org string, notice messages.Notice) itemKey {
+	return itemKey{org, notice.CallID, messages.InboundNotice, fmt.Sprintf("%d-%s-%d", notice.Version, notice.Kind, notice.Run)}
+}
+
+func (c *Client) roster(ctx context.Context) (jetstream.Stream, error) {
+	if stream, ok := c.rosterHandle.Load().(jetstream.Stream); ok {
+		return stream, nil
+	}
+	return c.ensureRoster(ctx)
+}
+
+func (c *Client) ensureRoster(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := streams.EnsureStream(ctx, c.js, jetstream.StreamConfig{
+		Name: rosterStream, Subjects: []string{"datacall-roster.>"}, MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, Replicas: c.settings.Replicas,
+	})
+	if err == nil {
+		c.rosterHandle.Store(stream)
+	}
+	return stream, err
+}
+
+// lookUp returns the body stored on a roster subject, or nil.
+func (c *Client) lookUp(ctx context.Context, subject string) ([]byte, error) {
+	roster, err := c.roster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	message, err := last(ctx, roster, subject)
+	if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && message == nil {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read the roster: %w", err)
+	}
+	return message.Data, nil
+}
+
+func (c *Client) enter(ctx context.Context, subject string, body []byte, options ...jetstream.PublishOpt) error {
+	ensure := func() error {
+		_, err := c.ensureRoster(ctx)
+		return err
+	}
+	message := &nats.Msg{Subject: subject, Data: body, Header: nats.Header{headerDigest: {string(messages.DigestOf(body))}}}
+	return c.store(ctx, "."+rosterStream, ensure, message, options...)
+}
+
+// Published is the latest version of a call that one carrier was given.
+type Published struct {
+	Org, CallID string
+	Version     int
+}
+
+// published lists the calls on the roster, in the order first published. org and id may be "*".
+func (c *Client) published(ctx context.Context, org, id string) ([]Published, error) {
+	var all []Published
+	place := map[Published]int{}
+	err := c.scan(ctx, rosterStream, itemKey{org, id, messages.InboundCall, "*"}.subject(), 0, true, func(message jetstream.Msg) error {
+		key := parseItem(message.Subject())
+		entry := Published{Org: key.org, CallID: key.id}
+		at, seen := place[entry]
+		if !seen {
+			at, place[entry], all = len(all), len(all), append(all, entry)
+		}
+		all[at].Version = max(all[at].Version, key.version())
+		return nil
+	})
+	return all, err
+}
+
+// Recipients lists the carriers that a call was published to, by id.
+func (c *Client) Recipients(ctx context.Context, id string) ([]Published, error) {
+	if err := messages.CheckID("the call id", id); err != nil {
+		return nil, err
+	}
+	recipients, err := c.published(ctx, "*", id)
+	slices.SortFunc(recipients, func(a, b Published) int { return strings.Compare(a.Org, b.Org) })
+	return recipients, err
+}
+
+// call returns a version from the roster, or nil.
+func (c *Client) call(ctx context.Context, org, id string, version int) (*messages.Call, error) {
+	body, err := c.lookUp(ctx, callKey(org, id, version).subject())
+	if body == nil {
+		return nil, err
+	}
+	call := new(messages.Call)
+	return call, messages.Decode(body, call)
+}

@@ -1,0 +1,123 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/streams"
+)
+
+const (
+	// rosterPage bounds the items looked at for one answer.
+	rosterPage = 500
+	// repairInterval is how often Serve recreates streams and consumers that have gone.
+	repairInterval = 5 * time.Second
+)
+
+// Serve answers carriers' questions from the roster until ctx ends, and keeps
+// the streams of enrolled carriers in being. It holds no state, so any number
+// can run. ready is called once questions will be heard, and problem for each
+// fault that Serve goes on from.
+func (c *Client) Serve(ctx context.Context, ready func(), problem func(error)) error {
+	for topic, answer := range map[messages.Topic]func(context.Context, string, messages.Question) ([]byte, error){
+		messages.AskRoster: c.answerRoster,
+		messages.AskFetch:  c.answerFetch,
+	} {
+		subscription, err := c.conn.QueueSubscribe(messages.Subjects("*").Ask(topic), "node", func(message *nats.Msg) {
+			// The subject says who is asking: a carrier's account can publish only under its own id.
+			org := strings.Split(message.Subject, ".")[1]
+			var question messages.Question
+			var reply []byte
+			err := errors.Join(messages.CheckID("the carrier id", org), messages.Decode(message.Data, &question))
+			if err == nil {
+				reply, err = answer(ctx, org, question)
+			}
+			if err != nil {
+				problem(err)
+				reply = messages.Encode(&messages.Answer{Error: err.Error()})
+			}
+			if streams.IsInbox(message.Reply) {
+				_ = message.Respond(reply) // The carrier asks again if this is lost.
+			}
+		})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = subscription.Unsubscribe() }()
+	}
+	if err := c.conn.Flush(); err != nil {
+		return err
+	}
+	ready()
+	for {
+		if err := c.repair(ctx); err != nil && ctx.Err() == nil {
+			problem(err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(repairInterval):
+		}
+	}
+}
+
+func (c *Client) repair(ctx context.Context) error {
+	carriers, err := c.Carriers(ctx)
+	for _, carrier := range carriers {
+		err = errors.Join(err, streams.Ensure(ctx, c.js, messages.Subjects(carrier.Org), carrier.Settings))
+	}
+	return err
+}
+
+// answerRoster lists the items of the calls that the carrier has not reported as closed.
+func (c *Client) answerRoster(ctx context.Context, org string, question messages.Question) ([]byte, error) {
+	var answer messages.Answer
+	var items []messages.RosterItem
+	err := c.scan(ctx, rosterStream, itemPrefix+org+".>", question.After+1, true, func(message jetstream.Msg) error {
+		key := parseItem(message.Subject())
+		items = append(items, messages.RosterItem{
+			Key: strings.TrimPrefix(message.Subject(), itemPrefix+org+"."), Kind: key.kind, CallID: key.id,
+			SHA256: messages.Digest(message.Headers().Get(headerDigest)),
+		})
+		if len(items) < rosterPage {
+			return nil
+		}
+		meta, _ := message.Metadata() // scan has read it already.
+		answer.Next = meta.Sequence.Stream
+		return errStop
+	})
+	if err != nil {
+		return nil, err
+	}
+	subjects := messages.Subjects(org)
+	out, _ := c.js.Stream(ctx, subjects.OutStream()) // Without it nothing counts as closed, which is safe.
+	lastClosed := map[string]int{}
+	for _, item := range items {
+		closed, known := lastClosed[item.CallID]
+		if !known && out != nil {
+			var event messages.Event
+			if message, _ := last(ctx, out, subjects.Events(item.CallID)); message != nil && messages.Decode(message.Data, &event) == nil && event.State == messages.StateClosed {
+				closed = event.Version
+			}
+			lastClosed[item.CallID] = closed
+		}
+		if parseItem(itemPrefix+org+"."+item.Key).version() != closed {
+			answer.Items = append(answer.Items, item)
+		}
+	}
+	return messages.Encode(&answer), nil
+}
+
+func (c *Client) answerFetch(ctx context.Context, org string, question messages.Question) ([]byte, error) {
+	body, err := c.lookUp(ctx, itemPrefix+org+"."+question.Key)
+	if err == nil && body == nil {
+		err = errors.New("the roster has no such item")
+	}
+	return body, err
+}
