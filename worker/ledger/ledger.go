@@ -1,0 +1,123 @@
+// Package ledger is the worker's durable memory, in a schema of the HDS's
+// database: transactions, jobs with leases and retry, an outbox and audit
+// trails. It knows no domain.
+//
+// A domain changes its own tables in a [Tx], and the jobs, outgoing messages
+// and audit entries that it adds there commit with them or not at all.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/rs/zerolog"
+
+	"github.com/datacall/datacall/sqlexec/hds"
+)
+
+// Options are the ledger's settings.
+type Options struct {
+	// Lease is how long a silent worker keeps its jobs and row locks.
+	Lease time.Duration `yaml:"lease"`
+	// RetryDelay is the wait before a job's second attempt. Later waits double.
+	RetryDelay time.Duration `yaml:"retry_delay"`
+	// Connections bounds each of the pools for short and for long transactions.
+	Connections int `yaml:"connections"`
+}
+
+// DefaultOptions suit one worker on a small managed database.
+var DefaultOptions = Options{Lease: 10 * time.Second, RetryDelay: time.Second, Connections: 12}
+
+// Ledger is safe for concurrent use.
+type Ledger struct {
+	options Options
+	log     zerolog.Logger
+	// Three pools, so that a load cannot starve a small call, nor either a lease renewal.
+	short, long, control *pgxpool.Pool
+	signals              *signals
+	metrics              *metrics
+}
+
+// Open connects as the worker's role and brings the ledger's own tables up to date.
+func Open(ctx context.Context, url string, options Options, log zerolog.Logger) (*Ledger, error) {
+	if options.Lease < 100*time.Millisecond || options.RetryDelay <= 0 || options.Connections < 1 {
+		return nil, errors.New("ledger.lease must be at least 100ms, and ledger.retry_delay and ledger.connections above zero")
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("database_url: %w", err)
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 10 * time.Second
+	}
+	config.PingTimeout = options.Lease / 3
+	config.MaxConns = int32(options.Connections)
+	params := config.ConnConfig.RuntimeParams
+	params["application_name"], params["search_path"] = "datacall worker", hds.LedgerSchema
+	params["timezone"], params["datestyle"], params["client_encoding"] = "UTC", "ISO, MDY", "UTF8"
+	params["default_transaction_isolation"], params["jit"] = "read committed", "off"
+
+	l := &Ledger{options: options, log: log, signals: newSignals(), metrics: newMetrics()}
+	if l.long, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil {
+		return nil, err
+	}
+	// Queues swing between empty and long faster than their statistics follow,
+	// and a plan cached while one is empty would scan it.
+	params["enable_seqscan"] = "off"
+	params["idle_in_transaction_session_timeout"] = strconv.FormatInt(options.Lease.Milliseconds(), 10)
+	if l.short, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil {
+		return nil, err
+	}
+	config.MaxConns = 4
+	if l.control, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+		return nil, err
+	}
+	if err := l.start(ctx); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Ledger) start(ctx context.Context) error {
+	var ready bool
+	if err := l.short.QueryRow(ctx, `SELECT current_schema() IS NOT NULL`).Scan(&ready); err != nil {
+		return fmt.Errorf("database_url: %w", err)
+	}
+	if !ready {
+		return fmt.Errorf("the role of database_url has no schema %q to keep the ledger in: run `datacall init`", hds.LedgerSchema)
+	}
+	return l.Migrate(ctx, "ledger", migrations)
+}
+
+// Close waits for connections in use, and closes them all.
+func (l *Ledger) Close() {
+	l.short.Close()
+	l.long.Close()
+	l.control.Close()
+}
+
+// Pool is for short reads by key. Unqualified names are the ledger's.
+func (l *Ledger) Pool() *pgxpool.Pool { return l.short }
+
+// LongPool is for work that scans, streams or waits on a client.
+func (l *Ledger) LongPool() *pgxpool.Pool { return l.long }
+
+// Ping reports whether the database answers.
+func (l *Ledger) Ping(ctx context.Context) error { return l.control.Ping(ctx) }
+
+// Establish returns the fact that all workers share under name. The first proposal wins.
+func (l *Ledger) Establish(ctx context.Context, name, proposal string) (value string, err error) {
+	err = l.short.QueryRow(ctx, `INSERT INTO facts VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET value = facts.value RETURNING value`, name, proposal).Scan(&value)
+	return value, err
+}
+
+// Revise replaces a fact.
+func (tx *Tx) Revise(name, value string) {
+	tx.Queue(`UPDATE facts SET value = $2 WHERE name = $1`, name, value)
+}

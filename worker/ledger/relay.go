@@ -1,0 +1,224 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// ErrUnpublishable marks a message that the broker will never take. It is set
+// aside, and its lane goes on.
+var ErrUnpublishable = errors.New("the broker can never take this message")
+
+// Publisher is the far end of the outbox.
+type Publisher interface {
+	// Publish returns once the broker has stored the message. id is the same on each try.
+	Publish(ctx context.Context, id string, message Message) error
+	// Purge removes every message whose subject starts with subjectPrefix.
+	Purge(ctx context.Context, subjectPrefix string) error
+	Connected() bool
+}
+
+const (
+	relayKind = "relay"
+	// relayBatch bounds the messages read at once, and relayLanes the lanes in flight.
+	relayBatch = 256
+	relayLanes = 32
+)
+
+// Relay returns the job that empties the outbox. It is a job so that exactly
+// one worker does it at a time, and another takes over if that one dies or
+// loses the broker.
+func (l *Ledger) Relay(ctx context.Context, publisher Publisher) (Kind, error) {
+	kind := Kind{Name: relayKind, Concurrency: 1, Work: func(ctx context.Context, _ *Job) error {
+		return Outage((&relay{ledger: l, publisher: publisher}).run(ctx))
+	}}
+	return kind, l.Transact(ctx, func(tx *Tx) error {
+		tx.Ensure(Task{Kind: relayKind})
+		return nil
+	})
+}
+
+type relay struct {
+	ledger    *Ledger
+	publisher Publisher
+	// makingRoom lets one stuck lane at a time run the purges.
+	makingRoom sync.Mutex
+}
+
+type outboxRow struct {
+	Message
+	id       int64
+	queuedAt time.Time
+	// fetch is true for a part too large to have been read with its row.
+	fetch bool
+}
+
+type laneReport struct {
+	lane      string
+	published []int64
+}
+
+// run gives each lane with work its own goroutine, so that a large result does not hold up small ones.
+func (r *relay) run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var lanes sync.WaitGroup
+	defer lanes.Wait()
+	defer cancel()
+	reports, busy := make(chan laneReport, relayLanes), map[string]bool{}
+	woken, poll := r.ledger.signals.channel(topicOutbox), time.NewTicker(r.ledger.options.Lease/2)
+	defer poll.Stop()
+	var published []int64
+	collect := func(report laneReport) {
+		delete(busy, report.lane)
+		published = append(published, report.published...)
+	}
+	for r.publisher.Connected() {
+		for len(reports) > 0 {
+			collect(<-reports)
+		}
+		rows, err := r.advance(ctx, published, busy)
+		if err != nil {
+			return err
+		}
+		published = nil
+		for _, lane := range byLane(rows) {
+			if len(busy) < relayLanes {
+				busy[lane[0].Lane] = true
+				lanes.Go(func() { reports <- laneReport{lane[0].Lane, r.drain(ctx, lane)} })
+			}
+		}
+		if len(rows) == relayBatch && len(busy) < relayLanes {
+			continue
+		}
+		select {
+		case report := <-reports:
+			collect(report)
+		case <-woken:
+		case <-poll.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return errors.New("the broker is not connected")
+}
+
+// advance deletes what has been published, and reads what is next for idle lanes.
+func (r *relay) advance(ctx context.Context, published []int64, busy map[string]bool) (next []outboxRow, err error) {
+	ctx, cancel := context.WithTimeout(ctx, r.ledger.options.Lease)
+	defer cancel()
+	batch := new(pgx.Batch)
+	if len(published) > 0 {
+		// Should a crash undo this, the messages go out once more, which is allowed.
+		batch.Queue(`SELECT set_config('synchronous_commit', 'off', true)`)
+		batch.Queue(`DELETE FROM outbox WHERE id = ANY ($1)`, published)
+	}
+	if len(busy) < relayLanes {
+		batch.Queue(`SELECT id, queued_at, lane, subject, header, purge, bundle IS NOT NULL,
+				coalesce(body, (SELECT data FROM parts WHERE (bundle, number) = (o.bundle, o.part) AND length(data) < 16384))
+			FROM outbox o WHERE lane <> ALL ($1) ORDER BY id LIMIT $2`,
+			slices.AppendSeq([]string{}, maps.Keys(busy)), relayBatch).Query(func(rows pgx.Rows) error {
+			next, err = pgx.CollectRows(rows, scanOutboxRow)
+			return err
+		})
+	}
+	if err := r.ledger.control.SendBatch(ctx, batch).Close(); err != nil {
+		return nil, err
+	}
+	return next, nil
+}
+
+func scanOutboxRow(source pgx.CollectableRow) (row outboxRow, err error) {
+	var header []byte
+	err = source.Scan(&row.id, &row.queuedAt, &row.Lane, &row.Subject, &header, &row.purge, &row.fetch, &row.Body)
+	if err == nil && header != nil {
+		err = json.Unmarshal(header, &row.Header)
+	}
+	row.fetch = row.fetch && row.Body == nil
+	return row, err
+}
+
+// byLane keeps the order within each lane, and puts the oldest lane first.
+func byLane(rows []outboxRow) (lanes [][]outboxRow) {
+	place := map[string]int{}
+	for _, row := range rows {
+		at, seen := place[row.Lane]
+		if !seen {
+			at, lanes = len(lanes), append(lanes, nil)
+			place[row.Lane] = at
+		}
+		lanes[at] = append(lanes[at], row)
+	}
+	return lanes
+}
+
+// drain publishes rows in order, and stops at the first that must wait.
+func (r *relay) drain(ctx context.Context, rows []outboxRow) (published []int64) {
+	for _, row := range rows {
+		err := r.deliver(ctx, row)
+		if errors.Is(err, ErrUnpublishable) {
+			r.warn(row, err, "message set aside")
+			_, err = r.ledger.control.Exec(ctx, `INSERT INTO unpublishable VALUES ($1, $2)`, row.Subject, err.Error())
+		}
+		if err != nil {
+			if ctx.Err() == nil && r.publisher.Connected() {
+				r.warn(row, err, "cannot publish yet")
+				r.makeRoom(ctx)
+				sleep(ctx, r.ledger.retryDelay(1))
+			}
+			break
+		}
+		published = append(published, row.id)
+	}
+	return published
+}
+
+func (r *relay) warn(row outboxRow, err error, what string) {
+	r.ledger.log.Warn().Str("call", row.Lane).Str("subject", row.Subject).Err(err).Msg(what)
+}
+
+func (r *relay) deliver(ctx context.Context, row outboxRow) error {
+	if row.purge {
+		return r.publisher.Purge(ctx, row.Subject)
+	}
+	if row.fetch {
+		err := r.ledger.short.QueryRow(ctx, `SELECT data FROM outbox o JOIN parts p ON (p.bundle, p.number) = (o.bundle, o.part)
+			WHERE id = $1`, row.id).Scan(&row.Body)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil // Recalled or deleted since the row was read.
+		} else if err != nil {
+			return err
+		}
+	}
+	// The time keeps ids apart when a restored ledger hands out the same numbers again.
+	err := r.publisher.Publish(ctx, fmt.Sprintf("%d-%d", row.id, row.queuedAt.UnixMicro()), row.Message)
+	if err == nil {
+		r.ledger.metrics.published.Inc()
+		r.ledger.metrics.publishedBytes.Add(float64(len(row.Body)))
+	}
+	return err
+}
+
+// makeRoom runs the pending purges ahead of their turn, since on a full stream
+// they may be what the messages before them are waiting for. They run again in turn.
+func (r *relay) makeRoom(ctx context.Context) {
+	if !r.makingRoom.TryLock() {
+		return
+	}
+	defer r.makingRoom.Unlock()
+	rows, _ := r.ledger.short.Query(ctx, `SELECT subject FROM outbox WHERE purge`)
+	prefixes, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for i := 0; err == nil && i < len(prefixes); i++ {
+		err = r.publisher.Purge(ctx, prefixes[i])
+	}
+	if err != nil {
+		r.ledger.log.Debug().Err(err).Msg("cannot purge ahead of turn")
+	}
+}
