@@ -1,0 +1,98 @@
+package calls
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/datacall/datacall/messages"
+)
+
+// CellAction is what becomes of a row under the minimum cell size.
+type CellAction string
+
+// The cell actions. Either way the result waits for a person.
+const (
+	// CellHold, the default, keeps the row.
+	CellHold CellAction = "hold"
+	// CellSuppress leaves the row out.
+	CellSuppress CellAction = "suppress"
+)
+
+// MinCell is the fewest cases that a result row may describe. Zero is no minimum.
+type MinCell struct {
+	Size   int        `yaml:"size" json:"size"`
+	Action CellAction `yaml:"action" json:"action,omitempty"`
+}
+
+// IsSmall reports whether a count is under size. A count of zero describes
+// nobody, and one that is no number cannot be shown to be large enough.
+func IsSmall(count []byte, size int) bool {
+	value, err := strconv.ParseFloat(string(count), 64)
+	return err != nil || math.IsNaN(value) || value != 0 && math.Abs(value) < float64(size)
+}
+
+// cellGuard applies a minimum cell size to rows on their way into pages.
+type cellGuard struct {
+	*messages.Pager
+	rule  MinCell
+	specs []messages.ResultSpec
+
+	sets int
+	// count is the place of the current set's count column, or -1.
+	count     int
+	small     int
+	unchecked []int
+}
+
+func (g *cellGuard) BeginSet(columns []messages.Column) error {
+	g.count = -1
+	if g.rule.Size > 0 && g.sets < len(g.specs) && g.specs[g.sets].Count != "" {
+		g.count = slices.IndexFunc(columns, func(c messages.Column) bool { return c.Name == g.specs[g.sets].Count })
+	}
+	if g.sets++; g.rule.Size > 0 && g.count < 0 {
+		g.unchecked = append(g.unchecked, g.sets)
+	}
+	return g.Pager.BeginSet(columns)
+}
+
+func (g *cellGuard) Row(values [][]byte) error {
+	if g.count >= 0 && IsSmall(values[g.count], g.rule.Size) {
+		if g.small++; g.rule.Action == CellSuppress {
+			return nil
+		}
+	}
+	return g.Pager.Row(values)
+}
+
+func (g *cellGuard) Restart() error {
+	g.sets, g.small, g.unchecked = 0, 0, nil
+	return g.Pager.Restart()
+}
+
+func (g *cellGuard) suppressed() int {
+	if g.rule.Action == CellSuppress {
+		return g.small
+	}
+	return 0
+}
+
+func (g *cellGuard) found() *messages.SmallCells {
+	if g.small == 0 {
+		return nil
+	}
+	return &messages.SmallCells{Minimum: g.rule.Size, Rows: g.small, Suppressed: g.rule.Action == CellSuppress}
+}
+
+func (g *cellGuard) holds() (holds []string) {
+	if g.suppressed() > 0 {
+		holds = append(holds, fmt.Sprintf("rows under the minimum cell size of %d were suppressed (%d)", g.rule.Size, g.small))
+	} else if g.small > 0 {
+		holds = append(holds, fmt.Sprintf("it has rows under the minimum cell size of %d (%d)", g.rule.Size, g.small))
+	}
+	if len(g.unchecked) > 0 {
+		holds = append(holds, fmt.Sprintf("the minimum cell size could not be checked: result set %d has no count column", g.unchecked[0]))
+	}
+	return holds
+}

@@ -1,0 +1,219 @@
+package calls
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+// Decide takes one of the carrier's actions, and describes the call afterwards.
+// Repeating an action changes nothing. The call's lock makes two reviewers take turns.
+func (s *Service) Decide(ctx context.Context, by client.Caller, id string, action messages.Action, decision client.Decision) (*client.Call, error) {
+	if err := by.Need(client.Reviewer); err != nil {
+		return nil, err
+	}
+	decision.Reason = strings.TrimSpace(decision.Reason)
+	if utf8.RuneCountInString(decision.Reason) > messages.MaxReasonLength || strings.Contains(decision.Reason, "\x00") {
+		return nil, client.Invalid("a reason is text of at most %d characters", messages.MaxReasonLength)
+	}
+	var view *client.Call
+	err := s.transact(ctx, id, func(c *call) error {
+		v, run, err := c.target(decision.Target)
+		if err != nil {
+			return err
+		}
+		if err := c.expireOverdue(); err != nil {
+			return err
+		}
+		d := &deciding{call: c, Decision: decision, action: action, person: by.Name, v: v, run: run}
+		if err := d.apply(ctx); err != nil {
+			return err
+		}
+		if err := c.settle(); err != nil {
+			return err
+		}
+		view, err = c.describe(ctx, by, v)
+		return err
+	})
+	if outOfTurn, ok := errors.AsType[*messages.OutOfTurnError](err); ok {
+		refusal := client.Conflict("%s: %v", id, outOfTurn)
+		refusal.Code = "out_of_turn"
+		return nil, refusal
+	}
+	return view, err
+}
+
+// deciding is one person's action on one run.
+type deciding struct {
+	*call
+	client.Decision
+	action messages.Action
+	person string
+	v      *version
+	run    int
+}
+
+func (d *deciding) apply(ctx context.Context) error {
+	switch d.action {
+	case messages.ActionLike:
+		return d.signal(&d.liked, true, messages.EventLike)
+	case messages.ActionUnlike:
+		return d.signal(&d.liked, false, messages.EventUnlike)
+	case messages.ActionConsent:
+		return d.signal(&d.consented, true, messages.EventConsent)
+	case client.ActionHold, client.ActionUnhold:
+		return d.setHold(d.action == client.ActionHold)
+	case messages.ActionApprove:
+		return d.approveOffer()
+	case messages.ActionDecline:
+		return d.decline()
+	case messages.ActionSend:
+		return d.sendHeld(ctx)
+	case messages.ActionRerun:
+		return d.rerun()
+	case messages.ActionRelease:
+		return d.giveFinalConsent(messages.StateReleased)
+	case messages.ActionWithhold:
+		return d.giveFinalConsent(messages.StateWithheld)
+	}
+	return client.Invalid("the carrier has no action %q", d.action)
+}
+
+func (d *deciding) state() messages.State { return d.v.stateOf(d.run) }
+
+func (d *deciding) resultDigest() messages.Digest {
+	if o := d.v.outcome(d.run); o != nil {
+		return o.digest
+	}
+	return ""
+}
+
+// due reports whether the action is still to be done. It refuses one that is
+// out of turn, or that names another digest than want.
+func (d *deciding) due(done bool, want messages.Digest, digestRequired bool) (bool, error) {
+	if _, err := d.state().After(d.action); err != nil && !done {
+		return false, err
+	}
+	if d.Digest != "" && d.Digest != want {
+		return false, client.Conflict("%s has moved on, or the digest is not the one for this step: review it again with `datacall calls show %s`", d.id, d.id)
+	}
+	if d.Digest == "" && digestRequired && !done {
+		return false, client.Conflict("say which version or result of %s you mean: review it with `datacall calls show %s`, and pass its --digest", d.id, d.id)
+	}
+	return !done, nil
+}
+
+func (d *deciding) signal(flag *bool, value bool, kind messages.EventKind) error {
+	if _, err := d.v.State.After(d.action); err != nil || *flag == value {
+		return err
+	}
+	*flag = value
+	d.record(d.v, step{action: d.action, actor: d.person}, &messages.Event{Kind: kind, State: d.v.State})
+	return nil
+}
+
+func (d *deciding) setHold(on bool) error {
+	if d.onHold != on {
+		d.onHold = on
+		d.record(d.v, step{action: d.action, actor: d.person, note: d.Reason}, nil)
+	}
+	return nil
+}
+
+var ended = []messages.State{messages.StateDeclined, messages.StateCancelled, messages.StateExpired, messages.StateSuperseded, messages.StateClosed}
+
+func (d *deciding) approveOffer() error {
+	done := d.v.approvedBy != "" && !slices.Contains(ended, d.v.State)
+	if due, err := d.due(done, d.v.approvalDigest, d.revised(d.v)); !due {
+		return err
+	}
+	d.tx.Queue(`INSERT INTO approved_patterns
+		SELECT $3, coalesce(convert_from(body, 'UTF8')::json -> 'pattern' ->> 'name', ''), call_id, version, $4, $5
+		FROM call_bodies WHERE call_id = $1 AND version = $2
+		ON CONFLICT (digest) DO UPDATE SET (call_id, version, approved_by, approved_at) = ($1, $2, $4, $5)`,
+		d.id, d.v.Version, d.v.patternDigest, d.person, d.now)
+	return d.approve(d.v, d.person)
+}
+
+func (c *call) approve(v *version, actor string) error {
+	v.approvedBy = actor
+	return c.startRun(v, step{action: messages.ActionApprove, actor: actor})
+}
+
+func (c *call) startRun(v *version, s step) error {
+	c.tx.Schedule(ledger.Task{Kind: jobRun, Key: c.jobKey(v)})
+	return c.move(v, s)
+}
+
+// decline needs the digest of a held result, so that a decline meant for the
+// offer does not undo another reviewer's approval.
+func (d *deciding) decline() error {
+	held, want := d.state() == messages.StateHeld, d.resultDigest()
+	if want == "" {
+		want = d.v.approvalDigest
+	}
+	if held && d.Digest == "" {
+		return client.Conflict("%s was approved by %s and is held: to decline its result, pass that result's --digest", d.id, d.v.approvedBy)
+	}
+	if due, err := d.due(d.state() == messages.StateDeclined, want, false); !due {
+		return err
+	}
+	if d.Reason == "" {
+		return client.Invalid("a decline needs a --reason, which the node is told")
+	}
+	if held {
+		// A person has seen what this pattern returns and said no, so policy must not trust it.
+		d.tx.Queue(`DELETE FROM approved_patterns WHERE digest = $1`, d.v.patternDigest)
+	}
+	d.consented = false
+	return d.move(d.v, step{action: d.action, actor: d.person, reason: d.Reason})
+}
+
+func (d *deciding) sendHeld(ctx context.Context) error {
+	done := slices.Contains([]messages.State{messages.StateSent, messages.StateReceived, messages.StateReleased}, d.state())
+	if due, err := d.due(done, d.resultDigest(), d.revised(d.v)); !due {
+		return err
+	}
+	approver := d.v.approvedBy
+	if approver == client.ActorPolicy {
+		approver = d.v.vouchedBy
+	}
+	if d.service.config.Policy.SeparateSender && strings.EqualFold(approver, d.person) {
+		return client.Forbidden("%s approved this pattern, and policy.separate_sender requires someone else to send its result", approver)
+	}
+	return d.send(ctx, d.v, d.person)
+}
+
+func (d *deciding) rerun() error {
+	if d.v != d.version(0) || d.run != d.v.Run {
+		return client.Conflict("only the latest version and run of %s can be run again", d.id)
+	}
+	if done := d.v.Run > 1 && d.v.State.Allows(messages.ActionFail); done {
+		return nil
+	}
+	if due, err := d.due(false, d.resultDigest(), false); !due {
+		return err
+	}
+	if o := d.v.outcome(d.run); o.state == messages.StateHeld {
+		o.state, o.changed = messages.StateSuperseded, true
+	}
+	return d.startRun(d.v, step{action: d.action, actor: d.person, note: d.Reason})
+}
+
+func (d *deciding) giveFinalConsent(goal messages.State) error {
+	if due, err := d.due(d.state() == goal, d.resultDigest(), false); !due {
+		return err
+	}
+	s := step{action: d.action, actor: d.person, run: d.run, note: d.Reason}
+	if goal == messages.StateWithheld {
+		d.recall(d.v, d.v.outcome(d.run))
+		s.reason, s.note = d.Reason, ""
+	}
+	return d.move(d.v, s)
+}

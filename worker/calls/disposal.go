@@ -1,0 +1,87 @@
+package calls
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+// Retention bounds how long the ledger keeps a result's rows. The audit trail always stays.
+type Retention struct {
+	// Held is how long a result waits to be sent before its call expires.
+	Held time.Duration `yaml:"held"`
+	// Closed is how long a result stays after closure with the disposition "retain".
+	Closed time.Duration `yaml:"closed"`
+}
+
+// settle ends every change: it closes what the node has asked to close, and
+// disposes of the pages that are no longer to be kept. Running it twice is harmless.
+func (c *call) settle() error {
+	for _, v := range c.versions {
+		if o := v.outcome(v.Run); v.State == messages.StateHeld && !c.onHold && c.now.Sub(o.changedAt) >= c.service.config.Options.Retention.Held {
+			if err := c.move(v, step{action: messages.ActionExpire, actor: client.ActorWorker, reason: "the result was not sent within the carrier's retention period"}); err != nil {
+				return err
+			}
+		}
+		if v.Version <= c.closedThrough && v.State.Allows(messages.ActionClose) {
+			v.disposition = c.disposition
+			if v.disposition != messages.DispositionRetain {
+				for _, o := range v.outcomes {
+					c.recall(v, o)
+				}
+			}
+			if err := c.move(v, step{action: messages.ActionClose, actor: client.ActorNode}); err != nil {
+				return err
+			}
+		}
+		for _, o := range v.outcomes {
+			if why := c.reasonToDelete(v, o); why != "" && o.bundle != nil && !c.onHold {
+				c.recall(v, o)
+				c.tx.DeleteBundle(*o.bundle)
+				o.bundle, o.changed = nil, true
+				c.record(v, step{action: "delete", actor: client.ActorWorker, run: o.run, note: why}, nil)
+			}
+		}
+	}
+	return nil
+}
+
+// reasonToDelete is empty for pages that stay. Those that were sent stay until
+// closure, since a broker can lose what it has acknowledged.
+func (c *call) reasonToDelete(v *version, o *outcome) string {
+	switch retention := c.service.config.Options.Retention.Closed; {
+	case o.sentBy == "" && o.state != messages.StateHeld:
+		return "it will never be sent"
+	case v.disposition == messages.DispositionDelete:
+		return "the call was closed with the disposition delete"
+	case v.disposition == messages.DispositionRetain && c.now.Sub(v.ChangedAt) >= retention:
+		return fmt.Sprintf("the retention period of %s has passed", retention)
+	}
+	return ""
+}
+
+// enforceRetention settles the calls that time alone has changed.
+func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
+	retention := s.config.Options.Retention
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT DISTINCT call_id
+		FROM call_versions v JOIN call_outcomes o USING (call_id, version) JOIN calls c ON c.id = call_id
+		WHERE o.bundle IS NOT NULL AND NOT c.on_hold AND (
+			v.state = 'held' AND v.changed_at <= now() - $1::interval OR
+			v.state = 'closed' AND v.disposition = 'retain' AND v.changed_at <= now() - $2::interval)`, retention.Held, retention.Closed)
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return ledger.Outage(err)
+	}
+	for _, id := range ids {
+		if err := s.transact(ctx, id, func(*call) error { return nil }); err != nil {
+			return err
+		}
+	}
+	return job.Repeat(ctx, time.Now().Add(min(time.Hour, retention.Held/4, retention.Closed/4)))
+}

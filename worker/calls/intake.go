@@ -1,0 +1,184 @@
+package calls
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/script"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+const (
+	// maxVersions bounds what each change to a call must load.
+	maxVersions = 1000
+	// excerptBytes is how much of a refused message is kept.
+	excerptBytes = 4 << 10
+)
+
+// inbound is a message from the node, whether pushed or fetched.
+type inbound struct {
+	subject, id string
+	body        []byte
+	// version is known once the body has been decoded.
+	version int
+}
+
+// Receive records a message from the node and acts on it. Once it returns nil
+// the message is safe to acknowledge, even if it was refused. An error is the
+// ledger's, and the message should come again.
+func (s *Service) Receive(ctx context.Context, subject string, body []byte) error {
+	id, kind := s.subjects.ParseIn(subject)
+	in := &inbound{subject: subject, id: id, body: body}
+	err := messages.CheckID("the call id", id)
+	switch {
+	case err != nil:
+	case kind == messages.InboundCall:
+		err = s.receiveCall(ctx, in)
+	case kind == messages.InboundNotice:
+		err = s.receiveNotice(ctx, in)
+	default:
+		err = messages.Refuse(messages.CodeUnknown, "the subject must end in .call or .notice")
+	}
+	if refusal, ok := errors.AsType[*messages.Refusal](err); ok {
+		return s.refuse(ctx, in, refusal)
+	}
+	return err
+}
+
+func (in *inbound) checkID(named string) error {
+	if named != in.id {
+		return messages.Refuse(messages.CodeMalformed, "the message is about call %s, and its subject about %s", named, in.id)
+	}
+	return nil
+}
+
+// take records an accepted message, and lets edit act on its call.
+func (s *Service) take(ctx context.Context, in *inbound, prepare func(*ledger.Tx), edit func(*call) error) error {
+	return s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		tx.Queue(`INSERT INTO calls (id) VALUES ($1) ON CONFLICT DO NOTHING`, in.id)
+		if prepare != nil {
+			prepare(tx)
+		}
+		if err := s.change(ctx, tx, in.id, edit); err != nil {
+			return err
+		}
+		tx.Queue(`INSERT INTO inbox (digest, subject) VALUES ($1, $2) ON CONFLICT DO NOTHING`, messages.DigestOf(in.body), in.subject)
+		return nil
+	})
+}
+
+func (s *Service) refuse(ctx context.Context, in *inbound, refusal *messages.Refusal) error {
+	digest, subject := messages.DigestOf(in.body), strings.Trim(fmt.Sprintf("%.300q", in.subject), `"`)
+	addressable := messages.CheckID("", in.id) == nil
+	err := s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		tx.Queue(`INSERT INTO inbox (digest, subject, code, reason, excerpt) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (digest, subject) DO UPDATE SET at = now()`,
+			digest, subject, refusal.Code, refusal.Reason, in.body[:min(len(in.body), excerptBytes)])
+		if addressable {
+			s.announce(tx, in.id, &messages.Event{
+				Kind: messages.EventRefusal, At: time.Now().UTC(), Version: in.version, Code: refusal.Code, Reason: refusal.Reason, Refused: digest,
+			})
+		}
+		return nil
+	})
+	if err == nil {
+		s.metrics.refused.WithLabelValues(string(refusal.Code)).Inc()
+		s.config.Log.Warn().Str("call", fmt.Sprintf("%.64s", in.id)).Str("subject", subject).Str("code", string(refusal.Code)).
+			Str("reason", refusal.Reason).Msg("message refused")
+	}
+	return err
+}
+
+func (s *Service) receiveCall(ctx context.Context, in *inbound) error {
+	var body messages.Call
+	if err := messages.Decode(in.body, &body); err != nil {
+		return err
+	}
+	in.version = body.Version
+	if err := in.checkID(body.ID); err != nil {
+		return err
+	}
+	v := &version{bodyDigest: body.Digest(), CallSummary: client.CallSummary{
+		ID: body.ID, Version: body.Version, State: messages.StateDraft,
+		Name: body.Name, Requester: body.Requester, Jurisdiction: body.Jurisdiction, Line: body.Line,
+	}}
+	if !body.Deadline.IsZero() {
+		v.Deadline = &body.Deadline
+	}
+	if body.Pattern != nil {
+		if err := script.CheckArguments(body.Pattern, body.Params); err != nil {
+			return messages.Refuse(messages.CodeParams, "%v", err)
+		}
+		v.State, v.approvalDigest, v.patternDigest = messages.StateOffered, body.ApprovalDigest(), body.Pattern.Digest()
+	}
+	findVoucher := func(tx *ledger.Tx) {
+		tx.Queue(`SELECT coalesce((SELECT approved_by FROM approved_patterns WHERE digest = $1), '')`, v.patternDigest).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&v.vouchedBy) })
+	}
+	return s.take(ctx, in, findVoucher, func(c *call) error { return c.offer(v, &body) })
+}
+
+// offer adds a version, and takes it as far as it can go without a person.
+func (c *call) offer(v *version, body *messages.Call) error {
+	if known := c.version(v.Version); known != nil && known.bodyDigest == v.bodyDigest {
+		return nil
+	} else if known != nil {
+		return messages.Refuse(messages.CodeConflict, "version %d of call %s is already here with another body: publish it as a new version", v.Version, c.id)
+	}
+	if len(c.versions) >= maxVersions {
+		return messages.Refuse(messages.CodeTooLarge, "call %s has %d versions, which is the limit", c.id, maxVersions)
+	}
+	if previous := c.version(0); previous != nil {
+		previous.changed = true // It may no longer be the latest.
+	}
+	v.OfferedAt, v.ChangedAt = c.now, c.now
+	c.versions = append(c.versions, v)
+	slices.SortFunc(c.versions, func(a, b *version) int { return a.Version - b.Version })
+	c.tx.Queue(`INSERT INTO call_bodies (call_id, version, body) VALUES ($1, $2, $3)`, c.id, v.Version, messages.Encode(body))
+	c.record(v, step{action: "offer", actor: client.ActorNode}, &messages.Event{Kind: messages.EventState, State: v.State})
+
+	if err := errors.Join(c.endOvertaken(), c.expireOverdue()); err != nil || !v.State.Allows(messages.ActionCancel) {
+		return err
+	}
+	if v.Deadline != nil {
+		c.tx.Schedule(ledger.Task{Kind: jobDeadline, Key: c.jobKey(v), Due: c.service.firstDeadlineCheck(*v.Deadline)})
+	}
+	if v.State == messages.StateOffered && c.service.config.Policy.opens(messages.ActionApprove, v) {
+		return c.approve(v, client.ActorPolicy)
+	}
+	c.askForReview(v)
+	return nil
+}
+
+// endOvertaken ends the unsent versions that the node has cancelled or replaced.
+func (c *call) endOvertaken() error {
+	for _, v := range c.versions {
+		action := messages.ActionSupersede
+		if v == c.version(0) {
+			if action = messages.ActionCancel; v.Version > c.cancelledThrough {
+				continue
+			}
+		}
+		if v.State.Allows(action) {
+			if err := c.move(v, step{action: action, actor: client.ActorNode}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Refused lists the latest hundred refused messages.
+func (s *Service) Refused(ctx context.Context) (*client.RefusedList, error) {
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT at, subject, digest, code, reason FROM inbox WHERE code IS NOT NULL ORDER BY at DESC LIMIT 100`)
+	refused, err := pgx.CollectRows(rows, pgx.RowToStructByPos[client.RefusedMessage])
+	return &client.RefusedList{Refused: refused}, err
+}

@@ -1,0 +1,67 @@
+package calls
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// These two repeat the index call_versions_waiting, so that it is used.
+const (
+	isWaiting   = `state IN ('draft', 'offered', 'held', 'failed', 'received')`
+	deadlineKey = `coalesce(deadline, '9999-01-01 00:00+00')`
+)
+
+// List returns one page of calls. Pages are found by key, so a late one costs no more than the first.
+func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.CallList, error) {
+	if filter.State != "" && !slices.Contains(messages.States, filter.State) {
+		return nil, client.Invalid("there is no state %q; the states are %v", filter.State, messages.States)
+	}
+	var afterDeadline, afterPosition int64
+	if _, err := fmt.Sscanf(cmp.Or(filter.After, "0.0"), "%d.%d", &afterDeadline, &afterPosition); err != nil {
+		return nil, client.Invalid("after must be the next of an earlier page")
+	}
+	limit := cmp.Or(filter.Limit, 50)
+	args := pgx.NamedArgs{"state": filter.State, "search": filter.Search, "deadline": time.UnixMicro(afterDeadline), "position": afterPosition, "limit": limit + 1}
+
+	conditions, order, after := []string{"latest"}, "position DESC", "position < @position"
+	if filter.Waiting {
+		conditions, order, after = []string{isWaiting}, deadlineKey+", position", "("+deadlineKey+", position) > (@deadline, @position)"
+	} else if filter.State != "" {
+		conditions = nil
+	}
+	if filter.State != "" {
+		conditions = append(conditions, "state = @state")
+	}
+	if filter.After != "" {
+		conditions = append(conditions, after)
+	}
+	if filter.Search != "" {
+		conditions = append(conditions, "strpos(lower(concat_ws(' ', call_id, name, requester, jurisdiction, line)), lower(@search)) > 0")
+	}
+
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT `+summaryColumns+`, `+deadlineKey+`, position FROM call_versions
+		WHERE `+strings.Join(conditions, " AND ")+` ORDER BY `+order+` LIMIT @limit`, args)
+	list := &client.CallList{Calls: []client.CallSummary{}}
+	var summary client.CallSummary
+	var deadline time.Time
+	var position int64
+	var cursor string
+	_, err := pgx.ForEachRow(rows, append(summaryFields(&summary), &deadline, &position), func() error {
+		if len(list.Calls) == limit {
+			list.Next = cursor
+		} else {
+			list.Calls, cursor = append(list.Calls, summary), fmt.Sprintf("%d.%d", deadline.UnixMicro(), position)
+		}
+		return nil
+	})
+	return list, err
+}

@@ -1,0 +1,59 @@
+package calls
+
+import (
+	"context"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// receiveNotice is harmless for a notice that comes late or twice. One that
+// comes early is remembered, and takes effect when its turn comes.
+func (s *Service) receiveNotice(ctx context.Context, in *inbound) error {
+	var notice messages.Notice
+	if err := messages.Decode(in.body, &notice); err != nil {
+		return err
+	}
+	if err := in.checkID(notice.CallID); err != nil {
+		return err
+	}
+	return s.take(ctx, in, nil, func(c *call) error {
+		switch notice.Kind {
+		case messages.NoticeReceipt:
+			return c.receipt(notice)
+		case messages.NoticeResend:
+			return c.resend(ctx, client.ActorNode)
+		case messages.NoticeCancel:
+			c.cancelledThrough, c.changed = max(c.cancelledThrough, notice.Version), true
+			return c.endOvertaken()
+		case messages.NoticeClose:
+			if notice.Version > c.closedThrough {
+				c.closedThrough, c.disposition, c.changed = notice.Version, notice.Disposition, true
+			}
+		}
+		return nil
+	})
+}
+
+func (c *call) receipt(notice messages.Notice) error {
+	v := c.version(notice.Version)
+	var o *outcome
+	if v != nil {
+		o = v.outcome(notice.Run)
+	}
+	// One answer for every mismatch: otherwise a receipt could test guesses at a held result's digest.
+	if o == nil || o.sentBy == "" || o.digest != notice.Result {
+		return messages.Refuse(messages.CodeConflict, "the receipt does not match a result that was sent")
+	}
+	if !o.state.Allows(messages.ActionReceive) {
+		return nil
+	}
+	if err := c.move(v, step{action: messages.ActionReceive, actor: client.ActorNode, run: o.run}); err != nil || o.run != v.Run {
+		return err
+	}
+	if !o.flagged && c.service.config.Policy.opens(messages.ActionRelease, v) {
+		return c.move(v, step{action: messages.ActionRelease, actor: client.ActorPolicy})
+	}
+	c.askForReview(v)
+	return nil
+}

@@ -1,0 +1,111 @@
+package calls
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+// Refresh is the call-out: it asks the node for its roster, and gives what the
+// carrier lacks to the same handler as a pushed message.
+func (s *Service) Refresh(ctx context.Context, by client.Caller) (*client.Refreshed, error) {
+	if err := by.Need(client.Reviewer); err != nil {
+		return nil, err
+	}
+	return s.refresh(ctx)
+}
+
+func (s *Service) refresh(ctx context.Context) (*client.Refreshed, error) {
+	found, calls := new(client.Refreshed), map[string]bool{}
+	for after := uint64(0); ; {
+		roster, err := s.askRoster(ctx, after)
+		if err != nil {
+			return nil, client.Unavailable("cannot get the node's roster: %v", err)
+		}
+		lacking, err := s.lacking(ctx, roster.Items)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range lacking {
+			body, err := s.config.Node.Ask(ctx, messages.AskFetch, messages.Question{Key: item.Key})
+			if err != nil {
+				return nil, client.Unavailable("cannot fetch call %s from the node: %v", item.CallID, err)
+			}
+			if messages.DigestOf(body) != item.SHA256 {
+				continue // Replaced or removed since the roster was read; the next refresh sees which.
+			}
+			if err := s.Receive(ctx, s.subjects.In(item.CallID, item.Kind), body); err != nil {
+				return nil, err
+			}
+			found.Fetched++
+		}
+		for _, item := range roster.Items {
+			calls[item.CallID] = true
+		}
+		if roster.Next <= after {
+			found.Outstanding = len(calls)
+			return found, nil
+		}
+		after = roster.Next
+	}
+}
+
+func (s *Service) askRoster(ctx context.Context, after uint64) (*messages.Answer, error) {
+	reply, err := s.config.Node.Ask(ctx, messages.AskRoster, messages.Question{After: after})
+	if err != nil {
+		return nil, err
+	}
+	roster := new(messages.Answer)
+	if err := messages.Decode(reply, roster); err != nil {
+		return nil, err
+	}
+	if roster.Error != "" {
+		return nil, fmt.Errorf("it says %.200q", roster.Error)
+	}
+	return roster, nil
+}
+
+func (s *Service) lacking(ctx context.Context, items []messages.RosterItem) ([]messages.RosterItem, error) {
+	var digests, subjects []string
+	for _, item := range items {
+		digests, subjects = append(digests, string(item.SHA256)), append(subjects, s.subjects.In(item.CallID, item.Kind))
+	}
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT place - 1 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS item (digest, subject, place)
+		WHERE NOT EXISTS (SELECT FROM inbox WHERE (inbox.digest, inbox.subject) = (item.digest, item.subject)) ORDER BY place`, digests, subjects)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (messages.RosterItem, error) {
+		var place int
+		err := row.Scan(&place)
+		return items[place], err
+	})
+}
+
+func (s *Service) refreshOnInterval(ctx context.Context, job *ledger.Job) error {
+	interval := s.config.Options.RefreshInterval
+	if interval <= 0 {
+		return nil
+	}
+	if _, err := s.refresh(ctx); err != nil && !errors.Is(err, context.Canceled) {
+		job.Log.Warn().Err(err).Msg("cannot refresh calls")
+	}
+	return job.Repeat(ctx, time.Now().Add(interval))
+}
+
+// Status answers the node's question with what its events have said. It is nil for an unknown call.
+func (s *Service) Status(ctx context.Context, id string) (status *messages.Status, err error) {
+	err = s.inspect(ctx, id, func(c *call) error {
+		if v := c.version(0); v != nil {
+			status = &messages.Status{
+				Version: v.Version, Run: v.Run, State: v.State, At: v.ChangedAt.UTC(), Liked: c.liked, Consented: c.consented, Answered: v.answered(),
+			}
+		}
+		return nil
+	})
+	return status, err
+}

@@ -1,0 +1,182 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+// maxListedRecords bounds the excluded records that a report names. All are counted.
+const maxListedRecords = 1000
+
+// run is one attempt at an approved version. The pages, the outcome and the
+// job's removal share one transaction, so a run has one result or none.
+func (s *Service) run(ctx context.Context, job *ledger.Job) error {
+	id, number := subjectOf(job)
+	var body messages.Call
+	err := job.Transact(ctx, func(tx *ledger.Tx) error {
+		queueBody(tx, id, number, &body)
+		return s.change(ctx, tx, id, func(c *call) error {
+			if v := c.version(number); v.State == messages.StateApproved {
+				return c.move(v, step{action: messages.ActionStart, actor: client.ActorWorker})
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return job.Complete(ctx, func(tx *ledger.Tx) error {
+		made, err := s.extract(ctx, tx, &body)
+		if err != nil {
+			return err
+		}
+		made.report.Attempts = job.Failures + 1
+		return s.change(ctx, tx, id, func(c *call) error {
+			if v := c.version(number); v.State == messages.StateRunning {
+				return c.finish(ctx, v, made)
+			}
+			return ledger.ErrLeaseLost
+		})
+	})
+}
+
+// extraction is a result whose pages are in the transaction.
+type extraction struct {
+	bundle   ledger.Bundle
+	manifest messages.Manifest
+	report   client.RunReport
+}
+
+func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call) (*extraction, error) {
+	store := &pageStore{ctx: ctx, tx: tx, bundle: ledger.NewBundle()}
+	pager := messages.NewPager(body.Pattern.Results, store)
+	cells := &cellGuard{Pager: pager, rule: s.config.Policy.MinCell, specs: body.Pattern.Results}
+	ran, err := s.config.Sandbox.Run(ctx, body.Pattern, body.Params, cells)
+	sets, pagerErr := pager.Finish()
+	switch {
+	case store.err != nil:
+		return nil, store.err
+	case err != nil:
+		return nil, verdictOn(err)
+	case pagerErr != nil:
+		return nil, ledger.Permanent(&runError{pagerErr})
+	}
+
+	made := &extraction{bundle: store.bundle, manifest: messages.Manifest{
+		HDSVersion: ran.HDSVersion, SnapshotAt: ran.SnapshotAt.UTC(), Sets: sets, SmallCells: cells.found(),
+		Omissions: messages.Omissions{Excluded: len(ran.Excluded), Suppressed: cells.suppressed()},
+	}}
+	made.report = client.RunReport{Omissions: made.manifest.Omissions, Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: cells.holds()}
+	if len(ran.Excluded) > 0 {
+		made.report.Holds = append(made.report.Holds, fmt.Sprintf("records were excluded (%d)", len(ran.Excluded)))
+		made.report.ExcludedRecords = ran.Excluded[:min(len(ran.Excluded), maxListedRecords)]
+	}
+	for _, set := range sets {
+		made.report.Rows += set.Rows
+	}
+	return made, nil
+}
+
+func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
+	m := &made.manifest
+	m.Org, m.CallID, m.Version, m.Run, m.Approval = c.service.config.Org, c.id, v.Version, v.Run, v.approvalDigest
+	manifest := messages.Encode(m)
+	if len(manifest) > messages.MaxMessageBytes {
+		return ledger.Permanent(&runError{errors.New("the result has too many columns and pages for one manifest")})
+	}
+	o := c.addOutcome(v, made.report)
+	o.bundle, o.manifest, o.digest, o.flagged = &made.bundle, manifest, messages.DigestOf(manifest), len(made.report.Holds) > 0
+	if err := c.move(v, step{action: messages.ActionFinish, actor: client.ActorWorker}); err != nil {
+		return err
+	}
+	c.tx.OnCommit(func() { c.service.metrics.excluded.Add(float64(m.Excluded)) })
+	if !o.flagged && c.service.config.Policy.opens(messages.ActionSend, v) {
+		return c.send(ctx, v, client.ActorPolicy)
+	}
+	c.askForReview(v)
+	return nil
+}
+
+func (c *call) addOutcome(v *version, report client.RunReport) *outcome {
+	report.FinishedAt = c.now
+	o := &outcome{run: v.Run}
+	o.report, _ = json.Marshal(report) // Nothing in it can fail to encode.
+	v.outcomes = append(v.outcomes, o)
+	return o
+}
+
+// giveUpRun records a failure. The carrier gets the cause, and the node a fixed code.
+func (s *Service) giveUpRun(ctx context.Context, tx *ledger.Tx, job *ledger.Job, cause error) error {
+	id, number := subjectOf(job)
+	report := client.RunReport{Attempts: min(job.Failures+1, s.config.Options.Attempts)}
+	if hidden, ok := errors.AsType[*runError](cause); ok {
+		cause = hidden.cause
+	}
+	report.Error = cause.Error()
+	report.Failure, _ = errors.AsType[*sqlexec.PatternError](cause)
+	failure := step{action: messages.ActionFail, actor: client.ActorWorker, code: messages.CodeRunFailed}
+	if mismatch, ok := errors.AsType[*sqlexec.VersionError](cause); ok {
+		failure.code, failure.reason = messages.CodeHDSVersion, mismatch.Error()
+	}
+	return s.change(ctx, tx, id, func(c *call) error {
+		v := c.version(number)
+		c.addOutcome(v, report)
+		if err := c.move(v, failure); err != nil {
+			return err
+		}
+		c.askForReview(v)
+		return nil
+	})
+}
+
+// runError keeps an error's text, which can quote the data, out of the log.
+type runError struct{ cause error }
+
+func (*runError) Error() string {
+	return "the run failed; `datacall calls show` has the cause once it is final"
+}
+
+func verdictOn(err error) error {
+	switch sqlexec.Classify(err) {
+	case sqlexec.Outage:
+		return ledger.Outage(err) // No SQL has run, so the text is only about the connection.
+	case sqlexec.Interrupted:
+		return ledger.Interrupted(&runError{err})
+	case sqlexec.Passing:
+		return &runError{err}
+	default:
+		return ledger.Permanent(&runError{err})
+	}
+}
+
+// pageStore writes pages into the run's transaction. A small result waits in
+// the batch, and costs no round trip of its own.
+type pageStore struct {
+	ctx    context.Context
+	tx     *ledger.Tx
+	bundle ledger.Bundle
+	queued int
+	err    error
+}
+
+func (p *pageStore) Put(number int, data []byte) error {
+	const flushBytes = 256 << 10
+	p.tx.PutPart(p.bundle, number, data)
+	if p.queued += len(data); p.queued >= flushBytes {
+		p.tx.Long()
+		p.queued, p.err = 0, p.tx.Flush(p.ctx)
+	}
+	return p.err
+}
+
+func (p *pageStore) Clear() error {
+	p.tx.DeleteBundle(p.bundle)
+	return nil
+}

@@ -1,0 +1,161 @@
+// Package calls is the carrier's side of a data call, from its first draft to
+// its closure. [messages.Transitions] says what may happen; this package makes
+// it happen in the ledger.
+//
+// Every change goes through [Service.change], which locks the call, and
+// [call.move], which writes the state, the audit entry and the event together.
+package calls
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nkeys"
+	"github.com/rs/zerolog"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/notify"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Options are the settings for calls.
+type Options struct {
+	// Concurrency bounds the patterns that one worker runs at once.
+	Concurrency int `yaml:"concurrency"`
+	// Attempts bounds the tries of a run that meets passing faults.
+	Attempts int `yaml:"attempts"`
+	// RefreshInterval is how often to ask the node for its roster. Zero is never.
+	RefreshInterval time.Duration `yaml:"refresh_interval"`
+	// Reviewers are told when a call waits for them.
+	Reviewers notify.Recipients `yaml:"reviewers"`
+	// RemindBefore is how long before a deadline they are reminded.
+	RemindBefore time.Duration `yaml:"remind_before"`
+	Retention    Retention     `yaml:"retention"`
+}
+
+// DefaultOptions are the settings that a configuration starts from.
+var DefaultOptions = Options{
+	Concurrency:  4,
+	Attempts:     5,
+	RemindBefore: 72 * time.Hour,
+	Retention:    Retention{Held: 90 * 24 * time.Hour, Closed: 7 * 366 * 24 * time.Hour},
+}
+
+// Node asks the hosted node a question, and returns its reply.
+type Node interface {
+	Ask(ctx context.Context, topic messages.Topic, question messages.Question) ([]byte, error)
+}
+
+// Config is what a [Service] is made from.
+type Config struct {
+	Org     string
+	Options Options
+	Policy  Policy
+	// SigningKey is an nkey seed. If empty, the workers share one that they keep in the ledger.
+	SigningKey string
+	// Grace is how long a run may go on once the worker is told to stop.
+	Grace time.Duration
+
+	Ledger   *ledger.Ledger
+	Sandbox  *sqlexec.Sandbox
+	Notifier *notify.Notifier
+	Node     Node
+	Log      zerolog.Logger
+}
+
+// Service is safe for concurrent use, and any number can share a ledger.
+type Service struct {
+	config       Config
+	ledger       *ledger.Ledger
+	subjects     messages.Subjects
+	signer       *messages.Signer
+	policyDigest messages.Digest
+	metrics      *metrics
+}
+
+// Open checks the configuration and brings the tables of calls up to date.
+func Open(ctx context.Context, config Config) (*Service, error) {
+	options := config.Options
+	if options.Concurrency < 1 || options.Attempts < 1 || options.Retention.Held <= 0 || options.Retention.Closed <= 0 {
+		return nil, errors.New("calls.concurrency, calls.attempts and both of calls.retention must be above zero")
+	}
+	if err := config.Notifier.Check(options.Reviewers); err != nil {
+		return nil, fmt.Errorf("calls.reviewers: %w", err)
+	}
+	if err := config.Policy.Check(); err != nil {
+		return nil, err
+	}
+	s := &Service{
+		config: config, ledger: config.Ledger, subjects: messages.Subjects(config.Org),
+		policyDigest: config.Policy.digest(), metrics: newMetrics(),
+	}
+	if err := s.ledger.Migrate(ctx, "calls", migrations); err != nil {
+		return nil, err
+	}
+	if owner, err := s.ledger.Establish(ctx, "org", config.Org); err != nil {
+		return nil, err
+	} else if owner != config.Org {
+		return nil, fmt.Errorf("this ledger belongs to the carrier %q, and org is set to %q", owner, config.Org)
+	}
+	if err := s.openSigner(ctx); err != nil {
+		return nil, err
+	}
+	return s, s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		// Due now, since the settings may have changed.
+		tx.Schedule(ledger.Task{Kind: jobRetention})
+		if options.RefreshInterval > 0 {
+			tx.Schedule(ledger.Task{Kind: jobRefresh})
+		}
+		return nil
+	})
+}
+
+func (s *Service) openSigner(ctx context.Context) error {
+	seed := s.config.SigningKey
+	if seed == "" {
+		pair, err := nkeys.CreateUser()
+		if err != nil {
+			return err
+		}
+		proposal, _ := pair.Seed() // A pair that was just created has one.
+		if seed, err = s.ledger.Establish(ctx, "signing_key", string(proposal)); err != nil {
+			return err
+		}
+	}
+	var err error
+	s.signer, err = messages.NewSigner([]byte(seed))
+	return err
+}
+
+// Org is the carrier's id.
+func (s *Service) Org() string { return s.config.Org }
+
+// SigningKey is the public key of the manifests' signatures.
+func (s *Service) SigningKey() string { return s.signer.Key() }
+
+const (
+	jobRun       = "call_run"
+	jobDeadline  = "call_deadline"
+	jobRetention = "call_retention"
+	jobRefresh   = "call_refresh"
+	jobReplay    = "call_replay"
+)
+
+// Jobs are the kinds of job that calls need a worker to run.
+func (s *Service) Jobs() []ledger.Kind {
+	options := s.config.Options
+	return []ledger.Kind{
+		{Name: jobRun, Concurrency: options.Concurrency, Attempts: options.Attempts, Grace: s.config.Grace, Work: s.run, GiveUp: s.giveUpRun},
+		{Name: jobDeadline, Concurrency: 2, Work: s.watchDeadline},
+		{Name: jobRetention, Concurrency: 1, Work: s.enforceRetention},
+		{Name: jobRefresh, Concurrency: 1, Work: s.refreshOnInterval},
+		{Name: jobReplay, Concurrency: 1, Work: s.replay},
+	}
+}

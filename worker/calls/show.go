@@ -1,0 +1,96 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+// Show describes a version of a call; zero is the latest.
+func (s *Service) Show(ctx context.Context, by client.Caller, id string, number int) (view *client.Call, err error) {
+	err = s.inspect(ctx, id, func(c *call) error {
+		v, _, err := c.target(client.Target{Version: number})
+		if err != nil {
+			return err
+		}
+		view, err = c.describe(ctx, by, v)
+		return err
+	})
+	return view, err
+}
+
+func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*client.Call, error) {
+	view := &client.Call{
+		CallSummary: v.CallSummary, ApprovalDigest: v.approvalDigest, PatternDigest: v.patternDigest, NeedsDigest: c.revised(v),
+		Actions: v.State.Actions(messages.Carrier), Liked: c.liked, Consented: c.consented, OnHold: c.onHold,
+		ApprovedBy: v.approvedBy, Reason: v.reason, Disposition: v.disposition, Runs: []client.Run{},
+	}
+	for _, other := range c.versions {
+		view.Versions = append(view.Versions, other.Version)
+	}
+	if v != c.version(0) {
+		view.Actions = slices.DeleteFunc(view.Actions, func(action messages.Action) bool { return action == messages.ActionRerun })
+	}
+	var body messages.Call
+	queueBody(c.tx, c.id, v.Version, &body)
+	c.tx.Queue(`SELECT run, report FROM call_outcomes WHERE call_id = $1 AND version = $2 ORDER BY run`, c.id, v.Version).Query(func(rows pgx.Rows) error {
+		var run client.Run
+		var report []byte
+		_, err := pgx.ForEachRow(rows, []any{&run.Run, &report}, func() error {
+			o := v.outcome(run.Run)
+			run = client.Run{Run: o.run, State: o.state, Digest: o.digest, SentBy: o.sentBy, Kept: o.bundle != nil}
+			err := json.Unmarshal(report, &run.RunReport)
+			if !by.Has(client.Reviewer) {
+				run.Findings = client.Findings{}
+			}
+			view.Runs = append(view.Runs, run)
+			return err
+		})
+		return err
+	})
+	if err := c.tx.Flush(ctx); err != nil {
+		return nil, err
+	}
+	view.Purpose, view.Params, view.Pattern, view.Digest = body.Purpose, body.Params, body.Pattern, v.approvalDigest
+	if run := view.CurrentRun(); run != nil {
+		view.Omissions, view.Digest = run.Omissions, run.Digest
+	}
+	var err error
+	if v.State == messages.StateOffered {
+		view.Precedent, err = c.precedent(ctx, &body)
+	}
+	return view, err
+}
+
+// Audit returns a call's trail, and whether its chain is whole.
+func (s *Service) Audit(ctx context.Context, id string) (audit *client.Audit, err error) {
+	err = s.inspect(ctx, id, func(c *call) error {
+		if _, _, err := c.target(client.Target{}); err != nil {
+			return err
+		}
+		var entries []ledger.Entry
+		c.tx.Entries(c.trail, &entries)
+		if err := c.tx.Flush(ctx); err != nil {
+			return err
+		}
+		audit = &client.Audit{CallID: id, Verified: true, Head: c.trail.Head}
+		if err := c.trail.Verify(entries); err != nil {
+			audit.Verified, audit.Problem = false, err.Error()
+		}
+		for _, e := range entries {
+			entry := client.AuditEntry{Seq: e.Seq, At: e.At.UTC(), Actor: e.Actor, Action: e.Action, Detail: []byte(e.Detail), Hash: e.Hash}
+			if !json.Valid(entry.Detail) {
+				entry.Detail = nil // Tampered with, which Problem reports.
+			}
+			audit.Entries = append(audit.Entries, entry)
+		}
+		return nil
+	})
+	return audit, err
+}

@@ -1,0 +1,157 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+const summaryColumns = `call_id, version, run, state, name, requester, jurisdiction, line, deadline, offered_at, changed_at`
+
+func summaryFields(s *client.CallSummary) []any {
+	return []any{&s.ID, &s.Version, &s.Run, &s.State, &s.Name, &s.Requester, &s.Jurisdiction, &s.Line, &s.Deadline, &s.OfferedAt, &s.ChangedAt}
+}
+
+// change locks the call in tx, lets edit change it, and queues the writes. A
+// call that does not exist is given to edit with no versions.
+func (s *Service) change(ctx context.Context, tx *ledger.Tx, id string, edit func(*call) error) error {
+	c := s.queueLoad(tx, id, " FOR UPDATE")
+	if err := tx.Flush(ctx); err != nil {
+		return err
+	}
+	c.now = time.Now().UTC().Truncate(time.Microsecond)
+	if err := edit(c); err != nil {
+		return err
+	}
+	if err := c.settle(); err != nil {
+		return err
+	}
+	c.queueSave()
+	return nil
+}
+
+// transact is [Service.change] in a transaction of its own.
+func (s *Service) transact(ctx context.Context, id string, edit func(*call) error) error {
+	return s.ledger.Transact(ctx, func(tx *ledger.Tx) error { return s.change(ctx, tx, id, edit) })
+}
+
+// inspect gives look the call as of one snapshot, without locking it.
+func (s *Service) inspect(ctx context.Context, id string, look func(*call) error) error {
+	return s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		tx.Queue(`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY`)
+		c := s.queueLoad(tx, id, "")
+		if err := tx.Flush(ctx); err != nil {
+			return err
+		}
+		return look(c)
+	})
+}
+
+func (s *Service) queueLoad(tx *ledger.Tx, id, lock string) *call {
+	c := &call{service: s, tx: tx, id: id, trail: ledger.Trail{Subject: "call/" + id}}
+	found := false
+	tx.Queue(`SELECT events, trail_length, trail_head, liked, consented, on_hold, cancelled_through, closed_through, disposition
+		FROM calls WHERE id = $1`+lock, id).Query(func(rows pgx.Rows) error {
+		if found = rows.Next(); !found {
+			return nil
+		}
+		return rows.Scan(&c.events, &c.trail.Length, &c.trail.Head, &c.liked, &c.consented, &c.onHold,
+			&c.cancelledThrough, &c.closedThrough, &c.disposition)
+	})
+	// Versions are ignored if the call's row came too late to be locked.
+	tx.Queue(`SELECT `+summaryColumns+`, body_digest, approval_digest, pattern_digest, approved_by, reason, disposition,
+			coalesce((SELECT p.approved_by FROM approved_patterns p WHERE p.digest = pattern_digest), '')
+		FROM call_versions WHERE call_id = $1 ORDER BY version`, id).Query(func(rows pgx.Rows) error {
+		for found && rows.Next() {
+			v := &version{stored: true}
+			c.versions = append(c.versions, v)
+			err := rows.Scan(append(summaryFields(&v.CallSummary),
+				&v.bodyDigest, &v.approvalDigest, &v.patternDigest, &v.approvedBy, &v.reason, &v.disposition, &v.vouchedBy)...)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	tx.Queue(`SELECT version, run, state, changed_at, bundle, digest, flagged, sent_by, at_node
+		FROM call_outcomes WHERE call_id = $1 ORDER BY version, run`, id).Query(func(rows pgx.Rows) error {
+		for found && rows.Next() {
+			o, number := &outcome{stored: true}, 0
+			if err := rows.Scan(&number, &o.run, &o.state, &o.changedAt, &o.bundle, &o.digest, &o.flagged, &o.sentBy, &o.atNode); err != nil {
+				return err
+			}
+			v := c.version(number)
+			v.outcomes = append(v.outcomes, o)
+		}
+		return nil
+	})
+	return c
+}
+
+func (c *call) queueSave() {
+	if c.changed {
+		c.tx.Queue(`UPDATE calls SET events = $2, trail_length = $3, trail_head = $4, liked = $5, consented = $6, on_hold = $7,
+			cancelled_through = $8, closed_through = $9, disposition = $10 WHERE id = $1`,
+			c.id, c.events, c.trail.Length, c.trail.Head, c.liked, c.consented, c.onHold, c.cancelledThrough, c.closedThrough, c.disposition)
+	}
+	for _, v := range c.versions {
+		c.queueVersion(v)
+		for _, o := range v.outcomes {
+			c.queueOutcome(v, o)
+		}
+	}
+}
+
+func (c *call) queueVersion(v *version) {
+	changing := []any{c.id, v.Version, v == c.version(0), v.State, v.Run, v.ChangedAt, v.approvedBy, v.reason, v.disposition}
+	if !v.stored {
+		c.tx.Queue(`INSERT INTO call_versions (call_id, version, latest, state, run, changed_at, approved_by, reason, disposition,
+				body_digest, approval_digest, pattern_digest, name, requester, jurisdiction, line, deadline, offered_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`,
+			append(changing, v.bodyDigest, v.approvalDigest, v.patternDigest, v.Name, v.Requester, v.Jurisdiction, v.Line, v.Deadline, v.OfferedAt)...)
+	} else if v.changed {
+		c.tx.Queue(`UPDATE call_versions SET latest = $3, state = $4, run = $5, changed_at = $6, approved_by = $7, reason = $8, disposition = $9
+			WHERE call_id = $1 AND version = $2`, changing...)
+	}
+}
+
+func (c *call) queueOutcome(v *version, o *outcome) {
+	changing := []any{c.id, v.Version, o.run, o.state, o.changedAt, (*[16]byte)(o.bundle), o.sentBy, o.atNode}
+	if !o.stored {
+		c.tx.Queue(`INSERT INTO call_outcomes (call_id, version, run, state, changed_at, bundle, sent_by, at_node, digest, flagged, manifest, report)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`, append(changing, o.digest, o.flagged, o.manifest, o.report)...)
+	} else if o.changed {
+		c.tx.Queue(`UPDATE call_outcomes SET state = $4, changed_at = $5, bundle = $6, sent_by = $7, at_node = $8
+			WHERE call_id = $1 AND version = $2 AND run = $3`, changing...)
+	}
+}
+
+// queueBody reads a version's message into body at the next flush, if there is one.
+func queueBody(tx *ledger.Tx, id string, number int, body *messages.Call) {
+	tx.Queue(`SELECT body FROM call_bodies WHERE call_id = $1 AND version = $2`, id, number).QueryRow(func(row pgx.Row) error {
+		var data []byte
+		if err := row.Scan(&data); errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return json.Unmarshal(data, body)
+	})
+}
+
+// loadManifest fills o.manifest.
+func (c *call) loadManifest(ctx context.Context, v *version, o *outcome) error {
+	if o.manifest != nil {
+		return nil
+	}
+	c.tx.Queue(`SELECT manifest FROM call_outcomes WHERE call_id = $1 AND version = $2 AND run = $3`, c.id, v.Version, o.run).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&o.manifest) })
+	return c.tx.Flush(ctx)
+}

@@ -1,0 +1,189 @@
+package client
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
+)
+
+// CallSummary is one version of a call, as a list shows it.
+type CallSummary struct {
+	ID           string         `json:"id"`
+	Version      int            `json:"version"`
+	Run          int            `json:"run" doc:"0 until the version is approved"`
+	State        messages.State `json:"state"`
+	Name         string         `json:"name"`
+	Requester    string         `json:"requester"`
+	Jurisdiction string         `json:"jurisdiction"`
+	Line         string         `json:"line"`
+	Deadline     *time.Time     `json:"deadline,omitempty"`
+	OfferedAt    time.Time      `json:"offered_at"`
+	ChangedAt    time.Time      `json:"changed_at"`
+}
+
+// CallList is one page of calls.
+type CallList struct {
+	Calls []CallSummary `json:"calls"`
+	Next  string        `json:"next,omitempty" doc:"Pass as after to get the next page"`
+}
+
+// Call is everything about one version of a call.
+type Call struct {
+	CallSummary
+	// Omissions are those of the current run's result.
+	messages.Omissions
+	Purpose string             `json:"purpose"`
+	Params  messages.Arguments `json:"params,omitempty"`
+	Pattern *messages.Pattern  `json:"pattern,omitempty"`
+
+	Digest         messages.Digest `json:"digest,omitempty" doc:"What the next decision binds to: the result if there is one, or else the pattern and parameters"`
+	ApprovalDigest messages.Digest `json:"approval_digest,omitempty" doc:"The pattern and parameters"`
+	PatternDigest  messages.Digest `json:"pattern_digest,omitempty" doc:"The pattern alone, as policy knows it"`
+	NeedsDigest    bool            `json:"needs_digest" doc:"Approve and send must name the digest"`
+
+	Actions     []messages.Action    `json:"actions" doc:"What the carrier can do now"`
+	Versions    []int                `json:"versions"`
+	Liked       bool                 `json:"liked"`
+	Consented   bool                 `json:"consented"`
+	OnHold      bool                 `json:"on_hold" doc:"The carrier keeps its copy, whatever the node or retention says"`
+	ApprovedBy  string               `json:"approved_by,omitempty"`
+	Reason      string               `json:"reason,omitempty" doc:"Why it was declined, withheld or expired"`
+	Disposition messages.Disposition `json:"disposition,omitempty"`
+
+	Precedent *Precedent `json:"precedent,omitempty"`
+	// Runs are the recorded outcomes, oldest first.
+	Runs []Run `json:"runs"`
+}
+
+// CurrentRun is the outcome of the latest run, or nil if it has none yet.
+func (c *Call) CurrentRun() *Run {
+	if last := len(c.Runs) - 1; last >= 0 && c.Runs[last].Run == c.Run {
+		return &c.Runs[last]
+	}
+	return nil
+}
+
+// Precedent is the last pattern of the same name that a person approved.
+type Precedent struct {
+	CallID     string    `json:"id"`
+	Version    int       `json:"version"`
+	ApprovedBy string    `json:"approved_by"`
+	ApprovedAt time.Time `json:"approved_at"`
+	Diff       string    `json:"diff" doc:"A unified diff from that pattern and its parameters; empty if they are the same"`
+}
+
+// Run is the one recorded outcome of a run.
+type Run struct {
+	Run    int             `json:"run"`
+	State  messages.State  `json:"state"`
+	Digest messages.Digest `json:"result_digest,omitempty"`
+	SentBy string          `json:"sent_by,omitempty"`
+	Kept   bool            `json:"kept" doc:"The ledger still has the rows"`
+	RunReport
+}
+
+// RunReport is what the worker found in a run. None of it goes to the node.
+type RunReport struct {
+	FinishedAt time.Time `json:"finished_at"`
+	Attempts   int       `json:"attempts" doc:"Attempts used; outages and shutdowns use none"`
+	Rows       int64     `json:"rows"`
+	messages.Omissions
+	Holds    []string `json:"holds,omitempty" doc:"Why a person must send and release it, whatever the policy"`
+	Tables   []string `json:"tables,omitempty"`
+	Snapshot string   `json:"snapshot,omitempty" doc:"The Postgres snapshot that the run read"`
+	// Findings can hold values from the data, so a viewer does not get them.
+	Findings
+}
+
+// Findings are the parts of a report that can hold values from the data.
+type Findings struct {
+	Error           string                   `json:"error,omitempty"`
+	Failure         *sqlexec.PatternError    `json:"failure,omitempty"`
+	ExcludedRecords []sqlexec.ExcludedRecord `json:"excluded_records,omitempty"`
+}
+
+// Audit is a call's trail.
+type Audit struct {
+	CallID   string       `json:"id"`
+	Verified bool         `json:"verified"`
+	Problem  string       `json:"problem,omitempty"`
+	Head     string       `json:"head" doc:"The last hash, which vouches for the whole trail"`
+	Entries  []AuditEntry `json:"entries"`
+}
+
+// AuditEntry is one link of a trail.
+type AuditEntry struct {
+	Seq    int             `json:"seq"`
+	At     time.Time       `json:"at"`
+	Actor  string          `json:"actor"`
+	Action string          `json:"action"`
+	Detail json.RawMessage `json:"detail" doc:"An AuditDetail, as it was hashed"`
+	Hash   string          `json:"hash"`
+}
+
+// AuditDetail is what an entry was about.
+type AuditDetail struct {
+	Version  int             `json:"version,omitempty"`
+	Run      int             `json:"run,omitempty"`
+	Pattern  messages.Digest `json:"pattern,omitempty"`
+	Approval messages.Digest `json:"approval,omitempty"`
+	Policy   messages.Digest `json:"policy,omitempty"`
+	Result   messages.Digest `json:"result,omitempty"`
+	Note     string          `json:"note,omitempty"`
+	// Event is what the node was told.
+	Event *messages.Event `json:"event,omitempty"`
+}
+
+// Details decodes the entry's detail. A tampered one gives what could be read of it.
+func (e AuditEntry) Details() (detail AuditDetail) {
+	_ = json.Unmarshal(e.Detail, &detail)
+	return detail
+}
+
+// ResultSummary describes a result column by column.
+type ResultSummary struct {
+	Run    int             `json:"run"`
+	Digest messages.Digest `json:"result_digest"`
+	messages.Omissions
+	Sets []SetSummary `json:"sets"`
+}
+
+// SetSummary describes one result set.
+type SetSummary struct {
+	Name    string          `json:"name,omitempty"`
+	Rows    int64           `json:"rows"`
+	Columns []ColumnSummary `json:"columns"`
+}
+
+// ColumnSummary helps a reviewer to see what a column gives away.
+type ColumnSummary struct {
+	messages.Column
+	Nulls        int64  `json:"nulls"`
+	Distinct     int    `json:"distinct"`
+	MoreDistinct bool   `json:"more_distinct,omitempty" doc:"Counting stopped at distinct"`
+	Min          string `json:"min"`
+	Max          string `json:"max"`
+	Sum          string `json:"sum,omitempty" doc:"Exact; for integer and numeric columns"`
+}
+
+// RefusedMessage is an inbound message that was not taken.
+type RefusedMessage struct {
+	At      time.Time       `json:"at"`
+	Subject string          `json:"subject"`
+	Digest  messages.Digest `json:"digest"`
+	Code    messages.Code   `json:"code"`
+	Reason  string          `json:"reason"`
+}
+
+// RefusedList is the latest refused messages.
+type RefusedList struct {
+	Refused []RefusedMessage `json:"refused"`
+}
+
+// Refreshed counts what a call-out found.
+type Refreshed struct {
+	Outstanding int `json:"outstanding" doc:"Calls on the node's roster"`
+	Fetched     int `json:"fetched" doc:"Versions and notices that the carrier lacked"`
+}

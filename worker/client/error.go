@@ -1,0 +1,52 @@
+package client
+
+import (
+	"fmt"
+	"net/http"
+)
+
+// Error is a refusal that the caller can act on. It travels as an RFC 9457 problem.
+type Error struct {
+	Status int    `json:"status"`
+	Code   string `json:"code" doc:"A stable name for the kind of refusal"`
+	Detail string `json:"detail"`
+}
+
+func (e *Error) Error() string { return e.Detail }
+
+// GetStatus is the HTTP status.
+func (e *Error) GetStatus() int { return e.Status }
+
+func refuse(status int, code, format string, args []any) *Error {
+	return &Error{Status: status, Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Invalid refuses a request that could never succeed as it is.
+func Invalid(format string, args ...any) *Error {
+	return refuse(http.StatusUnprocessableEntity, "invalid", format, args)
+}
+
+// NotFound refuses a request for something that does not exist.
+func NotFound(format string, args ...any) *Error {
+	return refuse(http.StatusNotFound, "not_found", format, args)
+}
+
+// Conflict refuses a request that the present state does not allow.
+func Conflict(format string, args ...any) *Error {
+	return refuse(http.StatusConflict, "conflict", format, args)
+}
+
+// Unauthenticated refuses a caller without a valid token.
+func Unauthenticated(format string, args ...any) *Error {
+	return refuse(http.StatusUnauthorized, "unauthenticated", format, args)
+}
+
+// Forbidden refuses a caller who may not do this.
+func Forbidden(format string, args ...any) *Error {
+	return refuse(http.StatusForbidden, "forbidden", format, args)
+}
+
+// Unavailable reports that something the worker needs does not answer.
+func Unavailable(format string, args ...any) *Error {
+	return refuse(http.StatusServiceUnavailable, "unavailable", format, args)
+}
