@@ -1,0 +1,198 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/streams"
+)
+
+const (
+	// intakeLanes record messages side by side. One call's messages share a lane, and so keep their order.
+	intakeLanes = 8
+	// prefetch is small because a fetched message's ack timer is already running.
+	prefetch = 2 * intakeLanes
+	// checkInterval is how often the streams and the consumer are looked at.
+	checkInterval = 2 * time.Second
+	// redeliveryDelay follows a message that the ledger could not take.
+	redeliveryDelay = time.Second
+)
+
+// Handlers are all that a message from outside can reach.
+type Handlers interface {
+	// Receive returns nil once the message is recorded, whether taken or refused.
+	Receive(ctx context.Context, subject string, body []byte) error
+	// Status returns nil for an unknown call.
+	Status(ctx context.Context, id string) (*messages.Status, error)
+	// StreamSeen is told the out stream's identity, which changes if it is recreated.
+	StreamSeen(ctx context.Context, identity string) error
+}
+
+// Serve consumes and answers until ctx ends, binding again whenever the
+// consumer or a stream goes away. Messages already fetched are finished first.
+func (b *Broker) Serve(ctx context.Context, handlers Handlers) error {
+	answering, err := b.conn.QueueSubscribe(b.subjects.Ask(messages.AskStatus), messages.WorkerConsumer, func(question *nats.Msg) {
+		b.answer(ctx, handlers, question)
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = answering.Unsubscribe() }()
+
+	s := &session{Broker: b, handlers: handlers, seed: maphash.MakeSeed()}
+	var recording sync.WaitGroup
+	for i := range s.lanes {
+		s.lanes[i] = make(chan jetstream.Msg, 1)
+		recording.Go(func() {
+			for message := range s.lanes[i] {
+				s.record(context.WithoutCancel(ctx), message)
+			}
+		})
+	}
+	for ctx.Err() == nil {
+		wait := checkInterval
+		if err := s.check(ctx); err == nil {
+			b.trouble.Store(nil)
+		} else if ctx.Err() == nil {
+			if previous := b.trouble.Swap(&err); previous == nil || (*previous).Error() != err.Error() {
+				b.log.Warn().Err(err).Msg("cannot consume calls")
+			}
+			wait /= 4
+		}
+		select {
+		case <-ctx.Done():
+		case <-b.recheck:
+		case <-time.After(wait):
+		}
+	}
+	s.stopConsuming()
+	for _, lane := range s.lanes {
+		close(lane)
+	}
+	recording.Wait()
+	return nil
+}
+
+type session struct {
+	*Broker
+	handlers Handlers
+	seed     maphash.Seed
+	lanes    [intakeLanes]chan jetstream.Msg
+
+	consuming jetstream.ConsumeContext
+	closed    <-chan struct{}
+	// The identities of what was last bound.
+	consumerCreated time.Time
+	outStream       string
+}
+
+// check binds first and creates only what is missing, since a worker may not be allowed to create anything.
+func (s *session) check(ctx context.Context) error {
+	if !s.Connected() {
+		return s.notConnected()
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	err := s.bind(ctx)
+	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
+		s.trouble.CompareAndSwap(nil, new(err))
+		if createErr := streams.Ensure(ctx, s.js, s.subjects, s.options.Settings); createErr != nil {
+			return fmt.Errorf("%w, and this worker could not create it (%w): the node does so with `datacall node carriers add`", err, createErr)
+		}
+		err = s.bind(ctx)
+	}
+	return err
+}
+
+func (s *session) bind(ctx context.Context) error {
+	out, err := s.js.Stream(ctx, s.subjects.OutStream())
+	if err != nil {
+		return err
+	}
+	if identity := out.CachedInfo().Created.UTC().Format(time.RFC3339Nano); identity != s.outStream {
+		if err := s.handlers.StreamSeen(ctx, identity); err != nil {
+			return err
+		}
+		s.outStream = identity
+	}
+	consumer, err := s.js.Consumer(ctx, s.subjects.InStream(), messages.WorkerConsumer)
+	if err != nil {
+		return err
+	}
+	info := consumer.CachedInfo()
+	s.lag.Set(float64(info.NumPending) + float64(info.NumAckPending))
+	select {
+	case <-s.closed:
+	default:
+		if s.consuming != nil && info.Created.Equal(s.consumerCreated) {
+			return nil
+		}
+	}
+
+	s.stopConsuming()
+	consuming, err := consumer.Consume(s.route, jetstream.PullMaxMessages(prefetch), jetstream.PullExpiry(2*checkInterval), jetstream.PullHeartbeat(checkInterval/2),
+		jetstream.ConsumeErrHandler(func(jetstream.ConsumeContext, error) { s.checkSoon() }))
+	if err != nil {
+		return err
+	}
+	s.consuming, s.closed, s.consumerCreated = consuming, consuming.Closed(), info.Created
+	return nil
+}
+
+// stopConsuming returns once route will not be called again.
+func (s *session) stopConsuming() {
+	if s.consuming == nil {
+		return
+	}
+	if s.Connected() {
+		s.consuming.Drain()
+	} else {
+		s.consuming.Stop()
+	}
+	<-s.closed
+	s.consuming = nil
+}
+
+func (s *session) route(message jetstream.Msg) {
+	id, _ := s.subjects.ParseIn(message.Subject())
+	s.lanes[maphash.String(s.seed, id)%intakeLanes] <- message
+}
+
+// record acknowledges only what the ledger has. A lost ack brings a duplicate, which is harmless.
+func (s *session) record(ctx context.Context, message jetstream.Msg) {
+	ctx, cancel := context.WithTimeout(ctx, streams.AckWait/2)
+	defer cancel()
+	if err := s.handlers.Receive(ctx, message.Subject(), message.Data()); err != nil {
+		id, _ := s.subjects.ParseIn(message.Subject())
+		s.log.Warn().Str("call", id).Err(err).Msg("cannot record a message; it will come again")
+		_ = message.NakWithDelay(redeliveryDelay)
+		return
+	}
+	_ = message.Ack()
+}
+
+// answer replies only to an inbox, so that a question cannot make the worker
+// publish, under its own rights, on a subject of the asker's choice.
+func (b *Broker) answer(ctx context.Context, handlers Handlers, message *nats.Msg) {
+	if !streams.IsInbox(message.Reply) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var question messages.Question
+	var answer messages.Answer
+	if err := messages.Decode(message.Data, &question); err != nil {
+		answer.Error = err.Error()
+	} else if answer.Status, err = handlers.Status(ctx, question.CallID); err != nil {
+		answer.Error = "the carrier cannot answer now"
+	}
+	_ = message.Respond(messages.Encode(&answer)) // The node asks again if this is lost.
+}

@@ -1,0 +1,146 @@
+package worker
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// ConfigError is a setting that is missing, unknown or wrong.
+type ConfigError struct{ error }
+
+func (e *ConfigError) Unwrap() error { return e.error }
+
+const variablePrefix = "DATACALL_"
+
+// LoadFile applies a YAML file. A value tagged !file is replaced by that file's content.
+func (c *Config) LoadFile(path string) error {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = decodeYAML(data, c)
+	}
+	if err != nil {
+		return &ConfigError{fmt.Errorf("%s: %w", path, err)}
+	}
+	return nil
+}
+
+// LoadEnvironment applies the variable of each setting, such as DATACALL_NATS_URL
+// for nats.url, or the file that its _FILE twin names. An empty one counts as unset.
+// It returns the other DATACALL_ variables, which may belong to another program.
+func (c *Config) LoadEnvironment(environment []string) (unknown []string, err error) {
+	keys := map[string]string{}
+	for key := range c.settings() {
+		keys[variableOf(key)] = key
+	}
+	for _, entry := range slices.Sorted(slices.Values(environment)) {
+		name, value, _ := strings.Cut(entry, "=")
+		if !strings.HasPrefix(name, variablePrefix) || value == "" {
+			continue
+		}
+		key, known := keys[name]
+		if !known {
+			if key, known = keys[strings.TrimSuffix(name, "_FILE")]; !known {
+				unknown = append(unknown, name)
+				continue
+			}
+			if value, err = readSecret(value); err != nil {
+				return nil, &ConfigError{fmt.Errorf("%s: %w", name, err)}
+			}
+		}
+		if err := c.Set(key, value); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return unknown, nil
+}
+
+// Set changes one setting. Text is taken as it is, and anything else as YAML.
+func (c *Config) Set(key, value string) error {
+	field, ok := c.settings()[key]
+	if !ok {
+		return &ConfigError{fmt.Errorf("there is no setting %q", key)}
+	}
+	if field.Kind() == reflect.String {
+		field.SetString(value)
+	} else if err := decodeYAML([]byte(value), field.Addr().Interface()); err != nil {
+		return &ConfigError{fmt.Errorf("%s: %w", key, err)}
+	}
+	return nil
+}
+
+// settings maps each dotted key to its field.
+func (c *Config) settings() map[string]reflect.Value {
+	fields := map[string]reflect.Value{}
+	var walk func(prefix string, group reflect.Value)
+	walk = func(prefix string, group reflect.Value) {
+		for described, field := range group.Fields() {
+			switch name, _, _ := strings.Cut(described.Tag.Get("yaml"), ","); {
+			case !described.IsExported() || name == "-":
+			case field.Kind() != reflect.Struct:
+				fields[prefix+name] = field
+			case name == "":
+				walk(prefix, field)
+			default:
+				walk(prefix+name+".", field)
+			}
+		}
+	}
+	walk("", reflect.ValueOf(c).Elem())
+	return fields
+}
+
+func variableOf(key string) string {
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+}
+
+func readSecret(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	return strings.TrimSpace(string(data)), err
+}
+
+var unknownField = regexp.MustCompile(`field (\S+) not found in type \S+`)
+
+func decodeYAML(data []byte, into any) error {
+	if bytes.Contains(data, []byte("!file")) {
+		var document yaml.Node
+		err := yaml.Unmarshal(data, &document)
+		if err == nil {
+			err = includeFiles(&document)
+		}
+		if err == nil {
+			data, err = yaml.Marshal(&document)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	err := decoder.Decode(into)
+	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return errors.New(unknownField.ReplaceAllString(strings.Join(mismatch.Errors, "; "), `unknown key "$1"`))
+	} else if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func includeFiles(node *yaml.Node) (err error) {
+	if node.Tag == "!file" {
+		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
+		node.Value, err = readSecret(node.Value)
+	}
+	for _, child := range node.Content {
+		err = errors.Join(err, includeFiles(child))
+	}
+	return err
+}
