@@ -1,0 +1,69 @@
+package main
+
+import (
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+)
+
+type callsCommand struct {
+	List     callsList    `cmd:"" help:"List calls, newest first."`
+	Show     callsShow    `cmd:"" help:"Show a call: its purpose, SQL, rehearsal and outcome."`
+	Refresh  callsRefresh `cmd:"" help:"Ask the node for outstanding calls, and fetch those that are missing."`
+	Like     callsDecide  `cmd:"" help:"Tell the node that the carrier likes a call. This authorizes no SQL."`
+	Unlike   callsDecide  `cmd:"" help:"Take a like back."`
+	Consent  callsDecide  `cmd:"" help:"Tell the node that the carrier means to take part. This authorizes no SQL."`
+	Approve  callsDecide  `cmd:"" help:"Let the pattern run. Its result is held."`
+	Decline  callsDecide  `cmd:"" help:"Refuse a call, with a --reason that the node is told."`
+	Preview  callsPreview `cmd:"" help:"Print the held rows exactly as they would leave."`
+	Send     callsDecide  `cmd:"" help:"Let the held rows leave. What the node reads cannot be recalled."`
+	Rerun    callsDecide  `cmd:"" help:"Make a new result from the data as it is now."`
+	Release  callsDecide  `cmd:"" help:"Give final consent: the node may use the result."`
+	Withhold callsDecide  `cmd:"" help:"Refuse final consent, and take the pages off the stream."`
+	Hold     callsDecide  `cmd:"" help:"Keep the carrier's copy, whatever the node or retention says."`
+	Unhold   callsDecide  `cmd:"" help:"Lift a hold."`
+	Audit    callsAudit   `cmd:"" help:"Print and verify who did what."`
+}
+
+type callsList struct {
+	State   messages.State `help:"Only versions in this state."`
+	Waiting bool           `help:"Only what waits for a person, nearest deadline first."`
+	Search  string         `placeholder:"TEXT" help:"Only calls with TEXT in the id, name, requester, jurisdiction or line."`
+	Limit   int            `default:"100" help:"The size of a page, up to 1000."`
+	After   string         `placeholder:"NEXT" help:"The next page."`
+	Refused bool           `help:"List the messages that were refused instead."`
+}
+
+func (c *callsList) Run(a *app) error {
+	if c.Refused {
+		return report(a, func(api *client.Client) (*client.RefusedList, error) { return api.Refused(a.ctx) }, func(list *client.RefusedList) {
+			g := newGrid("TIME", "SUBJECT", "CODE", "REASON")
+			for _, message := range list.Refused {
+				g.row(message.At, message.Subject, message.Code, message.Reason)
+			}
+			g.print()
+		})
+	}
+	filter := client.CallFilter{State: c.State, Waiting: c.Waiting, Search: c.Search, After: c.After, Limit: c.Limit}
+	return report(a, func(api *client.Client) (*client.CallList, error) { return api.Calls(a.ctx, filter) }, func(list *client.CallList) {
+		if len(list.Calls) == 0 {
+			note("No calls.")
+			return
+		}
+		g := newGrid("ID", "VERSION", "STATE", "NAME", "REQUESTER", "CHANGED", "DEADLINE")
+		for _, call := range list.Calls {
+			g.row(call.ID, call.Version, call.State, call.Name, call.Requester, call.ChangedAt, call.Deadline)
+		}
+		g.print()
+		if list.Next != "" {
+			note("There are more: add --after %s", list.Next)
+		}
+	})
+}
+
+type callsRefresh struct{}
+
+func (*callsRefresh) Run(a *app) error {
+	return report(a, func(api *client.Client) (*client.Refreshed, error) { return api.Refresh(a.ctx) }, func(found *client.Refreshed) {
+		say("Outstanding calls at the node: %d. Versions and notices fetched: %d.", found.Outstanding, found.Fetched)
+	})
+}

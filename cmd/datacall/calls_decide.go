@@ -1,0 +1,46 @@
+package main
+
+import (
+	"github.com/alecthomas/kong"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// callFlags name a call, and optionally one of its versions and runs.
+type callFlags struct {
+	ID      string `arg:"" help:"The call's id."`
+	Version uint   `placeholder:"N" help:"An earlier version, in place of the latest."`
+	RunN    uint   `name:"run" placeholder:"N" help:"An earlier run, in place of the latest."`
+}
+
+func (f callFlags) target() client.Target {
+	return client.Target{Version: int(f.Version), Run: int(f.RunN)}
+}
+
+// callsDecide serves every action; the command's name says which.
+type callsDecide struct {
+	Call   callFlags       `embed:""`
+	Digest messages.Digest `help:"The digest that 'calls show' printed. The action is refused if the call has moved on."`
+	Reason string          `help:"Why. The node is told the reason of a decline or withhold."`
+}
+
+func (c *callsDecide) Run(a *app, command *kong.Context) error {
+	action := messages.Action(command.Selected().Name)
+	if action == messages.ActionDecline && c.Reason == "" {
+		return usageError("decline needs a --reason, which the node is told")
+	}
+	return report(a, func(api *client.Client) (*client.Call, error) {
+		call, err := api.Decide(a.ctx, c.Call.ID, action, client.Decision{Target: c.Call.target(), Digest: c.Digest, Reason: c.Reason})
+		if err == nil && (action == messages.ActionSend || action == messages.ActionWithhold) {
+			note("Withholding removes the pages from the stream, but cannot recall what the node has already read.")
+		}
+		return call, err
+	}, func(call *client.Call) {
+		say("%s: %s done. Version %d is %s.", call.ID, action, call.Version, call.State)
+		if call.Partial() {
+			say("%s", tabular.Omitted(call.Omissions))
+		}
+	})
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
+)
+
+type callsPreview struct {
+	Call    callFlags   `embed:""`
+	Output  resultFlags `embed:""`
+	Summary bool        `help:"Print only the summary of each column."`
+	Save    string      `placeholder:"FILE" help:"Save a sent result as a signed file for 'datacall verify', and print nothing."`
+}
+
+func (c *callsPreview) Run(a *app) error {
+	api, err := a.api()
+	if err != nil {
+		return err
+	}
+	if c.Save != "" {
+		return saveFile(c.Save, func(w io.Writer) error { return api.Save(a.ctx, c.Call.ID, c.Call.target(), w) })
+	}
+	format, err := c.Output.format(a)
+	if err != nil {
+		return err
+	}
+	// The summary's digest pins the rows to the same result, should a rerun finish in between.
+	summary, err := api.Summary(a.ctx, c.Call.ID, c.Call.target())
+	if err != nil {
+		return err
+	}
+	if c.Summary {
+		return present(a, summary, func(*client.ResultSummary) { c.showSummary(os.Stdout, summary) })
+	}
+	preview := client.Preview{Target: c.Call.target(), Digest: summary.Digest, Format: format, Set: int(c.Output.Set)}
+	if err := api.Rows(a.ctx, c.Call.ID, preview, os.Stdout); err != nil {
+		return err
+	}
+	if format == tabular.Table {
+		c.showSummary(os.Stdout, summary)
+	} else {
+		c.showSummary(os.Stderr, summary)
+	}
+	return nil
+}
+
+func (c *callsPreview) showSummary(w io.Writer, summary *client.ResultSummary) {
+	for i, set := range summary.Sets {
+		if c.Output.Set != 0 && int(c.Output.Set) != i+1 {
+			continue
+		}
+		fmt.Fprintf(w, "\nResult set %d: %d rows\n", i+1, set.Rows)
+		g := gridOn(w, "COLUMN", "TYPE", "NULLS", "DISTINCT", "MIN", "MAX", "SUM")
+		for _, column := range set.Columns {
+			distinct := fmt.Sprint(column.Distinct)
+			if column.MoreDistinct {
+				distinct = "over " + distinct
+			}
+			g.row(column.Name, column.Type, column.Nulls, distinct, fmt.Sprintf("%.30s", column.Min), fmt.Sprintf("%.30s", column.Max), column.Sum)
+		}
+		g.print()
+	}
+	if summary.Partial() {
+		fmt.Fprintf(w, "\n%s\n", tabular.Omitted(summary.Omissions))
+	}
+	fmt.Fprintf(w, "\nRun %d has the digest %s\n", summary.Run, summary.Digest)
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
+)
+
+type callsShow struct {
+	ID      string `arg:"" help:"The call's id."`
+	Version uint   `placeholder:"N" help:"An earlier version, in place of the latest."`
+}
+
+func (c *callsShow) Run(a *app) error {
+	return report(a, func(api *client.Client) (*client.Call, error) { return api.Call(a.ctx, c.ID, int(c.Version)) }, func(call *client.Call) {
+		showFacts(call)
+		if call.Purpose != "" {
+			section("Purpose", call.Purpose)
+		}
+		if call.Pattern != nil {
+			for _, script := range call.Pattern.Scripts() {
+				section("SQL: "+script.Name, script.SQL)
+			}
+		}
+		showPrecedent(call.Precedent)
+		for _, run := range call.Runs {
+			showRun(run)
+		}
+		if len(call.Actions) > 0 {
+			say("\nPossible now: %s", strings.ReplaceAll(strings.Trim(fmt.Sprint(call.Actions), "[]"), " ", ", "))
+		}
+	})
+}
+
+func showFacts(call *client.Call) {
+	g := newGrid()
+	g.field("Call", fmt.Sprintf("%s, version %d", call.ID, call.Version))
+	g.field("State", fmt.Sprintf("%s since %s", call.State, cellText(call.ChangedAt)))
+	g.field("Reason", call.Reason)
+	g.field("Name", call.Name)
+	g.field("Requester", call.Requester)
+	g.field("Jurisdiction", call.Jurisdiction)
+	g.field("Line", call.Line)
+	g.field("Deadline", call.Deadline)
+	for _, name := range slices.Sorted(maps.Keys(call.Params)) {
+		g.field("Parameter", name+" = "+call.Params[name])
+	}
+	if call.Pattern != nil {
+		for _, name := range slices.Sorted(maps.Keys(call.Pattern.Params)) {
+			if _, given := call.Params[name]; !given {
+				g.field("Parameter", name+" = "+*cmp.Or(call.Pattern.Params[name].Default, new("null"))+" (its default)")
+			}
+		}
+	}
+	if len(call.Versions) > 1 {
+		g.field("Versions", strings.Trim(fmt.Sprint(call.Versions), "[]"))
+	}
+	g.field("Liked", call.Liked)
+	g.field("Consented", call.Consented)
+	g.field("Approved by", call.ApprovedBy)
+	g.field("Disposition", call.Disposition)
+	g.field("On hold", call.OnHold)
+	g.field("Digest", call.Digest)
+	g.print()
+}
+
+func showPrecedent(precedent *client.Precedent) {
+	if precedent == nil {
+		return
+	}
+	which := fmt.Sprintf("call %s, version %d, which %s approved on %s", precedent.CallID, precedent.Version, precedent.ApprovedBy, cellText(precedent.ApprovedAt))
+	if precedent.Diff == "" {
+		say("\nThe pattern and parameters are the same as in %s.", which)
+	} else {
+		section("Changes since "+which, precedent.Diff)
+	}
+}
+
+func showRun(run client.Run) {
+	say("\nRun %d", run.Run)
+	g := newGrid()
+	g.field("  State", run.State)
+	g.field("  Finished", run.FinishedAt)
+	if run.Digest != "" {
+		g.field("  Rows", run.Rows)
+		g.field("  Rows deleted", !run.Kept)
+	}
+	g.field("  Partial", tabular.Omitted(run.Omissions))
+	g.field("  Tables read", run.Tables)
+	g.field("  Result", run.Digest)
+	g.field("  Sent by", run.SentBy)
+	for _, hold := range run.Holds {
+		g.field("  Needs a person", hold)
+	}
+	for _, record := range run.ExcludedRecords {
+		g.field("  Excluded", fmt.Sprintf("%s %s: %s", record.Table, record.Key, record.Error))
+	}
+	g.print()
+	if run.Error != "" {
+		section(fmt.Sprintf("Run %d failed on attempt %d. The node is told only that it failed.", run.Run, run.Attempts), run.Error)
+	}
+}

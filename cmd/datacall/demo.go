@@ -1,0 +1,175 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/rs/zerolog"
+
+	"github.com/datacall/datacall/deploy/patterns"
+	"github.com/datacall/datacall/deploy/sample"
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/node"
+	"github.com/datacall/datacall/sqlexec/script"
+	"github.com/datacall/datacall/worker"
+	"github.com/datacall/datacall/worker/client"
+)
+
+type demoCommand struct {
+	Transactions uint   `default:"50000" help:"The size of the generated book."`
+	Seed         uint64 `default:"1" help:"Which book to generate."`
+}
+
+// demo plays the hosted node and the carrier's reviewer, through the same clients as the other commands.
+type demo struct {
+	*app
+	book    sample.Book
+	carrier *client.Client
+	hosted  *node.Client
+	call    node.Published
+}
+
+// Run uses none of the user's settings, so it can reach nothing but its own servers.
+func (c *demoCommand) Run(a *app) (err error) {
+	signal.Ignore(syscall.SIGPIPE) // `demo | head` must still clean up.
+	dir, err := os.MkdirTemp("", "datacall-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	step("setup", "Starting Postgres and NATS JetStream in a temporary directory")
+	s, err := startStack(a.ctx, dir, worker.DefaultConfig(), false)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.stop()) }()
+	if err := s.startWorker(a.ctx, zerolog.Nop()); err != nil {
+		return err
+	}
+	a.config = s.config
+	d := &demo{app: a, book: sample.Book{Seed: c.Seed, Transactions: int(c.Transactions)}, call: node.Published{Org: s.config.Org, CallID: "auto-2023-2024", Version: 1}}
+	if d.carrier, err = a.api(); err != nil {
+		return err
+	}
+	if d.hosted, err = a.node(); err != nil {
+		return err
+	}
+	for _, act := range []func() error{d.load, d.publish, d.review, d.receive, d.conclude} {
+		if err := act(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func step(who, format string, args ...any) { note("%-8s %s", who, fmt.Sprintf(format, args...)) }
+
+func (d *demo) load() error {
+	conn, err := pgx.Connect(d.ctx, d.config.AdminURL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(d.ctx)
+	step("carrier", "Loading %d generated auto transactions", d.book.Transactions)
+	return d.book.Load(d.ctx, conn, d.config.Schemas.Base)
+}
+
+func (d *demo) publish() error {
+	identity, err := d.carrier.Carrier(d.ctx)
+	if err != nil {
+		return err
+	}
+	if err := d.hosted.Enrol(d.ctx, node.Carrier{Org: identity.Org, Key: identity.SigningKey}); err != nil {
+		return err
+	}
+	pattern, err := script.Parse("auto-coverage.yaml", patterns.AutoCoverage)
+	if err != nil {
+		return err
+	}
+	step("node", "Publishing call %s: the auto coverage report for 2023 and 2024", d.call.CallID)
+	return d.hosted.Publish(d.ctx, d.call.Org, &messages.Call{
+		ID: d.call.CallID, Version: d.call.Version, Name: pattern.Name, Requester: "Demo insurance department", Line: "personal auto",
+		Purpose: "Premium and losses by coverage", Pattern: pattern,
+		Params: messages.Arguments{"from": "2023-01-01", "to": "2025-01-01", "valued": "2025-12-31"},
+	})
+}
+
+// reach waits for the call to be in a state at the carrier.
+func (d *demo) reach(state messages.State) (call *client.Call, err error) {
+	err = await(d.ctx, func() error {
+		if call, err = d.carrier.Call(d.ctx, d.call.CallID, 0); err == nil && call.State != state && call.State != messages.StateFailed {
+			return fmt.Errorf("the call is %s, and not %s", call.State, state)
+		}
+		return err
+	})
+	if err == nil && call.State == messages.StateFailed {
+		err = errors.New(call.CurrentRun().Error)
+	}
+	return call, err
+}
+
+// pass waits at a gate, and opens it for what was shown there.
+func (d *demo) pass(waiting messages.State, gate messages.Action, tell func(*client.Call)) error {
+	call, err := d.reach(waiting)
+	if err != nil {
+		return err
+	}
+	tell(call)
+	_, err = d.carrier.Decide(d.ctx, call.ID, gate, client.Decision{Digest: call.Digest})
+	return err
+}
+
+func (d *demo) review() error {
+	err := d.pass(messages.StateOffered, messages.ActionApprove, func(call *client.Call) {
+		step("worker", "Acknowledged it; nothing runs until a person approves")
+		step("carrier", "Approving the pattern and its parameters (digest %.12s)", call.Digest)
+	})
+	if err != nil {
+		return err
+	}
+	return d.pass(messages.StateHeld, messages.ActionSend, func(call *client.Call) {
+		step("worker", "Ran it in the sandbox; %d rows are held for review", call.CurrentRun().Rows)
+		step("carrier", "Sending that result (digest %.12s)", call.Digest)
+	})
+}
+
+func (d *demo) receive() error {
+	delivery, err := d.hosted.Result(d.ctx, d.call, time.Minute)
+	if err != nil {
+		return err
+	}
+	step("node", "Verified the carrier's signature; checking each page against the manifest\n")
+	if err := (resultFlags{Format: "table"}).print(d.app, delivery.Result, deliveryFacts(delivery)...); err != nil {
+		return err
+	}
+	note("")
+	step("node", "Confirming receipt")
+	return d.hosted.Confirm(d.ctx, delivery)
+}
+
+func (d *demo) conclude() error {
+	err := d.pass(messages.StateReceived, messages.ActionRelease, func(*client.Call) { step("carrier", "Releasing the result for the regulator's report") })
+	if err != nil {
+		return err
+	}
+	step("node", "Closing the call, with the disposition delete")
+	if err := d.hosted.CloseCall(d.ctx, d.call, messages.DispositionDelete, nil); err != nil {
+		return err
+	}
+	if _, err := d.reach(messages.StateClosed); err != nil {
+		return err
+	}
+	audit, err := d.carrier.Audit(d.ctx, d.call.CallID)
+	if err != nil {
+		return err
+	} else if !audit.Verified {
+		return errors.New(audit.Problem)
+	}
+	step("worker", "Deleted the rows; the audit trail of %d entries stays, and verifies", len(audit.Entries))
+	return nil
+}

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/datacall/datacall/sqlexec/hds"
+)
+
+type initCommand struct {
+	PrintSQL bool `name:"print-sql" help:"Print the SQL for a DBA to review and run, and change nothing."`
+}
+
+func (c *initCommand) Run(a *app) error {
+	if err := a.config.Require("database_url", "pattern_url", "rehearsal_url"); err != nil {
+		return err
+	}
+	if c.PrintSQL {
+		sql, err := hds.Script(a.config.HDS())
+		fmt.Print(sql)
+		return err
+	}
+	if err := a.config.Require("admin_url"); err != nil {
+		return err
+	}
+	done, err := hds.Init(a.ctx, a.config.AdminURL, a.config.HDS())
+	if err != nil {
+		return err
+	}
+	return present(a, done, func(done *hds.InitReport) {
+		say("The HDS is at version %s.", done.Version)
+		if len(done.Unhardened) == 0 {
+			return
+		}
+		say("\nThis administrator could not harden:")
+		for _, finding := range done.Unhardened {
+			say("  %s", finding.Problem)
+		}
+		section("A superuser can, in this database:", done.SuperuserSQL())
+	})
+}

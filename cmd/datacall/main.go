@@ -1,0 +1,108 @@
+// Datacall answers regulators' data calls from a carrier's own Postgres.
+// Each command has a file here, which holds only its flags, wiring and printing.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker"
+)
+
+type commandLine struct {
+	Flags globalFlags `embed:""`
+
+	Demo demoCommand `cmd:"" group:"Try it" help:"Take a call through its whole life on an embedded stack, and print the report."`
+	Dev  devCommand  `cmd:"" group:"Try it" help:"Run Postgres, NATS and a worker on this machine, kept in a directory."`
+
+	Init   initCommand   `cmd:"" group:"Set up" help:"Create or upgrade the roles, schemas, tables and rule functions."`
+	Expose exposeCommand `cmd:"" group:"Set up" help:"Set what patterns may read; alone, list it."`
+	Worker workerCommand `cmd:"" group:"Set up" help:"Run the service."`
+	Tokens tokensCommand `cmd:"" group:"Set up" help:"Manage the API's tokens."`
+	Whoami whoamiCommand `cmd:"" group:"Set up" help:"Show the carrier's id and signing key, and this token's role."`
+
+	Run   runCommand   `cmd:"" group:"Patterns" help:"Run a pattern in the sandbox. Nothing is sent."`
+	Rules rulesCommand `cmd:"" group:"Patterns" help:"Read the rules that patterns share."`
+
+	Calls callsCommand `cmd:"" group:"Calls" help:"The carrier's side of a call."`
+
+	Node   nodeCommand   `cmd:"" group:"Hosted node" help:"The hosted node's side of a call."`
+	Verify verifyCommand `cmd:"" group:"Hosted node" help:"Check a saved result, offline."`
+
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// The exit codes, other than 0 for done.
+const (
+	exitFailed  = 1
+	exitUsage   = 2
+	exitPartial = 3
+	exitHeld    = 4
+)
+
+// exitError gives an error its exit code. With no error, all has been said already.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+
+// errPartial ends a command that was done with records rejected or excluded.
+var errPartial = &exitError{code: exitPartial}
+
+func usageError(format string, args ...any) error {
+	return &exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+
+	err := execute(ctx, args)
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok {
+		exit = &exitError{exitFailed, err}
+		if _, ok := errors.AsType[*worker.ConfigError](err); ok {
+			exit.code = exitUsage
+		}
+	}
+	if exit.err != nil {
+		fmt.Fprintln(os.Stderr, "datacall:", visibleLines(err.Error()))
+	}
+	return exit.code
+}
+
+func execute(ctx context.Context, args []string) error {
+	var line commandLine
+	parser := kong.Must(&line, kong.Name("datacall"), kong.Description("Answer regulators' data calls from your own Postgres."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
+		kong.Vars{"formats": fmt.Sprintf("%s,%s,%s,%s,%s", tabular.Table, tabular.CSV, tabular.JSON, tabular.JSONLines, tabular.XLSX)})
+	// Not a flag, since commands have a --version of their own: a call's.
+	if len(args) == 1 && args[0] == "--version" {
+		args = []string{"version"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return usageError("%w\nSee `datacall --help`, or --help after a command", err)
+	}
+	app, err := newApp(ctx, line.Flags)
+	if err != nil {
+		return err
+	}
+	defer app.close()
+	return command.Run(app)
+}

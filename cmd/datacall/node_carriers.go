@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/datacall/datacall/messages/node"
+)
+
+type nodeCarriers struct {
+	Add    carriersAdd    `cmd:"" help:"Enrol a carrier or change its enrolment, and print its NATS account settings."`
+	List   carriersList   `cmd:"" help:"List the enrolled carriers."`
+	Remove carriersRemove `cmd:"" help:"End an enrolment."`
+}
+
+// defaultStreamBytes holds about 30 million rows of 16 columns.
+const defaultStreamBytes = 1 << 30
+
+type carriersAdd struct {
+	Carrier  string `arg:"" name:"org" help:"The carrier's id."`
+	Key      string `help:"Its public signing key, from 'datacall whoami'. Results signed by another are refused."`
+	Pull     *bool  `negatable:"" help:"It fetches its calls, and is not pushed to."`
+	MaxBytes string `placeholder:"SIZE" help:"The most that its out stream may hold; 1GiB at first."`
+	Replicas int    `placeholder:"N" help:"Copies of its streams; use 3 on a cluster."`
+}
+
+// Run keeps whatever an earlier enrolment set and no flag changes.
+func (c *carriersAdd) Run(a *app) error {
+	hosted, err := a.node()
+	if err != nil {
+		return err
+	}
+	carrier, _, err := hosted.Carrier(a.ctx, c.Carrier)
+	if err != nil {
+		return err
+	}
+	carrier.Key, carrier.Pull, carrier.Replicas = cmp.Or(c.Key, carrier.Key), *cmp.Or(c.Pull, &carrier.Pull), cmp.Or(c.Replicas, carrier.Replicas)
+	if carrier.MaxBytes = cmp.Or(carrier.MaxBytes, defaultStreamBytes); c.MaxBytes != "" {
+		size, err := humanize.ParseBytes(c.MaxBytes)
+		if err != nil || size < 16<<20 {
+			return usageError("--max-bytes takes a size of at least 16MiB, such as 5GiB")
+		}
+		carrier.MaxBytes = int64(size)
+	}
+	if err := hosted.Enrol(a.ctx, carrier); err != nil {
+		return err
+	}
+	type enrolment struct {
+		node.Carrier
+		Account string `json:"account"`
+	}
+	return present(a, enrolment{carrier, node.AccountSettings(carrier.Org)}, func(e enrolment) {
+		note("%s is enrolled. On a shared broker, give it an account of its own:\n", carrier.Org)
+		say("%s", e.Account)
+	})
+}
+
+type carriersList struct{}
+
+func (*carriersList) Run(a *app) error {
+	hosted, err := a.node()
+	if err != nil {
+		return err
+	}
+	carriers, err := hosted.Carriers(a.ctx)
+	if err != nil {
+		return err
+	}
+	type listing struct {
+		Carriers []node.Carrier `json:"carriers"`
+	}
+	return present(a, listing{carriers}, func(listing) {
+		g := newGrid("CARRIER", "PULLS", "MAX BYTES", "SIGNING KEY")
+		for _, carrier := range carriers {
+			g.row(carrier.Org, carrier.Pull, humanize.IBytes(uint64(carrier.MaxBytes)), carrier.Key)
+		}
+		g.print()
+	})
+}
+
+type carriersRemove struct {
+	Carrier string `arg:"" name:"org" help:"The carrier's id."`
+	Purge   bool   `help:"Also delete its streams, with every result and event in them."`
+}
+
+func (c *carriersRemove) Run(a *app) error {
+	hosted, err := a.node()
+	if err != nil {
+		return err
+	}
+	if err := hosted.Remove(a.ctx, c.Carrier, c.Purge); err != nil {
+		return err
+	}
+	return present(a, node.Carrier{Org: c.Carrier}, func(node.Carrier) { say("%s is no longer enrolled.", c.Carrier) })
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/tabular"
+)
+
+// resultFlags are shared by every command that prints a result.
+type resultFlags struct {
+	Format tabular.Format `enum:"${formats}" default:"table" help:"One of ${formats}."`
+	Set    uint           `placeholder:"N" help:"Only result set N, from 1."`
+}
+
+func (f resultFlags) format(a *app) (tabular.Format, error) {
+	if a.json {
+		return tabular.JSON, nil
+	}
+	if f.Format == tabular.XLSX && isTerminal(os.Stdout) {
+		return "", usageError("xlsx is not for a terminal: add `> result.xlsx`")
+	}
+	return f.Format, nil
+}
+
+// print writes a result, and returns errPartial if it leaves anything out.
+func (f resultFlags) print(a *app, result *messages.Result, about ...tabular.Fact) error {
+	format, err := f.format(a)
+	if err != nil {
+		return err
+	}
+	if err := tabular.WriteResult(a.ctx, os.Stdout, result, tabular.ResultOptions{Format: format, Set: int(f.Set), About: about}); err != nil {
+		return err
+	}
+	if format == tabular.CSV && f.Set == 0 && len(result.Sets) > 1 {
+		note("The %d result sets follow one another, each under its header; --set N gives one.", len(result.Sets))
+	}
+	if result.Partial() {
+		note("%s", tabular.Omitted(result.Omissions))
+		return errPartial
+	}
+	return nil
+}
+
+// saveFile gives path its content whole or not at all, readable by its owner alone.
+func saveFile(path string, write func(io.Writer) error) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

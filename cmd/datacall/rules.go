@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/datacall/datacall/sqlexec/hds"
+)
+
+type rulesCommand struct {
+	List rulesList `cmd:"" default:"1" help:"List the rules in plain words."`
+	Show rulesShow `cmd:"" help:"Show a rule with its worked examples."`
+}
+
+type rulesList struct{}
+
+func (*rulesList) Run(a *app) error {
+	type listing struct {
+		Rules []hds.Rule `json:"rules"`
+	}
+	return present(a, listing{hds.Rules()}, func(l listing) {
+		for _, rule := range l.Rules {
+			say("%s (%s)\n  %s\n", rule.ID, rule.Function, wrapped(rule.Wording))
+		}
+	})
+}
+
+type rulesShow struct {
+	Rule string `arg:"" help:"A rule's id, or its function's name."`
+}
+
+func (c *rulesShow) Run(a *app) error {
+	rules := hds.Rules()
+	at := slices.IndexFunc(rules, func(rule hds.Rule) bool {
+		return strings.EqualFold(rule.ID, c.Rule) || strings.EqualFold(rule.Function, c.Rule)
+	})
+	if at < 0 {
+		return fmt.Errorf("there is no rule %q: see `datacall rules list`", c.Rule)
+	}
+	return present(a, rules[at], func(rule hds.Rule) {
+		say("%s\n  %s\n\nExamples", rule.ID, wrapped(rule.Wording))
+		for _, example := range rule.Examples {
+			say("  %s\n    gives %s", wrapped(example.Description), example.Want)
+		}
+		section("In SQL", rule.Signature)
+	})
+}
+
+func wrapped(words string) string {
+	return strings.ReplaceAll(text.WrapSoft(strings.Join(strings.Fields(words), " "), 96), "\n", "\n  ")
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/saved"
+	"github.com/datacall/datacall/sqlexec/tabular"
+)
+
+type verifyCommand struct {
+	File   string      `arg:"" help:"A file from 'node results --save', 'calls preview --save' or an archiving close."`
+	Key    string      `help:"The carrier's public signing key. Without it, the signer is shown and not checked."`
+	Print  bool        `help:"Print the rows."`
+	Output resultFlags `embed:""`
+}
+
+type verification struct {
+	Verified   bool               `json:"verified"`
+	Digest     messages.Digest    `json:"digest"`
+	Key        string             `json:"key"`
+	KeyChecked bool               `json:"key_checked"`
+	Manifest   *messages.Manifest `json:"manifest"`
+}
+
+func (c *verifyCommand) Run(a *app) error {
+	file, err := saved.Open(c.File)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	manifest, err := file.Signed.Open(c.Key)
+	if err != nil {
+		return err
+	}
+	result, digest := manifest.Result(file.Page), messages.DigestOf(file.Signed.Body)
+	if err := result.Verify(a.ctx); err != nil {
+		return err
+	}
+	if c.Key == "" {
+		note("Anyone can sign a file: compare the key with the carrier's, or pass --key.")
+	}
+	if c.Print {
+		return c.Output.print(a, result, tabular.ManifestFacts(manifest, digest)...)
+	}
+	err = present(a, verification{true, digest, file.Signed.Key, c.Key != "", manifest}, func(verification) {
+		say("Verified: %s from %s, version %d, run %d.", manifest.CallID, manifest.Org, manifest.Version, manifest.Run)
+		g := newGrid()
+		g.field("Signed by", file.Signed.Key)
+		g.field("Digest", digest)
+		g.field("Data as of", manifest.SnapshotAt)
+		g.field("Partial", tabular.Omitted(manifest.Omissions))
+		g.print()
+	})
+	if err == nil && manifest.Partial() {
+		return errPartial
+	}
+	return err
+}
