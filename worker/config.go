@@ -45,18 +45,23 @@ type Config struct {
 	Calls   calls.Options  `yaml:"calls"`
 	Policy  calls.Policy   `yaml:"policy"`
 	Notify  notify.Options `yaml:"notify"`
+
+	LoadSettings   `yaml:",inline"`
+	RecordSettings `yaml:",inline"`
 }
 
 // DefaultConfig listens on loopback only, and opens no gate.
 func DefaultConfig() Config {
 	return Config{
-		ShutdownGrace: 5 * time.Second,
-		Log:           LogOptions{Level: "info"},
-		API:           APIOptions{Listen: "127.0.0.1:8470", URL: "http://127.0.0.1:8470"},
-		Schemas:       hds.DefaultSchemas,
-		Limits:        sqlexec.DefaultLimits,
-		Ledger:        ledger.DefaultOptions,
-		Calls:         calls.DefaultOptions,
+		ShutdownGrace:  5 * time.Second,
+		Log:            LogOptions{Level: "info"},
+		API:            APIOptions{Listen: "127.0.0.1:8470", URL: "http://127.0.0.1:8470"},
+		Schemas:        hds.DefaultSchemas,
+		Limits:         sqlexec.DefaultLimits,
+		Ledger:         ledger.DefaultOptions,
+		Calls:          calls.DefaultOptions,
+		LoadSettings:   defaultLoadSettings(),
+		RecordSettings: defaultRecordSettings(),
 	}
 }
 

@@ -37,6 +37,8 @@ type Worker struct {
 	notifier *notify.Notifier
 	tokens   *tokens.Store
 	calls    *calls.Service
+	loading
+	recording
 
 	mux      *http.ServeMux
 	api      *api.Server
@@ -56,7 +58,7 @@ func Open(ctx context.Context, config Config, log zerolog.Logger) (*Worker, erro
 		return nil, err
 	}
 	w := &Worker{config: config, log: log, mux: http.NewServeMux(), metrics: prometheus.NewRegistry()}
-	for _, step := range []func(context.Context) error{w.openShared, w.openCalls} {
+	for _, step := range []func(context.Context) error{w.openShared, w.openLoads, w.openRecords, w.openCalls, w.openConsole} {
 		if err := step(ctx); err != nil {
 			w.close()
 			return nil, err

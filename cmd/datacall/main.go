@@ -33,6 +33,10 @@ type commandLine struct {
 
 	Calls callsCommand `cmd:"" group:"Calls" help:"The carrier's side of a call."`
 
+	Loads     loadCommands     `embed:"" group:"Data"`
+	Records   recordCommands   `embed:"" group:"Data"`
+	Operators operatorCommands `embed:"" group:"Set up"`
+
 	Node   nodeCommand   `cmd:"" group:"Hosted node" help:"The hosted node's side of a call."`
 	Verify verifyCommand `cmd:"" group:"Hosted node" help:"Check a saved result, offline."`
 

@@ -1,0 +1,163 @@
+package worker_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/node"
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker"
+	"github.com/datacall/datacall/worker/client"
+)
+
+func TestCallWaitsAtEachGate(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`INSERT INTO personal_auto_policy (state, premium_amount) VALUES ('ND', 100.50), ('ND', 0.25), ('SD', NULL)`)
+	c.publish(newCall("c1", `SELECT state, sum(premium_amount) AS premium FROM personal_auto_policy GROUP BY 1 ORDER BY 1; SELECT 1 AS none WHERE false`))
+	const want = "state,premium\nND,100.75\nSD,\nnone\n"
+
+	c.awaitEvents("c1", "offered")
+	c.pass("c1", messages.StateOffered, messages.ActionApprove)
+	c.awaitEvents("c1", "offered approved running held")
+	if _, err := c.node.Result(t.Context(), c.published("c1"), 0); !errors.As(err, new(*node.NoResultError)) {
+		t.Fatalf("before the send, the node got %v", err)
+	}
+	var preview strings.Builder
+	must(t, c.api.Rows(t.Context(), "c1", client.Preview{Format: tabular.CSV}, &preview))
+	equal(t, "preview", preview.String(), want)
+
+	sent := c.pass("c1", messages.StateHeld, messages.ActionSend)
+	delivery, csv := c.receive("c1")
+	equal(t, "result", csv, want)
+	equal(t, "digest", delivery.Digest, sent.Digest)
+	equal(t, "released before the gate", delivery.Released, false)
+
+	c.pass("c1", messages.StateReceived, messages.ActionRelease)
+	delivery, _ = c.receive("c1")
+	equal(t, "released", delivery.Released, true)
+	c.awaitEvents("c1", "offered approved running held sent received released")
+	for line := range strings.Lines(c.logs.String()) {
+		if strings.Contains(line, `"actor"`) {
+			contains(t, line, `"call":"c1"`)
+		}
+	}
+}
+
+func TestLargeResultArrivesExactly(t *testing.T) {
+	c := newCarrier(t, gatesOpen)
+	const rows = `SELECT n, md5(n::text) || E'"\\\n\u00e9' AS text, nullif(n % 3, 0) / 7.0 AS ratio FROM generate_series(1, 60000) n`
+	c.publish(newCall("big", rows))
+	delivery, csv := c.receive("big")
+	var direct strings.Builder
+	get(localtest.Connect(t, c.db.PatternURL).PgConn().CopyTo(t.Context(), &direct, "COPY ("+rows+") TO STDOUT (FORMAT csv, HEADER)"))(t)
+	if delivery.PageCount() < 4 || csv != direct.String() {
+		t.Fatalf("%d pages and %d bytes differ from COPY's %d bytes", delivery.PageCount(), len(csv), direct.Len())
+	}
+}
+
+func TestPatternErrorStaysWithTheCarrier(t *testing.T) {
+	c := newCarrier(t, gatesOpen)
+	c.publish(newCall("bad", "SELECT 1;\nSELECT\n  nonesuch FROM personal_auto_policy"))
+	run := c.await("bad", messages.StateFailed).CurrentRun()
+	equal(t, "place", fmt.Sprint(run.Failure.Script, " ", run.Failure.Statement, " ", run.Failure.Line), "extract 2 3")
+	contains(t, run.Error, `column "nonesuch" does not exist`)
+	equal(t, "attempts", run.Attempts, 1)
+	failed := c.awaitEvents("bad", "offered approved running failed")[3]
+	equal(t, "what the node is told", string(failed.Code)+failed.Reason, "run_failed")
+	equal(t, "pages kept", c.count(`SELECT count(*) FROM datacall.parts`), 0)
+}
+
+func TestOtherHDSVersionIsRefusedWithTheReason(t *testing.T) {
+	c := newCarrier(t, gatesOpen)
+	call := newCall("future", "SELECT 1")
+	call.Pattern.Requires.HDS = "^9.0"
+	c.publish(call)
+	failed := c.awaitEvents("future", "offered approved running failed")[3]
+	equal(t, "code", failed.Code, messages.CodeHDSVersion)
+	contains(t, failed.Reason, "^9.0")
+}
+
+func TestPassingFaultsAreRetriedAndCounted(t *testing.T) {
+	c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Calls.Attempts = 3 })
+	for id, sql := range map[string]string{
+		"suicide": `SELECT pg_terminate_backend(pg_backend_pid())`,
+	} {
+		c.publish(newCall(id, sql))
+		equal(t, id+" attempts", c.await(id, messages.StateFailed).CurrentRun().Attempts, 3)
+		c.awaitEvents(id, "offered approved running failed")
+	}
+}
+
+func TestConcurrencyIsBounded(t *testing.T) {
+	c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Calls.Concurrency = 2 })
+	for i := range 6 {
+		c.publish(newCall(fmt.Sprint("n", i), `SELECT pg_sleep(0.1); SELECT count(*) <= 2 AS bounded FROM pg_stat_activity WHERE usename = current_user AND query LIKE '%pg_sleep%' AND xact_start IS NOT NULL`))
+	}
+	for i := range 6 {
+		_, csv := c.receive(fmt.Sprint("n", i))
+		contains(t, csv, "bounded\nt\n")
+	}
+}
+
+func TestShutdownHandsARunBackWithoutUsingAnAttempt(t *testing.T) {
+	c := newCarrier(t, gatesOpen)
+	c.exec(`INSERT INTO personal_auto_policy (months_covered) VALUES (600)`)
+	c.publish(newCall("slow", `SELECT pg_sleep(months_covered)::text AS slept FROM personal_auto_policy`))
+	c.awaitSleepers(1)
+	c.stop()
+	c.awaitSleepers(0)
+	c.exec(`UPDATE personal_auto_policy SET months_covered = 0`)
+	c.start(func(config *worker.Config) { config.Ledger.Lease = time.Hour })
+	equal(t, "attempts", c.await("slow", messages.StateSent).CurrentRun().Attempts, 1)
+	c.awaitEvents("slow", "offered approved running held sent")
+}
+
+// awaitSleepers waits until that many patterns are inside pg_sleep.
+func (c *carrier) awaitSleepers(want int) {
+	c.t.Helper()
+	conn := localtest.Connect(c.t, c.db.SuperuserURL)
+	eventually(c.t, func() error {
+		var got int
+		err := conn.QueryRow(c.t.Context(), `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`).Scan(&got)
+		if err == nil && got != want {
+			err = fmt.Errorf("%d patterns are sleeping, want %d", got, want)
+		}
+		return err
+	})
+}
+
+func TestWorkerRefusesAPatternRoleThatCanWrite(t *testing.T) {
+	c := newCarrier(t)
+	c.stop()
+	role := localtest.Value[string](t, c.db.PatternURL, "SELECT current_user")
+	c.exec("GRANT UPDATE (state) ON personal_auto_policy TO " + role)
+	_, err := worker.Open(t.Context(), c.config, zerolog.Nop())
+	contains(t, fmt.Sprint(err), role, "personal_auto_policy")
+}
+
+func TestProbes(t *testing.T) {
+	c := newCarrier(t, gatesOpen)
+	c.publish(newCall("m", "SELECT generate_series(1, 3)"))
+	c.receive("m")
+	c.await("m", messages.StateReleased)
+	_, metrics := c.fetch("/metrics")
+	contains(t, metrics, `datacall_calls{state="released"} 1`, `datacall_calls{state="held"} 0`, "datacall_sent_rows_total 3", "datacall_ready 1", "datacall_outbox_age_seconds")
+
+	must(t, c.broker.Stop())
+	eventually(t, func() error {
+		if status, body := c.fetch("/readyz"); status != http.StatusServiceUnavailable || !strings.Contains(body, "broker") {
+			return fmt.Errorf("without the broker, /readyz is %d %s", status, body)
+		}
+		return nil
+	})
+	status, _ := c.fetch("/healthz")
+	equal(t, "/healthz", status, http.StatusOK)
+}

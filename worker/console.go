@@ -1,0 +1,5 @@
+package worker
+
+import "context"
+
+func (w *Worker) openConsole(context.Context) error { return nil }

@@ -1,0 +1,149 @@
+package worker_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// wiretap records every message that crosses the broker, on any subject.
+func (c *carrier) wiretap() (heard func() []*nats.Msg) {
+	conn, _ := c.raw()
+	subscription := get(conn.SubscribeSync(">"))(c.t)
+	must(c.t, conn.Flush())
+	var all []*nats.Msg
+	return func() []*nats.Msg {
+		must(c.t, conn.Flush())
+		for pending, _, _ := subscription.Pending(); pending > 0; pending-- {
+			all = append(all, get(subscription.NextMsg(time.Second))(c.t))
+		}
+		return all
+	}
+}
+
+func TestNothingFromTheDataLeavesBeforeSend(t *testing.T) {
+	const mark = "MARKED7391"
+	c := newCarrier(t)
+	c.exec(`INSERT INTO personal_auto_policy (territory) VALUES ('` + mark + `'), ('1')`)
+	heard, viewer := c.wiretap(), c.as("viewer", client.Viewer)
+	const value = `(SELECT max(territory) FROM personal_auto_policy)`
+	raise := func(level, code string) string {
+		return fmt.Sprintf(`DO $$ BEGIN RAISE %s '%%', %s USING ERRCODE = '%s', HINT = %[2]s; END $$; SELECT 1`, level, value, code)
+	}
+	for id, pattern := range map[string]struct {
+		sql string
+		end messages.State
+	}{
+		"rows":     {`SELECT territory FROM personal_auto_policy`, messages.StateHeld},
+		"column":   {`DO $$ BEGIN EXECUTE format('CREATE TABLE t (%I int)', ` + value + `); END $$; SELECT * FROM t`, messages.StateHeld},
+		"notice":   {raise("WARNING", "01000"), messages.StateHeld},
+		"excluded": {`SELECT territory::int FROM personal_auto_policy`, ""},
+		"error":    {raise("EXCEPTION", "P0001"), messages.StateFailed},
+		"retried":  {raise("EXCEPTION", "40001"), messages.StateFailed},
+		"outage":   {raise("EXCEPTION", "57P01"), messages.StateFailed},
+	} {
+		c.publish(newCall(id, pattern.sql))
+		c.pass(id, messages.StateOffered, messages.ActionApprove)
+		ended := c.awaitCall(id, func(call *client.Call) bool {
+			return call.CurrentRun() != nil && (pattern.end == "" || call.State == pattern.end)
+		})
+		if ended.State == messages.StateFailed {
+			contains(t, ended.CurrentRun().Error, mark)
+		}
+		c.awaitEvents(id, "offered approved running "+string(ended.State))
+		must(t, c.node.Resend(t.Context(), c.published(id)))
+		get(c.node.Standing(t.Context(), c.published(id)))(t)
+		seen := get(json.Marshal([]any{get(viewer.Call(t.Context(), id, 0))(t), get(viewer.Audit(t.Context(), id))(t)}))(t)
+		equal(t, id+": a viewer sees the value", strings.Contains(string(seen), mark), false)
+	}
+	c.awaitIntake()
+	c.awaitCount(`SELECT count(*) FROM datacall.outbox`, 0)
+
+	_, metrics := c.fetch("/metrics")
+	equal(t, "the value is in the log or metrics", strings.Contains(c.logs.String()+metrics, mark), false)
+	for _, message := range heard() {
+		if strings.Contains(message.Subject, ".result.") || strings.Contains(fmt.Sprint(message.Subject, message.Header, string(message.Data)), mark) {
+			t.Fatalf("%s carried %q", message.Subject, message.Data)
+		}
+		var fields map[string]json.RawMessage
+		if strings.HasPrefix(message.Subject, "datacall.acme.out.") {
+			must(t, json.Unmarshal(message.Data, &fields))
+		}
+		for field := range maps.Keys(fields) {
+			if !slices.Contains([]string{"schema", "org", "id", "seq", "kind", "at", "version", "run", "state", "code"}, field) {
+				t.Fatalf("an event before the send has %s: %s", field, message.Data)
+			}
+		}
+	}
+}
+
+func (c *carrier) awaitCount(sql string, want int) {
+	c.t.Helper()
+	eventually(c.t, func() error {
+		if got := c.count(sql); got != want {
+			return fmt.Errorf("%s gives %d, want %d", sql, got, want)
+		}
+		return nil
+	})
+}
+
+func TestNoMessageOpensAGate(t *testing.T) {
+	c := newCarrier(t)
+	waiting := map[string]messages.State{"offered": messages.StateOffered, "held": messages.StateHeld, "received": messages.StateReceived}
+	for id := range waiting {
+		c.publish(newCall(id, "SELECT 1"))
+	}
+	c.pass("held", messages.StateOffered, messages.ActionApprove)
+	c.pass("received", messages.StateOffered, messages.ActionApprove)
+	c.pass("received", messages.StateHeld, messages.ActionSend)
+	c.receive("received")
+
+	conn, _ := c.raw()
+	heard := c.wiretap()
+	for id, state := range waiting {
+		digest := c.await(id, state).Digest
+		bodies := [][]byte{
+			messages.Encode(&messages.Notice{Kind: messages.NoticeReceipt, CallID: id, Version: 1, Run: 1, Result: digest}),
+			messages.Encode(&messages.Notice{Kind: messages.NoticeResend, CallID: id, Version: 1}),
+			messages.Encode(&messages.Notice{Kind: messages.NoticeClose, CallID: id, Version: 1, Disposition: messages.DispositionRetain}),
+			messages.Encode(&messages.Question{CallID: id}),
+			messages.Encode(newCall(id, "SELECT 1")),
+		}
+		subjects := []string{"in." + id + ".call", "in." + id + ".notice", "out." + id + ".event", "ask.status", "ask.roster", "config"}
+		for gate, state := range map[string]messages.State{"approve": messages.StateApproved, "send": messages.StateSent, "release": messages.StateReleased} {
+			subjects = append(subjects, "in."+id+"."+gate)
+			bodies = append(bodies,
+				messages.Encode(&messages.Notice{Kind: messages.NoticeKind(gate), CallID: id, Version: 1, Run: 1, Result: digest}),
+				messages.Encode(&messages.Event{Org: "acme", CallID: id, Seq: 9, Kind: messages.EventState, Version: 1, Run: 1, State: state, At: time.Now()}))
+		}
+		for _, subject := range subjects {
+			for _, body := range bodies {
+				must(t, conn.PublishRequest("datacall.acme."+subject, "_INBOX.test", body))
+			}
+		}
+	}
+	// A question must not turn the worker's own rights against another subject.
+	must(t, conn.PublishRequest("datacall.acme.ask.status", "elsewhere", messages.Encode(&messages.Question{CallID: "held"})))
+	must(t, conn.Flush())
+	get(c.node.Standing(t.Context(), c.published("held")))(t)
+	c.awaitIntake()
+	c.awaitCount(`SELECT count(*) FROM datacall.outbox`, 0)
+
+	for id, state := range waiting {
+		equal(t, id, get(c.api.Call(t.Context(), id, 0))(t).State, state)
+	}
+	for _, message := range heard() {
+		if strings.Contains(message.Subject, "held.result.") || message.Subject == "elsewhere" {
+			t.Fatalf("the worker published on %s", message.Subject)
+		}
+	}
+}
