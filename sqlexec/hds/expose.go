@@ -44,7 +44,7 @@ func (r ExposeRequest) Validate() error {
 // Expose applies the whole request or none of it. A table exposed for the first
 // time shows all but its generated keys, and one exposed again keeps hidden what
 // was hidden. It refuses a change after which a view, a partition or a parent
-// table would show what is withheld.
+// table would show what is withheld; but a validation view is withdrawn instead.
 func Expose(ctx context.Context, adminURL string, setup Setup, request ExposeRequest) error {
 	if err := request.Validate(); err != nil {
 		return err
@@ -64,16 +64,43 @@ func Expose(ctx context.Context, adminURL string, setup Setup, request ExposeReq
 		if err != nil {
 			return err
 		}
-		for _, change := range plan {
-			if _, err := s.tx.Exec(ctx, change.sql(s.names)); err != nil {
-				return fmt.Errorf("change the grants on %q, which %q owns: %w", change.Table, change.Owner, err)
-			}
+		if err := apply(ctx, s, plan); err != nil {
+			return err
 		}
-		if err := confirm(ctx, s, plan); err != nil {
+		if err := request.withdrawValidationViews(ctx, s); err != nil {
 			return err
 		}
 		return request.refuseLeaks(ctx, s, earlierLeaks)
 	})
+}
+
+func apply(ctx context.Context, s session, plan []change) error {
+	for _, change := range plan {
+		if _, err := s.tx.Exec(ctx, change.sql(s.names)); err != nil {
+			return fmt.Errorf("change the grants on %q, which %q owns: %w", change.Table, change.Owner, err)
+		}
+	}
+	return confirm(ctx, s, plan)
+}
+
+// withdrawValidationViews hides those that read what is now withheld: the carrier did not ask for
+// them, so they must not stand in its way. One that the request names is refused like any view.
+func (r ExposeRequest) withdrawValidationViews(ctx context.Context, s session) error {
+	leaks, err := query[leak](ctx, s, "leaks.sql")
+	if err != nil || len(leaks) == 0 {
+		return err
+	}
+	relations, err := relationsByName(ctx, s)
+	if err != nil {
+		return err
+	}
+	var plan []change
+	for _, found := range leaks {
+		if view := relations[found.Table]; view.Validation && !slices.Contains(r.Tables, view.Table) {
+			plan = append(plan, change{relation: view})
+		}
+	}
+	return apply(ctx, s, plan)
 }
 
 // change is a relation, and the columns that are to be readable in it.

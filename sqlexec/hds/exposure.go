@@ -40,6 +40,8 @@ type relation struct {
 	// Ancestors are the exposed tables through which its rows can be read.
 	Ancestors []string
 	Owner     string
+	// Validation is set on the validation views that Init keeps.
+	Validation bool
 }
 
 // Exposure lists every table and view of the base schema, by name, with what the pattern role can really read of it.

@@ -30,6 +30,9 @@ type role struct{ Name, Verifier string }
 func (names) Ledger() string  { return LedgerSchema }
 func (names) Version() string { return Version }
 
+// ViewMark opens the comment by which a validation view is told from one of the carrier's.
+func (names) ViewMark() string { return "Validation view kept by datacall init, definition " }
+
 func (n names) render(file string) (string, error) {
 	var sql strings.Builder
 	err := sqlTemplates.ExecuteTemplate(&sql, file, n)

@@ -42,13 +42,14 @@ UNION ALL
     SELECT 5, format('it can use schema %I', nspname), format('REVOKE ALL ON SCHEMA %I FROM PUBLIC, %s;', nspname, name)
     FROM me, schemas WHERE usable AND (is_ledger OR (is_base AND NOT $1::boolean))
 UNION ALL
-    SELECT 6, format('it can change %s', relations.oid::regclass), format('REVOKE ALL ON %s FROM PUBLIC, %s;', relations.oid::regclass, name)
-    FROM me, relations
+    -- The fix leaves SELECT alone, since exposed views may stand on it.
+    SELECT 6, format('it can change %s', relations.oid::regclass),
+           format('REVOKE %s ON %s FROM PUBLIC, %s;', CASE relkind WHEN 'S' THEN 'ALL' ELSE by_column || ', ' || by_table END, relations.oid::regclass, name)
+    FROM me, relations, (SELECT 'INSERT, UPDATE, REFERENCES', 'DELETE, TRUNCATE, TRIGGER'
+        || CASE WHEN current_setting('server_version_num')::integer >= 170000 THEN ', MAINTAIN' ELSE '' END) AS changes (by_column, by_table)
     WHERE relations.oid <> 'pg_settings'::regclass AND CASE relkind
         WHEN 'S' THEN has_sequence_privilege(me.oid, relations.oid, 'USAGE, UPDATE')
-        ELSE has_any_column_privilege(me.oid, relations.oid, 'INSERT, UPDATE, REFERENCES')
-             OR has_table_privilege(me.oid, relations.oid, 'DELETE, TRUNCATE, TRIGGER'
-                    || CASE WHEN current_setting('server_version_num')::integer >= 170000 THEN ', MAINTAIN' ELSE '' END) END
+        ELSE has_any_column_privilege(me.oid, relations.oid, by_column) OR has_table_privilege(me.oid, relations.oid, by_table) END
 UNION ALL
     SELECT 7, format('it can read %s', relations.oid::regclass), format('REVOKE ALL ON %s FROM PUBLIC, %s;', relations.oid::regclass, name)
     FROM me, relations

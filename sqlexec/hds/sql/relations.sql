@@ -14,7 +14,8 @@ SELECT relname::text,
        coalesce(columns.private, '{}'),
        ARRAY(SELECT ancestor::regclass::text FROM ancestry
              WHERE descendant = pg_class.oid AND has_any_column_privilege(role, ancestor, 'SELECT') ORDER BY 1),
-       pg_get_userbyid(relowner)::text
+       pg_get_userbyid(relowner)::text,
+       coalesce(starts_with(obj_description(pg_class.oid, 'pg_class'), {{literal .ViewMark}}), false)
 FROM pattern, pg_class, LATERAL (
     SELECT array_agg(attname::text ORDER BY attnum) FILTER (WHERE may_read) AS readable,
            array_agg(attname::text ORDER BY attnum) FILTER (WHERE NOT may_read) AS withheld,
