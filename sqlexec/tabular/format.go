@@ -12,6 +12,13 @@ const (
 	XLSX      Format = "xlsx"
 )
 
+// The formats that can only be read. CSV, JSONLines and XLSX can be read too.
+const (
+	TSV        Format = "tsv"
+	FixedWidth Format = "fixed"
+	XML        Format = "xml"
+)
+
 // ContentType is the format's media type, for an HTTP response.
 func (f Format) ContentType() string {
 	switch f {

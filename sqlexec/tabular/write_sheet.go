@@ -133,15 +133,6 @@ func fitsNumberCell(number []byte) (decimals int, ok bool) {
 	return len(fraction), digits <= maxCellDigits && len(fraction) <= maxCellDecimals && !negativeZero
 }
 
-func isDigits(text []byte) bool {
-	for _, c := range text {
-		if c < '0' || c > '9' {
-			return false
-		}
-	}
-	return len(text) > 0
-}
-
 // cellEscapeStart matches what would be read as the _xHHHH_ escape, whether its
 // closing underscore is in the text or comes from escaping the next character.
 var cellEscapeStart = regexp.MustCompile(`^_x[0-9A-Fa-f]{4}`)

@@ -1,0 +1,222 @@
+package tabular
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A grid turns the rows of a CSV file or a sheet into records: it finds the
+// header, and keeps out the rows that are not data.
+type grid struct {
+	rows    *preview
+	totals  Totals
+	columns []string
+	// heading is the header row, and positions are where the columns are in it.
+	heading   []string
+	positions []int
+	// width is the number of fields that each row must have, or 0 for any.
+	width int
+
+	arranged []Field
+	record   Record
+}
+
+func newGrid(all source, wanted *wanted, options ReadOptions) (*grid, error) {
+	g := &grid{rows: newPreview(skipTo(all, options.HeaderRow), headerSearchRows), totals: options.Totals, heading: options.Columns}
+	if len(g.rows.held) == 0 {
+		if options.HeaderRow > 0 {
+			return nil, g.rows.faultOr(fmt.Errorf("there is nothing at header_row %d", options.HeaderRow))
+		}
+		return nil, g.rows.faultOr(errEmptyFile)
+	}
+	if len(options.Columns) == 0 || options.HeaderRow > 0 {
+		if err := g.takeHeader(wanted, options); err != nil {
+			return nil, err
+		}
+	}
+	for position, name := range g.heading {
+		if name != "" && !slices.Contains(rejectColumns, name) {
+			g.columns, g.positions = append(g.columns, name), append(g.positions, position)
+		}
+	}
+	if len(g.columns) == 0 {
+		return nil, errEmptyFile
+	}
+	return g, nil
+}
+
+func (g *grid) takeHeader(wanted *wanted, options ReadOptions) error {
+	rows := g.rows.held
+	if options.HeaderRow > 0 && rows[0].Line != options.HeaderRow {
+		return fmt.Errorf("there is nothing at header_row %d", options.HeaderRow)
+	}
+	if len(options.Columns) > 0 {
+		g.rows.held = rows[1:]
+		return nil
+	}
+	candidates := rows
+	if options.HeaderRow > 0 {
+		candidates = rows[:1]
+	}
+	index, score := wanted.findHeader(candidates)
+	if score == 0 {
+		return g.rows.faultOr(fmt.Errorf("%w: check delimiter, encoding and header_row, or set columns if there is no header", wanted.noneFoundIn("the header")))
+	}
+	header := rows[index]
+	named := filled(header.Fields)
+	for _, above := range rows[:index] {
+		// A title or a label with its value is narrow; anything wider may be a record.
+		if filled(above.Fields) >= min(named, max(3, named/2+1)) {
+			return &AmbiguousError{Reason: fmt.Sprintf("line %d, above the header, may be data", above.Line),
+				Setting: "header_row", Choices: fmt.Sprintf("%d to pass over it", header.Line)}
+		}
+	}
+	for _, field := range header.Fields {
+		g.heading = append(g.heading, strings.TrimSpace(string(field.Text)))
+	}
+	g.rows.held = rows[index+1:]
+	return nil
+}
+
+// fixWidth requires one number of fields of every row. It is the header's,
+// unless the first rows all differ from it by the same trailing delimiters. A
+// spare empty field in only some rows could hide a value with an unquoted comma.
+func (g *grid) fixWidth() {
+	g.width = len(g.heading)
+	rows := slices.DeleteFunc(slices.Clone(g.rows.held), func(row *Record) bool { return row.Problem != "" })
+	if len(rows) == 0 || slices.ContainsFunc(rows, func(row *Record) bool { return len(row.Fields) == g.width }) {
+		return
+	}
+	width, needed := len(rows[0].Fields), g.positions[len(g.positions)-1]+1
+	agreed := len(rows) > 1 && len(rows[1].Fields) == width
+	if width >= needed && (agreed || width < g.width) {
+		g.width = width
+	}
+}
+
+func (g *grid) next() (*Record, error) {
+	for {
+		row, err := g.rows.next()
+		if err != nil {
+			return nil, err
+		}
+		g.record = *row
+		record := &g.record
+		if record.Problem != "" {
+			return record, nil
+		}
+		record.Fields = g.arrange(row.Fields)
+		first, misfit := firstText(record.Fields), g.misfit(row.Fields)
+		switch {
+		case first == nil && g.stray(row.Fields) < 0:
+			continue
+		case g.totals != LoadTotals && isTotalLabel(first):
+			if record.Skip = g.totals == SkipTotals; !record.Skip {
+				record.Problem = "looks like a totals row: remove it, or set totals to skip or load"
+			}
+		case row.unterminated && len(row.Fields) < g.width:
+			return nil, badFile(row.Line, "%w: its last line %s", ErrCutOff, misfit)
+		case misfit != "":
+			record.Problem, record.Fields = misfit, g.withoutRejectColumns(row.Fields)
+		case g.repeatsHeader(record.Fields):
+			record.Problem = "repeats the header"
+		}
+		return record, nil
+	}
+}
+
+// arrange returns a field for each column.
+func (g *grid) arrange(row []Field) []Field {
+	if count := len(g.positions); g.positions[count-1] == count-1 && len(row) >= count {
+		return row[:count]
+	}
+	g.arranged = g.arranged[:0]
+	for _, position := range g.positions {
+		var field Field
+		if position < len(row) {
+			field = row[position]
+		}
+		g.arranged = append(g.arranged, field)
+	}
+	return g.arranged
+}
+
+// misfit says how a row does not fit the header, if it does not.
+func (g *grid) misfit(row []Field) string {
+	if g.width > 0 && len(row) != g.width {
+		return fmt.Sprintf("has %s where %d are expected", counted(int64(len(row)), "field"), g.width)
+	}
+	if position := g.stray(row); position >= 0 {
+		return fmt.Sprintf("has a value in column %d (%s), which has no name", position+1, columnLetters(position))
+	}
+	return ""
+}
+
+// stray is the position of a value under no heading, or -1.
+func (g *grid) stray(row []Field) int {
+	if len(g.columns) == len(g.heading) && len(row) <= len(g.heading) {
+		return -1
+	}
+	for position, field := range row {
+		if len(field.Text) > 0 && (position >= len(g.heading) || g.heading[position] == "") {
+			return position
+		}
+	}
+	return -1
+}
+
+func (g *grid) withoutRejectColumns(row []Field) []Field {
+	g.arranged = g.arranged[:0]
+	for position, field := range row {
+		if position >= len(g.heading) || !slices.Contains(rejectColumns, g.heading[position]) {
+			g.arranged = append(g.arranged, field)
+		}
+	}
+	return g.arranged
+}
+
+func (g *grid) repeatsHeader(fields []Field) bool {
+	for i, field := range fields {
+		// Where files were joined, the later one may start with a byte order mark.
+		if !strings.EqualFold(string(bytes.TrimPrefix(field.Text, byteOrderMark)), g.columns[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+var (
+	byteOrderMark = []byte("\ufeff")
+	totalLabels   = [][]byte{[]byte("total"), []byte("subtotal"), []byte("sub total"), []byte("sub-total"), []byte("grand total")}
+)
+
+func isTotalLabel(text []byte) bool {
+	if len(text) == 0 || strings.IndexByte("tsgTSG", text[0]) < 0 {
+		return false
+	}
+	label := bytes.TrimRight(text, "sS: ")
+	return slices.ContainsFunc(totalLabels, func(total []byte) bool { return bytes.EqualFold(label, total) })
+}
+
+// skipTo passes over the rows before a line.
+func skipTo(rows source, line int) source {
+	if line == 0 {
+		return rows
+	}
+	return rowsFrom{rows, line}
+}
+
+type rowsFrom struct {
+	rows source
+	line int
+}
+
+func (r rowsFrom) next() (*Record, error) {
+	for {
+		if row, err := r.rows.next(); err != nil || row.Line >= r.line {
+			return row, err
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package tabular
+
+import (
+	"fmt"
+	"slices"
+)
+
+// keySearchRecords is how many records of XML or JSON Lines give the columns.
+const keySearchRecords = 1000
+
+// keyedRecords puts fields that come with their names in column order. A key
+// that a record lacks is null.
+type keyedRecords struct {
+	records *preview
+	wanted  *wanted
+	columns []string
+	// listed means that the columns were given, and other keys are ignored.
+	listed bool
+	// byIdentity finds a column however its key is spelled; byKey saves that work.
+	byIdentity, byKey map[string]int
+
+	record Record
+	seen   []bool
+}
+
+func openKeyed(records source, wanted *wanted, options ReadOptions) (table, error) {
+	k := &keyedRecords{records: newPreview(records, keySearchRecords), wanted: wanted,
+		listed: len(options.Columns) > 0, byIdentity: map[string]int{}, byKey: map[string]int{}}
+	for _, name := range options.Columns {
+		k.addColumn(name)
+	}
+	found := len(wanted.names) == 0
+	for _, record := range k.records.held {
+		for _, key := range record.keys {
+			if !k.listed {
+				k.addColumn(key)
+			}
+			if len(k.columns) > maxColumns {
+				return table{}, errManyColumns
+			}
+			found = found || len(wanted.meant(key)) > 0
+		}
+	}
+	if len(k.records.held) > 0 && !found {
+		return table{}, k.records.faultOr(k.noneFound())
+	}
+	if len(k.columns) == 0 {
+		// A document without records lacks no column.
+		for _, name := range wanted.names {
+			k.addColumn(name)
+		}
+	}
+	k.seen = make([]bool, len(k.columns))
+	return table{columns: k.columns, records: k}, k.records.faultOr(nil)
+}
+
+func (k *keyedRecords) noneFound() error {
+	first := k.records.held[0]
+	if first.Problem != "" {
+		return badFile(first.Line, "the record %s", first.Problem)
+	}
+	return fmt.Errorf("%w, only %s", k.wanted.noneFoundIn("the file"), listed(first.keys))
+}
+
+func (k *keyedRecords) identity(key string) string {
+	if names := k.wanted.meant(key); len(names) > 0 {
+		return names[0]
+	}
+	return headerKey(key)
+}
+
+func (k *keyedRecords) addColumn(key string) {
+	if _, known := k.column(key); !known && !slices.Contains(rejectColumns, key) {
+		k.byIdentity[k.identity(key)], k.byKey[key] = len(k.columns), len(k.columns)
+		k.columns = append(k.columns, key)
+	}
+}
+
+func (k *keyedRecords) column(key string) (column int, known bool) {
+	if column, known = k.byKey[key]; !known {
+		column, known = k.byIdentity[k.identity(key)]
+	}
+	return column, known
+}
+
+func (k *keyedRecords) next() (*Record, error) {
+	found, err := k.records.next()
+	if err != nil || found.Problem != "" {
+		return found, err
+	}
+	record := &k.record
+	record.restart(found.Line)
+	record.Fields = append(record.Fields, make([]Field, len(k.columns))...)
+	clear(k.seen)
+	for i, key := range found.keys {
+		field := found.Fields[i]
+		switch column, known := k.column(key); {
+		case slices.Contains(rejectColumns, key), !known && (k.listed || field.Text == nil):
+			continue
+		case !known:
+			record.Problem = fmt.Sprintf("has %.63q, which the first records do not: list the keys to read under columns", key)
+		case k.seen[column]:
+			record.Problem = fmt.Sprintf("has %.63q twice", key)
+		default:
+			record.Fields[column], k.seen[column] = field, true
+			continue
+		}
+		record.Fields = append(record.Fields, field)
+	}
+	return record, nil
+}

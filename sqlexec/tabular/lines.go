@@ -1,0 +1,145 @@
+package tabular
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+)
+
+// decoderFor turns an encoding into UTF-8. UTF-8 itself passes through, so that
+// wrong bytes are found and not replaced.
+func decoderFor(name string) (transform.Transformer, error) {
+	switch strings.ToLower(name) {
+	case "", "utf-8", "utf8":
+		return transform.Nop, nil
+	case "ebcdic":
+		name = "IBM037"
+	}
+	named, err := ianaindex.IANA.Encoding(name)
+	if err != nil || named == nil {
+		return nil, fmt.Errorf("encoding is %q: use %s", name, encodingChoices)
+	}
+	switch named {
+	case charmap.CodePage037, charmap.CodePage1047, charmap.CodePage1140:
+		return transform.Chain(named.NewDecoder(), runes.Map(mainframeLineEnd)), nil
+	}
+	return named.NewDecoder(), nil
+}
+
+const encodingChoices = "a name such as utf-8, windows-1252, utf-16le or ebcdic"
+
+func mainframeLineEnd(r rune) rune {
+	if r == '\u0085' {
+		return '\n'
+	}
+	return r
+}
+
+func decodeText(stream io.Reader, encoding string) (io.Reader, error) {
+	decoder, err := decoderFor(encoding)
+	if err != nil {
+		return nil, err
+	}
+	return transform.NewReader(stream, unicode.BOMOverride(decoder)), nil
+}
+
+var errLongRecord = fmt.Errorf("a record is longer than %d MiB", maxRecordBytes>>20)
+
+// A lineReader yields lines of UTF-8 without copying them.
+type lineReader struct {
+	text *bufio.Reader
+	// head is the start of the text, valid until the first line is read.
+	head       []byte
+	terminator byte
+	// number is that of the last line read.
+	number int
+	// encoding is as declared; transcoded marks one other than UTF-8.
+	encoding   string
+	transcoded bool
+}
+
+func openLines(stream io.Reader, encoding string) (*lineReader, error) {
+	text, err := decodeText(stream, encoding)
+	if err != nil {
+		return nil, err
+	}
+	decoder, _ := decoderFor(encoding)
+	l := &lineReader{text: bufio.NewReaderSize(text, maxRecordBytes), terminator: '\n', encoding: encoding, transcoded: decoder != transform.Nop}
+	if l.head, err = peek(l.text, readBufferBytes); err != nil {
+		return nil, err
+	}
+	if len(l.head) < readBufferBytes && len(bytes.TrimSpace(l.head)) == 0 {
+		return nil, errEmptyFile
+	}
+	// Only where the first line ends in a lone CR does that end lines.
+	if end := bytes.IndexAny(l.head, "\r\n"); end >= 0 && !bytes.HasPrefix(bytes.TrimLeft(l.head[end:], "\r"), []byte("\n")) {
+		l.terminator = '\r'
+	}
+	return l, nil
+}
+
+// rehearsal returns a reader of the head alone, which leaves l where it is.
+func (l *lineReader) rehearsal() *lineReader {
+	copied := *l
+	copied.text = bufio.NewReaderSize(bytes.NewReader(l.head), len(l.head)+1)
+	return &copied
+}
+
+// next returns a line with its line end, if it has one. The part of a line
+// before a read error is never returned.
+func (l *lineReader) next() ([]byte, error) {
+	line, err := l.text.ReadSlice(l.terminator)
+	l.number++
+	switch {
+	case err == nil, errors.Is(err, io.EOF) && len(line) > 0:
+		return line, nil
+	case errors.Is(err, bufio.ErrBufferFull):
+		// In another encoding, line ends may not have been recognised.
+		if _, err := l.checkText(line[:readBufferBytes], true); err != nil {
+			return nil, err
+		}
+		return nil, &FileError{Line: l.number, Err: errLongRecord}
+	}
+	return nil, err
+}
+
+// checkText gives the problem of a record that is not in the declared encoding.
+// Where none was declared, that is the whole file's error. A fragment may end in
+// the middle of a character.
+func (l *lineReader) checkText(text []byte, fragment bool) (problem string, err error) {
+	for trimmed := 0; fragment && trimmed < utf8.UTFMax && !utf8.Valid(text); trimmed++ {
+		text = text[:len(text)-1]
+	}
+	switch {
+	case utf8.Valid(text) && (!l.transcoded || !bytes.Contains(text, replacementCharacter)):
+		return "", nil
+	case l.encoding == "":
+		return "", notUTF8(l.number)
+	}
+	return "has bytes that are not " + l.encoding, nil
+}
+
+var replacementCharacter = []byte(string(utf8.RuneError))
+
+func notUTF8(line int) error {
+	return &AmbiguousError{Reason: fmt.Sprintf("line %d is not UTF-8", line), Setting: "encoding", Choices: encodingChoices}
+}
+
+// cutLineEnd removes a line's end, and reports whether it had one.
+func cutLineEnd(line []byte) (text []byte, terminated bool) {
+	end := len(line)
+	for end > 0 && (line[end-1] == '\n' || line[end-1] == '\r') {
+		end--
+	}
+	return line[:end], end < len(line)
+}

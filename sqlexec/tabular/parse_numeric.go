@@ -1,0 +1,123 @@
+package tabular
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+)
+
+var (
+	errNotWhole  = badValue("is not a whole number")
+	errShortened = badValue("is a long number that a spreadsheet shortened to an exponent, losing digits")
+)
+
+// isCanonical reports text that needs no conversion: an unsigned number without
+// leading zeros, of at most maxWhole digits, and with this many decimals.
+func (n numberReader) isCanonical(text []byte, maxWhole, decimals int) bool {
+	whole := countDigits(text)
+	if whole == 0 || whole > maxWhole || whole > 1 && text[0] == '0' {
+		return false
+	}
+	if whole == len(text) {
+		return decimals == 0 && n.implied == 0
+	}
+	return n.mark != DecimalComma && text[whole] == '.' && len(text) == whole+1+decimals && isDigits(text[whole+1:])
+}
+
+func (n numberReader) integer(name string, bits int) converter {
+	// Excel shows numbers of this many digits with an exponent, and saves them so.
+	const shortenedFrom = 12
+	n.whole = n.implied == 0
+	safeDigits := len(strconv.FormatUint(1<<(bits-1), 10)) - 1
+	outOfRange := badValue("is out of range for %s", name)
+	return func(dst []byte, field Field) ([]byte, error) {
+		if n.isCanonical(field.Text, safeDigits, 0) {
+			return append(dst, field.Text...), nil
+		}
+		var buffer [usualDigits]byte
+		number, err := n.read(buffer[:0], field)
+		if err != nil {
+			return nil, err
+		}
+		number, ok := number.trimmedTo(0)
+		if !ok {
+			return nil, errNotWhole
+		}
+		if field.Kind != Native && number.scale < 0 && number.wholeDigits() >= shortenedFrom {
+			return nil, errShortened
+		}
+		start := len(dst)
+		if dst = number.appendTo(dst, 0); number.wholeDigits() > safeDigits {
+			if _, err := strconv.ParseInt(string(dst[start:]), 10, bits); err != nil {
+				return nil, outOfRange
+			}
+		}
+		return dst, nil
+	}
+}
+
+// numeric is numeric(precision, scale), or with precision 0 plain numeric, which
+// keeps the decimals that it is given.
+func (n numberReader) numeric(precision, scale int) converter {
+	tooPrecise := badValue("would be rounded to fit numeric(%d,%d)", precision, scale)
+	tooLarge := badValue("is too large for numeric(%d,%d)", precision, scale)
+	return func(dst []byte, field Field) ([]byte, error) {
+		if precision > 0 && n.isCanonical(field.Text, precision-scale, scale) {
+			return append(dst, field.Text...), nil
+		}
+		var buffer [usualDigits]byte
+		number, err := n.read(buffer[:0], field)
+		if err != nil {
+			return nil, err
+		}
+		if precision == 0 {
+			return number.appendTo(dst, number.scale), nil
+		}
+		number, ok := number.trimmedTo(scale)
+		if !ok {
+			return nil, tooPrecise
+		}
+		if len(number.digits) > 0 && number.wholeDigits() > precision-scale {
+			return nil, tooLarge
+		}
+		return number.appendTo(dst, scale), nil
+	}
+}
+
+// float refuses a number whose digits the type would not give back.
+func (n numberReader) float(name string, bits int) converter {
+	inexact := badValue("has more digits than %s keeps, or is out of its range", name)
+	// Postgres writes an exponent below 0.0001 and from here up.
+	exponentFrom := 1e15
+	if bits == 32 {
+		exponentFrom = 1e6
+	}
+	return func(dst []byte, field Field) ([]byte, error) {
+		var buffer, scratch [usualDigits]byte
+		number, err := n.read(buffer[:0], field)
+		if err != nil {
+			return nil, err
+		}
+		if len(number.digits) == 0 {
+			return append(dst, '0'), nil
+		}
+		number, _ = number.trimmedTo(math.MinInt)
+		value, err := strconv.ParseFloat(string(number.appendTo(scratch[:0], number.scale)), bits)
+		size := math.Abs(value)
+		if err != nil || !hasDigits(size, bits, -1, number.digits) && !hasDigits(size, bits, len(number.digits)-1, number.digits) {
+			return nil, inexact
+		}
+		format := byte('f')
+		if size >= exponentFrom || number.wholeDigits() < -3 {
+			format = 'e'
+		}
+		return strconv.AppendFloat(dst, value, format, -1, bits), nil
+	}
+}
+
+// hasDigits reports whether a float, written with this precision, has these digits.
+func hasDigits(value float64, bits, precision int, digits []byte) bool {
+	var buffer [usualDigits]byte
+	mantissa, _, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], value, 'e', precision, bits), []byte("e"))
+	return mantissa[0] == digits[0] && bytes.Equal(mantissa[min(2, len(mantissa)):], digits[1:])
+}

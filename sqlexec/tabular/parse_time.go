@@ -1,0 +1,202 @@
+package tabular
+
+import (
+	"bytes"
+	"time"
+)
+
+const microsecondDigits = 6
+
+var (
+	errNotTime        = badValue("does not have a time such as 14:30, 14:30:05.25 or 2:30 PM, with any zone as Z or +01:00")
+	errNoSuchTime     = badValue("has a time that does not exist")
+	errZoneInTime     = badValue("has a zone, which a time would drop")
+	errRoundedSeconds = badValue("has a fraction of a second that the column would round")
+	errSkippedTime    = badValue("is a time that time_zone skips when its clocks go forward")
+	errRepeatedTime   = badValue("is a time that time_zone has twice when its clocks go back: add its offset")
+
+	errNoZone      = &AmbiguousError{Reason: "a timestamp has no zone", Setting: "time_zone", Choices: zoneChoices}
+	errDroppedZone = &AmbiguousError{Reason: "a timestamp has an offset, and its column has no zone", Setting: "time_zone", Choices: zoneChoices}
+)
+
+const zoneChoices = "a name such as UTC or America/Chicago"
+
+// A clockTime is a time of day, and its offset from UTC if it shows one.
+type clockTime struct {
+	sinceMidnight time.Duration
+	offset        time.Duration
+	zoned         bool
+}
+
+func sinceMidnight(hour, minute, second int) (time.Duration, error) {
+	if hour > 23 || minute > 59 || second > 59 {
+		return 0, errNoSuchTime
+	}
+	return time.Duration(hour*3600+minute*60+second) * time.Second, nil
+}
+
+// cutSixtieths reads ":MM" or ":SS".
+func cutSixtieths(text []byte) (value int, rest []byte, ok bool) {
+	if len(text) < 3 || text[0] != ':' || countDigits(text[1:]) != 2 {
+		return 0, text, false
+	}
+	return digitsValue(text[1:3]), text[3:], true
+}
+
+func readClock(text []byte) (clock clockTime, err error) {
+	digits := countDigits(text)
+	minute, rest, ok := cutSixtieths(text[digits:])
+	if digits == 0 || digits > 2 || !ok {
+		return clock, errNotTime
+	}
+	hour := digitsValue(text[:digits])
+	second, rest, ok := cutSixtieths(rest)
+	var fraction time.Duration
+	if ok && len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {
+		if fraction, rest, err = cutFraction(rest[1:]); err != nil {
+			return clock, err
+		}
+	}
+	rest = bytes.TrimSpace(rest)
+	var buffer [2]byte
+	if half := string(lowerASCII(buffer[:], rest[:countLetters(rest)])); half == "am" || half == "pm" {
+		if hour < 1 || hour > 12 {
+			return clock, errNoSuchTime
+		}
+		if hour, rest = hour%12, bytes.TrimSpace(rest[2:]); half == "pm" {
+			hour += 12
+		}
+	}
+	if clock.zoned = len(rest) > 0; clock.zoned {
+		if clock.offset, ok = readOffset(rest); !ok {
+			return clock, errNotTime
+		}
+	}
+	clock.sinceMidnight, err = sinceMidnight(hour, minute, second)
+	clock.sinceMidnight += fraction
+	return clock, err
+}
+
+func cutFraction(text []byte) (fraction time.Duration, rest []byte, err error) {
+	digits := countDigits(text)
+	unit := time.Second
+	for _, c := range text[:digits] {
+		if unit /= 10; unit < time.Microsecond && c != '0' {
+			return 0, nil, errRoundedSeconds
+		}
+		fraction += time.Duration(c-'0') * unit
+	}
+	return fraction, text[digits:], nil
+}
+
+// readOffset takes no abbreviations such as CST, which mean several zones.
+func readOffset(text []byte) (offset time.Duration, ok bool) {
+	const maxOffsetHours = 15
+	switch string(text) {
+	case "Z", "z", "UTC", "GMT":
+		return 0, true
+	}
+	sign, text := text[0], text[1:]
+	var minute, second int
+	switch digits := countDigits(text); {
+	case sign != '+' && sign != '-':
+		return 0, false
+	case digits == 4 && len(text) == 4:
+		minute = digitsValue(text[2:])
+	case digits == 2:
+		var rest []byte
+		minute, rest, _ = cutSixtieths(text[2:])
+		if second, rest, _ = cutSixtieths(rest); len(rest) > 0 {
+			return 0, false
+		}
+	default:
+		return 0, false
+	}
+	hour := digitsValue(text[:2])
+	offset, err := sinceMidnight(hour, minute, second)
+	if sign == '-' {
+		offset = -offset
+	}
+	return offset, err == nil && hour <= maxOffsetHours
+}
+
+// checkPrecision refuses a time that a column with this many decimals would round.
+func (c clockTime) checkPrecision(decimals int) error {
+	unit := time.Second
+	for range min(decimals, microsecondDigits) {
+		unit /= 10
+	}
+	if c.sinceMidnight%unit != 0 {
+		return errRoundedSeconds
+	}
+	return nil
+}
+
+const clockLayout = "15:04:05.999999"
+
+func timeOfDay(decimals int) converter {
+	return func(dst []byte, field Field) ([]byte, error) {
+		clock, err := readClock(field.Text)
+		if err != nil {
+			return nil, err
+		}
+		if clock.zoned {
+			return nil, errZoneInTime
+		}
+		return time.Time{}.Add(clock.sinceMidnight).AppendFormat(dst, clockLayout), clock.checkPrecision(decimals)
+	}
+}
+
+func (r *dateReader) timestamp(decimals int, withZone bool) converter {
+	return func(dst []byte, field Field) ([]byte, error) {
+		if isInfinity(field.Text) {
+			return append(dst, field.Text...), nil
+		}
+		date, clock, err := r.read(field)
+		if err != nil {
+			return nil, err
+		}
+		moment := time.Date(date.year, time.Month(date.month), date.day, 0, 0, 0, 0, time.UTC).Add(clock.sinceMidnight - clock.offset)
+		switch {
+		case clock.zoned == withZone:
+		case r.zone == nil && withZone:
+			return nil, errNoZone
+		case r.zone == nil:
+			return nil, errDroppedZone
+		case withZone:
+			if moment, err = instantOf(moment, r.zone); err != nil {
+				return nil, err
+			}
+		default:
+			moment = moment.In(r.zone)
+		}
+		if year := moment.Year(); year < 1 || year > maxYear {
+			return nil, errNoSuchDate
+		}
+		if dst = moment.AppendFormat(dst, time.DateOnly+" "+clockLayout); withZone {
+			dst = append(dst, "+00"...)
+		}
+		return dst, clock.checkPrecision(decimals)
+	}
+}
+
+// instantOf finds the one instant at which the zone's clocks show wall, which is
+// given as if in UTC. time.Date would pick one where there are two or none.
+func instantOf(wall time.Time, zone *time.Location) (time.Time, error) {
+	const day = 24 * time.Hour
+	offsetAt := func(instant time.Time) time.Duration {
+		_, seconds := instant.In(zone).Zone()
+		return time.Duration(seconds) * time.Second
+	}
+	before, after := offsetAt(wall.Add(-day)), offsetAt(wall.Add(day))
+	fitsBefore, fitsAfter := offsetAt(wall.Add(-before)) == before, offsetAt(wall.Add(-after)) == after
+	switch {
+	case fitsBefore && fitsAfter && before != after:
+		return wall, errRepeatedTime
+	case fitsBefore:
+		return wall.Add(-before), nil
+	case fitsAfter:
+		return wall.Add(-after), nil
+	}
+	return wall, errSkippedTime
+}

@@ -1,0 +1,205 @@
+package tabular
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+)
+
+// csvRows splits delimited text into rows. As in Postgres, an empty field is
+// null unless it is quoted. A quote has meaning only at the start of a field,
+// so a stray one cannot join two fields.
+type csvRows struct {
+	lines      *lineReader
+	delimiter  byte
+	keepSpaces bool
+
+	row Record
+	// unquoted holds the fields of a row that has quotes, which end at spans.
+	unquoted []byte
+	spans    []csvSpan
+}
+
+type csvSpan struct {
+	end    int
+	quoted bool
+}
+
+// sepLine is the first line with which a file tells Excel its delimiter.
+var sepLine = regexp.MustCompile(`(?i)^"?sep=([[:punct:]\t])"?[,;\t]*[\r\n]`)
+
+func openCSV(lines *lineReader, wanted *wanted, options ReadOptions) (table, error) {
+	rows, err := newCSVRows(lines, wanted, options)
+	if err != nil {
+		return table{}, err
+	}
+	grid, err := newGrid(rows, wanted, options)
+	if err != nil {
+		return table{}, err
+	}
+	grid.fixWidth()
+	return table{columns: grid.columns, records: grid}, nil
+}
+
+func newCSVRows(lines *lineReader, wanted *wanted, options ReadOptions) (*csvRows, error) {
+	rows := &csvRows{lines: lines, keepSpaces: options.KeepSpaces}
+	if declared := sepLine.FindSubmatch(lines.head); declared != nil {
+		rows.delimiter = declared[1][0]
+		_, err := lines.next()
+		return rows, err
+	}
+	if delimiter := options.delimiter(); delimiter != "" {
+		rows.delimiter = delimiter[0]
+	} else {
+		rows.delimiter = findDelimiter(lines, wanted, options)
+	}
+	return rows, nil
+}
+
+// findDelimiter picks the delimiter that gives the best header.
+func findDelimiter(lines *lineReader, wanted *wanted, options ReadOptions) byte {
+	best, bestScore := byte(','), 0
+	for _, delimiter := range []byte(",;\t|") {
+		rows := newPreview(skipTo(&csvRows{lines: lines.rehearsal(), delimiter: delimiter}, options.HeaderRow), headerSearchRows).held
+		score := 0
+		switch {
+		case len(rows) == 0:
+		case len(options.Columns) == 0:
+			_, score = wanted.findHeader(rows)
+		case len(rows[0].Fields) >= len(options.Columns):
+			score = 1
+		}
+		if score > bestScore {
+			best, bestScore = delimiter, score
+		}
+	}
+	return best
+}
+
+func (c *csvRows) next() (*Record, error) {
+	for {
+		line, err := c.lines.next()
+		if err != nil {
+			return nil, err
+		}
+		c.row.restart(c.lines.number)
+		if c.row.Problem, err = c.lines.checkText(line, false); err != nil {
+			return nil, err
+		}
+		if bytes.IndexByte(line, '"') < 0 {
+			c.splitPlain(line)
+		} else if err := c.splitQuoted(line); err != nil {
+			return nil, err
+		}
+		if firstText(c.row.Fields) != nil {
+			return &c.row, nil
+		}
+	}
+}
+
+func (c *csvRows) splitPlain(line []byte) {
+	text, terminated := cutLineEnd(line)
+	fields, start, delimiter, keepSpaces := c.row.Fields, 0, c.delimiter, c.keepSpaces
+	for end, b := range text {
+		if b == delimiter {
+			fields = append(fields, Field{Text: bareText(text[start:end:end], keepSpaces)})
+			start = end + 1
+		}
+	}
+	c.row.Fields = append(fields, Field{Text: bareText(text[start:], keepSpaces)})
+	c.row.unterminated = !terminated
+}
+
+func (c *csvRows) splitQuoted(line []byte) error {
+	// Never nil, so that an empty quoted field is not null.
+	if c.unquoted, c.spans = c.unquoted[:0], c.spans[:0]; c.unquoted == nil {
+		c.unquoted = []byte{}
+	}
+	for rest, more := line, true; more; {
+		opened, quoted := bytes.CutPrefix(c.skipSpaces(rest), []byte(`"`))
+		if quoted {
+			closed, err := c.readQuoted(opened)
+			if err != nil {
+				return err
+			}
+			rest = c.skipSpaces(closed)
+		}
+		var bare []byte
+		if end := bytes.IndexByte(rest, c.delimiter); end >= 0 {
+			bare, rest = rest[:end], rest[end+1:]
+		} else {
+			var terminated bool
+			bare, terminated = cutLineEnd(rest)
+			c.row.unterminated, more = !terminated, false
+		}
+		if quoted && len(bare) > 0 {
+			return c.rejectQuoting(line)
+		}
+		c.unquoted = append(c.unquoted, bare...)
+		if c.spans = append(c.spans, csvSpan{len(c.unquoted), quoted}); len(c.unquoted)+len(c.spans) > maxRecordBytes {
+			return &FileError{Line: c.row.Line, Err: errLongRecord}
+		}
+	}
+	start := 0
+	for _, span := range c.spans {
+		text := c.unquoted[start:span.end:span.end]
+		if !span.quoted {
+			text = bareText(text, c.keepSpaces)
+		}
+		c.row.Fields, start = append(c.row.Fields, Field{Text: text}), span.end
+	}
+	return nil
+}
+
+func (c *csvRows) skipSpaces(text []byte) []byte {
+	for c.delimiter != ' ' && len(text) > 0 && text[0] == ' ' {
+		text = text[1:]
+	}
+	return text
+}
+
+// readQuoted takes a quoted field's text, over as many lines as it has, and
+// returns what follows the closing quote.
+func (c *csvRows) readQuoted(rest []byte) ([]byte, error) {
+	for {
+		text, after, found := bytes.Cut(rest, []byte(`"`))
+		c.unquoted = append(c.unquoted, text...)
+		switch {
+		case !found:
+			var err error
+			if rest, err = c.continueField(); err != nil {
+				return nil, err
+			}
+		case len(after) > 0 && after[0] == '"':
+			c.unquoted, rest = append(c.unquoted, '"'), after[1:]
+		default:
+			return after, nil
+		}
+	}
+}
+
+func (c *csvRows) continueField() ([]byte, error) {
+	if len(c.unquoted) > maxRecordBytes {
+		return nil, badFile(c.row.Line, "a quote is not closed, or %w", errLongRecord)
+	}
+	line, err := c.lines.next()
+	if errors.Is(err, io.EOF) {
+		return nil, badFile(c.row.Line, "a quote is not closed, or %w", ErrCutOff)
+	}
+	if err == nil && c.row.Problem == "" {
+		c.row.Problem, err = c.lines.checkText(line, false)
+	}
+	return line, err
+}
+
+// rejectQuoting rejects a row with text after a closing quote. If the row has
+// taken in further lines, nothing tells where the next record starts.
+func (c *csvRows) rejectQuoting(line []byte) error {
+	if c.lines.number > c.row.Line {
+		return badFile(c.row.Line, "a quote is not closed properly: the next is on line %d, in the middle of a field", c.lines.number)
+	}
+	text, _ := cutLineEnd(line)
+	c.row.rejectLine(text, `has text after a closing quote: a quote within a quoted field is written ""`)
+	return nil
+}

@@ -1,0 +1,113 @@
+package tabular
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+)
+
+// jsonRecords reads an object from each line. Numbers keep their digits, and a
+// nested object or array stays JSON text.
+type jsonRecords struct {
+	lines  *lineReader
+	record Record
+}
+
+func openJSONLines(lines *lineReader, wanted *wanted, options ReadOptions) (table, error) {
+	if bytes.HasPrefix(bytes.TrimSpace(lines.head), []byte("[")) {
+		return table{}, errors.New("the file is a JSON array: JSON Lines has one object on each line")
+	}
+	return openKeyed(&jsonRecords{lines: lines}, wanted, options)
+}
+
+func (j *jsonRecords) next() (*Record, error) {
+	for {
+		line, err := j.lines.next()
+		if err != nil {
+			return nil, err
+		}
+		line, terminated := cutLineEnd(line)
+		if line = bytes.TrimSpace(line); len(line) == 0 {
+			continue
+		}
+		j.record.restart(j.lines.number)
+		problem, err := j.lines.checkText(line, !terminated)
+		switch {
+		case err != nil:
+			return nil, err
+		case problem != "":
+		case line[0] == '{' && json.Valid(line):
+			problem = j.split(line)
+		case line[0] == '{' && !terminated:
+			return nil, badFile(j.record.Line, "%w: its last line is not a whole JSON object", ErrCutOff)
+		default:
+			problem = "is not one JSON object on one line"
+		}
+		if problem != "" {
+			j.record.rejectLine(line, problem)
+		}
+		return &j.record, nil
+	}
+}
+
+// split takes the members of an object that is known to be valid.
+func (j *jsonRecords) split(object []byte) (problem string) {
+	for rest := skipJSONPunctuation(object[1:]); rest[0] != '}'; {
+		var key, value []byte
+		key, rest = cutJSONValue(rest)
+		value, rest = cutJSONValue(rest)
+		name, nameOK := unquoteJSON(key)
+		field, ok := Field{Text: value, Kind: Native}, true
+		switch value[0] {
+		case 'n':
+			field = Field{}
+		case '"':
+			field.Kind = Typed
+			field.Text, ok = unquoteJSON(value)
+		}
+		if !nameOK || !ok {
+			return `has a \u escape that is half a character`
+		}
+		j.record.keys, j.record.Fields = append(j.record.keys, string(name)), append(j.record.Fields, field)
+	}
+	return ""
+}
+
+func skipJSONPunctuation(text []byte) []byte {
+	for text[0] <= ' ' || text[0] == ',' || text[0] == ':' {
+		text = text[1:]
+	}
+	return text
+}
+
+// cutJSONValue takes the first value from within a valid object.
+func cutJSONValue(text []byte) (value, rest []byte) {
+	for end, depth := 0, 0; ; end++ {
+		switch c := text[end]; {
+		case c == '"':
+			for end++; text[end] != '"'; end++ {
+				if text[end] == '\\' {
+					end++
+				}
+			}
+		case depth == 0 && (c <= ' ' || c == ',' || c == ':' || c == '}'):
+			return text[:end:end], skipJSONPunctuation(text[end:])
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+}
+
+// unquoteJSON refuses a lone surrogate, which the library would replace.
+func unquoteJSON(quoted []byte) (text []byte, ok bool) {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1], true
+	}
+	var decoded string
+	err := json.Unmarshal(quoted, &decoded)
+	text = []byte(decoded)
+	replaced := bytes.Count(text, replacementCharacter) - bytes.Count(quoted, replacementCharacter)
+	return text, err == nil && (replaced == 0 || replaced == bytes.Count(bytes.ToLower(quoted), []byte(`\ufffd`)))
+}

@@ -1,0 +1,256 @@
+package tabular
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	workbookPath = "xl/workbook.xml"
+	// maxSharedTextBytes bounds a workbook's table of strings, which is kept in memory.
+	maxSharedTextBytes = 64 << 20
+	maxSheets          = 1000
+	// maxCellStyles is a little over what Excel allows.
+	maxCellStyles = 1 << 16
+)
+
+// A workbook is what is needed to read the cells of an xlsx file's sheets.
+type workbook struct {
+	archive  *archive
+	sheets   []sheetEntry
+	date1904 bool
+	// styles says what the numbers of each cell style stand for.
+	styles []numberMeaning
+	// sharedText holds the shared strings end to end; each ends at its sharedEnds.
+	sharedText []byte
+	sharedEnds []uint32
+}
+
+type sheetEntry struct {
+	name, link, path string
+	hidden           bool
+}
+
+func openWorkbook(archive *archive, wanted *wanted, options ReadOptions) (table, error) {
+	book := &workbook{archive: archive}
+	if err := book.load(); err != nil {
+		return table{}, err
+	}
+	sheet, err := book.chooseSheet(wanted, options)
+	if err != nil {
+		return table{}, err
+	}
+	rows, err := book.openSheet(sheet, options.KeepSpaces)
+	if err != nil {
+		return table{}, err
+	}
+	grid, err := newGrid(rows, wanted, options)
+	if err != nil {
+		return table{}, err
+	}
+	place := func(record *Record, column int) string {
+		return fmt.Sprintf("%s!%s%d", sheet.name, columnLetters(grid.positions[column]), record.Line)
+	}
+	return table{columns: grid.columns, records: grid, place: place}, nil
+}
+
+func (b *workbook) openPart(name string) (*xmlTokens, error) {
+	part, err := b.archive.open(name)
+	if err != nil {
+		return nil, err
+	}
+	return newXMLTokens(part, "")
+}
+
+// eachElement calls visit at the start of each element of a part.
+func (b *workbook) eachElement(name string, visit func(*xmlTokens, xml.StartElement) error) error {
+	tokens, err := b.openPart(name)
+	for err == nil {
+		var element xml.StartElement
+		if element, err = tokens.nextElement(); err == nil {
+			err = visit(tokens, element)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return fmt.Errorf("the workbook's %s: %w", name, err)
+}
+
+func (b *workbook) load() error {
+	if err := b.eachElement(workbookPath, b.noteSheet); err != nil {
+		return err
+	}
+	var stylesPath, stringsPath string
+	err := b.eachElement("xl/_rels/workbook.xml.rels", func(_ *xmlTokens, link xml.StartElement) error {
+		target, absolute := strings.CutPrefix(attribute(link, "Target"), "/")
+		if !absolute {
+			target = path.Join("xl", target)
+		}
+		switch path.Base(attribute(link, "Type")) {
+		case "styles":
+			stylesPath = target
+		case "sharedStrings":
+			stringsPath = target
+		case "worksheet":
+			id := attribute(link, "Id")
+			if i := slices.IndexFunc(b.sheets, func(sheet sheetEntry) bool { return sheet.link == id }); i >= 0 {
+				b.sheets[i].path = target
+			}
+		}
+		return nil
+	})
+	// Charts are listed among the sheets too.
+	b.sheets = slices.DeleteFunc(b.sheets, func(sheet sheetEntry) bool { return sheet.path == "" })
+	if err == nil && stylesPath != "" {
+		err = b.loadStyles(stylesPath)
+	}
+	if err == nil && b.archive.find(stringsPath) != nil {
+		err = b.eachElement(stringsPath, b.noteSharedString)
+	}
+	return err
+}
+
+func (b *workbook) noteSheet(_ *xmlTokens, element xml.StartElement) error {
+	switch element.Name.Local {
+	case "workbookPr":
+		system := attribute(element, "date1904")
+		b.date1904 = b.date1904 || system == "1" || system == "true"
+	case "sheet":
+		b.sheets = append(b.sheets, sheetEntry{name: attribute(element, "name"), link: attribute(element, "id"),
+			hidden: cmp.Or(attribute(element, "state"), "visible") != "visible"})
+	}
+	if len(b.sheets) > maxSheets {
+		return fmt.Errorf("more than %d sheets", maxSheets)
+	}
+	return nil
+}
+
+func (b *workbook) loadStyles(name string) error {
+	custom := map[int]numberMeaning{}
+	var section string
+	return b.eachElement(name, func(tokens *xmlTokens, element xml.StartElement) error {
+		format, _ := strconv.Atoi(attribute(element, "numFmtId"))
+		switch {
+		case tokens.depth == 2:
+			section = element.Name.Local
+		case section == "numFmts":
+			custom[format] = meaningOfFormat(attribute(element, "formatCode"))
+		case section == "cellXfs" && element.Name.Local == "xf":
+			meaning, ok := custom[format]
+			if !ok {
+				meaning = meaningOfBuiltIn(format)
+			}
+			b.styles = append(b.styles, meaning)
+		}
+		if max(len(custom), len(b.styles)) > maxCellStyles {
+			return fmt.Errorf("more than %d cell styles", maxCellStyles)
+		}
+		return nil
+	})
+}
+
+func (b *workbook) noteSharedString(tokens *xmlTokens, element xml.StartElement) (err error) {
+	const endBytes = 4
+	if element.Name.Local != "si" {
+		return nil
+	}
+	b.sharedText, err = appendRichText(b.sharedText, tokens)
+	b.sharedEnds = append(b.sharedEnds, uint32(len(b.sharedText)))
+	if len(b.sharedText)+endBytes*len(b.sharedEnds) > maxSharedTextBytes {
+		return fmt.Errorf("more than %d MiB of distinct text: save the sheet as CSV", maxSharedTextBytes>>20)
+	}
+	return err
+}
+
+func (b *workbook) sharedString(reference []byte) (text []byte, ok bool) {
+	i, err := strconv.Atoi(string(reference))
+	if err != nil || i < 0 || i >= len(b.sharedEnds) {
+		return nil, false
+	}
+	var start uint32
+	if i > 0 {
+		start = b.sharedEnds[i-1]
+	}
+	return slices.Clip(b.sharedText[start:b.sharedEnds[i]]), true
+}
+
+// appendRichText appends the text of a string's runs, less its phonetic guides.
+func appendRichText(dst []byte, tokens *xmlTokens) ([]byte, error) {
+	_, err := tokens.within(nil, func(child xml.StartElement) (err error) {
+		switch child.Name.Local {
+		case "t":
+			var text []byte
+			text, err = tokens.within(nil, tokens.skip)
+			dst = append(dst, unescapeCellText(text)...)
+		case "r":
+			dst, err = appendRichText(dst, tokens)
+		default:
+			err = tokens.skip(child)
+		}
+		return err
+	})
+	return dst, err
+}
+
+var cellEscape = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
+
+func unescapeCellText(text []byte) []byte {
+	return cellEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
+		character, err := strconv.Unquote(`"\u` + string(escape[2:6]) + `"`)
+		if err != nil {
+			return escape
+		}
+		return []byte(character)
+	})
+}
+
+// chooseSheet never picks one of several sheets that could each be the data.
+func (b *workbook) chooseSheet(wanted *wanted, options ReadOptions) (sheetEntry, error) {
+	var names []string
+	for _, sheet := range b.sheets {
+		if names = append(names, sheet.name); strings.EqualFold(sheet.name, options.Sheet) {
+			return sheet, nil
+		}
+	}
+	if options.Sheet != "" {
+		return sheetEntry{}, fmt.Errorf("the workbook has no sheet %q, only %s", options.Sheet, listed(names))
+	}
+	visible := slices.DeleteFunc(slices.Clone(b.sheets), func(sheet sheetEntry) bool { return sheet.hidden })
+	if len(visible) == 0 {
+		return sheetEntry{}, errEmptyFile
+	}
+	if len(visible) == 1 {
+		return visible[0], nil
+	}
+	if len(options.Columns) > 0 {
+		wanted = newWanted(nil)
+	}
+	scores := make([]int, len(visible))
+	for i, sheet := range visible {
+		rows, err := b.openSheet(sheet, false)
+		if err != nil {
+			return sheetEntry{}, err
+		}
+		_, scores[i] = wanted.findHeader(newPreview(skipTo(rows, options.HeaderRow), headerSearchRows).held)
+	}
+	best := slices.Max(scores)
+	var rivals []string
+	for i, sheet := range visible {
+		if scores[i]*2 > best {
+			rivals = append(rivals, sheet.name)
+		}
+	}
+	if len(rivals) > 1 {
+		return sheetEntry{}, &AmbiguousError{Reason: "several sheets could hold the data", Setting: "sheet", Choices: "one of " + listed(rivals)}
+	}
+	return visible[slices.Index(scores, best)], nil
+}

@@ -1,0 +1,128 @@
+package tabular
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// rejectColumns start a rejects file, and are ignored in any file that is read.
+var rejectColumns = []string{"_line", "_field", "_reason"}
+
+// wholeLineColumn holds a fixed-width record in a rejects file.
+const wholeLineColumn = "_record"
+
+// RejectsWriter writes rejected records as CSV: _line, _field and _reason, then
+// the fields as they were read, or the whole line of a fixed-width file.
+type RejectsWriter struct {
+	out          *bufio.Writer
+	wholeLines   bool
+	decimalComma bool
+}
+
+// NewRejectsWriter starts a rejects file for this reader's records, spelling
+// native numbers so that values reads them back. Call [RejectsWriter.Close].
+func (r *Reader) NewRejectsWriter(w io.Writer, values ValueOptions) *RejectsWriter {
+	columns := r.columns
+	if r.wholeLines {
+		columns = []string{wholeLineColumn}
+	}
+	writer := NewRejectsWriter(w, columns)
+	writer.wholeLines, writer.decimalComma = r.wholeLines, values.Decimal == DecimalComma
+	return writer
+}
+
+// NewRejectsWriter starts a rejects file for records that came from no file.
+func NewRejectsWriter(w io.Writer, columns []string) *RejectsWriter {
+	header := []byte(strings.Join(rejectColumns, ","))
+	for _, name := range columns {
+		header = appendCSVField(append(header, ','), []byte(name))
+	}
+	out := bufio.NewWriterSize(w, writeBufferBytes)
+	out.Write(append(header, '\n'))
+	return &RejectsWriter{out: out}
+}
+
+// Write adds a record. The field at fault may be empty.
+func (w *RejectsWriter) Write(record *Record, field, reason string) error {
+	line := strconv.AppendInt(w.out.AvailableBuffer(), int64(record.Line), 10)
+	line = appendCSVField(append(line, ','), []byte(field))
+	line = appendCSVField(append(line, ','), []byte(reason))
+	fields := record.Fields
+	if w.wholeLines {
+		fields = []Field{{Text: record.raw}}
+	}
+	for _, field := range fields {
+		line = w.appendField(append(line, ','), field)
+	}
+	_, err := w.out.Write(append(line, '\n'))
+	return err
+}
+
+var nativeFraction = regexp.MustCompile(`^-?\d+\.\d+([eE][-+]?\d+)?$`)
+
+func (w *RejectsWriter) appendField(dst []byte, field Field) []byte {
+	text := field.Text
+	if w.decimalComma && field.Kind == Native && nativeFraction.Match(text) {
+		text = bytes.Replace(text, []byte("."), []byte(","), 1)
+	}
+	// Quotes keep an empty string from becoming null, and spaces from being dropped.
+	if text != nil && (len(text) == 0 || len(bareText(text, false)) < len(text)) {
+		return appendCSVQuoted(dst, text)
+	}
+	return appendCSVField(dst, text)
+}
+
+// Close flushes the file. The underlying writer stays open.
+func (w *RejectsWriter) Close() error { return w.out.Flush() }
+
+// rejectsHeader also matches after a spreadsheet has saved the file again.
+var rejectsHeader = regexp.MustCompile(`^\x{feff}?"?_line"?[,;\t]"?_field"?[,;\t]"?_reason"?[,;\t]`)
+
+func isRejectsFile(stream *bufio.Reader) bool {
+	// A read error comes again at the next read.
+	head, _ := stream.Peek(len(`...."_line","_field","_reason",`))
+	return rejectsHeader.Match(head)
+}
+
+// openRejects reads a rejects file, which is UTF-8 CSV whatever the original was.
+func openRejects(stream io.Reader, wanted *wanted, original ReadOptions) (table, error) {
+	lines, err := openLines(stream, "utf-8")
+	if err != nil {
+		return table{}, err
+	}
+	options := ReadOptions{HeaderRow: 1, Totals: original.Totals, KeepSpaces: original.KeepSpaces || original.Layout != nil}
+	ownColumns := newWanted(slices.Concat(rejectColumns, wanted.names))
+	rows, err := newCSVRows(lines, ownColumns, options)
+	if err != nil {
+		return table{}, err
+	}
+	grid, err := newGrid(rows, ownColumns, options)
+	if err != nil {
+		return table{}, err
+	}
+	grid.width = len(grid.heading)
+	if original.Layout == nil {
+		return table{columns: grid.columns, records: grid}, nil
+	}
+	if !slices.Equal(grid.columns, []string{wholeLineColumn}) {
+		return table{}, errors.New("the rejects file is not that of a fixed-width file")
+	}
+	return fixedTable(rejectedLines{grid}, original.Layout), nil
+}
+
+// rejectedLines yields the fixed-width lines that a rejects file holds.
+type rejectedLines struct{ rows source }
+
+func (r rejectedLines) next() (*Record, error) {
+	record, err := r.rows.next()
+	if err == nil {
+		record.raw = firstText(record.Fields)
+	}
+	return record, err
+}
