@@ -3,6 +3,7 @@ package sqlexec
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -55,6 +56,20 @@ func patternErrorf(format string, args ...any) *PatternError {
 func (e *PatternError) at(place script.Place) *PatternError {
 	e.Script, e.Statement, e.Line = place.Script, place.Number, place.Line
 	return e
+}
+
+// dependsOnRows reports an error that other rows or parameter values might not bring about.
+func (e *PatternError) dependsOnRows() bool {
+	return slices.ContainsFunc([]string{"21", "22", "23", "2F", "P0"}, func(class string) bool { return strings.HasPrefix(e.SQLState, class) })
+}
+
+// raisedByPostgres returns err if it is an error of the pattern's that Postgres
+// raised, which leaves the session in step, and otherwise nil.
+func raisedByPostgres(err error) *PatternError {
+	if failure, ok := errors.AsType[*PatternError](err); ok && failure.raised != nil {
+		return failure
+	}
+	return nil
 }
 
 // compileError blames the pattern for what [script.Compile] refused.

@@ -2,7 +2,6 @@ package sqlexec
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -45,7 +44,7 @@ func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Ar
 	var outcome *Outcome
 	err = s.patterns.transact(ctx, s.limits.Time, func(t *transaction) (err error) {
 		outcome, err = r.whole(t)
-		if failure, ok := errors.AsType[*PatternError](err); ok && failure.raised != nil {
+		if failure := raisedByPostgres(err); failure != nil {
 			t.explainRefusal(failure)
 		}
 		return err
@@ -99,8 +98,10 @@ func (t *transaction) outcome(out *output, tables []string) (*Outcome, error) {
 func (t *transaction) explainRefusal(failure *PatternError) {
 	if failure.SQLState == insufficientPrivilege && t.rollback() == nil {
 		// The failure stands with or without its hint.
-		relations, _ := t.relations(t.role.config.User)
-		hintAtExposure(failure, relations)
+		relations, _ := t.readCatalog(t.role.config.User)
+		if refused, found := relations.refused(failure); found {
+			failure.Hint = refused.exposureHint()
+		}
 	}
 }
 

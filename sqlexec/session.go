@@ -115,6 +115,11 @@ func (s *session) sendOwn(sql string, row func(values [][]byte) error) {
 	s.send(reply{row: row, oversizedRow: func() error { return messages.ErrRowTooLarge }}, &pgproto3.Query{String: sql})
 }
 
+func (s *session) exec(sql string) error {
+	s.sendOwn(sql, nil)
+	return s.sync()
+}
+
 // queryJSON runs SQL of ours whose rows are each one JSON value.
 func queryJSON[T any](s *session, sql string) ([]T, error) {
 	var rows []T

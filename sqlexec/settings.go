@@ -69,6 +69,14 @@ const catalogOnly = "pg_catalog, pg_temp"
 
 func quoteName(parts ...string) string { return pgx.Identifier(parts).Sanitize() }
 
+func quoteNames(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quoteName(name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
 // quoteText does not depend on standard_conforming_strings.
 func quoteText(text string) string {
 	return "E'" + textEscaper.Replace(text) + "'"

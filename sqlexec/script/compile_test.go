@@ -133,7 +133,7 @@ func TestArguments(t *testing.T) {
 		messages.ParamTimestamp: {[]string{"2024-01-01 10:00:00.5", "2024-01-01T10:00:00+02:00"}, []string{"now", "2024-01-01T25:00:00"}},
 	} {
 		p := &messages.Pattern{Params: map[string]messages.Param{"v": {Type: kind}}}
-		for _, value := range append(c.good, SampleArguments(p, nil)["v"]) {
+		for _, value := range append(c.good, paramTypes[kind].sample) {
 			if err := CheckArguments(p, messages.Arguments{"v": value}); err != nil {
 				t.Error(err)
 			}

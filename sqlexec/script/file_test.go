@@ -131,15 +131,19 @@ func TestBadFilesAreRefused(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("extract: select :'a'\nparams: {a: {type: date, default: null}}")
 	f.Add(`{"viewDefinition": {"map": "c2VsZWN0IDE=", "reduce": "select 2"}}`)
-	f.Add("do $a$ x\r\n$b$@org$b$ $a$; drop table t_@org")
+	f.Add("do $a$ x\r\n$b$@org$b$ $a$; drop table t_@org; do 'table base.t'")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, name := range []string{"p.sql", "p.yaml", "p.json"} {
 			p, err := Parse(name, []byte(text))
 			if err != nil {
 				continue
 			}
-			statements, _ := Compile(p, SampleArguments(p, nil), site)
+			p, _ = WithSamples(p, nil)
+			statements, _ := Compile(p, nil, site)
 			for _, s := range statements {
+				s.Sources()
+				s.Functions()
+				s = s.Redirect("base", map[string]bool{"t": true})
 				if strings.Count(s.SQL, "\n") != strings.Count(s.Text, "\n") {
 					t.Errorf("%q became %q, with other lines", s.Text, s.SQL)
 				}

@@ -84,15 +84,24 @@ func CheckArguments(p *messages.Pattern, args messages.Arguments) error {
 	return err
 }
 
-// SampleArguments returns a value for each required parameter that args lacks.
-func SampleArguments(p *messages.Pattern, args messages.Arguments) messages.Arguments {
-	samples := messages.Arguments{}
-	for name, param := range Params(p) {
-		if _, given := args[name]; !given && param.Default == nil && !param.Optional {
-			samples[name] = paramTypes[param.Type].sample
+// WithSamples returns a copy of p that needs no more than args, and the names of
+// the parameters that it gave a sample value. Text gets null, since a pattern may
+// cast it to anything.
+func WithSamples(p *messages.Pattern, args messages.Arguments) (*messages.Pattern, []string) {
+	sampled := *p
+	sampled.Params = maps.Clone(Params(p))
+	var names []string
+	for name, param := range sampled.Params {
+		if _, given := args[name]; given || param.Default != nil || param.Optional {
+			continue
 		}
+		if param.Optional = param.Type == messages.ParamText; !param.Optional {
+			param.Default = new(paramTypes[param.Type].sample)
+		}
+		sampled.Params[name], names = param, append(names, name)
 	}
-	return samples
+	slices.Sort(names)
+	return &sampled, names
 }
 
 const null = "NULL"

@@ -1,17 +1,24 @@
 -- The base schema's relations as the pattern role may see them. Any role can run this.
+SET LOCAL search_path = pg_catalog, pg_temp;
 SELECT json_build_object(
-    'oid', c.oid::bigint,
     'name', c.relname,
+    'row_security', c.relrowsecurity,
+    'definition', CASE c.relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END,
+    'sources', (
+        SELECT array_agg(DISTINCT source.relname)
+        FROM pg_rewrite
+        JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid AND refclassid = 'pg_class'::regclass
+        JOIN pg_class AS source ON source.oid = refobjid AND source.oid <> c.oid AND source.relnamespace = c.relnamespace
+        WHERE ev_class = c.oid AND c.relkind = 'v'),
     'locatable', c.relkind IN ('r', 'p', 'm')
                  AND has_column_privilege(role, c.oid, 'ctid', 'SELECT') AND has_column_privilege(role, c.oid, 'tableoid', 'SELECT'),
     'columns', (
         SELECT json_agg(json_build_object(
             'name', attname,
-            'type', format_type(atttypid, atttypmod),
-            'builtin_type', CASE WHEN atttypid < 16384 THEN format_type(atttypid, atttypmod)
-                                 WHEN typbasetype BETWEEN '1' AND '16383' THEN format_type(typbasetype, typtypmod)
-                                 WHEN typcategory = 'A' THEN 'text[]'
-                                 ELSE 'text' END,
+            'type', CASE WHEN atttypid < 16384 THEN format_type(atttypid, atttypmod)
+                         WHEN typbasetype BETWEEN '1' AND '16383' THEN format_type(typbasetype, typtypmod)
+                         WHEN typcategory = 'A' THEN 'text[]'
+                         ELSE 'text' END,
             'exposed', has_column_privilege(role, c.oid, attnum, 'SELECT')) ORDER BY attnum)
         FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
         WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
