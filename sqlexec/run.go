@@ -2,6 +2,7 @@ package sqlexec
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -32,7 +33,8 @@ type ExcludedRecord struct {
 	Error string `json:"error"`
 }
 
-// Run runs a pattern and streams its result to sink. What is the pattern's fault
+// Run runs a pattern and streams its result to sink. After a data error it starts
+// over without the source records that cause it. What is the pattern's fault
 // is a [*PatternError] or a [*VersionError]; [Classify] judges the rest. Ending
 // ctx ends the backend.
 func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Arguments, sink Sink) (*Outcome, error) {
@@ -42,13 +44,21 @@ func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Ar
 	}
 	r := &run{sandbox: s, pattern: p, statements: statements, sink: sink}
 	var outcome *Outcome
+	var dataError *PatternError
 	err = s.patterns.transact(ctx, s.limits.Time, func(t *transaction) (err error) {
 		outcome, err = r.whole(t)
+		if failure := raisedByPostgres(err); failure.isDataError() && s.limits.Excluded > 0 {
+			dataError = failure
+			outcome, err = r.isolate(t, failure)
+		}
 		if failure := raisedByPostgres(err); failure != nil {
 			t.explainRefusal(failure)
 		}
 		return err
 	})
+	if limit, ok := errors.AsType[*PatternError](err); ok && dataError != nil && limit.SQLState == "" {
+		limit.Detail = "That happened in the search for the records behind this error: " + dataError.Message
+	}
 	if err != nil {
 		return nil, err
 	}
