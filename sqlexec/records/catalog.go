@@ -1,0 +1,112 @@
+package records
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+//go:embed catalog.sql
+var catalogSQL string
+
+// RequestError is a request that cannot be met as it stands. Its text may quote the query.
+type RequestError struct {
+	Problem string
+	// Missing means that a table does not exist, and Blocked that the data stands in the way.
+	Missing, Blocked bool
+}
+
+func (e *RequestError) Error() string { return e.Problem }
+
+func invalid(format string, args ...any) error {
+	return &RequestError{Problem: fmt.Sprintf(format, args...)}
+}
+
+// table is a row of catalog.sql.
+type table struct {
+	Name                         string
+	View, Partitioned, Partition bool
+	Columns                      []column
+	// Keys are the unique keys, the surest first.
+	Keys       []key
+	References []reference
+}
+
+type column struct {
+	Name, Type string
+	Text       bool
+	// Generated is an id that the database makes up, and Stamped a time that it takes from the clock.
+	Generated, Stamped bool
+}
+
+type key struct {
+	Columns           []string
+	Primary, Required bool
+}
+
+// reference is a foreign key to a table of the same schema.
+type reference struct {
+	Table            string
+	Columns, Targets []string
+	// Cascades means that deleting a row of Table changes the rows that refer to it.
+	Cascades bool
+}
+
+// catalog is tables of one schema, by name.
+type catalog struct {
+	schema string
+	tables []*table
+}
+
+// readCatalog reads every table, unless only names one.
+func readCatalog(ctx context.Context, conn *pgx.Conn, schema, only string) (catalog, error) {
+	rows, err := conn.Query(ctx, catalogSQL, schema, only)
+	if err != nil {
+		return catalog{}, err
+	}
+	tables, err := pgx.CollectRows(rows, pgx.RowToAddrOf[table])
+	return catalog{schema, tables}, err
+}
+
+func (c catalog) table(name string) (*table, error) {
+	if i, found := slices.BinarySearchFunc(c.tables, name, func(t *table, name string) int { return strings.Compare(t.Name, name) }); found {
+		return c.tables[i], nil
+	}
+	return nil, &RequestError{Problem: fmt.Sprintf("schema %q has no table %q", c.schema, name), Missing: true}
+}
+
+// column takes a name in any case, as CQL does, where that leaves no doubt.
+func (t *table) column(name string) (column, error) {
+	var names []string
+	var alike []column
+	for _, c := range t.Columns {
+		if c.Name == name {
+			return c, nil
+		}
+		if names = append(names, c.Name); strings.EqualFold(c.Name, name) {
+			alike = append(alike, c)
+		}
+	}
+	if len(alike) != 1 {
+		return column{}, invalid("%s has no column %q: it has %s", t.Name, name, strings.Join(names, ", "))
+	}
+	return alike[0], nil
+}
+
+func quote(names ...string) string { return pgx.Identifier(names).Sanitize() }
+
+// inSnapshot runs read on one read-only snapshot, with every setting pinned that shapes a value's text.
+func inSnapshot(ctx context.Context, conn *pgx.Conn, read func() error) error {
+	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO, MDY'; SET LOCAL intervalstyle = postgres;
+			SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C'`)
+		if err != nil {
+			return err
+		}
+		return read()
+	})
+}
