@@ -1,6 +1,10 @@
 package worker
 
-import "context"
+import (
+	"context"
+
+	"github.com/datacall/datacall/worker/records"
+)
 
 // RecordSettings are the settings for records.
 type RecordSettings struct{}
@@ -9,4 +13,7 @@ func defaultRecordSettings() RecordSettings { return RecordSettings{} }
 
 type recording struct{}
 
-func (w *Worker) openRecords(context.Context) error { return nil }
+func (w *Worker) openRecords(context.Context) error {
+	w.api.AddRecords(&records.Service{Ledger: w.ledger, Schema: w.config.Schemas.Base})
+	return nil
+}

@@ -38,7 +38,9 @@ type table struct {
 
 type column struct {
 	Name, Type string
-	Text       bool
+	// Plain is the type without a domain or modifiers, which a term need not fit.
+	Plain string
+	Text  bool
 	// Generated is an id that the database makes up, and Stamped a time that it takes from the clock.
 	Generated, Stamped bool
 }

@@ -8,6 +8,7 @@ SELECT json_build_object(
         SELECT json_agg(json_build_object(
             'name', attname,
             'type', format_type(atttypid, atttypmod),
+            'plain', format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL),
             'text', typcategory = 'S',
             -- A default that calls a function generates an id only in a key: elsewhere it is a value like any other.
             'generated', attidentity <> '' OR default_value ~ '^\(*nextval\(' OR (default_value ~ '\w\(' AND NOT clock AND attgenerated = '' AND EXISTS (

@@ -120,6 +120,8 @@ func TestDeleteTakesOnlyAQueryThatIsWhollyUnderstood(t *testing.T) {
 		{"agent", `id=1 sortBy nmae`, `no column "nmae"`},
 		{"agent", `id=1 or share=ten`, "ten"},
 		{"agent", `id=1 or notes=1`, "json"},
+		{"agent", `hired<yesterday`, "not a date"},
+		{"agent", `hired<"01/02/2024"`, "YYYY-MM-DD"},
 		{"agent", `id>0`, "licence"},
 		{"agents", `id=1`, "can only be read"},
 		{"", `id=1`, "no table"},

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/sqlexec/records/cql"
+	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
 // Selection is the rows of a table that a CQL query matches.
@@ -92,7 +93,29 @@ func (s *statement) comparison(c cql.Comparison) (string, error) {
 	case c.Term.Masked:
 		return name + "::text NOT LIKE " + s.bind(c.Term.Text), nil
 	}
-	return name + " " + c.Relation + " " + s.bind(c.Term.Text), nil
+	value, err := column.read(c.Term.Text)
+	return name + " " + c.Relation + " " + s.bind(value), err
+}
+
+// read takes a term as a load would take a field. Postgres alone would guess at 01/02/2024, and take "yesterday".
+func (c column) read(term string) (string, error) {
+	if c.Text {
+		return term, nil
+	}
+	parser, err := tabular.NewParser(c.Plain, tabular.ValueOptions{TimeZone: "UTC"})
+	if err != nil {
+		return "", err
+	}
+	value, null, err := parser.Append(nil, tabular.Field{Text: []byte(term)})
+	if doubt, ok := errors.AsType[*tabular.AmbiguousError](err); ok {
+		return "", invalid("%q for %s is unclear, since %s: write dates as YYYY-MM-DD, and numbers with no commas", term, c.Name, doubt.Reason)
+	} else if err != nil {
+		reason, _, _ := strings.Cut(err.Error(), ", or set ") // A query has no settings.
+		return "", invalid("%q for %s %s", term, c.Name, reason)
+	} else if null {
+		return "", invalid(`the term for %s is only spaces: "" matches a missing value`, c.Name)
+	}
+	return string(value), nil
 }
 
 func (s *statement) bind(term string) string {
