@@ -65,7 +65,7 @@ func newDateReader(options ValueOptions) (*dateReader, error) {
 	if options.TimeZone != "" {
 		// "Local" would differ from one worker to the next.
 		if r.zone, err = time.LoadLocation(options.TimeZone); err != nil || r.zone == time.Local {
-			return nil, fmt.Errorf("time_zone is %q: use a name such as UTC or America/Chicago", options.TimeZone)
+			return nil, fmt.Errorf("time_zone is %q: use %s", options.TimeZone, zoneChoices)
 		}
 	}
 	r.format, err = parseDateFormat(options.DateFormat)

@@ -17,6 +17,7 @@ var (
 	errNotNumber    = badValue("is not a number")
 	errLongNumber   = badValue("has more than %d digits", maxNumberDigits)
 	errDecimalComma = &AmbiguousError{Reason: "a comma in a number may be its decimal mark", Setting: "decimal", Choices: "point or comma"}
+	errGroupPoint   = &AmbiguousError{Reason: "a point in a number may separate thousands", Setting: "decimal", Choices: "point or comma"}
 )
 
 // A decimal is digits × 10^-scale, exactly. Its digits have no leading zeros, so
@@ -42,7 +43,8 @@ func (n numberReader) read(buffer []byte, field Field) (decimal, error) {
 		return decimal{}, errLongNumber
 	}
 	spelled, ok := n.undress(field.Text)
-	if !ok {
+	// In an overpunched field, 1E5 is a shifted line and no exponent.
+	if !ok || n.overpunch && field.Kind != Native && bytes.IndexByte(spelled.body, 'E') >= 0 {
 		return decimal{}, errNotNumber
 	}
 	mark, group := byte('.'), byte(',')
@@ -66,6 +68,32 @@ func (n numberReader) read(buffer []byte, field Field) (decimal, error) {
 		return decimal{}, errLongNumber
 	}
 	return number, nil
+}
+
+// checkGroupPoint is for a column that would drop a third decimal: there, 25.000
+// is as likely to be thousands as to be 25.
+func (n numberReader) checkGroupPoint(field Field) error {
+	if n.mark != "" || field.Kind == Native {
+		return nil
+	}
+	spelled, _ := n.undress(field.Text)
+	if _, other := scanDecimal(nil, spelled, ',', '.'); other.valid && !spelled.dollars && bytes.IndexByte(spelled.body, '.') >= 0 {
+		return errGroupPoint
+	}
+	return nil
+}
+
+// fit reads a number for a column with a fixed scale, which may not round it.
+func (n numberReader) fit(buffer []byte, field Field, scale int, rounded error) (decimal, error) {
+	number, err := n.read(buffer, field)
+	if err != nil || number.scale <= scale {
+		return number, err
+	}
+	number, ok := number.trimmedTo(scale)
+	if !ok {
+		return number, rounded
+	}
+	return number, n.checkGroupPoint(field)
 }
 
 // A spelledNumber is a number without its sign and currency.

@@ -35,13 +35,9 @@ func (n numberReader) integer(name string, bits int) converter {
 			return append(dst, field.Text...), nil
 		}
 		var buffer [usualDigits]byte
-		number, err := n.read(buffer[:0], field)
+		number, err := n.fit(buffer[:0], field, 0, errNotWhole)
 		if err != nil {
 			return nil, err
-		}
-		number, ok := number.trimmedTo(0)
-		if !ok {
-			return nil, errNotWhole
 		}
 		if field.Kind != Native && number.scale < 0 && number.wholeDigits() >= shortenedFrom {
 			return nil, errShortened
@@ -56,32 +52,41 @@ func (n numberReader) integer(name string, bits int) converter {
 	}
 }
 
-// numeric is numeric(precision, scale), or with precision 0 plain numeric, which
-// keeps the decimals that it is given.
+// numeric is numeric(precision, scale), or with precision 0 plain numeric.
 func (n numberReader) numeric(precision, scale int) converter {
-	tooPrecise := badValue("would be rounded to fit numeric(%d,%d)", precision, scale)
+	if precision == 0 {
+		return n.plainNumeric
+	}
+	rounded := badValue("would be rounded to fit numeric(%d,%d)", precision, scale)
 	tooLarge := badValue("is too large for numeric(%d,%d)", precision, scale)
 	return func(dst []byte, field Field) ([]byte, error) {
-		if precision > 0 && n.isCanonical(field.Text, precision-scale, scale) {
+		if n.isCanonical(field.Text, precision-scale, scale) {
 			return append(dst, field.Text...), nil
 		}
 		var buffer [usualDigits]byte
-		number, err := n.read(buffer[:0], field)
+		number, err := n.fit(buffer[:0], field, scale, rounded)
 		if err != nil {
 			return nil, err
-		}
-		if precision == 0 {
-			return number.appendTo(dst, number.scale), nil
-		}
-		number, ok := number.trimmedTo(scale)
-		if !ok {
-			return nil, tooPrecise
 		}
 		if len(number.digits) > 0 && number.wholeDigits() > precision-scale {
 			return nil, tooLarge
 		}
 		return number.appendTo(dst, scale), nil
 	}
+}
+
+// plainNumeric keeps the decimals that it is given.
+func (n numberReader) plainNumeric(dst []byte, field Field) ([]byte, error) {
+	decimals := max(0, len(field.Text)-countDigits(field.Text)-1)
+	if len(field.Text) <= usualDigits && n.isCanonical(field.Text, usualDigits, decimals) {
+		return append(dst, field.Text...), nil
+	}
+	var buffer [usualDigits]byte
+	number, err := n.read(buffer[:0], field)
+	if err != nil {
+		return nil, err
+	}
+	return number.appendTo(dst, number.scale), nil
 }
 
 // float refuses a number whose digits the type would not give back.
@@ -99,6 +104,9 @@ func (n numberReader) float(name string, bits int) converter {
 			return nil, err
 		}
 		if len(number.digits) == 0 {
+			if number.negative {
+				dst = append(dst, '-')
+			}
 			return append(dst, '0'), nil
 		}
 		number, _ = number.trimmedTo(math.MinInt)

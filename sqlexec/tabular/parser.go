@@ -13,6 +13,9 @@ import (
 // print for them, with DateStyle ISO and TimeZone UTC. It refuses what the column
 // would cut, round or reinterpret. It is safe for concurrent use, and does not
 // allocate for the usual spellings.
+//
+// Postgres may print the same value differently for jsonb, for a type that passes
+// through, and for a large number that lies halfway between two floats.
 type Parser struct {
 	nulls []string
 	// textual marks a type for which spaces and the empty string are values.

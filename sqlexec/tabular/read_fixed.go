@@ -19,6 +19,9 @@ type fixedRecords struct {
 	// offsets has the byte offset of each character of a line that is not ASCII.
 	offsets []int
 	fields  []Field
+	// earlier counts the records so far, while all have been of evenLength.
+	earlier, evenLength int
+	ragged              bool
 }
 
 // A fixedShape is the fields that one type of record adds, and their columns.
@@ -82,9 +85,31 @@ func (f *fixedRecords) next() (*Record, error) {
 	clear(f.fields)
 	record.Fields = f.fields
 	f.cut(record.raw, &f.common)
-	if len(f.byCode) == 0 || record.Problem != "" {
-		return record, nil
+	if len(f.byCode) > 0 && record.Problem == "" {
+		f.cutByType(record)
 	}
+	return record, f.checkWhole(record)
+}
+
+// checkWhole finds a cut in a file whose lines are all of one length. Where
+// they vary, a cut line cannot be told from a short one.
+func (f *fixedRecords) checkWhole(record *Record) error {
+	length := len(record.raw)
+	if len(f.offsets) > 0 {
+		length = len(f.offsets) - 1
+	}
+	switch {
+	case record.Skip || f.ragged:
+	case record.unterminated && f.earlier > 1 && length < f.evenLength:
+		return badFile(record.Line, "%w: its last line has no line end, and %d characters where the others have %d", ErrCutOff, length, f.evenLength)
+	default:
+		f.ragged = f.earlier > 0 && length != f.evenLength
+		f.earlier, f.evenLength = f.earlier+1, length
+	}
+	return nil
+}
+
+func (f *fixedRecords) cutByType(record *Record) {
 	chooser := f.layout.typeField()
 	if shape := f.byCode[string(f.fields[chooser].Text)]; shape != nil {
 		record.Type, record.Skip = shape.Name, shape.Skip
@@ -92,7 +117,6 @@ func (f *fixedRecords) next() (*Record, error) {
 	} else {
 		record.Problem = fmt.Sprintf("%s (%s) is not the code of a record type", f.layout.Fields[chooser].position(), f.layout.TypeField)
 	}
-	return record, nil
 }
 
 func (f *fixedRecords) cut(line []byte, shape *fixedShape) {
@@ -117,26 +141,27 @@ const fixedPadding = " \t\r\n\x1a"
 
 func (f *fixedLines) next() (*Record, error) {
 	for {
-		line, err := f.nextLine()
+		line, terminated, err := f.nextLine()
 		if err != nil {
 			return nil, err
 		}
 		if len(line) == 0 || !isVisibleASCII(line[0]) && len(bytes.Trim(line, fixedPadding)) == 0 {
 			continue
 		}
-		f.record = Record{Line: f.lines.number, raw: line}
+		f.record = Record{Line: f.lines.number, raw: line, unterminated: !terminated}
 		f.record.Problem, err = f.lines.checkText(line, false)
 		return &f.record, err
 	}
 }
 
-func (f *fixedLines) nextLine() ([]byte, error) {
+func (f *fixedLines) nextLine() (line []byte, terminated bool, err error) {
 	if f.length > 0 {
-		return f.nextBlock()
+		line, err = f.nextBlock()
+		return line, true, err
 	}
-	line, err := f.lines.next()
-	line, _ = cutLineEnd(line)
-	return line, err
+	line, err = f.lines.next()
+	line, terminated = cutLineEnd(line)
+	return line, terminated, err
 }
 
 func (f *fixedLines) nextBlock() ([]byte, error) {

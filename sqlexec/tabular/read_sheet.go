@@ -56,9 +56,9 @@ func (s *sheetRows) next() (*Record, error) {
 
 // A cell is the parts of a <c> element.
 type cell struct {
-	kind, style    string
-	value, formula []byte
-	hasFormula     bool
+	kind, style          string
+	value, formula       []byte
+	hasValue, hasFormula bool
 }
 
 func (s *sheetRows) readCell(element xml.StartElement) error {
@@ -73,7 +73,8 @@ func (s *sheetRows) readCell(element xml.StartElement) error {
 	if _, err := s.tokens.within(nil, func(child xml.StartElement) (err error) {
 		switch child.Name.Local {
 		case "v":
-			c.value, err = s.tokens.within(c.value, s.tokens.skip)
+			c.value, err = s.tokens.within(nil, s.tokens.skip)
+			c.hasValue = true
 		case "is":
 			c.value, err = appendRichText(nil, s.tokens)
 		case "f":
@@ -111,7 +112,7 @@ func columnOf(reference string) int {
 
 func (b *workbook) fieldOf(c cell) (field Field, ok bool) {
 	switch {
-	case c.kind == "str":
+	case c.kind == "str" && c.hasValue:
 		return Field{Text: unescapeCellText(c.value)}, true
 	case len(c.value) == 0 && c.hasFormula:
 		return Field{Text: append([]byte("="), c.formula...), Kind: Failed}, true

@@ -1,0 +1,63 @@
+package tabular_test
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
+)
+
+func rejectAll(t *testing.T, file, name string, options readOptions, values valueOptions) string {
+	t.Helper()
+	reader, err := tabular.Open(strings.NewReader(file), name, nil, options)
+	must(t, err)
+	defer reader.Close()
+	var out strings.Builder
+	rejects := reader.NewRejectsWriter(&out, values)
+	for {
+		record, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			must(t, rejects.Close())
+			return out.String()
+		}
+		must(t, err)
+		must(t, rejects.Write(record.Clone(), "id", `is "wrong", it seems`))
+	}
+}
+
+func withoutLines(records []string) []string {
+	for i, record := range records {
+		records[i] = strings.TrimLeft(record, "0123456789")
+	}
+	return records
+}
+
+func TestRejectsLoadWithTheOriginalsOptions(t *testing.T) {
+	for name, c := range map[string]fileCase{
+		"a.csv":   {file: "Title\nid;n\n1;\"\"\n2;\n3;\" Jos\xe9,\n\"\n4;a;b\n", options: readOptions{Encoding: "latin1", Delimiter: ";", HeaderRow: 2}},
+		"b.csv":   {file: "1,x\n", options: readOptions{Columns: idAndName}},
+		"a.jsonl": {file: `{"id":1.50,"n":{"a":"b"}}`, options: readOptions{Format: tabular.JSONLines}},
+		"a.xml":   {file: "<r><a id='1'><b><c>x</c></b></a></r>", options: readOptions{Record: "a"}},
+		"a.xlsx":  {file: rawWorkbook(t, "", inlineRow(idAndName...)+inlineRow("1")), options: readOptions{Sheet: "S1"}},
+		"a.txt":   {file: " P\",é12 2X      ", options: readOptions{Layout: mixedLayout(8)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			want, err := readAll(strings.NewReader(c.file), name, nil, c.options)
+			must(t, err)
+			rejects := rejectAll(t, c.file, name, c.options, valueOptions{})
+			got, err := readAll(strings.NewReader(rejectAll(t, rejects, name, c.options, valueOptions{})), name, nil, c.options)
+			must(t, err)
+			for i := range want {
+				want[i] = strings.Replace(want[i], "3 fields where 2", "6 fields where 5", 1)
+			}
+			equal(t, withoutLines(got), withoutLines(want))
+		})
+	}
+}
+
+func TestRejectsSpellNativeNumbersAsTheyWillBeRead(t *testing.T) {
+	got := rejectAll(t, `{"id":1.234,"n":"1.234"}`, "a.jsonl", readOptions{}, valueOptions{Decimal: tabular.DecimalComma})
+	equal(t, got, "_line,_field,_reason,id,n\n"+`1,id,"is ""wrong"", it seems","1,234",1.234`+"\n")
+}
