@@ -59,7 +59,7 @@ func (c catalog) exposed() []relation {
 
 // withSources adds all that a view reads to names, and each after its own sources.
 func (c catalog) withSources(names []string) []string {
-	var ordered []string
+	ordered := []string{}
 	seen := map[string]bool{}
 	var add func(names []string)
 	add = func(names []string) {

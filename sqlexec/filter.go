@@ -86,7 +86,7 @@ func (s selection) sql() string {
 }
 
 func setSQL(setting, value string) string {
-	return fmt.Sprintf("SET LOCAL datacall.%s = '%s';", setting, value)
+	return fmt.Sprintf("SET LOCAL datacall.%s = %s;", setting, quoteText(value))
 }
 
 func setRecordsSQL(setting string, records []record) string {
@@ -183,5 +183,5 @@ func (s *stage) recordsIn(table *filteredTable, block int) ([]record, error) {
 
 // whereRecord finds a record by its place.
 func whereRecord(r record) string {
-	return fmt.Sprintf("WHERE ctid = '%s' AND %s = '%s'", r.CTID, recordIDSQL, r.ID)
+	return fmt.Sprintf("WHERE ctid = %s AND %s = %s", quoteText(r.CTID), recordIDSQL, quoteText(r.ID))
 }

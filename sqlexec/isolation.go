@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // isolation finishes a run without the source records that fail it.
@@ -47,20 +49,20 @@ func (v verdict) Error() string { return string(v) }
 // isolate starts over in a new transaction, so that a clean run pays nothing for it.
 func (r *run) isolate(t *transaction, failure *PatternError) (*Outcome, error) {
 	iso, err := r.newIsolation(t)
-	if err != nil {
-		return nil, err
-	}
-	for {
-		outcome, next, err := iso.round(failure)
-		if reason, ok := errors.AsType[verdict](err); ok {
-			failure.Hint = strings.TrimSpace(failure.Hint + " No record was excluded: " + string(reason) + ".")
-			return nil, failure
-		}
-		if next == nil {
-			return outcome, err
-		}
+	var outcome *Outcome
+	for next := failure; err == nil && next != nil; {
 		failure = next
+		outcome, next, err = iso.round(failure)
 	}
+	// The pattern's errors are PatternErrors by now, so this is from SQL of ours.
+	if raised, ok := err.(*pgconn.PgError); ok && !isFatal(raised) && !passes(raised) { //nolint:errorlint // A sink's error is wrapped.
+		err = verdict("its tables could not be searched (" + clip(raised.Message) + ")")
+	}
+	if reason, ok := errors.AsType[verdict](err); ok {
+		failure.Hint = strings.TrimSpace(failure.Hint + " No record was excluded: " + string(reason) + ".")
+		return nil, failure
+	}
+	return outcome, err
 }
 
 func (r *run) newIsolation(t *transaction) (*isolation, error) {
@@ -130,13 +132,14 @@ func (iso *isolation) everything() selection {
 func (iso *isolation) probe(on selection, statements int) (*PatternError, error) {
 	iso.queueRewind(on.sql())
 	err := iso.play(iso.statements[:statements], nil, nil)
-	switch failure := raisedByPostgres(err); {
-	case failure.isDataError():
-		return failure, nil
-	case failure != nil:
-		return nil, nil
+	failure := raisedByPostgres(err)
+	if failure == nil {
+		return nil, err
 	}
-	return nil, err
+	if !failure.isDataError() {
+		failure = nil
+	}
+	return failure, nil
 }
 
 func (iso *isolation) runWithoutSuspects() (*Outcome, error) {
@@ -145,22 +148,24 @@ func (iso *isolation) runWithoutSuspects() (*Outcome, error) {
 	}
 	iso.queueRewind(iso.everything().sql())
 	out := iso.run.newOutput()
-	var locked, scanned reads
+	var scanned reads
 	err := iso.play(iso.statements, out, func() {
 		iso.queueSnapshotCheck()
-		locked.queueLocked(iso.transaction)
 		scanned.queueScanned(iso.transaction)
 	})
 	if err != nil {
 		return nil, err
 	}
-	// Every real table is locked by now, so only the scans and the stand-ins tell.
+	// Every table and view is locked by now, so only the scans and the text tell which were read.
 	tables := scanned.in(iso.role.schemas.Base)
-	for _, name := range locked.in("pg_temp") {
-		if iso.catalog[name].Definition != "" {
-			tables = append(tables, name)
+	for _, statement := range iso.statements {
+		for _, source := range statement.Sources() {
+			if iso.namesExposed(source) {
+				tables = append(tables, source.Object)
+			}
 		}
 	}
+	tables = iso.catalog.withSources(tables)
 	slices.Sort(tables)
 	return iso.outcome(out, tables)
 }

@@ -76,6 +76,9 @@ func TestBadRecordsAreFoundInAnyPattern(t *testing.T) {
 			}
 		})
 	}
+	if read := f.expect(t, extract("table total"), nil, "9980").Tables; !slices.Equal(read, []string{"hidden", "monthly", "terms", "total"}) {
+		t.Errorf("read %v", read)
+	}
 	// Every set leaves out the same records, even those that were sent before the failure.
 	f.expect(t, extract("select count(*), 'openidl_base.terms' from terms; select 12 / months from terms where number < 9 and number > 5"), nil,
 		"999|openidl_base.terms", "1", "1")
@@ -166,11 +169,28 @@ func TestThePatternsFaultIsNotBlamedOnRecords(t *testing.T) {
 	// Term 8 fails when it is the only one left, and at no other time.
 	expectExcluded(t, f.expect(t, extract("select sum(12 / months) + 0 / (sum(number) - 8) from terms"), nil, "999"), noMonths)
 
+	strict := open(t, f.db, Limits{Time: time.Minute})
+	if failure := strict.expectFailure(t, extract("select 12 / months from terms"), "division by zero"); failure.Hint != "" {
+		t.Errorf("searched although no record may be excluded: %v", &failure)
+	}
+
 	slow := open(t, f.db, Limits{Time: time.Second, Excluded: 100})
 	failure := slow.expectFailure(t, &messages.Pattern{Setup: "select pg_sleep(0.2)", Extract: "select 12 / months from terms"}, "time limit of 1s")
 	if !strings.Contains(failure.Detail, "division by zero") {
 		t.Errorf("got %v", &failure)
 	}
+
+	f.inBase(t, fmt.Sprintf("REVOKE TEMPORARY ON DATABASE %s FROM PUBLIC, %s",
+		localtest.Value[string](t, f.db.AdminURL, "SELECT current_database()::text"), roleOf(t, f.db.PatternURL)))
+	f.expectFailure(t, extract("select 12 / months from terms"), "division by zero (SQLSTATE 22012)\nHint: No record was excluded: its tables could not")
+}
+
+func TestAViewOverRowSecurityKeepsItsOwnersRows(t *testing.T) {
+	t.Parallel()
+	f := newBook(t, Limits{})
+	f.inBase(t, `CREATE TABLE rates AS SELECT generate_series(1, 3) AS n; CREATE VIEW all_rates AS TABLE rates;
+		ALTER TABLE rates ENABLE ROW LEVEL SECURITY; CREATE POLICY first ON rates USING (n = 1)`, "rates", "all_rates")
+	f.expect(t, extract("select sum(12 / months), (select count(*) from rates), (select count(*) from all_rates) from terms"), nil, "999|1|3")
 }
 
 func TestTheReportWithoutBadRecordsIsThatOfTheRest(t *testing.T) {

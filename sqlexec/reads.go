@@ -26,7 +26,7 @@ const (
 		SELECT indrelid FROM pg_catalog.pg_index WHERE pg_catalog.pg_stat_get_xact_numscans(indexrelid) OPERATOR(pg_catalog.>) 0) AS scanned`
 )
 
-// reads collects the tables and views that a transaction has used. A partition
+// reads collects the relations that a transaction has used. A partition
 // counts as its whole table.
 type reads []objectAddress
 
@@ -39,7 +39,7 @@ type objectAddress struct {
 func (r *reads) add(values [][]byte) error {
 	var address objectAddress
 	err := json.Unmarshal(values[0], &address)
-	if len(address.Names) == 2 && (strings.HasSuffix(address.Type, "table") || strings.HasSuffix(address.Type, "view")) {
+	if len(address.Names) == 2 {
 		*r = append(*r, address)
 	}
 	return err
@@ -61,11 +61,11 @@ func onlyQueries(statements []script.Statement) bool {
 	return !slices.ContainsFunc(statements, func(s script.Statement) bool { return s.Kind != script.Query })
 }
 
-// in returns the sorted names of those in a schema. It is never nil.
+// in returns the sorted names of the tables and views in a schema. It is never nil.
 func (r reads) in(schema string) []string {
 	names := []string{}
 	for _, address := range r {
-		if address.Names[0] == schema {
+		if address.Names[0] == schema && (strings.HasSuffix(address.Type, "table") || strings.HasSuffix(address.Type, "view")) {
 			names = append(names, address.Names[1])
 		}
 	}

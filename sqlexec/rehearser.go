@@ -21,6 +21,9 @@ type rehearser struct {
 	limits  Limits
 	sampled bool
 
+	// witnesses name the stand-in that each of our indexes is on. Planning a read
+	// locks the index; the table's own lock tells nothing, as Postgres 18's GRANT takes it.
+	witnesses map[string]string
 	// absent are the missing tables that stand-ins without columns take the place of.
 	absent []string
 	// allowed are the withheld columns that the pattern has turned out to need, by table.
@@ -38,7 +41,7 @@ func (r *rehearser) rehearse(t *transaction, patternRole string, statements []sc
 	if r.stage, err = newStage(t, patternRole); err != nil {
 		return err
 	}
-	r.allowed, r.excused = map[string][]string{}, map[script.Place]bool{}
+	r.witnesses, r.allowed, r.excused = map[string]string{}, map[string][]string{}, map[script.Place]bool{}
 	if err := r.createStandIns(); err != nil {
 		return err
 	}
@@ -74,7 +77,9 @@ func (r *rehearser) createStandIns() error {
 			parts = append(parts, "PRIMARY KEY ("+quoteNames(exposed.Key)+")")
 		}
 		fmt.Fprintf(&sql, "CREATE TABLE %s (%s); %s", standInName(exposed.Name), strings.Join(parts, ", "), r.rightsSQL(exposed.Name, nil))
-		r.standIns[exposed.Name] = true
+		witness := fmt.Sprintf("datacall_witness_%d", len(r.witnesses))
+		fmt.Fprintf(&sql, "CREATE INDEX %s ON %s ((1));", witness, standInName(exposed.Name))
+		r.standIns[exposed.Name], r.witnesses[witness] = true, exposed.Name
 	}
 	return r.exec(sql.String())
 }
@@ -87,10 +92,10 @@ func (r *rehearser) rightsSQL(table string, withheld []string) string {
 func (r *rehearser) readSources(statements []script.Statement) {
 	for _, statement := range statements {
 		for _, source := range statement.Sources() {
-			switch inBase := source.Schema == r.role.schemas.Base; {
-			case r.catalog[source.Object].exposed() && (inBase || source.Schema == ""):
+			switch {
+			case r.namesExposed(source):
 				r.report.Tables = append(r.report.Tables, source.Object)
-			case inBase:
+			case source.Schema == r.role.schemas.Base:
 				r.miss(source.Object, statement.Place, patternErrorf("table %.64q does not exist", source.Object).at(statement.Place))
 			}
 		}
@@ -134,9 +139,9 @@ func (r *rehearser) attempt() error {
 	if err := r.play(r.statements, out, func() { used.queueLocked(r.transaction) }); err != nil {
 		return err
 	}
-	for _, name := range used.in("pg_temp") {
-		if r.catalog[name].exposed() {
-			r.report.Tables = append(r.report.Tables, name)
+	for _, locked := range used {
+		if table, found := r.witnesses[locked.Names[1]]; found {
+			r.report.Tables = append(r.report.Tables, table)
 		}
 	}
 	return out.finish()

@@ -3,6 +3,7 @@ package sqlexec
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
@@ -56,8 +57,8 @@ func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Ar
 		}
 		return err
 	})
-	if limit, ok := errors.AsType[*PatternError](err); ok && dataError != nil && limit.SQLState == "" {
-		limit.Detail = "That happened in the search for the records behind this error: " + dataError.Message
+	if later, ok := errors.AsType[*PatternError](err); ok && dataError != nil && !later.isDataError() {
+		later.Detail = strings.TrimSpace(later.Detail + "\nThat happened while leaving out the records behind this error: " + dataError.Message)
 	}
 	if err != nil {
 		return nil, err

@@ -25,6 +25,10 @@ func newStage(t *transaction, patternRole string) (*stage, error) {
 
 func standInName(name string) string { return quoteName("pg_temp", name) }
 
+func (s *stage) namesExposed(name script.Name) bool {
+	return s.catalog[name.Object].exposed() && (name.Schema == "" || name.Schema == s.role.schemas.Base)
+}
+
 // grantSQL leaves a stand-in's owner only the right to read some of its columns,
 // so that it refuses what the real relation would.
 func grantSQL(name string, columns []string) string {
