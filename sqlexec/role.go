@@ -63,7 +63,12 @@ func openRole(ctx context.Context, purpose, url string, check roleCheck, c Confi
 	if err != nil {
 		return nil, err
 	}
-	r := &role{config: config, schemas: c.Schemas, slots: make(chan struct{}, c.Concurrency)}
+	// The first session shows now, not at the first call, whether the connection is direct.
+	first, err := openSession(ctx, &config.Config)
+	if err != nil {
+		return nil, fmt.Errorf("the %s role: %w", purpose, err)
+	}
+	r := &role{config: config, schemas: c.Schemas, slots: make(chan struct{}, c.Concurrency), idle: []*session{first}}
 	for range c.Concurrency {
 		r.slots <- struct{}{}
 	}
