@@ -46,6 +46,7 @@ func TestXML(t *testing.T) {
 		"not XML":      {file: "id\n1\n", want: "error: no XML element"},
 		"entity":       {file: `<!DOCTYPE r [<!ENTITY e "x">]><r><a id="&e;"/></r>`, want: "error: not well-formed"},
 		"too deep":     {file: strings.Repeat("<a>", 100), want: "error: nested more than 64 deep"},
+		"too wide":     {file: "<r><a>" + strings.Repeat("<b/>", 3000), want: "error: more than 2000 fields: set record"},
 		"too long":     {file: "<r><a>" + strings.Repeat("x", 2<<20), want: "error: longer than 1 MiB"},
 	})
 }

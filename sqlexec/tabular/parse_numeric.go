@@ -25,9 +25,10 @@ func (n numberReader) isCanonical(text []byte, maxWhole, decimals int) bool {
 }
 
 func (n numberReader) integer(name string, bits int) converter {
+	reader := n
+	reader.whole = n.implied == 0
 	// Excel shows numbers of this many digits with an exponent, and saves them so.
 	const shortenedFrom = 12
-	n.whole = n.implied == 0
 	safeDigits := len(strconv.FormatUint(1<<(bits-1), 10)) - 1
 	outOfRange := badValue("is out of range for %s", name)
 	return func(dst []byte, field Field) ([]byte, error) {
@@ -35,7 +36,7 @@ func (n numberReader) integer(name string, bits int) converter {
 			return append(dst, field.Text...), nil
 		}
 		var buffer [usualDigits]byte
-		number, err := n.fit(buffer[:0], field, 0, errNotWhole)
+		number, err := reader.fit(buffer[:0], field, 0, errNotWhole)
 		if err != nil {
 			return nil, err
 		}

@@ -10,12 +10,16 @@ import (
 )
 
 // numberMeaning is what a cell's format says that its number stands for.
-type numberMeaning uint8
+type numberMeaning struct {
+	date, time bool
+	// codeDigits is the width of a format such as 00000, which keeps a code's zeros.
+	codeDigits int
+}
 
-const (
-	plainNumber numberMeaning = iota
-	dateNumber
-	timeNumber
+var (
+	plainNumber = numberMeaning{}
+	dateNumber  = numberMeaning{date: true}
+	timeNumber  = numberMeaning{time: true}
 )
 
 // meaningOfBuiltIn knows the formats that a workbook uses without defining them.
@@ -31,12 +35,15 @@ func meaningOfBuiltIn(id int) numberMeaning {
 
 var (
 	formatLiterals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]`)
+	codeFormat     = regexp.MustCompile(`^0{2,20}$`)
 	elapsedTime    = regexp.MustCompile(`\[(h+|m+|s+)\]`)
 )
 
 func meaningOfFormat(code string) numberMeaning {
 	code = strings.ToLower(code)
 	switch fields := formatLiterals.ReplaceAllString(code, ""); {
+	case codeFormat.MatchString(code):
+		return numberMeaning{codeDigits: len(code)}
 	case elapsedTime.MatchString(code):
 		return plainNumber
 	case strings.ContainsAny(fields, "yd"):
@@ -57,8 +64,10 @@ func numberCell(stored []byte, meaning numberMeaning, date1904 bool) Field {
 	switch {
 	case err != nil || math.IsNaN(value) || math.IsInf(value, 0):
 		return Field{Text: stored, Kind: Failed}
-	case meaning != plainNumber && value >= 0 && value < lastSerial+1:
+	case (meaning.date || meaning.time) && value >= 0 && value < lastSerial+1:
 		return Field{Text: serialText(value, meaning, date1904), Kind: Native}
+	case isDigits(stored):
+		return Field{Text: append(appendRepeated(nil, '0', meaning.codeDigits-len(stored)), stored...), Kind: Native}
 	case isDigits(bytes.TrimPrefix(stored, []byte("-"))):
 		return Field{Text: stored, Kind: Native}
 	}
@@ -79,7 +88,7 @@ func serialText(serial float64, meaning numberMeaning, date1904 bool) []byte {
 	days, clock := int(milliseconds/day.Milliseconds()), time.Duration(milliseconds%day.Milliseconds())*time.Millisecond
 	var text []byte
 	switch {
-	case days == 0 && meaning == timeNumber:
+	case days == 0 && meaning.time:
 		return time.Time{}.Add(clock).AppendFormat(nil, clockLayout)
 	case date1904:
 		text = time.Date(1904, time.January, 1+days, 0, 0, 0, 0, time.UTC).AppendFormat(nil, time.DateOnly)

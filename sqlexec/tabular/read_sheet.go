@@ -42,7 +42,7 @@ func (s *sheetRows) next() (*Record, error) {
 		}
 		s.row.restart(number)
 		s.column = -1
-		if _, err := s.tokens.within(nil, s.readCell); err != nil {
+		if _, err := s.tokens.within(s.readCell); err != nil {
 			return nil, err
 		}
 		if s.row.textBytes() > maxRecordBytes {
@@ -70,15 +70,15 @@ func (s *sheetRows) readCell(element xml.StartElement) error {
 		s.column = column
 	}
 	c := cell{kind: attribute(element, "t"), style: attribute(element, "s")}
-	if _, err := s.tokens.within(nil, func(child xml.StartElement) (err error) {
+	if _, err := s.tokens.within(func(child xml.StartElement) (err error) {
 		switch child.Name.Local {
 		case "v":
-			c.value, err = s.tokens.within(nil, s.tokens.skip)
+			c.value, err = s.tokens.within(s.tokens.skip)
 			c.hasValue = true
 		case "is":
 			c.value, err = appendRichText(nil, s.tokens)
 		case "f":
-			c.formula, err = s.tokens.within(nil, s.tokens.skip)
+			c.formula, err = s.tokens.within(s.tokens.skip)
 			c.hasFormula = true
 		default:
 			err = s.tokens.skip(child)

@@ -185,11 +185,11 @@ func (b *workbook) sharedString(reference []byte) (text []byte, ok bool) {
 
 // appendRichText appends the text of a string's runs, less its phonetic guides.
 func appendRichText(dst []byte, tokens *xmlTokens) ([]byte, error) {
-	_, err := tokens.within(nil, func(child xml.StartElement) (err error) {
+	_, err := tokens.within(func(child xml.StartElement) (err error) {
 		switch child.Name.Local {
 		case "t":
 			var text []byte
-			text, err = tokens.within(nil, tokens.skip)
+			text, err = tokens.within(tokens.skip)
 			dst = append(dst, unescapeCellText(text)...)
 		case "r":
 			dst, err = appendRichText(dst, tokens)

@@ -16,11 +16,11 @@ func inlineRow(texts ...string) string {
 	return `<row><c t="inlineStr"><is><t>` + strings.Join(texts, `</t></is></c><c t="inlineStr"><is><t>`) + `</t></is></c></row>`
 }
 
-// rawWorkbook has a sheet for each of rows. Style 1 is a date, 2 a time, 3 money and 4 a duration.
+// rawWorkbook has a sheet for each of rows. Style 1 is a date, 2 a time, 3 money, 4 a duration and 5 a ZIP code.
 func rawWorkbook(t testing.TB, properties string, rows ...string) string {
 	files := map[string]string{
-		"xl/styles.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="[Red]0.00&quot; days&quot;"/><numFmt numFmtId="165" formatCode="[h]:mm"/></numFmts>` +
-			`<cellStyleXfs><xf numFmtId="14"/></cellStyleXfs><cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="21"/><xf numFmtId="164"/><xf numFmtId="165"/></cellXfs></styleSheet>`,
+		"xl/styles.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="[Red]0.00&quot; days&quot;"/><numFmt numFmtId="165" formatCode="[h]:mm"/><numFmt numFmtId="166" formatCode="00000"/></numFmts>` +
+			`<cellStyleXfs><xf numFmtId="14"/></cellStyleXfs><cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="21"/><xf numFmtId="164"/><xf numFmtId="165"/><xf numFmtId="166"/></cellXfs></styleSheet>`,
 		"xl/strings.xml": `<sst><si><t/></si><si><r><t>ri</t></r><r><rPr><b/></rPr><t>ch_x000D__x005F_x0041_</t></r><rPh><t>no</t></rPh></si></sst>`,
 	}
 	sheets, links := "", `<Relationship Type="x/styles" Target="styles.xml"/><Relationship Type="x/sharedStrings" Target="/xl/strings.xml"/>`
@@ -48,6 +48,7 @@ func TestCellsGiveWhatTheyHold(t *testing.T) {
 		{"", `<c s="1"><v>61</v></c>`, "1900-03-01"},
 		{"", `<c s="2"><v>0.75</v></c>`, "18:00:00"},
 		{"", `<c s="4"><v>1.5</v></c>`, "1.5"},
+		{"", `<c s="5"><v>1110</v></c>`, "01110"},
 		{"", `<c t="b"><v>0</v></c>`, "false"},
 		{"", `<c t="s"><v>1</v></c>`, "rich\r_x0041_"},
 		{"", `<c t="s"><v>0</v></c>`, "null"},
@@ -81,6 +82,7 @@ func TestSheets(t *testing.T) {
 		"damaged":     {file: rawWorkbook(t, "", data+`<row><c t="s"><v>9</v></c></row>`), want: "error: damaged at cell A3"},
 		"far column":  {file: rawWorkbook(t, "", data+`<row><c r="XFD3"><v>9</v></c></row>`), want: "error: more than 2000 columns"},
 		"renamed CSV": {file: "id\n1\n", want: "error: not an xlsx workbook"},
+		"ods":         {file: zipped(t, map[string]string{"mimetype": "", "content.xml": ""}), want: "error: save it as xlsx"},
 		"xls":         {file: "\xd0\xcf\x11\xe0\xa1\xb1", want: "error: old .xls"},
 	})
 }

@@ -77,13 +77,16 @@ func (x *xmlRecords) flatten(element xml.StartElement, path string) error {
 		return badFile(x.tokens.line(), "an element's path is longer than %d bytes", maxXMLKeyBytes)
 	}
 	before := len(x.record.keys)
+	if before+len(element.Attr) > maxColumns {
+		return badFile(x.record.Line, "<%s> has more than %d fields: set record to the element that holds one record", x.name, maxColumns)
+	}
 	for _, attr := range element.Attr {
 		if !isXMLMachinery(attr.Name) {
 			x.add(joinPath(path, attr.Name.Local), []byte(attr.Value))
 		}
 	}
 	var repeats map[string]int
-	text, err := x.tokens.within(nil, func(child xml.StartElement) error {
+	text, err := x.tokens.within(func(child xml.StartElement) error {
 		if repeats == nil {
 			repeats = map[string]int{}
 		}
@@ -101,9 +104,6 @@ func (x *xmlRecords) flatten(element xml.StartElement, path string) error {
 		x.add(x.name, text)
 	case path != "" && (hasText || isLeaf):
 		x.add(path, text)
-	}
-	if len(x.record.keys) > maxColumns {
-		return badFile(x.record.Line, "<%s> has more than %d fields: set record to the element that holds one record", x.name, maxColumns)
 	}
 	return nil
 }

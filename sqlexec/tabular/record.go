@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"unsafe"
 )
 
 // Field is one value as the file has it.
@@ -126,7 +125,7 @@ type preview struct {
 }
 
 func newPreview(rest source, records int) *preview {
-	const maxBytes = 8 << 20
+	const maxBytes, fieldBytes = 8 << 20, 32
 	p := &preview{rest: rest}
 	for size := 0; len(p.held) < records && size < maxBytes; {
 		record, err := rest.next()
@@ -134,7 +133,10 @@ func newPreview(rest source, records int) *preview {
 			break
 		}
 		p.held = append(p.held, record.Clone())
-		size += record.textBytes() + len(record.Fields)*int(unsafe.Sizeof(Field{}))
+		size += record.textBytes() + len(record.Fields)*fieldBytes
+		for _, key := range record.keys {
+			size += len(key)
+		}
 	}
 	return p
 }

@@ -97,6 +97,9 @@ func (u *upload) unpack(name, member string) (content, error) {
 			if archive.find(workbookPath) != nil {
 				return content{workbook: archive}, nil
 			}
+			if archive.find("[Content_Types].xml") != nil || archive.find("mimetype") != nil {
+				return content{}, errors.New("the file is an office document of another kind: save it as xlsx or CSV")
+			}
 			if name, err = archive.choose(member); err != nil {
 				return content{}, err
 			}

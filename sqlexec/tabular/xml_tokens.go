@@ -100,8 +100,9 @@ func (x *xmlTokens) nextElement() (xml.StartElement, error) {
 }
 
 // within calls visit for each child of the element just started, and returns the
-// element's own text appended to text. visit must read its child to the end.
-func (x *xmlTokens) within(text []byte, visit func(child xml.StartElement) error) ([]byte, error) {
+// element's own text. visit must read its child to the end.
+func (x *xmlTokens) within(visit func(child xml.StartElement) error) ([]byte, error) {
+	var text []byte
 	for {
 		token, err := x.next()
 		if err != nil {
@@ -122,7 +123,7 @@ func (x *xmlTokens) within(text []byte, visit func(child xml.StartElement) error
 
 // skip reads the element just started to its end.
 func (x *xmlTokens) skip(xml.StartElement) error {
-	_, err := x.within(nil, x.skip)
+	_, err := x.within(x.skip)
 	return err
 }
 
