@@ -1,5 +1,12 @@
 package worker
 
-import "context"
+import (
+	"context"
 
-func (w *Worker) openConsole(context.Context) error { return nil }
+	"github.com/datacall/datacall/worker/console"
+)
+
+func (w *Worker) openConsole(context.Context) error {
+	w.api.AddTickets()
+	return console.Mount(w.mux, console.Config{Tokens: w.tokens, Calls: w.calls, Explain: w.api.Explain})
+}

@@ -1,3 +1,5 @@
 package main
 
-type operatorCommands struct{}
+type operatorCommands struct {
+	Console consoleCommand `cmd:"" help:"Print a link that signs a browser in to the review console."`
+}

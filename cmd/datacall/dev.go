@@ -10,6 +10,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
 )
 
 type devCommand struct {
@@ -47,6 +48,8 @@ func (c *devCommand) Run(a *app) (err error) {
 		if err := s.startWorker(a.ctx, log); err != nil {
 			return err
 		}
+		a.config = s.config
+		noteConsole(a)
 	}
 	if err := saveFile(envFile, s.writeEnv); err != nil {
 		return err
@@ -58,6 +61,16 @@ func (c *devCommand) Run(a *app) (err error) {
 		return nil
 	case err := <-s.failed:
 		return err
+	}
+}
+
+// noteConsole does not fail the stack, whose own token may have been revoked.
+func noteConsole(a *app) {
+	err := report(a, func(api *client.Client) (*client.ConsoleLink, error) { return api.ConsoleLink(a.ctx) }, func(link *client.ConsoleLink) {
+		note("Review console (this link signs in once; `datacall console` prints another):\n\n    %s\n", link.URL)
+	})
+	if err != nil {
+		note("There is no link to the review console: %v", err)
 	}
 }
 

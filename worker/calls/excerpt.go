@@ -1,0 +1,88 @@
+package calls
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// maxExcerptBytes ends an excerpt early, so that no value has to be cut short.
+const maxExcerptBytes = 1 << 20
+
+var errExcerptFull = errors.New("the excerpt is full")
+
+// ExcerptQuery picks rows of a result.
+type ExcerptQuery struct {
+	// Set and From count from 1.
+	Set   int
+	From  int64
+	Limit int
+	// OnlySmall skips rows that are not under the minimum cell size.
+	OnlySmall bool
+}
+
+// Excerpt is a few rows of one result set.
+type Excerpt struct {
+	Rows []ExcerptRow
+	// CountColumn is the place of the column that small rows were found by, or -1.
+	CountColumn int
+	// Next is the number of the row that the next excerpt starts with, or 0.
+	Next int64
+}
+
+// ExcerptRow has nil for a null.
+type ExcerptRow struct {
+	Number int64
+	Values [][]byte
+	Small  bool
+}
+
+// Excerpt opens no page before the one that holds its first row.
+func (r *StoredResult) Excerpt(ctx context.Context, query ExcerptQuery) (*Excerpt, error) {
+	if query.Set < 1 || query.Set > len(r.Sets) {
+		return nil, client.Invalid("there is no result set %d: the result has %d", query.Set, len(r.Sets))
+	}
+	excerpt, small := &Excerpt{CountColumn: -1}, r.Manifest.SmallCells
+	if set := r.Sets[query.Set-1]; small != nil && set.Count != "" {
+		excerpt.CountColumn = slices.IndexFunc(set.Columns, func(c messages.Column) bool { return c.Name == set.Count })
+	}
+	rest, number := r.from(query.Set-1, query.From)
+	size := 0
+	err := rest.Rows(ctx, 0, func(values [][]byte) error {
+		number++
+		row := ExcerptRow{Number: number, Small: excerpt.CountColumn >= 0 && IsSmall(values[excerpt.CountColumn], small.Minimum)}
+		if number < query.From || query.OnlySmall && !row.Small {
+			return nil
+		}
+		if len(excerpt.Rows) == query.Limit || size > maxExcerptBytes {
+			excerpt.Next = number
+			return errExcerptFull
+		}
+		for _, value := range values {
+			row.Values, size = append(row.Values, bytes.Clone(value)), size+len(value)
+		}
+		excerpt.Rows = append(excerpt.Rows, row)
+		return nil
+	})
+	if errors.Is(err, errExcerptFull) {
+		err = nil
+	}
+	return excerpt, err
+}
+
+// from returns a set's pages from the one that holds row, and how many rows come before them.
+func (r *StoredResult) from(set int, row int64) (rest *messages.Result, skipped int64) {
+	tail, pagesBefore := r.Sets[set], (&messages.Result{Sets: r.Sets[:set]}).PageCount()
+	for len(tail.Pages) > 0 && skipped+int64(tail.Pages[0].Rows) < row {
+		skipped += int64(tail.Pages[0].Rows)
+		tail.Pages, pagesBefore = tail.Pages[1:], pagesBefore+1
+	}
+	tail.Rows -= skipped
+	return &messages.Result{Sets: []messages.ResultSet{tail}, Page: func(ctx context.Context, number int) ([]byte, error) {
+		return r.Page(ctx, pagesBefore+number)
+	}}, skipped
+}

@@ -1,0 +1,118 @@
+package console
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/worker/client"
+)
+
+type callPage struct {
+	Call *client.Call
+	// Run is the outcome shown, or nil if the current run has none yet.
+	Run *client.Run
+	// State is that run's, which for an earlier run is not the call's.
+	State messages.State
+	// Result is nil if there are no rows, or the caller may not see them.
+	Result    *resultSection
+	Decisions []decisionForm
+	Audit     *client.Audit
+}
+
+func linkToCall(id string, target client.Target, rest ...string) link {
+	return linkTo(append([]string{"calls", id}, rest...)...).withNumber("version", int64(target.Version)).withNumber("run", int64(target.Run))
+}
+
+func (v *visit) target() client.Target {
+	return client.Target{Version: v.number("version"), Run: v.number("run")}
+}
+
+func (c *console) showCall(v *visit) error {
+	target := v.target()
+	call, err := c.Calls.Show(v.ctx, v.by, v.request.PathValue("id"), target.Version)
+	if err != nil {
+		return err
+	}
+	page := &callPage{Call: call, Run: call.CurrentRun(), State: call.State}
+	if target.Run != 0 && target.Run != call.Run {
+		earlier := slices.IndexFunc(call.Runs, func(run client.Run) bool { return run.Run == target.Run })
+		if earlier < 0 {
+			return client.NotFound("version %d of call %s has no run %d", call.Version, call.ID, target.Run)
+		}
+		page.Run, page.State = &call.Runs[earlier], call.Runs[earlier].State
+	}
+	if v.by.Has(client.Reviewer) {
+		page.Decisions = page.decisions()
+		if page.Run != nil && page.Run.Kept {
+			if page.Result, err = c.readResult(v, page); err != nil {
+				return err
+			}
+		}
+	}
+	if page.Audit, err = c.Calls.Audit(v.ctx, call.ID); err != nil {
+		return err
+	}
+	working := page.State == messages.StateApproved || page.State == messages.StateRunning
+	return render(c, v, frame{Template: "call", Title: call.ID, Section: "calls", Live: working}, page)
+}
+
+// shown is the version and run that the page is about.
+func (p *callPage) shown() client.Target {
+	if p.Run != nil {
+		return client.Target{Version: p.Call.Version, Run: p.Run.Run}
+	}
+	return client.Target{Version: p.Call.Version, Run: p.Call.Run}
+}
+
+// IsEarlierRun reports that a later run has been started since the one shown.
+func (p *callPage) IsEarlierRun() bool { return p.shown().Run != p.Call.Run }
+
+// LatestVersion is the call's newest version.
+func (p *callPage) LatestVersion() int { return slices.Max(p.Call.Versions) }
+
+type argument struct {
+	Name string
+	messages.Param
+	// Value is nil for SQL's null.
+	Value *string
+	Given bool
+}
+
+// Arguments are the values that the SQL runs with, defaults included.
+func (p *callPage) Arguments() (arguments []argument) {
+	byName := map[string]argument{}
+	if p.Call.Pattern != nil {
+		for name, param := range p.Call.Pattern.Params {
+			byName[name] = argument{Name: name, Param: param, Value: param.Default}
+		}
+	}
+	for name, value := range p.Call.Params {
+		byName[name] = argument{Name: name, Param: byName[name].Param, Value: &value, Given: true}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		arguments = append(arguments, byName[name])
+	}
+	return arguments
+}
+
+// Rules returns the rules with these ids, the simpler ones first.
+func (p *callPage) Rules(ids []string) []hds.Rule {
+	return slices.DeleteFunc(hds.Rules(), func(rule hds.Rule) bool { return !slices.Contains(ids, rule.ID) })
+}
+
+type event struct {
+	client.AuditEntry
+	client.AuditDetail
+	What string
+}
+
+// Timeline is the audit trail in words.
+func (p *callPage) Timeline() (events []event) {
+	for _, entry := range p.Audit.Entries {
+		events = append(events, event{entry, entry.Details(), cmp.Or(eventWordings[messages.Action(entry.Action)], entry.Action)})
+	}
+	return events
+}

@@ -1,0 +1,56 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+)
+
+type callsPage struct {
+	Filter client.CallFilter
+	// States are those that the filter offers.
+	States []messages.State
+	Calls  []client.CallSummary
+	// Unfiltered is this list with no filter. First and Next are empty where there is no such page.
+	Unfiltered, First, Next string
+}
+
+// Filtered reports whether an empty list might be the filter's doing.
+func (p callsPage) Filtered() bool { return p.Filter != client.CallFilter{Waiting: p.Filter.Waiting} }
+
+func (c *console) showInbox(v *visit) error {
+	waiting := slices.DeleteFunc(slices.Clone(messages.States), func(state messages.State) bool { return stateWordings[state].Needs == "" })
+	return c.listCalls(v, frame{Title: "Inbox", Section: "inbox"}, linkTo(), callsPage{Filter: client.CallFilter{Waiting: true}, States: waiting})
+}
+
+func (c *console) showAllCalls(v *visit) error {
+	return c.listCalls(v, frame{Title: "All calls", Section: "calls"}, linkTo("calls"), callsPage{States: messages.States})
+}
+
+func (c *console) listCalls(v *visit, f frame, here link, page callsPage) error {
+	filter := &page.Filter
+	filter.State, filter.Search, filter.After = messages.State(v.text("state")), v.text("search"), v.text("after")
+	list, err := c.Calls.List(v.ctx, *filter)
+	if err != nil {
+		return err
+	}
+	page.Calls, page.Unfiltered = list.Calls, here.String()
+	here = here.with("state", string(filter.State)).with("search", filter.Search)
+	if filter.After != "" {
+		page.First = here.String()
+	}
+	if list.Next != "" {
+		page.Next = here.with("after", list.Next).String()
+	}
+	f.Template = "calls"
+	return render(c, v, f, page)
+}
+
+func (c *console) refreshCalls(v *visit) error {
+	refreshed, err := c.Calls.Refresh(v.ctx, v.by)
+	if err != nil {
+		return err
+	}
+	return render(c, v, frame{Template: "refreshed", Title: "The node has answered", Section: "inbox"}, refreshed)
+}

@@ -1,0 +1,104 @@
+package console
+
+import (
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// tone picks the colour of a badge or a notice.
+type tone string
+
+const (
+	toneWaiting tone = "waiting"
+	toneWorking tone = "working"
+	toneGood    tone = "good"
+	toneBad     tone = "bad"
+	toneQuiet   tone = "quiet"
+)
+
+type stateWording struct {
+	Tone tone
+	// Needs is what a reviewer is asked to do, if anything.
+	Needs   string
+	Meaning string
+}
+
+var stateWordings = map[messages.State]stateWording{
+	messages.StateDraft:      {toneQuiet, "Give an opinion", "This is a draft with no SQL yet. You can tell the node what you think of it."},
+	messages.StateOffered:    {toneWaiting, "Review the SQL", "Nothing runs on your data until someone approves."},
+	messages.StateApproved:   {toneWorking, "", "It is approved, and waits for a worker."},
+	messages.StateRunning:    {toneWorking, "", "The SQL is running. Nothing has left."},
+	messages.StateHeld:       {toneWaiting, "Review the result", "The result is held here. The node has seen none of it."},
+	messages.StateSent:       {toneWorking, "", "The result was sent. The node has not yet confirmed receipt."},
+	messages.StateReceived:   {toneWaiting, "Release or withhold", "The node has the result, and may not use it until you release it."},
+	messages.StateReleased:   {toneGood, "", "The node may use the result in its report."},
+	messages.StateWithheld:   {toneQuiet, "", "The node may not use the result."},
+	messages.StateClosed:     {toneQuiet, "", "The node has closed this call."},
+	messages.StateDeclined:   {toneQuiet, "", "It was declined."},
+	messages.StateFailed:     {toneBad, "Look into the failure", "The run failed. The node was told only that."},
+	messages.StateCancelled:  {toneQuiet, "", "The node cancelled it."},
+	messages.StateExpired:    {toneBad, "", "It expired before its result was sent."},
+	messages.StateSuperseded: {toneQuiet, "", "A newer version or run took its place."},
+}
+
+// actionWording says what a button does, before it is pressed.
+type actionWording struct {
+	Label, Effect, Confirm string
+	// Gate marks the step that takes a call forward, and Aside one that changes no state.
+	Gate, Aside bool
+	// Reason labels the field for one, if the action takes it.
+	Reason      string
+	NeedsReason bool
+}
+
+const cannotRecall = "What the node has read cannot be recalled."
+
+var actionWordings = map[messages.Action]actionWording{
+	messages.ActionApprove: {
+		Label: "Approve", Confirm: "Approve and run", Gate: true,
+		Effect: "The SQL on this page runs on your data, with these parameters. Its result is held for review, unless your policy sends it.",
+	},
+	messages.ActionSend: {
+		Label: "Send", Confirm: "Send this result", Gate: true,
+		Effect: "Every row of this result leaves for the node. " + cannotRecall,
+	},
+	messages.ActionRelease: {
+		Label: "Release", Confirm: "Release this result", Gate: true,
+		Effect: "This is your final consent: the node may use this result in its report.",
+	},
+	messages.ActionWithhold: {
+		Label: "Withhold", Confirm: "Withhold this result", Reason: "Reason, which the node is told",
+		Effect: "The node may not use this result, and its pages are removed from the stream. " + cannotRecall,
+	},
+	messages.ActionDecline: {
+		Label: "Decline", Confirm: "Decline this call", Reason: "Reason, which the node is told", NeedsReason: true,
+		Effect: "This version ends here.",
+	},
+	messages.ActionRerun: {
+		Label: "Run again", Confirm: "Run it again", Reason: "Note for the audit trail",
+		Effect: "The same SQL runs on the data as it is now. The new result needs its own send and release.",
+	},
+	messages.ActionLike:    {Label: "Like", Aside: true, Confirm: "Like this call", Effect: "The node is told that you are interested. It authorizes no SQL."},
+	messages.ActionUnlike:  {Label: "Unlike", Aside: true, Confirm: "Take the like back", Effect: "The node is told that you are no longer interested."},
+	messages.ActionConsent: {Label: "Consent", Aside: true, Confirm: "Consent to take part", Effect: "The node is told that you mean to take part. It authorizes no SQL."},
+	client.ActionHold: {
+		Label: "Keep our copy", Aside: true, Confirm: "Put a hold on it", Reason: "Note for the audit trail",
+		Effect: "Your copy of the results stays, whatever the node or the retention period says.",
+	},
+	client.ActionUnhold: {
+		Label: "Lift the hold", Aside: true, Confirm: "Lift the hold now", Reason: "Note for the audit trail",
+		Effect: "Results that only the hold was keeping are deleted at once.",
+	},
+}
+
+// eventWordings name the entries of an audit trail.
+var eventWordings = map[messages.Action]string{
+	"offer": "Offered", "delete": "Rows deleted", "resend": "Sent again",
+	messages.ActionLike: "Liked", messages.ActionUnlike: "Like taken back", messages.ActionConsent: "Consented",
+	messages.ActionApprove: "Approved", messages.ActionDecline: "Declined", messages.ActionRerun: "Asked to run again",
+	messages.ActionStart: "Run started", messages.ActionFinish: "Result held", messages.ActionFail: "Run failed",
+	messages.ActionSend: "Sent", messages.ActionReceive: "Receipt confirmed",
+	messages.ActionRelease: "Released", messages.ActionWithhold: "Withheld", messages.ActionClose: "Closed",
+	messages.ActionCancel: "Cancelled", messages.ActionExpire: "Expired", messages.ActionSupersede: "Superseded",
+	client.ActionHold: "Hold placed", client.ActionUnhold: "Hold lifted",
+}
