@@ -15,7 +15,7 @@ var sqlFiles embed.FS
 // literal, and never inside a dollar-quoted body, whose quote it could close:
 // bodies read the settings that settings.sql makes.
 var sqlTemplates = template.Must(template.New("").
-	Funcs(template.FuncMap{"ident": quoteIdentifier, "literal": quoteLiteral}).
+	Funcs(template.FuncMap{"ident": quoteIdentifier, "literal": QuoteLiteral}).
 	ParseFS(sqlFiles, "sql/*.sql"))
 
 // names are what the templates refer to.
@@ -41,8 +41,8 @@ func (n names) render(file string) (string, error) {
 
 func quoteIdentifier(name string) string { return pgx.Identifier{name}.Sanitize() }
 
-// quoteLiteral is right whatever standard_conforming_strings says.
-func quoteLiteral(text string) string {
+// QuoteLiteral is right whatever standard_conforming_strings says.
+func QuoteLiteral(text string) string {
 	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	if strings.Contains(text, `\`) {
 		return "E" + strings.ReplaceAll(quoted, `\`, `\\`)

@@ -10,6 +10,7 @@ SET LOCAL client_min_messages = error;
 {{template "schemas.sql" .}}
 {{template "tables.sql" .}}
 {{template "rules.sql" .}}
+{{template "insert_with_id.sql" .}}
 {{template "views.sql" .}}
 -- Grant and revoke what is still amiss, as far as this role may.
 DO $settle$

@@ -1,0 +1,130 @@
+package bulk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// apply writes the changes of every record that stands, and counts them.
+func (w *Written) apply() {
+	for _, t := range w.targets {
+		if w.err == nil && w.spool.marks&hasBlank != 0 {
+			w.advanceSequences(t, t.Table.SQL)
+			w.advanceSequences(t, w.standing(t.stage))
+		}
+		if t.journal != nil && len(t.Key) > 0 && !t.empty {
+			// Entries for rows that someone else has deleted.
+			w.exec(`DELETE FROM %s AS o USING %s AS s WHERE NOT s."#known" AND s."#prior" IS NOT NULL AND %s`, t.Journal, t.changes, equal("s", t.Key, "o", t.Key))
+		}
+	}
+	if w.err != nil {
+		return
+	}
+	w.isolate(trial{
+		last: w.spool.records,
+		run: func(condition string) {
+			for _, t := range w.targets {
+				w.applyTo(t, condition)
+			}
+		},
+		prepare: func() {
+			for _, t := range w.targets {
+				t.changes, _ = w.materialize("changes", `SELECT * FROM %s AS s`, t.changes)
+				w.exec(`CREATE INDEX ON %s ("#n"); ANALYZE %[1]s`, t.changes)
+			}
+		},
+		fail: func(number int64, fault *pgconn.PgError) {
+			for _, t := range w.targets {
+				w.refuse(t, t.Table.blamed(fault), literal(fault.Message), `%s AS s WHERE "#n" = %d`, t.changes, number)
+			}
+		},
+	})
+	w.count()
+}
+
+// blamed names the columns that an error is about, as far as it says.
+func (t *Table) blamed(fault *pgconn.PgError) []string {
+	for _, unique := range t.Uniques {
+		if unique.Name == fault.ConstraintName {
+			return unique.Columns
+		}
+	}
+	for _, check := range t.Checks {
+		if check.Name == fault.ConstraintName {
+			return check.Columns
+		}
+	}
+	for _, reference := range t.References {
+		if reference.Name == fault.ConstraintName {
+			return reference.Columns
+		}
+	}
+	return []string{fault.ColumnName}
+}
+
+// distinct is the standing changes that meet a condition, with a shared row only once.
+func (w *Written) distinct(t *target, condition string) string {
+	if t.Shared {
+		return fmt.Sprintf(`(SELECT * FROM (SELECT DISTINCT ON (%s) * FROM %s AS s WHERE %s ORDER BY %[1]s, "#n") AS s ORDER BY "#n")`,
+			list("", t.Key), w.standing(t.changes), condition)
+	}
+	return fmt.Sprintf(`(SELECT * FROM %s AS s WHERE %s)`, w.standing(t.changes), condition)
+}
+
+// applyTo is one statement, so that foreign keys are checked after all of it.
+// The insert waits for the update, which may free a unique value.
+func (w *Written) applyTo(t *target, condition string) {
+	update := `SELECT WHERE false`
+	if columns := t.updatable(); t.Mode != Insert && !t.empty && len(columns) > 0 {
+		update = fmt.Sprintf(`UPDATE %s AS t SET (%s) = ROW(%s) FROM %s AS s WHERE %s RETURNING 1`, t.Table.SQL,
+			list("", columns), list("s.", columns), w.distinct(t, `"#known" AND `+condition), equal("s", t.Key, "t", t.Key))
+	}
+	if condition = `NOT "#known" AND ` + condition; t.Shared {
+		condition += fmt.Sprintf(` AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, t.Table.SQL, equal("s", t.Key, "t", t.Key))
+	}
+	from := w.distinct(t, condition) + " AS s WHERE (SELECT count(*) FROM updated) >= 0"
+	if t.generates() && (w.refused > 0 || len(t.Lookups) > 0 || t.Shared || t.Mode != Insert && !t.empty) {
+		from += ` ORDER BY "#n"` // A join has mixed the rows, and ids should follow the records' order.
+	}
+	insert := fmt.Sprintf(`INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s`, t.Table.SQL, list("", t.written()),
+		joined(t.written(), ", ", func(name string) string {
+			if column := t.Table.Column(name); column.fillsBlank() {
+				return "coalesce(s." + ident(name) + ", " + column.Default + ")"
+			}
+			return "s." + ident(name)
+		}), from)
+	if t.journal == nil {
+		w.exec(`WITH updated AS (%s) %s`, update, insert)
+		return
+	}
+	w.exec(`WITH updated AS (%s), inserted AS (%s RETURNING %s) INSERT INTO %s (%[3]s, "#run") SELECT *, %[5]d FROM inserted`,
+		update, insert, list("", t.journal.columns), t.Journal, w.plan.Run)
+}
+
+func (t *target) generates() bool {
+	return slices.ContainsFunc(t.Table.Columns, func(c Column) bool { return c.Sequence != "" && !slices.Contains(t.Columns, c.Name) })
+}
+
+func (w *Written) count() {
+	var records []string
+	for _, t := range w.targets {
+		counts := value[[]int64](&w.session, `SELECT ARRAY[count(*) FILTER (WHERE NOT "#known"), count(*) FILTER (WHERE "#known"),
+			count(*) FILTER (WHERE NOT "#differs")] FROM %s AS s`, w.distinct(t, "true"))
+		if w.err != nil {
+			return
+		}
+		t.result.Inserted, t.result.Updated, t.result.Rewritten = t.result.Inserted+counts[0], counts[1], counts[2]
+		if t.result.Updated > t.result.Rewritten {
+			w.recordUpdates(t)
+		}
+		records = append(records, `SELECT "#n" FROM `+w.standing(t.changes)+` AS s`)
+	}
+	counted := "*"
+	if w.spool.marks&manyRowed != 0 {
+		counted = `DISTINCT "#n"`
+	}
+	w.Applied += value[int64](&w.session, `SELECT count(%s) FROM (%s) AS s`, counted, strings.Join(records, " UNION ALL "))
+}

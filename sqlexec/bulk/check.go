@@ -1,0 +1,120 @@
+package bulk
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// These checks reject by set what would otherwise have to be found by trial.
+// One that cannot be made from the staged columns alone is left to the trial.
+
+func (w *Written) checkRows(t *target) {
+	written := t.written()
+	for _, name := range t.Key {
+		// A key that the table generates may be blank, unless rows are to be found by it.
+		generated := t.Table.Column(name).fillsBlank() && t.Mode != Update && t.journal == nil
+		if t.Mode != Insert && !generated {
+			w.refuse(t, []string{name}, literal("is blank, and is part of the key"), `%s AS s WHERE s.%s IS NULL`, w.standing(t.stage), ident(name))
+		}
+	}
+	if !t.Table.Triggers {
+		for _, check := range t.Table.Checks {
+			if containsAll(written, check.Columns) {
+				w.cautiously(func() {
+					w.refuse(t, check.Columns, literal("fails the check "+check.Name), `%s AS s WHERE NOT (%s)`, w.standing(t.stage), check.Expression)
+				})
+			}
+		}
+		for _, reference := range t.Table.References {
+			if containsAll(written, reference.Columns) && w.targetOf(reference.Parent) == nil {
+				w.cautiously(func() { w.refuseOrphans(t, t.stage, reference) })
+			}
+		}
+	}
+	exact := !slices.ContainsFunc(t.Key, func(name string) bool { return !slices.Contains(t.Columns, name) || !t.Table.Column(name).exact() })
+	if len(t.Key) > 0 && w.err == nil && (w.spool.marks&mayRepeat != 0 || !exact) {
+		w.refuseRepeats(t, t.stage, Unique{Columns: t.Key, Parts: each(t.Key, ident)})
+	}
+}
+
+// cautiously drops a check that fails on some value, or on a table that the
+// worker may not read. Its savepoint is kept only if it rejects something.
+func (w *Written) cautiously(check func()) {
+	before := w.refused
+	w.exec(`SAVEPOINT caution`)
+	check()
+	if rowFault(w.err) != nil || hasCode(w.err, insufficientPrivilege) {
+		w.err, w.refused = nil, before
+	}
+	if w.refused == before {
+		w.exec(`ROLLBACK TO caution`)
+	}
+	w.exec(`RELEASE caution`)
+}
+
+func (w *Written) targetOf(table string) *target {
+	if i := slices.IndexFunc(w.targets, func(t *target) bool { return t.Table.SQL == table }); i >= 0 {
+		return w.targets[i]
+	}
+	return nil
+}
+
+// keyed is the rows of from that an index holds, with its parts added under the names returned.
+func (u *Unique) keyed(from string) (query string, parts []string) {
+	var selected []string
+	for i, part := range u.Parts {
+		if parts = append(parts, fmt.Sprint("#part", i)); u.NullsEqual {
+			part = "ARRAY[" + part + "]" // Arrays take nulls as equal, and can still be hashed.
+		}
+		selected = append(selected, part+" AS "+ident(parts[i]))
+	}
+	return fmt.Sprintf(`(SELECT *, %s FROM %s AS s WHERE %s)`, strings.Join(selected, ", "), from, cmp.Or(u.Where, "true")), parts
+}
+
+// refuseRepeats keeps the first of the rows that agree in a unique key.
+func (w *Written) refuseRepeats(t *target, table string, unique Unique) {
+	keyed, parts := unique.keyed(w.standing(table))
+	repeated, count := w.materialize("repeated", `SELECT %s FROM %s AS s WHERE %s GROUP BY %[1]s HAVING count(*) > 1`,
+		list("", parts), keyed, complete("s", parts))
+	if count == 0 {
+		return
+	}
+	reason, offends := "repeats the key of an earlier record", `row_number() OVER same > 1`
+	if t.Shared {
+		row := "ROW(" + list("s.", t.written()) + ")::text"
+		reason, offends = "has the key of an earlier record, and other values for "+t.Table.Name, row+" <> first_value("+row+") OVER same"
+	}
+	w.refuse(t, unique.Columns, literal(reason), `(SELECT s.*, %s AS "#offends" FROM %s AS s JOIN %s AS k ON %s
+		WINDOW same AS (PARTITION BY %s ORDER BY s."#n")) AS s WHERE "#offends"`, offends, keyed, repeated, equal("s", parts, "k", parts), list("s.", parts))
+}
+
+func (w *Written) checkUniques(t *target) {
+	for _, unique := range t.Table.Uniques {
+		isKey := unique.Plain && len(unique.Columns) == len(t.Key) && containsAll(t.Key, unique.Columns)
+		if !containsAll(t.written(), unique.Columns) || isKey && t.Mode != Insert || !isKey && t.Table.Triggers {
+			continue
+		}
+		w.cautiously(func() {
+			if !t.empty {
+				w.refuseTaken(t, unique)
+			}
+			if !isKey {
+				w.refuseRepeats(t, t.changes, unique)
+			}
+		})
+	}
+}
+
+// refuseTaken rejects rows whose unique value is that of a row which stays as it is.
+func (w *Written) refuseTaken(t *target, unique Unique) {
+	incoming, parts := unique.keyed(w.standing(t.changes))
+	existing, _ := unique.keyed(t.Table.SQL)
+	stays := "true"
+	if t.Mode != Insert {
+		stays = fmt.Sprintf(`NOT EXISTS (SELECT FROM %s AS c WHERE %s)`, w.standing(t.changes), equal("c", t.Key, "t", t.Key))
+	}
+	w.refuse(t, unique.Columns, literal("is a duplicate: "+t.Table.Name+" has this key already"),
+		`%s AS s WHERE EXISTS (SELECT FROM %s AS t WHERE %s AND %s)`, incoming, existing, equal("s", parts, "t", parts), stays)
+}

@@ -1,0 +1,133 @@
+package bulk
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Journal names a table, qualified and needing no quotes, that says which run
+// wrote each of one writer's rows in one table. It has the row's key and "#run".
+// Beside it, NAME_before has the rows that runs changed or deleted, for [Undo].
+// A write creates both.
+type Journal string
+
+func (j Journal) images() string { return string(j) + "_before" }
+
+// journal is a [Journal] that exists.
+type journal struct {
+	name  Journal
+	table *Table
+	// columns identify a row: the writer's key, or else the primary key. Without
+	// either they are all of its columns, and identical rows stand in for each other.
+	columns   []string
+	byContent bool
+}
+
+// readJournal returns nil if no run has kept one yet.
+func readJournal(s *session, name Journal, table *Table) *journal {
+	columns := rows(s, pgx.RowTo[string], `SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 ORDER BY attnum`, literal(string(name)))
+	if len(columns) == 0 {
+		return nil
+	}
+	j := &journal{name: name, table: table, byContent: slices.Contains(columns, "#content")}
+	j.columns = columns[:slices.Index(columns, "#run")]
+	return j
+}
+
+func (w *Written) openJournal(t *target) {
+	if t.Journal == "" {
+		return
+	}
+	wanted := &journal{name: t.Journal, table: t.Table, columns: t.Key}
+	if len(t.Key) == 0 {
+		wanted.columns = t.Table.PrimaryKey()
+	}
+	if len(wanted.columns) == 0 {
+		wanted.columns, wanted.byContent = t.Table.ColumnNames(), true
+	}
+	found := readJournal(&w.session, t.Journal, t.Table)
+	switch t.journal = wanted; {
+	case found == nil || t.empty:
+		// An emptied table may use its keys again, for rows that are not the old ones.
+		w.exec(`DROP TABLE IF EXISTS %[1]s; CREATE TABLE %[1]s AS SELECT %[2]s FROM %[3]s AS t WITH NO DATA;
+			CREATE TABLE IF NOT EXISTS %[4]s (run bigint NOT NULL, prior bigint, deleted boolean NOT NULL, image jsonb NOT NULL)`,
+			t.Journal, wanted.entry("0::bigint"), t.Table.SQL, t.Journal.images())
+	case !containsAll(t.Table.ColumnNames(), found.columns):
+		w.err = refusal("%s no longer has the columns %v, by which this feed knows its rows: give them their names back", t.Table.Name, found.columns)
+	case found.byContent && wanted.byContent || !found.byContent && !wanted.byContent && slices.Equal(found.columns, wanted.columns):
+		t.journal = found
+	default:
+		rekeyed, _ := w.materialize("rekeyed", `SELECT %s FROM %s`, wanted.entry(`o."#run"`), found.pairs())
+		w.exec(`DROP TABLE %s; CREATE TABLE %[1]s AS TABLE %s`, t.Journal, rekeyed)
+	}
+	if len(t.Key) > 0 {
+		t.result.Owned = value[int64](&w.session, `SELECT count(*) FROM %s`, t.Journal)
+	}
+}
+
+// entry is the select list of the journal's entry for the row t.
+func (j *journal) entry(run string) string {
+	entry := list("t.", j.columns) + ", " + run + ` AS "#run"`
+	if j.byContent {
+		entry += `, NULL::boolean AS "#content"`
+	}
+	return entry
+}
+
+// index is made after the first rows are in, which is quicker than before.
+func (j *journal) index(s *session) {
+	if value[bool](s, `SELECT NOT EXISTS (SELECT FROM pg_index WHERE indrelid = %s::regclass)`, literal(string(j.name))) {
+		s.exec(`CREATE INDEX ON %s USING brin ("#run"); ANALYZE %[1]s`, j.name)
+		if !j.byContent {
+			s.exec(`CREATE INDEX ON %s (%s)`, j.name, list("", j.columns))
+		}
+	}
+}
+
+// pairs joins each entry o to its row t.
+func (j *journal) pairs() string {
+	if !j.byContent {
+		return fmt.Sprintf(`%s AS o JOIN %s AS t ON %s`, j.name, j.table.SQL, equal("o", j.columns, "t", j.columns))
+	}
+	numbered := func(table, order string) string {
+		return fmt.Sprintf(`(SELECT *, row_number() OVER (PARTITION BY "#text" ORDER BY %s) AS "#copy"
+			FROM (SELECT tableoid, ctid, *, ROW(%s)::text COLLATE "C" AS "#text" FROM %s) AS spelled)`, order, list("", j.columns), table)
+	}
+	return numbered(string(j.name), `"#run"`) + " AS o JOIN " + numbered(j.table.SQL, "ctid") + ` AS t USING ("#text", "#copy")`
+}
+
+// recordUpdates keeps the earlier version of each row that changed, and marks the row as this run's.
+func (w *Written) recordUpdates(t *target) {
+	if t.journal == nil {
+		t.result.Overwrote = []int64{0}
+		return
+	}
+	changed := w.distinct(t, `"#known" AND "#differs"`)
+	w.exec(`INSERT INTO %s SELECT %d, "#prior", false, "#before" FROM %s AS s`, t.Journal.images(), w.plan.Run, changed)
+	w.exec(`UPDATE %s AS o SET "#run" = %d FROM %s AS s WHERE %s`, t.Journal, w.plan.Run, changed, equal("s", t.Key, "o", t.Key))
+	if t.Adopt {
+		w.exec(`INSERT INTO %s SELECT %s, %d FROM %s AS s WHERE "#prior" IS NULL`, t.Journal, list("", t.Key), w.plan.Run, changed)
+	}
+	w.noteOverwritten(t, changed)
+}
+
+func (w *Written) noteOverwritten(t *target, from string) {
+	runs := rows(&w.session, pgx.RowTo[int64], `SELECT DISTINCT coalesce("#prior", 0) FROM %s AS s`, from)
+	t.result.Overwrote = slices.Compact(slices.Sorted(slices.Values(append(runs, t.result.Overwrote...))))
+}
+
+// Holds reports whether any row that a run wrote is still in the table as that run's.
+func (j Journal) Holds(ctx context.Context, conn *pgx.Conn, table *Table, run int64) (bool, error) {
+	s := &session{ctx: ctx, conn: conn}
+	found := readJournal(s, j, table)
+	return found != nil && value[bool](s, `SELECT EXISTS (SELECT FROM %s WHERE o."#run" = %d)`, found.pairs(), run), s.err
+}
+
+// Forget drops the earlier versions that these runs kept, so that they can no longer be undone.
+func (j Journal) Forget(ctx context.Context, conn *pgx.Conn, runs []int64) error {
+	_, err := conn.Exec(ctx, `DELETE FROM `+j.images()+` WHERE run = ANY ($1)`, pgx.QueryExecModeExec, runs)
+	return err
+}

@@ -1,0 +1,73 @@
+package bulk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// listedOverlaps bounds [TableResult.Overlaps].
+const listedOverlaps = 24
+
+var periodFormats = map[string]string{"month": "YYYY-MM", "quarter": `YYYY"-Q"Q`, "year": "YYYY"}
+
+// group is the row's values of By, as one text.
+func (p *Period) group(alias string) string { return "ROW(" + list(alias+".", p.By) + ")::text" }
+
+// days yields each "#group" and "#day" that some row has.
+func (p *Period) days(from, condition string) string {
+	return fmt.Sprintf(`SELECT %s AS "#group", %s::timestamp AS "#day" FROM (SELECT DISTINCT %s FROM %s AS s WHERE %s) AS s`,
+		p.group("s"), ident(p.Column), list("", append(slices.Clone(p.By), p.Column)), from, condition)
+}
+
+func (p *Period) periods(days string) string {
+	return fmt.Sprintf(`SELECT "#group", to_char("#day", %s) AS period FROM (%s) AS days WHERE "#day" IS NOT NULL`, literal(periodFormats[p.Unit]), days)
+}
+
+func (s *Span) has(day string) string {
+	return fmt.Sprintf(`%s >= '%s' AND %[1]s < '%[3]s'`, day, s.From.Format(time.DateOnly), s.To.Format(time.DateOnly))
+}
+
+// replacePeriod deletes what the plan replaces, and then notes the periods that the tables still have rows for.
+func (w *Written) replacePeriod() {
+	p := w.plan.Period
+	if p == nil {
+		return
+	}
+	covered := map[*target]string{}
+	for _, t := range w.targets {
+		covered[t], _ = w.materialize("covered", "%s", p.days(w.standing(t.stage), "true"))
+	}
+	if p.Replace != nil {
+		w.replace(p, covered)
+	}
+	for _, t := range w.targets {
+		near := fmt.Sprintf(`%s >= (SELECT date_trunc('year', min("#day"))::date FROM %s)`, ident(p.Column), covered[t])
+		t.result.Overlaps = value[[]string](&w.session, `SELECT ARRAY(SELECT concat_ws(' ', period, nullif("#group", '()'))
+			FROM (%s INTERSECT %s) AS shared ORDER BY 1 LIMIT %d)`, p.periods("TABLE "+covered[t]), p.periods(p.days(t.Table.SQL, near)), listedOverlaps)
+	}
+}
+
+// replace deletes from each table what its own new rows replace, and also what
+// the runs that wrote those rows put in the other tables for the same period.
+func (w *Written) replace(p *Period, covered map[*target]string) {
+	var groups, runs []string
+	inPeriod := p.Replace.has("t." + ident(p.Column))
+	for _, t := range w.targets {
+		incoming := fmt.Sprintf(`SELECT "#group" FROM %s WHERE %s`, covered[t], p.Replace.has(`"#day"`))
+		groups = append(groups, incoming)
+		runs = append(runs, fmt.Sprintf(`SELECT DISTINCT o."#run", %s FROM %s WHERE %s AND %[1]s IN (%[4]s)`, p.group("t"), t.journal.pairs(), inPeriod, incoming))
+	}
+	if value[bool](&w.session, `SELECT NOT EXISTS (%s)`, strings.Join(groups, " UNION ALL ")) {
+		w.err = refusal("no record that can be loaded is in the period to be replaced")
+	}
+	superseded, _ := w.materialize("superseded", "%s", strings.Join(runs, " UNION "))
+	w.exec(`ANALYZE %s`, superseded)
+	for _, t := range slices.Backward(w.targets) {
+		w.delete(t, fmt.Sprintf(`%s AND (o."#run", %s) IN (TABLE %s)`, inPeriod, p.group("t"), superseded))
+		if t.result.Retained > 0 && w.err == nil {
+			w.err = refusal("other rows refer to %d of the rows of %s that are to be replaced", t.result.Retained, t.Table.Name)
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package bulk
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/datacall/datacall/sqlexec/hds"
+)
+
+// Mode says what becomes of a row whose key is in the table, or is not.
+type Mode string
+
+// The modes.
+const (
+	// Insert rejects a row whose key is there.
+	Insert Mode = "insert"
+	// Update rejects a row whose key is not there.
+	Update Mode = "update"
+	Upsert Mode = "upsert"
+	// Agree inserts a new row, and of a known one fills only what is null. A
+	// value that differs from the known one is a reject.
+	Agree Mode = "agree"
+)
+
+// Plan says where records go. It can be kept as JSON.
+type Plan struct {
+	Schemas hds.Schemas
+	Targets []Target
+	// Run marks, in the targets' journals, the rows that this write leaves.
+	Run int64
+	// Period, if set, applies to every target.
+	Period *Period
+	// Preview prepares for [Written.Preview], as a journal does too.
+	Preview bool
+}
+
+// Target is a table that records give rows to.
+type Target struct {
+	Table *Table
+	Mode  Mode
+	// Columns are those that a row has values for. The values of Lookups follow them.
+	Columns []string
+	Lookups []Lookup
+	// Key identifies a row. Insert needs none.
+	Key []string
+	// Shared lets several records give the same row, as the lines of one policy do.
+	Shared bool
+	// Parent is a column that holds the key of another row, in a hierarchy without cycles.
+	Parent string
+
+	// Journal, if set, records which rows are the writer's own. It changes no others.
+	Journal Journal
+	// Adopt makes a row the writer's own when a record has its key.
+	Adopt bool
+	// Prune deletes the writer's rows that no record has the key of.
+	Prune bool
+	// Rewrite updates the writer's rows even where nothing differs.
+	Rewrite bool
+}
+
+// Lookup puts repeating values in a table of their own, and their id in the row.
+type Lookup struct {
+	// Column of the target gets the value of Table's column ID.
+	Column  string
+	Table   *Table
+	ID      string
+	Columns []string
+}
+
+// Period makes a write look for rows that cover the same time as its own.
+type Period struct {
+	// Column is a date, and Unit is month, quarter or year.
+	Column, Unit string
+	// By are the columns, such as a company, whose values each have their own periods.
+	By []string
+	// Replace, if set, first deletes the writer's rows in that time that have the records' values of By.
+	Replace *Span
+}
+
+// Span is the days from From up to, and not including, To.
+type Span struct{ From, To time.Time }
+
+// Refusal is a write that cannot be done as asked. It holds no value from a record.
+type Refusal struct{ Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+func refusal(format string, args ...any) error { return &Refusal{fmt.Sprintf(format, args...)} }
+
+// Check refuses a plan that no record could follow.
+func (p *Plan) Check() error {
+	for _, target := range p.Targets {
+		if err := target.check(p.Period); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Target) check(period *Period) error {
+	written := t.written()
+	needed := slices.Clone(t.Key)
+	if period != nil {
+		needed = slices.Concat(needed, period.By, []string{period.Column})
+	}
+	if t.Parent != "" {
+		needed = append(needed, t.Parent)
+	}
+	for _, name := range slices.Concat(written, needed) {
+		if column := t.Table.Column(name); column == nil || column.Computed {
+			return refusal("%s has no column %q that can be written", t.Table.Name, name)
+		} else if !slices.Contains(written, name) {
+			return refusal("nothing fills %s.%s, which the load goes by", t.Table.Name, name)
+		}
+	}
+	for _, column := range t.Table.Columns {
+		// An upsert of some columns can still update, and rejects what it would have to insert.
+		if (t.Mode == Insert || t.Journal != "") && t.Table.Needs(&column) && !slices.Contains(written, column.Name) {
+			return refusal("nothing fills %s.%s, which cannot be null and has no default", t.Table.Name, column.Name)
+		}
+	}
+	switch {
+	case len(written) == 0:
+		return refusal("nothing fills any column of %s", t.Table.Name)
+	case t.Mode != Insert && len(t.Key) == 0:
+		return refusal("to %s %s, the records need the columns of its primary key or of a unique key", t.Mode, t.Table.Name)
+	case t.Parent != "" && len(t.Key) != 1:
+		return refusal("a hierarchy in %s needs a key of one column", t.Table.Name)
+	}
+	return nil
+}
+
+// written lists the columns that get a value, from a row or from a lookup.
+func (t *Target) written() []string {
+	return slices.Concat(t.Columns, each(t.Lookups, func(l Lookup) string { return l.Column }))
+}
+
+// hierarchy is Parent as the foreign key that the table may not have.
+func (t *Target) hierarchy() []Reference {
+	if t.Parent == "" {
+		return nil
+	}
+	return []Reference{{Child: t.Table.SQL, Parent: t.Table.SQL, Columns: []string{t.Parent}, ParentColumns: t.Key}}
+}
+
+// parentsFirst orders items so that each table follows those that it refers to, as far as that can be done.
+func parentsFirst[T any](items []T, table func(T) *Table) []T {
+	waiting, ordered := slices.Clone(items), []T{}
+	for len(waiting) > 0 {
+		next := max(0, slices.IndexFunc(waiting, func(child T) bool {
+			return !slices.ContainsFunc(table(child).References, func(r Reference) bool {
+				return r.Parent != r.Child && slices.ContainsFunc(waiting, func(other T) bool { return table(other).SQL == r.Parent })
+			})
+		}))
+		ordered, waiting = append(ordered, waiting[next]), slices.Delete(waiting, next, next+1)
+	}
+	return ordered
+}

@@ -1,0 +1,76 @@
+package bulk
+
+import (
+	"fmt"
+	"slices"
+)
+
+// removal is the outcome of [journal.remove].
+type removal struct {
+	// gone is a table of the deleted rows, each with the run that had written it as "#prior".
+	gone              string
+	deleted, retained int64
+}
+
+// remove deletes the writer's rows that meet a condition on o and t, and their
+// entries. A row that another refers to stays: deleting it would fail, or
+// would cascade to rows that are not the writer's.
+func (j *journal) remove(s *session, referrers []Reference, condition string) (r removal) {
+	var leaving int64
+	r.gone, leaving = s.materialize("gone", `SELECT t.tableoid AS "#table", t.ctid AS "#row", o.ctid AS "#entry", o."#run" AS "#prior", %s FROM %s WHERE %s`,
+		list("t.", j.table.ColumnNames()), j.pairs(), condition)
+	if leaving == 0 {
+		return r
+	}
+	s.exec(`ANALYZE %s`, r.gone)
+	for again := true; again; {
+		again = false
+		for _, referrer := range referrers {
+			stays, own := "true", referrer.Child == referrer.Parent
+			if own {
+				stays = fmt.Sprintf(`NOT EXISTS (SELECT FROM %s AS g WHERE (g."#table", g."#row") = (c.tableoid, c.ctid))`, r.gone)
+			}
+			kept := s.exec(`DELETE FROM %s AS t WHERE EXISTS (SELECT FROM %s AS c WHERE %s AND %s)`,
+				r.gone, referrer.Child, equal("c", referrer.Columns, "t", referrer.ParentColumns), stays)
+			r.retained, again = r.retained+kept, again || own && kept > 0
+		}
+	}
+	r.deleted = s.exec(`DELETE FROM %s AS t USING %s AS g WHERE t.ctid = g."#row" AND t.tableoid = g."#table"`, j.table.SQL, r.gone)
+	if s.err == nil && r.deleted != leaving-r.retained {
+		s.err = refusal("someone else changed rows of %s while they were being deleted: try again", j.table.Name)
+	}
+	s.exec(`DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT "#entry" FROM %s))`, j.name, r.gone)
+	return r
+}
+
+// delete removes a target's rows, and keeps their images.
+func (w *Written) delete(t *target, condition string) {
+	r := t.journal.remove(&w.session, slices.Concat(t.Table.Referrers, t.hierarchy()), condition)
+	if t.result.Retained = r.retained; r.deleted > 0 {
+		t.result.Deleted, t.gone = t.result.Deleted+r.deleted, append(t.gone, r.gone)
+		w.exec(`INSERT INTO %s SELECT %d, "#prior", true, %s FROM %s AS t`, t.Journal.images(), w.plan.Run, t.Table.image("t"), r.gone)
+		w.noteOverwritten(t, r.gone)
+	}
+}
+
+// prune deletes the rows whose key no record has, not even a rejected one.
+func (w *Written) prune() {
+	pruned := slices.DeleteFunc(slices.Clone(w.targets), func(t *target) bool { return !t.Prune || t.result.Owned == 0 })
+	for _, t := range pruned {
+		if w.err == nil && (w.spool.unknownKeys > 0 || value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS s WHERE NOT %s)`, t.stage, complete("s", t.Key))) {
+			w.Unpruned = true
+			return
+		}
+	}
+	for _, t := range slices.Backward(pruned) {
+		absent, count := w.materialize("absent", `SELECT ctid AS entry FROM %s AS o WHERE NOT EXISTS (SELECT FROM %s AS s WHERE %s)`,
+			t.Journal, t.stage, equal("s", t.Key, "o", t.Key))
+		if count == 0 {
+			continue
+		}
+		entries := `o.ctid = ANY (ARRAY(TABLE ` + absent + `))`
+		// Entries for rows that someone else has deleted.
+		w.exec(`DELETE FROM %s AS o WHERE %s AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, t.Journal, entries, t.Table.SQL, equal("o", t.Key, "t", t.Key))
+		w.delete(t, entries)
+	}
+}

@@ -1,0 +1,161 @@
+package bulk
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+)
+
+// Scratch is a temporary file that has no name where the system allows that, so
+// that even a killed worker leaves no record on disk.
+type Scratch struct{ *os.File }
+
+// NewScratch creates an empty one.
+func NewScratch() (Scratch, error) {
+	file, err := os.CreateTemp("", "datacall-load-")
+	if err != nil {
+		return Scratch{}, fmt.Errorf("a load needs a temporary file (see TMPDIR): %w", err)
+	}
+	_ = os.Remove(file.Name()) // Where this fails, Close does it.
+	return Scratch{file}, nil
+}
+
+// Close removes the file.
+func (s Scratch) Close() {
+	s.File.Close()
+	_ = os.Remove(s.Name()) // It is usually gone already.
+}
+
+// spool keeps a write's records on disk. One goroutine adds blocks while another
+// reads them, as often as it needs to.
+type spool struct {
+	file Scratch
+	// grown is signalled with each block, and at the end.
+	grown   *sync.Cond
+	extents []extent
+	size    int64
+	// end is io.EOF or the source's error, once there are no more blocks.
+	end error
+	tally
+}
+
+type extent struct {
+	offset, before int64
+	size           int
+}
+
+// tally is final once the spool has ended.
+type tally struct {
+	records, rejects int64
+	// unknownKeys counts the rejects that came without a row.
+	unknownKeys int64
+	// marks has each mark that some record has.
+	marks marks
+}
+
+func newSpool() (*spool, error) {
+	file, err := NewScratch()
+	return &spool{file: file, grown: sync.NewCond(new(sync.Mutex))}, err
+}
+
+func (s *spool) add(data []byte) error {
+	if _, err := s.file.Write(data); err != nil {
+		return err
+	}
+	added := extent{offset: s.size, before: s.records, size: len(data)}
+	s.size += int64(len(data))
+	for r := range (block{data: data}).records() {
+		if s.records, s.marks = s.records+1, s.marks|r.marks; r.marks&rejected != 0 {
+			if s.rejects++; len(r.rowBytes) == 0 {
+				s.unknownKeys++
+			}
+		}
+	}
+	s.announce(func() { s.extents = append(s.extents, added) })
+	return nil
+}
+
+func (s *spool) finish(err error) {
+	if err == nil {
+		err = io.EOF
+	}
+	s.announce(func() { s.end = err })
+}
+
+func (s *spool) announce(change func()) {
+	s.grown.L.Lock()
+	defer s.grown.L.Unlock()
+	change()
+	s.grown.Broadcast()
+}
+
+// await waits for a block, and returns the spool's end if there is to be none.
+func (s *spool) await(index int) (extent, error) {
+	s.grown.L.Lock()
+	defer s.grown.L.Unlock()
+	for index >= len(s.extents) && s.end == nil {
+		s.grown.Wait()
+	}
+	if index >= len(s.extents) || s.end != nil && s.end != io.EOF { //nolint:errorlint // Only finish stores io.EOF itself.
+		return extent{}, s.end
+	}
+	return s.extents[index], nil
+}
+
+// cursor reads blocks in order.
+type cursor struct {
+	spool *spool
+	// next is the index of the next block, and stop, unless zero, of the first that is not wanted.
+	next, stop int
+	buffer     []byte
+}
+
+// read returns a block that is valid until the next read, or io.EOF.
+func (c *cursor) read() (block, error) {
+	if c.stop > 0 && c.next == c.stop {
+		return block{}, io.EOF
+	}
+	at, err := c.spool.await(c.next)
+	if err != nil {
+		return block{}, err
+	}
+	c.next++
+	c.buffer = slices.Grow(c.buffer[:0], at.size)[:at.size]
+	_, err = c.spool.file.ReadAt(c.buffer, at.offset)
+	return block{data: c.buffer, before: at.before}, err
+}
+
+// copyStream is the data of a COPY: what render makes of each record under a cursor.
+type copyStream struct {
+	*cursor
+	render       func(dst []byte, r *record) []byte
+	text, unread []byte
+}
+
+func (c *copyStream) Read(p []byte) (int, error) {
+	for len(c.unread) == 0 {
+		block, err := c.read()
+		if err != nil {
+			return 0, err
+		}
+		c.text = c.text[:0]
+		for r := range block.records() {
+			c.text = c.render(c.text, r)
+		}
+		c.unread = c.text
+	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
+
+func (s *session) copyIn(into string, data *copyStream) int64 {
+	if s.err != nil {
+		return 0
+	}
+	tag, err := s.conn.PgConn().CopyFrom(s.ctx, data, "COPY "+into+" FROM STDIN")
+	s.err = err
+	return tag.RowsAffected()
+}

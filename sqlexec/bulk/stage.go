@@ -1,0 +1,122 @@
+package bulk
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The columns that temporary tables have beside a table's own start with "#".
+// "#n" is the record's number, negated in a stage if its source rejected it.
+
+// manyRows is where a join by nested loops, on a wrong estimate, would cost far more than any scan.
+const manyRows = 2000
+
+// stagedColumn is a value of a row, under its name in the stage.
+type stagedColumn struct {
+	name string
+	*Column
+	// field is what a reject calls it.
+	field string
+}
+
+func (t *target) staged() []stagedColumn {
+	columns := each(t.Columns, func(name string) stagedColumn { return stagedColumn{name, t.Table.Column(name), name} })
+	for i, lookup := range t.Lookups {
+		for j, name := range lookup.Columns {
+			columns = append(columns, stagedColumn{lookupColumn(i, j), lookup.Table.Column(name), lookup.Table.Name + "." + name})
+		}
+	}
+	return columns
+}
+
+func (c *Column) declaration() string {
+	if c.Collation != "" {
+		return c.BaseType + " COLLATE " + c.Collation
+	}
+	return c.BaseType
+}
+
+// stageRecords copies each target's rows into a temporary table. A value that
+// Postgres has yet to check is staged as text, so the copy cannot fail on it.
+func (w *Written) stageRecords() {
+	w.refusals = temporary("refusals")
+	w.exec(`CREATE TABLE %s ("#n" bigint PRIMARY KEY, key text, field text, reason text) ON COMMIT DROP`, w.refusals)
+	var staged int64
+	for _, t := range w.targets {
+		t.stage = temporary("stage")
+		w.exec(`CREATE TABLE %s ("#n" bigint, %s) ON COMMIT DROP`, t.stage, joined(t.staged(), ", ", func(c stagedColumn) string {
+			if c.Parsed {
+				return ident(c.name) + " " + c.declaration()
+			}
+			return ident(c.name) + " text"
+		}))
+		blocks := &cursor{spool: w.spool}
+		staged += w.copyIn(t.stage, &copyStream{cursor: blocks, render: func(dst []byte, r *record) []byte {
+			number := r.number
+			if r.marks&rejected != 0 {
+				number = -number
+			}
+			if number < 0 && !t.Prune || r.marks == 0 && blocks.next <= w.copied {
+				return dst
+			}
+			for target, text := range r.rows() {
+				if target == t.index {
+					dst = append(append(strconv.AppendInt(dst, number, 10), '\t'), text...)
+				}
+			}
+			return dst
+		}})
+		w.exec(`ANALYZE %s`, t.stage)
+	}
+	if staged > manyRows {
+		w.exec(`SET LOCAL enable_nestloop = off`)
+	}
+}
+
+// standing is the rows of a stage or of changes whose records have not been rejected.
+func (w *Written) standing(table string) string {
+	if w.refused == 0 {
+		return `(SELECT * FROM ` + table + ` AS s WHERE "#n" > 0)`
+	}
+	return `(SELECT * FROM ` + table + ` AS s WHERE "#n" > 0 AND NOT EXISTS (SELECT FROM ` + w.refusals + ` AS r WHERE r."#n" = s."#n"))`
+}
+
+// refuse rejects the records of the rows s that from yields. The reason is an expression.
+func (w *Written) refuse(t *target, fields []string, reason, from string, args ...any) int64 {
+	key := slices.DeleteFunc(slices.Clone(t.Key), func(name string) bool { return !slices.Contains(t.Columns, name) })
+	count := w.exec(`INSERT INTO %s SELECT s."#n", concat_ws(', ', %s), %s, %s FROM %s ON CONFLICT DO NOTHING`, w.refusals,
+		strings.Join(append(each(key, func(name string) string { return "s." + ident(name) }), "NULL"), ", "),
+		literal(strings.Join(fields, ", ")), reason, fmt.Sprintf(from, args...))
+	if w.refused += count; count > 1 {
+		w.exec(`ANALYZE %s ("#n")`, w.refusals)
+	}
+	return count
+}
+
+// checkTypes has Postgres read the values that were staged as text, and gives them their types.
+func (w *Written) checkTypes(t *target) {
+	var retyped []string
+	for _, c := range t.staged() {
+		if c.Parsed {
+			continue
+		}
+		// An assignment, unlike a cast, cuts nothing short. A block that writes nothing uses up no savepoint.
+		complaint, name := temporary("complaint"), ident(c.name)
+		w.exec(`CREATE FUNCTION %s(text) RETURNS text LANGUAGE plpgsql STRICT AS %s`, complaint, literal(`BEGIN
+			DECLARE typed `+c.Type+` := $1; BEGIN RETURN NULL; END;
+			EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded OR syntax_error THEN RETURN SQLERRM; END`))
+		bad, count := w.materialize("unreadable", `SELECT * FROM (SELECT value, %s(value) AS reason
+			FROM (SELECT DISTINCT %s FROM %s) AS staged (value) OFFSET 0) AS tried WHERE reason IS NOT NULL`, complaint, name, t.stage)
+		if count > 0 {
+			w.refuse(t, []string{c.field}, "bad.reason", `%s AS s JOIN %s AS bad ON bad.value = s.%s`, w.standing(t.stage), bad, name)
+			w.exec(`UPDATE %s SET %s = NULL WHERE %[2]s IN (SELECT value FROM %s)`, t.stage, name, bad)
+		}
+		w.exec(`DROP FUNCTION %s`, complaint)
+		retyped = append(retyped, fmt.Sprintf("ALTER %s TYPE %s USING %[1]s::%[3]s", name, c.declaration(), c.BaseType))
+	}
+	if len(retyped) > 0 {
+		w.exec(`ALTER TABLE %s %s; ANALYZE %[1]s`, t.stage, strings.Join(retyped, ", "))
+	}
+}

@@ -1,0 +1,66 @@
+-- Describes the table $2 of schema $1, as the JSON of a Table.
+WITH RECURSIVE described AS (
+    SELECT pg_class.oid FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE nspname = $1 AND relname = $2 AND relkind IN ('r', 'p')
+), types (attnum, type, modifier, depth) AS (
+    SELECT attnum, atttypid, atttypmod, 0 FROM pg_attribute, described WHERE attrelid = described.oid AND attnum > 0 AND NOT attisdropped
+    UNION ALL
+    SELECT attnum, typbasetype, typtypmod, depth + 1 FROM types JOIN pg_type ON pg_type.oid = type WHERE typtype = 'd'
+), links AS (
+    SELECT conrelid, confrelid, conname, json_build_object(
+        'Name', conname,
+        'Child', (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = conrelid),
+        'Parent', (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = confrelid),
+        'Columns', ARRAY(SELECT attname FROM unnest(conkey) WITH ORDINALITY AS k (attnum, place)
+                         JOIN pg_attribute USING (attnum) WHERE attrelid = conrelid ORDER BY place),
+        'ParentColumns', ARRAY(SELECT attname FROM unnest(confkey) WITH ORDINALITY AS k (attnum, place)
+                               JOIN pg_attribute USING (attnum) WHERE attrelid = confrelid ORDER BY place)) AS link
+    FROM pg_constraint, described WHERE contype = 'f' AND conparentid = 0 AND described.oid IN (conrelid, confrelid)
+)
+SELECT json_build_object(
+    'Name', $2::text,
+    'SQL', format('%I.%I', $1, $2),
+    'Writable', has_table_privilege(described.oid, 'INSERT') AND has_table_privilege(described.oid, 'SELECT'),
+    'Triggers', EXISTS (SELECT FROM pg_trigger WHERE tgrelid = described.oid AND NOT tgisinternal AND tgtype & 3 = 3),
+    'Columns', ARRAY(
+        SELECT json_build_object(
+            'Name', attname,
+            'Type', format_type(atttypid, atttypmod),
+            'BaseType', format_type(base.type, base.modifier),
+            'Collation', CASE WHEN attcollation NOT IN (0, 100) THEN attcollation::regcollation::text END,
+            'NotNull', attnotnull,
+            'Computed', attgenerated <> '',
+            'Always', attidentity = 'a',
+            'Sequence', sequence,
+            'Default', CASE WHEN attidentity <> '' THEN format('nextval(%L)', sequence)
+                            WHEN attgenerated = '' THEN pg_get_expr(adbin, adrelid) END,
+            'Parsed', atttypid = ANY ('{int2,int4,int8,numeric,float4,float8,bool,date,time,timestamp,timestamptz,uuid,text,varchar,bpchar}'::regtype[]))
+        FROM pg_attribute
+        CROSS JOIN LATERAL (SELECT * FROM types WHERE types.attnum = pg_attribute.attnum ORDER BY depth DESC LIMIT 1) AS base
+        LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, pg_attribute.attnum)
+        CROSS JOIN coalesce(pg_get_serial_sequence(attrelid::regclass::text, attname), (
+            SELECT min(refobjid::regclass::text) FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
+            WHERE classid = 'pg_attrdef'::regclass AND objid = pg_attrdef.oid AND refclassid = 'pg_class'::regclass)) AS sequence
+        WHERE attrelid = described.oid ORDER BY pg_attribute.attnum),
+    'Uniques', ARRAY(
+        SELECT json_build_object(
+            'Name', relname,
+            'Primary', indisprimary,
+            'NullsEqual', indnullsnotdistinct,
+            'Plain', indexprs IS NULL AND indpred IS NULL,
+            'Where', pg_get_expr(indpred, indrelid),
+            'Parts', ARRAY(SELECT pg_get_indexdef(indexrelid, part, false) FROM generate_series(1, indnkeyatts) AS part),
+            'Columns', ARRAY(
+                SELECT attname FROM pg_attribute
+                WHERE attrelid = indrelid AND (attnum = ANY (indkey[:indnkeyatts - 1]) OR (indexprs IS NOT NULL OR indpred IS NOT NULL) AND attnum IN (
+                    SELECT refobjsubid FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = indexrelid AND refobjid = indrelid))
+                ORDER BY array_position(indkey::int2[], attnum), attnum))
+        FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
+        WHERE indrelid = described.oid AND indisunique AND indisvalid ORDER BY NOT indisprimary, relname),
+    'Checks', ARRAY(
+        SELECT json_build_object('Name', conname, 'Expression', pg_get_expr(conbin, conrelid),
+            'Columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey) ORDER BY attnum))
+        FROM pg_constraint WHERE conrelid = described.oid AND contype = 'c' ORDER BY conname),
+    'References', ARRAY(SELECT link FROM links WHERE conrelid = described.oid ORDER BY conname),
+    'Referrers', ARRAY(SELECT link FROM links WHERE confrelid = described.oid ORDER BY conname, conrelid))
+FROM described

@@ -1,0 +1,100 @@
+package bulk
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/sqlexec/hds"
+)
+
+// Journaled is a table that a run wrote to.
+type Journaled struct {
+	Table   *Table
+	Journal Journal
+	// Common is set for a table that other writers add to in mode [Agree]. Its
+	// new rows stay if others refer to them; in any other table that is a refusal.
+	Common bool
+}
+
+// Undo deletes the rows that a run inserted, and puts back those that it changed
+// or deleted. The caller sees to it that no later run has overwritten them.
+// After an error the caller must roll back.
+func Undo(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, run int64, tables []Journaled) ([]TableResult, error) {
+	s := &session{ctx: ctx, conn: conn}
+	s.enter(schemas)
+	s.exec(`SET LOCAL enable_nestloop = off`)
+	tables = parentsFirst(tables, func(t Journaled) *Table { return t.Table })
+	journals, results, earlier := make([]*journal, len(tables)), make([]TableResult, len(tables)), make([]string, len(tables))
+	for i, t := range tables {
+		if journals[i] = readJournal(s, t.Journal, t.Table); journals[i] == nil {
+			return nil, fmt.Errorf("read the journal of %s: %w", t.Table.Name, cmp.Or(s.err, pgx.ErrNoRows))
+		}
+		results[i] = TableResult{Table: t.Table.Name, Overwrote: []int64{run}}
+		earlier[i] = journals[i].disown(s, run)
+	}
+	// Once to free unique values, and again for rows that the restored ones no longer refer to.
+	removeInserted := func() {
+		for i, j := range slices.Backward(journals) {
+			r := j.remove(s, j.table.Referrers, fmt.Sprint(`o."#run" = `, run))
+			results[i].Deleted, results[i].Retained = results[i].Deleted+r.deleted, r.retained
+		}
+	}
+	removeInserted()
+	for i, j := range journals {
+		results[i].Inserted, results[i].Updated = j.restore(s, run, earlier[i])
+	}
+	removeInserted()
+	for i, t := range tables {
+		if results[i].Retained > 0 && !t.Common && s.err == nil {
+			return nil, refusal("other rows refer to %d of the rows that it put in %s: remove those first", results[i].Retained, t.Table.Name)
+		}
+		s.exec(`DELETE FROM %s WHERE "#run" = %d; DELETE FROM %s WHERE run = %[2]d`, t.Journal, run, t.Journal.images())
+	}
+	s.leave()
+	if fault := rowFault(s.err); fault != nil {
+		return nil, refusal("the earlier rows no longer fit the table (SQLSTATE %s %s)", fault.Code, fault.ConstraintName)
+	}
+	return results, s.err
+}
+
+// disown gives the entries of the rows that a run updated back to their earlier
+// runs, and returns a table of the earlier versions.
+func (j *journal) disown(s *session, run int64) (earlier string) {
+	earlier, _ = s.materialize("earlier", `SELECT prior AS "#prior", deleted AS "#deleted", %s FROM %s WHERE run = %d`,
+		joined(j.table.Columns, ", ", func(c Column) string {
+			return fmt.Sprintf("(image ->> %s)::%s AS %s", literal(c.Name), c.BaseType, ident(c.Name))
+		}), j.name.images(), run)
+	s.exec(`ANALYZE %s`, earlier)
+	if !j.byContent {
+		updated := fmt.Sprintf(`o."#run" = %d AND NOT s."#deleted" AND %s`, run, equal("o", j.columns, "s", j.columns))
+		s.exec(`DELETE FROM %[1]s AS o USING %[2]s AS s WHERE %[3]s AND "#prior" IS NULL;
+			UPDATE %[1]s AS o SET "#run" = "#prior" FROM %[2]s AS s WHERE %[3]s`, j.name, earlier, updated)
+	}
+	return earlier
+}
+
+// restore writes only the columns that the table had at the time.
+func (j *journal) restore(s *session, run int64, earlier string) (inserted, updated int64) {
+	had := rows(s, pgx.RowTo[string], `SELECT jsonb_object_keys((SELECT image FROM %s WHERE run = %d LIMIT 1))`, j.name.images(), run)
+	had = slices.DeleteFunc(had, func(name string) bool { return j.table.Column(name) == nil || j.table.Column(name).Computed })
+	if len(had) == 0 {
+		return 0, 0
+	}
+	update := `SELECT WHERE false`
+	if set := slices.DeleteFunc(slices.Clone(had), func(name string) bool { return j.table.Column(name).Always }); !j.byContent && len(set) > 0 {
+		update = fmt.Sprintf(`UPDATE %s AS t SET (%s) = ROW(%s) FROM %s AS s WHERE NOT s."#deleted" AND %s RETURNING 1`,
+			j.table.SQL, list("", set), list("s.", set), earlier, equal("s", j.columns, "t", j.columns))
+	}
+	counts := value[[]int64](s, `WITH updated AS (%s), inserted AS (
+			INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %[3]s FROM %s WHERE "#deleted" AND (SELECT count(*) FROM updated) >= 0 RETURNING 1)
+		SELECT ARRAY[(SELECT count(*) FROM inserted), (SELECT count(*) FROM updated)]`, update, j.table.SQL, list("", had), earlier)
+	s.exec(`INSERT INTO %s SELECT %s FROM %s AS t WHERE "#deleted"`, j.name, j.entry(`"#prior"`), earlier)
+	if s.err != nil {
+		return 0, 0
+	}
+	return counts[0], counts[1]
+}

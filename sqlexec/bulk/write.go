@@ -1,0 +1,206 @@
+package bulk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"runtime/debug"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Result counts what a write did. Each record is in one of its first three counts.
+type Result struct {
+	Applied, Unchanged, Rejected int64
+	// Tables has the targets in the plan's order, and then the tables of lookups.
+	Tables []TableResult
+	// Unpruned is set if nothing was pruned because the key of a reject is unknown.
+	Unpruned bool
+}
+
+// TableResult counts rows.
+type TableResult struct {
+	Table                      string
+	Lookup                     bool
+	Inserted, Updated, Deleted int64
+	// Rewritten counts those of Updated in which nothing differed.
+	Rewritten int64
+	// Retained rows were to be deleted, and stay because others refer to them.
+	Retained int64
+	// Owned is how many rows were the writer's own before.
+	Owned int64
+	// Overwrote lists the runs whose rows were changed or deleted. Zero stands for rows of no known run.
+	Overwrote []int64
+	// Overlaps lists the first of the periods that the table had rows for already.
+	Overlaps []string
+}
+
+// Written is a write that waits for [Written.Keep] or [Written.Discard]. Until
+// then the connection is not for other use.
+type Written struct {
+	Result
+	session
+	plan  Plan
+	spool *spool
+	// targets has parents first.
+	targets []*target
+	lookups []*lookup
+
+	// copied is the number of blocks whose unmarked records went straight into the table.
+	copied int
+	// refusals is the table of the records rejected here, and refused their number.
+	refusals string
+	refused  int64
+}
+
+// target is a [Target] in mid-write.
+type target struct {
+	Target
+	index  int
+	result *TableResult
+	// empty is set if the table had no row.
+	empty   bool
+	journal *journal
+	// The temporary tables: all rows, those that are new or differ, and those deleted.
+	stage, changes string
+	gone           []string
+}
+
+// Write takes the records of source through plan. It returns a [*Refusal], the
+// source's error, or the database's, which can quote a value; after any of them
+// the caller must roll back.
+func Write(ctx context.Context, conn *pgx.Conn, plan Plan, source Source) (*Written, error) {
+	if err := plan.Check(); err != nil {
+		return nil, err
+	}
+	spool, err := newSpool()
+	if err != nil {
+		return nil, err
+	}
+	w := &Written{session: session{ctx: ctx, conn: conn}, plan: plan, spool: spool}
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	sourceErr := make(chan error, 1)
+	go func() {
+		err := fill(newInput(reading, &plan, spool), source)
+		spool.finish(err)
+		sourceErr <- err
+	}()
+	w.write()
+	if w.err != nil {
+		stop()
+	}
+	// A COPY whose source failed reports only that it was cancelled.
+	if err := <-sourceErr; err != nil && (w.err == nil || !errors.Is(err, context.Canceled)) {
+		w.err = err
+	}
+	if w.err != nil {
+		w.Close()
+		return nil, w.err
+	}
+	w.Rejected = spool.rejects + w.refused
+	w.Unchanged = spool.records - w.Rejected - w.Applied
+	return w, nil
+}
+
+// fill keeps a file that breaks a reader from ending the whole worker.
+func fill(in *Input, source Source) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if err := source(in.ctx, in); err != nil {
+		return err
+	}
+	return in.flush()
+}
+
+func (w *Written) write() {
+	w.exec(`SAVEPOINT bulk`)
+	w.enter(w.plan.Schemas)
+	w.Tables = make([]TableResult, len(w.plan.Targets))
+	for i, planned := range w.plan.Targets {
+		t := &target{Target: planned, index: i, result: &w.Tables[i]}
+		t.result.Table = t.Table.Name
+		t.empty = value[bool](&w.session, `SELECT NOT EXISTS (SELECT FROM %s)`, t.Table.SQL)
+		w.openJournal(t)
+		w.targets = append(w.targets, t)
+	}
+	w.targets = parentsFirst(w.targets, func(t *target) *Table { return t.Table })
+	if w.canCopy() && w.copyDirectly() {
+		return
+	}
+	w.stageRecords()
+	for _, step := range []func(*target){w.checkTypes, w.resolveLookups} {
+		for _, t := range w.targets {
+			step(t)
+		}
+	}
+	// Deleting comes first, so that the keys and parents of rows that leave are gone for the checks.
+	w.replacePeriod()
+	w.prune()
+	for _, step := range []func(*target){w.checkRows, w.compare, w.checkUniques} {
+		for _, t := range w.targets {
+			step(t)
+		}
+	}
+	w.checkFamilies()
+	w.apply()
+	if slices.ContainsFunc(w.Tables, func(t TableResult) bool { return t.Retained > 0 }) {
+		w.prune()
+	}
+	w.settleLookups()
+}
+
+// Keep leaves the changes to the caller's commit.
+func (w *Written) Keep(ctx context.Context) error {
+	w.ctx = ctx
+	for _, t := range w.targets {
+		w.advanceSequences(t, t.Table.SQL)
+		if t.journal != nil {
+			t.journal.index(&w.session)
+		}
+	}
+	w.leave()
+	w.exec(`RELEASE bulk`)
+	return w.err
+}
+
+// Discard takes the changes back, and leaves the transaction open.
+func (w *Written) Discard(ctx context.Context) error {
+	w.ctx = ctx
+	w.exec(`ROLLBACK TO bulk; RELEASE bulk`)
+	return w.err
+}
+
+// Close removes the records from disk.
+func (w *Written) Close() { w.spool.file.Close() }
+
+// advanceSequences moves each sequence past the ids that were supplied in its place.
+func (w *Written) advanceSequences(t *target, from string) {
+	for _, name := range t.Columns {
+		column := t.Table.Column(name)
+		if column.Sequence == "" || !slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, column.BaseType) {
+			continue
+		}
+		w.exec(`SELECT setval(seqrelid, least(highest, seqmax)::bigint) FROM pg_sequence, (SELECT max(%s) FROM %s AS s) AS used (highest)
+			WHERE seqrelid = %s::regclass AND seqincrement > 0 AND highest >= (SELECT last_value + is_called::integer FROM %s)`,
+			ident(name), from, literal(column.Sequence), column.Sequence)
+	}
+}
+
+// Blocks yields the records in the form that [Input.Replay] takes, each block valid until the next.
+func (w *Written) Blocks() iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		for blocks := (cursor{spool: w.spool}); ; {
+			block, err := blocks.read()
+			if errors.Is(err, io.EOF) || !yield(block.data, err) || err != nil {
+				return
+			}
+		}
+	}
+}
