@@ -1,6 +1,7 @@
 package worker_test
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -108,4 +109,18 @@ func TestConsoleRefusesFormsFromElsewhere(t *testing.T) {
 	}
 	viewer.post(path, form).is(http.StatusForbidden, "needs the reviewer role")
 	equal(t, "the state", get(c.api.Call(t.Context(), "q1", 0))(t).State, messages.StateOffered)
+}
+
+func TestConsoleStaysInServiceWithoutTheBroker(t *testing.T) {
+	c := newCarrier(t)
+	must(t, c.broker.Stop())
+	eventually(t, func() error {
+		if status, _ := c.fetch("/readyz"); status == http.StatusOK {
+			return errors.New("the worker has not missed the broker")
+		}
+		return nil
+	})
+	status, _ := c.fetch("/readyz/api")
+	equal(t, "the load balancer's probe", status, http.StatusOK)
+	c.signedIn(client.Viewer)
 }

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/datacall/datacall/worker"
+	"github.com/datacall/datacall/worker/doctor"
+)
+
+type doctorCommand struct{}
+
+// Run fails on a problem, and not on a warning.
+func (*doctorCommand) Run(a *app) error {
+	found := worker.Doctor(a.ctx, a.config)
+	if err := present(a, found, showFindings); err != nil || found.Problems == 0 {
+		return err
+	}
+	return &exitError{code: exitFailed}
+}
+
+func showFindings(found *doctor.Report) {
+	const indent = "\n             "
+	area := ""
+	for _, finding := range found.Findings {
+		if finding.Area != area {
+			area = finding.Area
+			say("%s", area)
+		}
+		text := finding.Text
+		if finding.Fix != "" {
+			text += "\n-> " + finding.Fix
+		}
+		say("  %-10s %s", finding.Status, strings.ReplaceAll(text, "\n", indent))
+	}
+	say("\nProblems: %d. Warnings: %d.", found.Problems, found.Warnings)
+}

@@ -1,0 +1,89 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/doctor"
+	"github.com/datacall/datacall/worker/notify"
+)
+
+const correctSetting = "Correct that setting in datacall.yaml or the environment."
+
+// Doctor checks the configuration against its servers, and changes nothing.
+func Doctor(ctx context.Context, config Config) *doctor.Report {
+	areas := []doctor.Area{{Name: "settings", Check: config.examineSettings}}
+	if config.Require("database_url", "pattern_url", "rehearsal_url") == nil {
+		areas = append(areas, doctor.Area{Name: "postgres", Check: doctor.Postgres{Sandbox: config.Sandbox(), Connections: config.connections()}.Check})
+	}
+	if config.NATS.URL != "" {
+		areas = append(areas, doctor.Area{Name: "nats", Check: doctor.NATS{Org: config.Org, Connection: config.NATS.Connection}.Check})
+	}
+	if config.Notify.SMTP.Host != "" {
+		areas = append(areas, doctor.Area{Name: "email", Check: config.examineEmail})
+	}
+	return doctor.Examine(ctx, append(areas, doctor.Area{Name: "api", Check: config.examineAPI})...)
+}
+
+// connections is the most that a worker opens to Postgres: the ledger's two
+// pools, a session for each run and rehearsal, and those that watch over them.
+func (c *Config) connections() int {
+	const watching = 8
+	return 2*c.Ledger.Connections + 2*c.Calls.Concurrency + watching
+}
+
+func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {
+	notifier, notifyErr := notify.New(c.Notify)
+	var keyErr error
+	if c.SigningKey != "" {
+		_, keyErr = messages.NewSigner([]byte(c.SigningKey))
+	}
+	if n.Passed(errors.Join(c.checkForWorker(), notifyErr, notifier.Check(c.Calls.Reviewers), keyErr), correctSetting) {
+		n.OK("datacall %s, for carrier %s", Version(), c.Org)
+	}
+	if slices.ContainsFunc(c.policy().Rules, func(rule calls.Rule) bool { return rule.AnyPattern }) {
+		n.Add(doctor.Warning, "policy opens gates for SQL that nobody has read", "Remove any_pattern from policy.rules, unless this is a test stack.")
+	}
+	if c.Calls.Reviewers.Empty() {
+		n.Add(doctor.Warning, "nobody is told when a call waits for a decision", "Set calls.reviewers.email or calls.reviewers.webhooks.")
+	}
+}
+
+func (c *Config) examineEmail(ctx context.Context, n *doctor.Notes) {
+	if n.Passed(c.Notify.SMTP.Reach(ctx), "Check the host, port, tls, username and password under notify.smtp.") {
+		n.OK("%s takes the connection; no email was sent", c.Notify.SMTP.Host)
+	}
+}
+
+func (c *Config) examineAPI(ctx context.Context, n *doctor.Notes) {
+	n.KeyPair("api", c.API.Cert, c.API.Key)
+	if c.API.PlainHTTP && c.API.Cert == "" {
+		n.Add(doctor.Unchecked, "that a proxy adds TLS, as api.plain_http says", "Make sure that nothing but the proxy can reach "+c.API.Listen+".")
+	}
+	if c.Token == "" {
+		n.Add(doctor.Unchecked, "whether a worker answers at "+c.API.URL, "Set DATACALL_TOKEN to ask it.")
+		return
+	}
+	api, err := client.New(c.API.URL, c.Token, c.API.CA)
+	if !n.Passed(err, "Point api.ca at the PEM certificate of the worker's CA.") {
+		return
+	}
+	defer api.Close()
+	carrier, err := api.Carrier(ctx)
+	switch refusal, answered := errors.AsType[*client.Error](err); {
+	case answered && refusal.Status == http.StatusUnauthorized:
+		n.Add(doctor.Problem, "the worker does not know this token", "Make one with `datacall tokens create NAME --role admin --bootstrap`.")
+	case err != nil:
+		n.Add(doctor.Warning, err.Error(), "Start `datacall worker`, or correct api.url and api.ca.")
+	case carrier.Org != c.Org:
+		n.Add(doctor.Problem, fmt.Sprintf("the worker at %s is carrier %q's, and org is %q", c.API.URL, carrier.Org, c.Org), "Correct api.url or org.")
+	default:
+		n.OK("a worker answers at %s, and knows this token as %s (%s)", c.API.URL, carrier.Caller.Name, carrier.Caller.Role)
+	}
+}
