@@ -21,6 +21,9 @@ linters:
         - (*bufio.Writer).Write
         - (*bufio.Writer).WriteByte
         - (*bufio.Writer).WriteString
+        # Removing a temporary file is clean-up, and its failure changes no result.
+        - os.Remove
+        - os.RemoveAll
 
     nolintlint:
       require-explanation: true
@@ -61,13 +64,14 @@ linters:
         messages:
           list-mode: lax
           files: ["**/messages/*.go", "!$test"]
+          allow: [github.com/nats-io/nkeys]
           deny:
             - {pkg: github.com/datacall/datacall, desc: the wire contract imports nothing of ours}
             - {pkg: github.com/nats-io, desc: the wire contract does no I/O}
             - {pkg: github.com/jackc, desc: the wire contract does no I/O}
         node:
           list-mode: lax
-          files: ["**/messages/node/**", "!$test"]
+          files: ["**/messages/{node,saved,streams}/**", "!$test"]
           allow: [github.com/datacall/datacall/messages]
           deny:
             - {pkg: github.com/datacall/datacall, desc: the node's client needs only messages}

@@ -68,10 +68,10 @@ func joinBroker(t *testing.T, natsURL, org string, options ...option) *carrier {
 	config.Org, config.NATS.URL, config.API.Listen = org, natsURL, "127.0.0.1:0"
 	config.AdminURL, config.DatabaseURL, config.PatternURL, config.RehearsalURL = c.db.AdminURL, c.db.WorkerURL, c.db.PatternURL, c.db.RehearsalURL
 	config.Ledger.RetryDelay, config.ShutdownGrace = 20*time.Millisecond, 200*time.Millisecond
-	c.node = get(node.Connect(config.NATS.Connection, config.NATS.Settings))(t)
-	t.Cleanup(c.node.Close)
 	config.Token = get(worker.BootstrapToken(t.Context(), *config, client.Caller{Name: "admin", Role: client.Admin}, false))(t).Secret
 	c.start(options...)
+	c.node = get(node.Connect(config.NATS.Connection, config.NATS.Settings))(t)
+	t.Cleanup(c.node.Close)
 	return c
 }
 

@@ -15,7 +15,7 @@ import (
 
 const (
 	// rosterPage bounds the items looked at for one answer.
-	rosterPage = 500
+	rosterPage = 200
 	// repairInterval is how often Serve recreates streams and consumers that have gone.
 	repairInterval = 5 * time.Second
 )
@@ -75,43 +75,32 @@ func (c *Client) repair(ctx context.Context) error {
 	return err
 }
 
-// answerRoster lists the items of the calls that the carrier has not reported as closed.
+// answerRoster lists every notice, and the versions that the carrier has not reported as closed.
 func (c *Client) answerRoster(ctx context.Context, org string, question messages.Question) ([]byte, error) {
 	var answer messages.Answer
-	var items []messages.RosterItem
+	out, _ := c.js.Stream(ctx, messages.Subjects(org).OutStream()) // Without it nothing counts as closed, which is safe.
+	seen := 0
 	err := c.scan(ctx, rosterStream, itemPrefix+org+".>", question.After+1, true, func(message jetstream.Msg) error {
-		key := parseItem(message.Subject())
-		items = append(items, messages.RosterItem{
-			Key: strings.TrimPrefix(message.Subject(), itemPrefix+org+"."), Kind: key.kind, CallID: key.id,
-			SHA256: messages.Digest(message.Headers().Get(headerDigest)),
-		})
-		if len(items) < rosterPage {
+		if key := parseItem(message.Subject()); key.kind != messages.InboundCall || out == nil || !isClosed(ctx, out, key) {
+			answer.Items = append(answer.Items, messages.RosterItem{
+				Key: strings.TrimPrefix(message.Subject(), itemPrefix+org+"."), Kind: key.kind, CallID: key.id,
+				SHA256: messages.Digest(message.Headers().Get(headerDigest)),
+			})
+		}
+		if seen++; seen < rosterPage {
 			return nil
 		}
 		meta, _ := message.Metadata() // scan has read it already.
 		answer.Next = meta.Sequence.Stream
 		return errStop
 	})
-	if err != nil {
-		return nil, err
-	}
-	subjects := messages.Subjects(org)
-	out, _ := c.js.Stream(ctx, subjects.OutStream()) // Without it nothing counts as closed, which is safe.
-	lastClosed := map[string]int{}
-	for _, item := range items {
-		closed, known := lastClosed[item.CallID]
-		if !known && out != nil {
-			var event messages.Event
-			if message, _ := last(ctx, out, subjects.Events(item.CallID)); message != nil && messages.Decode(message.Data, &event) == nil && event.State == messages.StateClosed {
-				closed = event.Version
-			}
-			lastClosed[item.CallID] = closed
-		}
-		if parseItem(itemPrefix+org+"."+item.Key).version() != closed {
-			answer.Items = append(answer.Items, item)
-		}
-	}
-	return messages.Encode(&answer), nil
+	return messages.Encode(&answer), err
+}
+
+func isClosed(ctx context.Context, out jetstream.Stream, key itemKey) bool {
+	var event messages.Event
+	message, _ := last(ctx, out, messages.Subjects(key.org).Events(key.id))
+	return message != nil && messages.Decode(message.Data, &event) == nil && event.State == messages.StateClosed && event.Version >= key.version()
 }
 
 func (c *Client) answerFetch(ctx context.Context, org string, question messages.Question) ([]byte, error) {

@@ -47,7 +47,9 @@ func (s *Service) refresh(ctx context.Context) (*client.Refreshed, error) {
 			found.Fetched++
 		}
 		for _, item := range roster.Items {
-			calls[item.CallID] = true
+			if item.Kind == messages.InboundCall {
+				calls[item.CallID] = true
+			}
 		}
 		if roster.Next <= after {
 			found.Outstanding = len(calls)

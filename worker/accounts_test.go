@@ -1,0 +1,81 @@
+package worker_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/node"
+	"github.com/datacall/datacall/messages/streams"
+)
+
+func TestShippedAccountsKeepCarriersApart(t *testing.T) {
+	t.Parallel()
+	shipped := string(get(os.ReadFile("../deploy/nats/accounts.conf"))(t))
+	address := startBroker(t, "NODE_PASSWORD: n\nCARRIER_ACME_PASSWORD: acme\nCARRIER_BRISK_PASSWORD: brisk\n"+shipped)
+	hosted := get(node.Connect(streams.Connection{URL: "nats://node:n@" + address}, streams.Settings{}))(t)
+	t.Cleanup(hosted.Close)
+	join := func(org string, pull bool) *carrier {
+		for line := range strings.Lines(node.AccountSettings(org)) {
+			if !strings.HasPrefix(line, "#") {
+				contains(t, shipped, strings.TrimSpace(line))
+			}
+		}
+		must(t, hosted.Enrol(t.Context(), node.Carrier{Org: org, Pull: pull}))
+		c := joinBroker(t, fmt.Sprintf("nats://carrier-%s:%[1]s@%s", org, address), org)
+		c.node = hosted
+		return c
+	}
+	acme, brisk := join("acme", false), join("brisk", true)
+	overheard := brisk.wiretap()
+
+	// Everything a worker does works, though it may create nothing.
+	acme.publish(newCall("c", "SELECT 'acme-' || 'secret'"))
+	acme.pass("c", messages.StateOffered, messages.ActionApprove)
+	acme.pass("c", messages.StateHeld, messages.ActionSend)
+	acme.receive("c")
+	acme.awaitCount(`SELECT count(*) FROM datacall.inbox`, 2)
+	equal(t, "acme answers the node", get(hosted.Standing(t.Context(), acme.published("c")))(t).Online, true)
+	brisk.serveRoster()
+	brisk.publish(newCall("b", "SELECT 1"))
+	equal(t, "brisk fetched", get(brisk.api.Refresh(t.Context()))(t).Fetched, 1)
+	for _, message := range overheard() {
+		if strings.Contains(message.Subject+string(message.Data), "acme") {
+			t.Fatalf("brisk overheard %s", message.Subject)
+		}
+	}
+
+	conn, js := brisk.raw()
+	theirs := messages.Subjects("acme")
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	forged := messages.Encode(&messages.Event{Org: "acme", CallID: "c", Seq: 7, Kind: messages.EventState, State: messages.StateReleased, Version: 1, Run: 1, At: time.Now()})
+	for _, subject := range []string{
+		theirs.Events("c"), theirs.In("c", messages.InboundNotice), theirs.Ask(messages.AskRoster), theirs.Ask(messages.AskStatus), "datacall-roster.carrier.acme",
+		messages.Subjects("brisk").In("own", messages.InboundCall),
+		"$JS.API.STREAM.MSG.GET." + theirs.OutStream(), "$JS.API.STREAM.PURGE." + theirs.OutStream(), "$JS.API.CONSUMER.MSG.NEXT." + theirs.InStream() + ".worker",
+	} {
+		if reply, err := conn.RequestWithContext(ctx, subject, forged); err == nil && !strings.Contains(string(reply.Data), "not enabled") {
+			t.Errorf("%s answered brisk with %s", subject, reply.Data)
+		}
+	}
+	if _, err := js.CreateConsumer(ctx, theirs.OutStream(), jetstream.ConsumerConfig{}); err == nil {
+		t.Error("brisk made a consumer of acme's results")
+	}
+	if _, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "OWN"}); err == nil {
+		t.Error("brisk made a stream")
+	}
+	acme.awaitEvents("c", "offered approved running held sent received")
+
+	acme.pass("c", messages.StateReceived, messages.ActionWithhold)
+	acme.awaitEvents("c", "offered approved running held sent received withheld")
+	acme.config.NATS.URL = "nats://node:n@" + address
+	acme.awaitResultMessages("c", 0)
+	acme.awaitIntake()
+}

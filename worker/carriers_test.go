@@ -1,0 +1,81 @@
+package worker_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/node"
+	"github.com/datacall/datacall/worker"
+	"github.com/datacall/datacall/worker/calls"
+)
+
+func additiveCall(id, sql string) *messages.Call {
+	call := newCall(id, sql)
+	call.Pattern.Results = []messages.ResultSpec{{Keys: []string{"state"}, Count: "n", Additive: []string{"n", "premium"}}}
+	return call
+}
+
+const byState = `SELECT state, count(*) AS n, sum(premium_amount) AS premium, avg(premium_amount) AS mean FROM personal_auto_policy GROUP BY 1`
+
+// It is not parallel, since it takes most of the shared server's connections.
+func TestThirtyCarriersWithOneOffline(t *testing.T) {
+	broker := localtest.NewNATS(t)
+	var carriers []*carrier
+	for i := range 30 {
+		c := joinBroker(t, broker.URL(), fmt.Sprintf("c%02d", i), gatesOpen, func(config *worker.Config) {
+			config.Ledger.Connections, config.Calls.Concurrency = 1, 1
+			if config.Org == "c01" {
+				config.Policy.Rules[0].Gates = []messages.Action{messages.ActionApprove, messages.ActionSend}
+			} else if config.Org == "c02" {
+				config.Policy.MinCell = calls.MinCell{Size: 2, Action: calls.CellSuppress}
+			}
+		})
+		c.exec(`INSERT INTO personal_auto_policy (state, premium_amount) VALUES ('ND', 0.10), ('ND', 9007199254740993.01), ('SD', 0.2)`)
+		must(t, c.node.Enrol(t.Context(), node.Carrier{Org: c.config.Org, Key: get(c.api.Carrier(t.Context()))(t).SigningKey}))
+		carriers = append(carriers, c)
+	}
+	offline, suppressing, hosted := carriers[0], carriers[2], carriers[3].node
+	offline.stop()
+	for _, c := range carriers {
+		c.publish(additiveCall("all", byState))
+	}
+	suppressing.pass("all", messages.StateHeld, messages.ActionSend)
+	suppressing.receive("all")
+	suppressing.pass("all", messages.StateReceived, messages.ActionRelease)
+	for _, c := range carriers[3:] {
+		c.receive("all")
+		c.await("all", messages.StateReleased)
+	}
+
+	recipients := get(hosted.Recipients(t.Context(), "all"))(t)
+	sum := get(hosted.Combine(t.Context(), recipients, patience))(t)
+	equal(t, "sum", asCSV(t, sum.Result), "state,n,premium\nND,56,252201579132747807.08\nSD,27,5.4\n")
+	equal(t, "who", fmt.Sprint(len(sum.Included), sum.Missing, sum.Suppressed, sum.Dropped, sum.Omissions),
+		"28 [c00 (unacknowledged) c01 (not released)] [c02] [mean] {0 1 0}")
+	standings := get(hosted.Standings(t.Context(), recipients))(t)
+	equal(t, "standings", fmt.Sprintln(len(standings), standings[0].State, standings[0].Online, standings[29].State), "30 unacknowledged false released\n")
+
+	offline.start()
+	offline.await("all", messages.StateSent)
+}
+
+func TestCombineRefusesWhatCannotBeAdded(t *testing.T) {
+	a := newCarrier(t, gatesOpen)
+	b := joinBroker(t, a.broker.URL(), "brisk", gatesOpen)
+	combine := func(id string, forA, forB *messages.Call) string {
+		for c, call := range map[*carrier]*messages.Call{a: forA, b: forB} {
+			c.publish(call)
+			c.receive(id)
+			c.await(id, messages.StateReleased)
+		}
+		_, err := a.node.Combine(t.Context(), get(a.node.Recipients(t.Context(), id))(t), time.Second)
+		return fmt.Sprint(err)
+	}
+	contains(t, combine("mixed", additiveCall("mixed", byState), version(additiveCall("mixed", byState), 2)), "mixed versions")
+	contains(t, combine("plain", newCall("plain", byState), newCall("plain", byState)), "no additive column")
+	const nan = `SELECT 'ND' AS state, 1 AS n, 'NaN'::numeric AS premium`
+	contains(t, combine("nan", additiveCall("nan", nan), additiveCall("nan", nan)), `cannot add "NaN"`)
+}

@@ -1,0 +1,206 @@
+package ledger_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+func TestMain(m *testing.M) { localtest.Main(m) }
+
+// The lease is long, so that anything which waited for a poll would time out.
+var options = ledger.Options{Lease: time.Hour, RetryDelay: time.Millisecond, Connections: 4}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, url string) *ledger.Ledger {
+	l, err := ledger.Open(t.Context(), url, options, zerolog.Nop())
+	must(t, err)
+	t.Cleanup(l.Close)
+	return l
+}
+
+func run(t *testing.T, l *ledger.Ledger, kinds ...ledger.Kind) {
+	var running sync.WaitGroup
+	running.Go(func() { l.Run(t.Context(), kinds...) })
+	t.Cleanup(running.Wait)
+}
+
+func change(t *testing.T, l *ledger.Ledger, edit func(*ledger.Tx)) {
+	t.Helper()
+	must(t, l.Transact(t.Context(), func(tx *ledger.Tx) error {
+		edit(tx)
+		return nil
+	}))
+}
+
+func next[T any](t *testing.T, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(40 * time.Second):
+		t.Fatal("nothing happened")
+	}
+	return value
+}
+
+func TestWorkersStartingTogetherMigrateOnce(t *testing.T) {
+	url := localtest.NewHDS(t).WorkerURL
+	var group errgroup.Group
+	for range 4 {
+		group.Go(func() error {
+			l, err := ledger.Open(t.Context(), url, options, zerolog.Nop())
+			if err == nil {
+				l.Close()
+			}
+			return err
+		})
+	}
+	must(t, group.Wait())
+
+	l, step := open(t, url), &fstest.MapFile{Data: []byte("-- +goose Up\nSELECT 1;")}
+	must(t, l.Migrate(t.Context(), "x", fstest.MapFS{"migrations/1_a.sql": step, "migrations/2_b.sql": step}))
+	if err := l.Migrate(t.Context(), "x", fstest.MapFS{"migrations/1_a.sql": step}); !strings.Contains(fmt.Sprint(err), "upgrade") {
+		t.Fatalf("an older program opened a newer ledger: %v", err)
+	}
+}
+
+func TestOnlyOrdinaryErrorsUseUpAttempts(t *testing.T) {
+	url := localtest.NewHDS(t).WorkerURL
+	plain := errors.New("plain")
+	scripts := map[string][]error{
+		"exhausted": {plain, ledger.Outage(plain), ledger.Interrupted(plain), plain, ledger.Outage(plain), plain},
+		"permanent": {plain, ledger.Permanent(plain)},
+		"breaking":  slices.Repeat([]error{ledger.Interrupted(plain)}, 23),
+		"panicking": {},
+	}
+	ended := make(chan string, len(scripts))
+	run(t, open(t, url), ledger.Kind{
+		Name: "k", Concurrency: 2, Attempts: 3,
+		Work: func(_ context.Context, job *ledger.Job) error { return scripts[job.Key][job.Attempt-1] },
+		GiveUp: func(_ context.Context, tx *ledger.Tx, job *ledger.Job, _ error) error {
+			tx.OnCommit(func() { ended <- fmt.Sprint(job.Key, " ", job.Attempt) })
+			return nil
+		},
+	})
+	// Scheduled by another worker, which has only NOTIFY to say so.
+	scheduler := open(t, url)
+	run(t, scheduler)
+	var got []string
+	for key := range scripts {
+		change(t, scheduler, func(tx *ledger.Tx) { tx.Schedule(ledger.Task{Kind: "k", Key: key}) })
+		got = append(got, next(t, ended))
+	}
+	slices.Sort(got)
+	if want := "[breaking 23 exhausted 6 panicking 3 permanent 2]"; fmt.Sprint(got) != want {
+		t.Fatalf("got %v, want %s", got, want)
+	}
+}
+
+func TestStaleHolderCannotCommit(t *testing.T) {
+	url := localtest.NewHDS(t).WorkerURL
+	l := open(t, url)
+	started, resume, committed := make(chan int), make(chan struct{}), make(chan error)
+	run(t, l, ledger.Kind{Name: "k", Concurrency: 1, Work: func(ctx context.Context, job *ledger.Job) error {
+		started <- job.Attempt
+		<-resume
+		err := job.Complete(context.WithoutCancel(ctx), func(tx *ledger.Tx) error {
+			tx.Queue(`INSERT INTO facts VALUES ($1, '')`, fmt.Sprint("by ", job.Attempt))
+			return nil
+		})
+		committed <- err
+		return err
+	}})
+	change(t, l, func(tx *ledger.Tx) { tx.Schedule(ledger.Task{Kind: "k"}) })
+	next(t, started)
+	change(t, l, func(tx *ledger.Tx) { tx.Schedule(ledger.Task{Kind: "k"}) })
+	close(resume)
+	if err := next(t, committed); !errors.Is(err, ledger.ErrLeaseLost) {
+		t.Fatalf("the stale attempt got %v", err)
+	}
+	successor := next(t, started)
+	must(t, next(t, committed))
+	if got := localtest.Value[string](t, url, `SELECT string_agg(name, ',') FROM datacall.facts`); got != fmt.Sprint("by ", successor) {
+		t.Fatalf("committed: %s", got)
+	}
+}
+
+// narrowBroker holds one message, and takes no other until that one is purged.
+type narrowBroker struct {
+	mu     sync.Mutex
+	stored string
+	seen   chan string
+}
+
+func (*narrowBroker) Connected() bool { return true }
+
+func (b *narrowBroker) Publish(_ context.Context, _ string, message ledger.Message) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case message.Subject == "oversized":
+		return ledger.ErrUnpublishable
+	case b.stored != "":
+		return errors.New("full")
+	case strings.HasPrefix(message.Subject, "large."):
+		b.stored = message.Subject
+	}
+	b.seen <- message.Subject
+	return nil
+}
+
+func (b *narrowBroker) Purge(_ context.Context, prefix string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if strings.HasPrefix(b.stored, prefix) {
+		b.stored = ""
+	}
+	return nil
+}
+
+func TestRelayKeepsOrderAndIsNeverBlockedForGood(t *testing.T) {
+	url := localtest.NewHDS(t).WorkerURL
+	l, broker := open(t, url), &narrowBroker{seen: make(chan string, 10)}
+	relay, err := l.Relay(t.Context(), broker)
+	must(t, err)
+	run(t, l, relay)
+	publish := func(tx *ledger.Tx, subjects ...string) {
+		for _, subject := range subjects {
+			tx.Publish(ledger.Message{Lane: "a", Subject: subject})
+		}
+	}
+	change(t, l, func(tx *ledger.Tx) { publish(tx, "first", "oversized", "large.1", "waiting", "large.2") })
+	got := []string{next(t, broker.seen), next(t, broker.seen)}
+	change(t, l, func(tx *ledger.Tx) {
+		tx.Recall("a", "large.")
+		publish(tx, "last")
+	})
+	for got[len(got)-1] != "last" {
+		got = append(got, next(t, broker.seen))
+	}
+	// large.2 may have been on its way when it was recalled, and is then purged in turn.
+	got = slices.DeleteFunc(got, func(subject string) bool { return subject == "large.2" })
+	if want := "[first large.1 waiting last]"; fmt.Sprint(got) != want || broker.stored != "" {
+		t.Fatalf("got %v with %q stored, want %s", got, broker.stored, want)
+	}
+	if got := localtest.Value[string](t, url, `SELECT subject FROM datacall.unpublishable`); got != "oversized" {
+		t.Fatalf("set aside: %s", got)
+	}
+}

@@ -1,0 +1,94 @@
+package worker_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker"
+	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/client"
+)
+
+func TestRuleOpensGatesOnlyForApprovedPatternsWithItsLabels(t *testing.T) {
+	c := newCarrier(t, func(config *worker.Config) {
+		config.Policy.Rules = []calls.Rule{{Gates: []messages.Action{messages.ActionApprove}, Requester: "ND"}}
+	})
+	offer := func(id, sql, requester string) {
+		call := newCall(id, sql)
+		call.Requester = requester
+		c.publish(call)
+		c.awaitIntake()
+	}
+	offer("first", "SELECT 1", "ND")
+	c.pass("first", messages.StateOffered, messages.ActionApprove)
+	offer("same", "SELECT 1", "ND")
+	equal(t, "approver", c.await("same", messages.StateHeld).ApprovedBy, "policy")
+	offer("changed", "SELECT 2", "ND")
+	offer("stranger", "SELECT 1", "SD")
+
+	// Declining a result takes the pattern's standing away.
+	get(c.decide("same", messages.ActionDecline, client.Decision{Reason: "too fine", Digest: c.await("same", messages.StateHeld).Digest}))(t)
+	offer("after", "SELECT 1", "ND")
+	for _, id := range []string{"changed", "stranger", "after"} {
+		equal(t, id, get(c.api.Call(t.Context(), id, 0))(t).State, messages.StateOffered)
+	}
+}
+
+func TestMisleadingPoliciesAreRefused(t *testing.T) {
+	for says, policy := range map[string]calls.Policy{
+		"gates must":      {Rules: []calls.Rule{{Gates: []messages.Action{"aprove"}}}},
+		"cannot narrow":   {Rules: []calls.Rule{{Gates: calls.Gates, AnyPattern: true, Requester: "ND"}}},
+		"separate_sender": {Rules: []calls.Rule{{Gates: calls.Gates}}, SeparateSender: true},
+		"min_cell":        {MinCell: calls.MinCell{Action: calls.CellSuppress}},
+	} {
+		contains(t, fmt.Sprint(policy.Check()), says)
+	}
+}
+
+func TestMinimumCellSizeAlwaysWaitsForAPerson(t *testing.T) {
+	for action, want := range map[calls.CellAction]string{
+		calls.CellHold:     "k,n\na,5\nb,4\nc,0\nd,\n0 {5 2 false}",
+		calls.CellSuppress: "k,n\na,5\nc,0\n2 {5 2 true}",
+	} {
+		t.Run(string(action), func(t *testing.T) {
+			c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Policy.MinCell = calls.MinCell{Size: 5, Action: action} })
+			for id, sql := range map[string]string{
+				"small":     `SELECT * FROM (VALUES ('a', 5), ('b', 4), ('c', 0), ('d', NULL)) AS v (k, n)`,
+				"large":     `SELECT 'a' AS k, 5 AS n`,
+				"uncounted": `SELECT 'a' AS k, 1 AS other`,
+			} {
+				call := newCall(id, sql)
+				if id != "uncounted" {
+					call.Pattern.Results = []messages.ResultSpec{{Count: "n"}}
+				}
+				c.publish(call)
+			}
+			c.await("large", messages.StateSent)
+			contains(t, strings.Join(c.await("uncounted", messages.StateHeld).CurrentRun().Holds, ""), "no count column")
+			contains(t, strings.Join(c.pass("small", messages.StateHeld, messages.ActionSend).CurrentRun().Holds, ""), "minimum cell size of 5")
+			delivery, csv := c.receive("small")
+			equal(t, "result", fmt.Sprint(csv, delivery.Suppressed, " ", *delivery.Manifest.SmallCells), want)
+			c.awaitIntake()
+			c.await("small", messages.StateReceived)
+		})
+	}
+}
+
+func TestSeparateSender(t *testing.T) {
+	c := newCarrier(t, func(config *worker.Config) {
+		config.Policy = calls.Policy{SeparateSender: true, Rules: []calls.Rule{{Gates: []messages.Action{messages.ActionApprove}}}}
+	})
+	bob := c.as("bob", client.Reviewer)
+	for _, id := range []string{"by-hand", "by-policy"} {
+		if c.publish(newCall(id, "SELECT 1")); id == "by-hand" {
+			c.pass(id, messages.StateOffered, messages.ActionApprove)
+		}
+		c.await(id, messages.StateHeld)
+		_, err := c.decide(id, messages.ActionSend, client.Decision{})
+		refused(t, err, http.StatusForbidden, "someone else")
+		equal(t, "sender", get(bob.Decide(t.Context(), id, messages.ActionSend, client.Decision{}))(t).CurrentRun().SentBy, "bob")
+	}
+}
