@@ -28,6 +28,8 @@ func AccountSettings(org string) string {
 		fmt.Fprintf(&exports, "{service: %q, accounts: [\"CARRIER_%s\"]%s}\n", service.subject, org, service.replies)
 		fmt.Fprintf(&imports, "    {service: {account: NODE, subject: %q}}\n", service.subject)
 	}
+	// Unless this subject is taken, the server answers every JetStream request of the account itself, with "not enabled".
+	fmt.Fprintf(&imports, "    {service: {account: NODE, subject: %q}, to: \"$JS.API.INFO\"}\n", "$JS.API.STREAM.INFO."+s.OutStream())
 	return fmt.Sprintf(`# In accounts.NODE.exports:
 %[2]s
 # In accounts.NODE.imports:

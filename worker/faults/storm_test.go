@@ -160,6 +160,8 @@ var faults = map[string]func(*stage){
 	},
 	// The limit leaves room for what arrives while it is being set: a lower one would delete messages.
 	"stream full": func(s *stage) {
+		unlimited := func(*jetstream.StreamInfo) int64 { return -1 }
+		s.limitOutStream(unlimited) // Waits for the stream, which the last fault may have wiped.
 		for _, worker := range s.workers {
 			worker.signal(syscall.SIGSTOP)
 		}
@@ -172,7 +174,7 @@ var faults = map[string]func(*stage){
 		}
 		s.publish(large(-len(s.calls)), large(-len(s.calls)-1))
 		s.pause()
-		s.limitOutStream(func(*jetstream.StreamInfo) int64 { return -1 })
+		s.limitOutStream(unlimited)
 	},
 }
 

@@ -25,6 +25,7 @@ func (l *Ledger) Run(ctx context.Context, kinds ...Kind) {
 	for _, kind := range kinds {
 		dispatchers.Go(func() { l.dispatch(ctx, kind, held) })
 	}
+	<-ctx.Done()
 	dispatchers.Wait()
 	stop()
 	support.Wait()
