@@ -76,12 +76,17 @@ const (
 	cannotConnectNow      = "57P03"
 )
 
-// passes reports an error that comes from the server's circumstances. A RAISE
-// that borrows such a code does not.
+// PassingError is a statement's error that another attempt may not meet. Its own text is safe to log.
+type PassingError struct {
+	// Cause is for the carrier's eyes alone, once the attempts have run out.
+	Cause *PatternError
+}
+
+func (e *PassingError) Error() string { return "the pattern met a passing database fault" }
+
+// passes goes by SQLSTATE alone, since a function may catch a deadlock and raise
+// it again. A pattern that borrows such a code gains only its counted attempts.
 func passes(raised *pgconn.PgError) bool {
-	if raised.Routine == "exec_stmt_raise" {
-		return false
-	}
 	switch raised.Code {
 	case "40001", "40P01", // serialization failure, deadlock
 		"53000", "53100", "53200", "53300", // resources, disk, memory, connections

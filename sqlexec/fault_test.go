@@ -36,8 +36,11 @@ var sleeper = fmt.Sprintf(unstoppable, "perform pg_sleep(60);")
 func TestAPatternCannotFakeAnOutage(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Limits{})
-	for _, code := range []string{"57P01", "57P03", "08006", "40001", "53300"} {
+	for _, code := range []string{"57P01", "57P03", "08006"} {
 		f.expectFailure(t, extract(fmt.Sprintf("do $$ begin raise 'x' using errcode = '%s'; end $$", code)), code)
+	}
+	for _, code := range []string{"40001", "53300"} {
+		expectFault(t, <-f.start(t.Context(), fmt.Sprintf("do $$ begin raise 'x' using errcode = '%s'; end $$", code)), Passing)
 	}
 	for range 10 {
 		expectFault(t, <-f.start(t.Context(), "select pg_terminate_backend(pg_backend_pid()), pg_sleep(5)"), Passing)
@@ -61,7 +64,7 @@ func TestADeadlockPassesAndQuotesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	err := errors.Join(<-first, <-second)
-	if expectFault(t, err, Passing); err.Error() != "the pattern met a passing database fault (SQLSTATE 40P01)" {
+	if expectFault(t, err, Passing); err.Error() != "the pattern met a passing database fault" {
 		t.Errorf("got %v", err)
 	}
 }

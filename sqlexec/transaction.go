@@ -142,7 +142,7 @@ func (t *transaction) explain(parent context.Context, err error) error {
 	case isFatal(raised):
 		return &faultError{Passing, fmt.Errorf("the pattern's backend was ended (SQLSTATE %s)", raised.Code)}
 	case passes(raised):
-		return &faultError{Passing, fmt.Errorf("the pattern met a passing database fault (SQLSTATE %s)", raised.Code)}
+		return &faultError{Passing, &PassingError{raisedError(raised, t.current)}}
 	}
 	return raisedError(raised, t.current)
 }

@@ -1,14 +1,14 @@
 package worker_test
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
@@ -33,7 +33,7 @@ func TestShippedAccountsKeepCarriersApart(t *testing.T) {
 		return c
 	}
 	acme, brisk := join("acme", false), join("brisk", true)
-	overheard := brisk.wiretap()
+	overheard, hangUp := brisk.wiretap()
 
 	// Everything a worker does works, though it may create nothing.
 	acme.publish(newCall("c", "SELECT 'acme-' || 'secret'"))
@@ -50,26 +50,20 @@ func TestShippedAccountsKeepCarriersApart(t *testing.T) {
 			t.Fatalf("brisk overheard %s", message.Subject)
 		}
 	}
+	hangUp()
 
-	conn, js := brisk.raw()
+	conn, _ := brisk.raw()
 	theirs := messages.Subjects("acme")
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
 	forged := messages.Encode(&messages.Event{Org: "acme", CallID: "c", Seq: 7, Kind: messages.EventState, State: messages.StateReleased, Version: 1, Run: 1, At: time.Now()})
 	for _, subject := range []string{
 		theirs.Events("c"), theirs.In("c", messages.InboundNotice), theirs.Ask(messages.AskRoster), theirs.Ask(messages.AskStatus), "datacall-roster.carrier.acme",
 		messages.Subjects("brisk").In("own", messages.InboundCall),
 		"$JS.API.STREAM.MSG.GET." + theirs.OutStream(), "$JS.API.STREAM.PURGE." + theirs.OutStream(), "$JS.API.CONSUMER.MSG.NEXT." + theirs.InStream() + ".worker",
+		"$JS.API.CONSUMER.CREATE." + theirs.OutStream(), "$JS.API.STREAM.CREATE.OWN", "$JS.API.STREAM.NAMES",
 	} {
-		if reply, err := conn.RequestWithContext(ctx, subject, forged); err == nil && !strings.Contains(string(reply.Data), "not enabled") {
-			t.Errorf("%s answered brisk with %s", subject, reply.Data)
+		if _, err := conn.Request(subject, forged, patience); !errors.Is(err, nats.ErrNoResponders) {
+			t.Errorf("%s reached something: %v", subject, err)
 		}
-	}
-	if _, err := js.CreateConsumer(ctx, theirs.OutStream(), jetstream.ConsumerConfig{}); err == nil {
-		t.Error("brisk made a consumer of acme's results")
-	}
-	if _, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "OWN"}); err == nil {
-		t.Error("brisk made a stream")
 	}
 	acme.awaitEvents("c", "offered approved running held sent received")
 

@@ -88,7 +88,8 @@ func TestOtherHDSVersionIsRefusedWithTheReason(t *testing.T) {
 func TestPassingFaultsAreRetriedAndCounted(t *testing.T) {
 	c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Calls.Attempts = 3 })
 	for id, sql := range map[string]string{
-		"suicide": `SELECT pg_terminate_backend(pg_backend_pid())`,
+		"deadlock": `DO $$ BEGIN RAISE 'again' USING ERRCODE = '40P01'; END $$; SELECT 1`,
+		"suicide":  `SELECT pg_terminate_backend(pg_backend_pid())`,
 	} {
 		c.publish(newCall(id, sql))
 		equal(t, id+" attempts", c.await(id, messages.StateFailed).CurrentRun().Attempts, 3)
@@ -160,4 +161,20 @@ func TestProbes(t *testing.T) {
 	})
 	status, _ := c.fetch("/healthz")
 	equal(t, "/healthz", status, http.StatusOK)
+}
+
+func TestResultWithExcludedRecordsWaitsWhateverThePolicy(t *testing.T) {
+	c := newCarrier(t, gatesOpen)
+	c.exec(`INSERT INTO personal_auto_policy (months_covered) SELECT n % 30000 FROM generate_series(1, 30001) n`)
+	// Pages are stored before the bad record is met, and one row is too large for any.
+	c.publish(newCall("c", `SELECT md5(months_covered::text), 1 / months_covered, repeat('x', 2000000 * (months_covered = 7)::int) FROM personal_auto_policy`))
+	held := c.await("c", messages.StateHeld)
+	equal(t, "excluded", held.Excluded, 2)
+	contains(t, fmt.Sprint(held.CurrentRun().ExcludedRecords), "id=30000", "division by zero", "larger than a page")
+	c.pass("c", messages.StateHeld, messages.ActionSend)
+	delivery, _ := c.receive("c")
+	equal(t, "manifest", fmt.Sprint(delivery.Excluded, delivery.Sets[0].Rows), "2 29999")
+	equal(t, "pages kept", c.count(`SELECT count(*) FROM datacall.parts`), delivery.PageCount())
+	c.awaitIntake()
+	c.await("c", messages.StateReceived)
 }

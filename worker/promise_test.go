@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +17,7 @@ import (
 )
 
 // wiretap records every message that crosses the broker, on any subject.
-func (c *carrier) wiretap() (heard func() []*nats.Msg) {
+func (c *carrier) wiretap() (heard func() []*nats.Msg, hangUp func()) {
 	conn, _ := c.raw()
 	subscription := get(conn.SubscribeSync(">"))(c.t)
 	must(c.t, conn.Flush())
@@ -27,14 +28,15 @@ func (c *carrier) wiretap() (heard func() []*nats.Msg) {
 			all = append(all, get(subscription.NextMsg(time.Second))(c.t))
 		}
 		return all
-	}
+	}, func() { must(c.t, errors.Join(subscription.Unsubscribe(), conn.Flush())) }
 }
 
 func TestNothingFromTheDataLeavesBeforeSend(t *testing.T) {
 	const mark = "MARKED7391"
 	c := newCarrier(t)
 	c.exec(`INSERT INTO personal_auto_policy (territory) VALUES ('` + mark + `'), ('1')`)
-	heard, viewer := c.wiretap(), c.as("viewer", client.Viewer)
+	heard, _ := c.wiretap()
+	viewer := c.as("viewer", client.Viewer)
 	const value = `(SELECT max(territory) FROM personal_auto_policy)`
 	raise := func(level, code string) string {
 		return fmt.Sprintf(`DO $$ BEGIN RAISE %s '%%', %s USING ERRCODE = '%s', HINT = %[2]s; END $$; SELECT 1`, level, value, code)
@@ -46,16 +48,14 @@ func TestNothingFromTheDataLeavesBeforeSend(t *testing.T) {
 		"rows":     {`SELECT territory FROM personal_auto_policy`, messages.StateHeld},
 		"column":   {`DO $$ BEGIN EXECUTE format('CREATE TABLE t (%I int)', ` + value + `); END $$; SELECT * FROM t`, messages.StateHeld},
 		"notice":   {raise("WARNING", "01000"), messages.StateHeld},
-		"excluded": {`SELECT territory::int FROM personal_auto_policy`, ""},
+		"excluded": {`SELECT territory::int FROM personal_auto_policy`, messages.StateHeld},
 		"error":    {raise("EXCEPTION", "P0001"), messages.StateFailed},
 		"retried":  {raise("EXCEPTION", "40001"), messages.StateFailed},
 		"outage":   {raise("EXCEPTION", "57P01"), messages.StateFailed},
 	} {
 		c.publish(newCall(id, pattern.sql))
 		c.pass(id, messages.StateOffered, messages.ActionApprove)
-		ended := c.awaitCall(id, func(call *client.Call) bool {
-			return call.CurrentRun() != nil && (pattern.end == "" || call.State == pattern.end)
-		})
+		ended := c.await(id, pattern.end)
 		if ended.State == messages.StateFailed {
 			contains(t, ended.CurrentRun().Error, mark)
 		}
@@ -108,7 +108,7 @@ func TestNoMessageOpensAGate(t *testing.T) {
 	c.receive("received")
 
 	conn, _ := c.raw()
-	heard := c.wiretap()
+	heard, _ := c.wiretap()
 	for id, state := range waiting {
 		digest := c.await(id, state).Digest
 		bodies := [][]byte{

@@ -9,6 +9,7 @@ type callsCommand struct {
 	List     callsList    `cmd:"" help:"List calls, newest first."`
 	Show     callsShow    `cmd:"" help:"Show a call: its purpose, SQL, rehearsal and outcome."`
 	Refresh  callsRefresh `cmd:"" help:"Ask the node for outstanding calls, and fetch those that are missing."`
+	Rehearse callsDecide  `cmd:"" help:"Rehearse a call again, as after exposing a table."`
 	Like     callsDecide  `cmd:"" help:"Tell the node that the carrier likes a call. This authorizes no SQL."`
 	Unlike   callsDecide  `cmd:"" help:"Take a like back."`
 	Consent  callsDecide  `cmd:"" help:"Tell the node that the carrier means to take part. This authorizes no SQL."`

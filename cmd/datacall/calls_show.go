@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 )
@@ -26,6 +27,12 @@ func (c *callsShow) Run(a *app) error {
 			for _, script := range call.Pattern.Scripts() {
 				section("SQL: "+script.Name, script.SQL)
 			}
+		}
+		if call.Rehearsal != nil {
+			say("")
+			showRehearsal(call.Rehearsal)
+		} else if call.State == messages.StateOffered {
+			say("\nIts rehearsal is under way.")
 		}
 		showPrecedent(call.Precedent)
 		for _, run := range call.Runs {

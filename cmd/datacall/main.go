@@ -29,6 +29,7 @@ type commandLine struct {
 	Whoami whoamiCommand `cmd:"" group:"Set up" help:"Show the carrier's id and signing key, and this token's role."`
 
 	Run   runCommand   `cmd:"" group:"Patterns" help:"Run a pattern in the sandbox. Nothing is sent."`
+	Check checkCommand `cmd:"" group:"Patterns" help:"Rehearse a pattern on empty tables."`
 	Rules rulesCommand `cmd:"" group:"Patterns" help:"Read the rules that patterns share."`
 
 	Calls callsCommand `cmd:"" group:"Calls" help:"The carrier's side of a call."`

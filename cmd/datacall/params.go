@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/script"
 )
 
 // paramFlags are shared by every command that takes parameters.
@@ -21,4 +22,19 @@ func (f paramFlags) arguments() (messages.Arguments, error) {
 		arguments[name] = value
 	}
 	return arguments, nil
+}
+
+// patternFlags name a pattern file, with values for its parameters.
+type patternFlags struct {
+	File   string     `arg:"" name:"pattern" help:"A .sql, .yaml or openIDL .json file."`
+	Params paramFlags `embed:""`
+}
+
+func (f patternFlags) load() (*messages.Pattern, messages.Arguments, error) {
+	arguments, err := f.Params.arguments()
+	if err != nil {
+		return nil, nil, err
+	}
+	pattern, err := script.Load(f.File)
+	return pattern, arguments, err
 }

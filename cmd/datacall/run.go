@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/datacall/datacall/messages"
@@ -11,19 +12,14 @@ import (
 )
 
 type runCommand struct {
-	Pattern string      `arg:"" help:"A .sql, .yaml or openIDL .json file."`
-	Params  paramFlags  `embed:""`
-	Output  resultFlags `embed:""`
+	Pattern patternFlags `embed:""`
+	Output  resultFlags  `embed:""`
 }
 
 // Run goes through pages, as a call does: what it prints is what would leave,
 // and nothing is printed of a run that fails or starts over.
 func (c *runCommand) Run(a *app) error {
-	arguments, err := c.Params.arguments()
-	if err != nil {
-		return err
-	}
-	pattern, err := script.Load(c.Pattern)
+	pattern, arguments, err := c.Pattern.load()
 	if err != nil {
 		return err
 	}
@@ -41,7 +37,9 @@ func (c *runCommand) Run(a *app) error {
 	pager := messages.NewPager(pattern.Results, pages)
 	outcome, runErr := sandbox.Run(a.ctx, pattern, arguments, pager)
 	sets, err := pager.Finish()
-	if runErr != nil {
+	if passing, ok := errors.AsType[*sqlexec.PassingError](runErr); ok {
+		return fmt.Errorf("%w, so another try may succeed: %w", passing, passing.Cause)
+	} else if runErr != nil {
 		return runErr
 	} else if err != nil {
 		return err
@@ -52,8 +50,8 @@ func (c *runCommand) Run(a *app) error {
 	return c.Output.print(a, &messages.Result{Sets: sets, Page: pages.page, Omissions: messages.Omissions{Excluded: len(outcome.Excluded)}})
 }
 
-func (a *app) sandbox(config sqlexec.Config, required string) (*sqlexec.Sandbox, error) {
-	if err := a.config.Require(required); err != nil {
+func (a *app) sandbox(config sqlexec.Config, required ...string) (*sqlexec.Sandbox, error) {
+	if err := a.config.Require(required...); err != nil {
 		return nil, err
 	}
 	sandbox, err := sqlexec.Open(a.ctx, config)

@@ -38,7 +38,9 @@ extract: |
   -- for them all. A record that lacks what a figure needs raises a data error: sum() would pass over it in silence.
   WITH terms AS (
       SELECT reporting_code(coverage_code, deductible_code) AS reporting_code,
-             transaction_code, months_covered, accounting_date, accounting_term_expiration,
+             transaction_code, accounting_date, accounting_term_expiration,
+             -- Zero months must divide before the grouping too, so that the search for a bad record stops at that record.
+             CASE WHEN transaction_code IN ('1', '8') THEN months_covered + 0 / months_covered END AS months_covered,
              sum(coalesce(premium_amount, CASE WHEN transaction_code IN ('1', '8') THEN missing_value('its premium') ELSE 0 END)) AS premium,
              sum(coalesce(exposure, CASE WHEN transaction_code = '1' AND coverage_code IS DISTINCT FROM '9'
                                          THEN missing_value('its exposure') ELSE 0 END)) AS exposure

@@ -39,7 +39,7 @@ func (s *Server) AddCalls(service *calls.Service) {
 		})
 	type decision struct {
 		CallPath
-		Action messages.Action `path:"action" enum:"like,unlike,consent,approve,decline,send,rerun,release,withhold,hold,unhold"`
+		Action messages.Action `path:"action" enum:"like,unlike,consent,approve,decline,send,rerun,release,withhold,hold,unhold,rehearse"`
 		Body   *client.Decision
 	}
 	route(s, operation("POST /v1/calls/{id}/{action}", "decide", "Act on a call (reviewer)"),
@@ -52,6 +52,10 @@ func (s *Server) AddCalls(service *calls.Service) {
 	route(s, operation("GET /v1/calls/{id}/audit", "auditCall", "Read and verify a call's audit trail"),
 		func(ctx context.Context, _ client.Caller, in *CallPath) (*client.Audit, error) {
 			return service.Audit(ctx, in.ID)
+		})
+	route(s, operation("POST /v1/compare", "comparePattern", "Compare a pattern with the last approved one of its name"),
+		func(ctx context.Context, _ client.Caller, in *struct{ Body client.Proposal }) (*client.Comparison, error) {
+			return service.Compare(ctx, in.Body)
 		})
 	route(s, operation("GET /v1/refused", "listRefused", "List the latest inbound messages that were refused"),
 		func(ctx context.Context, _ client.Caller, _ *struct{}) (*client.RefusedList, error) {

@@ -69,6 +69,12 @@ func (d *deciding) apply(ctx context.Context) error {
 		return d.signal(&d.consented, true, messages.EventConsent)
 	case client.ActionHold, client.ActionUnhold:
 		return d.setHold(d.action == client.ActionHold)
+	case client.ActionRehearse:
+		if d.v.patternDigest == "" {
+			return client.Conflict("%s is a draft, and has no pattern to rehearse", d.id)
+		}
+		d.askForRehearsal(d.v)
+		return nil
 	case messages.ActionApprove:
 		return d.approveOffer()
 	case messages.ActionDecline:

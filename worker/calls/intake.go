@@ -151,8 +151,11 @@ func (c *call) offer(v *version, body *messages.Call) error {
 	if v.Deadline != nil {
 		c.tx.Schedule(ledger.Task{Kind: jobDeadline, Key: c.jobKey(v), Due: c.service.firstDeadlineCheck(*v.Deadline)})
 	}
-	if v.State == messages.StateOffered && c.service.config.Policy.opens(messages.ActionApprove, v) {
-		return c.approve(v, client.ActorPolicy)
+	if v.State == messages.StateOffered {
+		if c.service.config.Policy.opens(messages.ActionApprove, v) {
+			return c.approve(v, client.ActorPolicy)
+		}
+		c.askForRehearsal(v)
 	}
 	c.askForReview(v)
 	return nil

@@ -12,20 +12,30 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
 )
 
+// Compare is for a pattern that is being checked, before any call carries it.
+func (s *Service) Compare(ctx context.Context, proposal client.Proposal) (*client.Comparison, error) {
+	comparison := new(client.Comparison)
+	return comparison, s.ledger.Transact(ctx, func(tx *ledger.Tx) (err error) {
+		comparison.Precedent, err = precedent(ctx, tx, &messages.Call{Pattern: &proposal.Pattern, Params: proposal.Params})
+		return err
+	})
+}
+
 // precedent compares body with the last pattern of its name that a person approved, if any.
-func (c *call) precedent(ctx context.Context, body *messages.Call) (*client.Precedent, error) {
+func precedent(ctx context.Context, tx *ledger.Tx, body *messages.Call) (*client.Precedent, error) {
 	var found client.Precedent
 	var data []byte
-	c.tx.Queue(`SELECT call_id, version, approved_by, approved_at, body FROM approved_patterns JOIN call_bodies USING (call_id, version)
+	tx.Queue(`SELECT call_id, version, approved_by, approved_at, body FROM approved_patterns JOIN call_bodies USING (call_id, version)
 		WHERE name = $1 ORDER BY approved_at DESC LIMIT 1`, body.Pattern.Name).QueryRow(func(row pgx.Row) error {
 		if err := row.Scan(&found.CallID, &found.Version, &found.ApprovedBy, &found.ApprovedAt, &data); !errors.Is(err, pgx.ErrNoRows) {
 			return err
 		}
 		return nil
 	})
-	if err := c.tx.Flush(ctx); err != nil || data == nil {
+	if err := tx.Flush(ctx); err != nil || data == nil {
 		return nil, err
 	}
 	var earlier messages.Call

@@ -116,9 +116,7 @@ func (c *call) addOutcome(v *version, report client.RunReport) *outcome {
 func (s *Service) giveUpRun(ctx context.Context, tx *ledger.Tx, job *ledger.Job, cause error) error {
 	id, number := subjectOf(job)
 	report := client.RunReport{Attempts: min(job.Failures+1, s.config.Options.Attempts)}
-	if hidden, ok := errors.AsType[*runError](cause); ok {
-		cause = hidden.cause
-	}
+	cause = reveal(cause)
 	report.Error = cause.Error()
 	report.Failure, _ = errors.AsType[*sqlexec.PatternError](cause)
 	failure := step{action: messages.ActionFail, actor: client.ActorWorker, code: messages.CodeRunFailed}
@@ -141,6 +139,17 @@ type runError struct{ cause error }
 
 func (*runError) Error() string {
 	return "the run failed; `datacall calls show` has the cause once it is final"
+}
+
+// reveal is for the ledger, which is the carrier's alone.
+func reveal(err error) error {
+	if hidden, ok := errors.AsType[*runError](err); ok {
+		err = hidden.cause
+	}
+	if passing, ok := errors.AsType[*sqlexec.PassingError](err); ok {
+		return passing.Cause
+	}
+	return err
 }
 
 func verdictOn(err error) error {

@@ -142,6 +142,7 @@ func (s *Service) SigningKey() string { return s.signer.Key() }
 
 const (
 	jobRun       = "call_run"
+	jobRehearse  = "call_rehearse"
 	jobDeadline  = "call_deadline"
 	jobRetention = "call_retention"
 	jobRefresh   = "call_refresh"
@@ -153,6 +154,7 @@ func (s *Service) Jobs() []ledger.Kind {
 	options := s.config.Options
 	return []ledger.Kind{
 		{Name: jobRun, Concurrency: options.Concurrency, Attempts: options.Attempts, Grace: s.config.Grace, Work: s.run, GiveUp: s.giveUpRun},
+		{Name: jobRehearse, Concurrency: 2, Attempts: 3, Work: s.rehearse, GiveUp: giveUpRehearsal},
 		{Name: jobDeadline, Concurrency: 2, Work: s.watchDeadline},
 		{Name: jobRetention, Concurrency: 1, Work: s.enforceRetention},
 		{Name: jobRefresh, Concurrency: 1, Work: s.refreshOnInterval},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,8 +13,20 @@ import (
 	"github.com/datacall/datacall/worker/ledger"
 )
 
+// rehearsalWait is how long after an offer Show waits for its rehearsal, which usually takes milliseconds.
+const rehearsalWait = 2 * time.Second
+
 // Show describes a version of a call; zero is the latest.
-func (s *Service) Show(ctx context.Context, by client.Caller, id string, number int) (view *client.Call, err error) {
+func (s *Service) Show(ctx context.Context, by client.Caller, id string, number int) (*client.Call, error) {
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		view, err := s.show(ctx, by, id, number)
+		if err != nil || view.State != messages.StateOffered || view.Rehearsal != nil || time.Since(view.OfferedAt).Abs() > rehearsalWait {
+			return view, err
+		}
+	}
+}
+
+func (s *Service) show(ctx context.Context, by client.Caller, id string, number int) (view *client.Call, err error) {
 	err = s.inspect(ctx, id, func(c *call) error {
 		v, _, err := c.target(client.Target{Version: number})
 		if err != nil {
@@ -39,6 +52,13 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 	}
 	var body messages.Call
 	queueBody(c.tx, c.id, v.Version, &body)
+	c.tx.Queue(`SELECT coalesce(rehearsal, 'null') FROM call_bodies WHERE call_id = $1 AND version = $2`, c.id, v.Version).QueryRow(func(row pgx.Row) error {
+		var report []byte
+		if err := row.Scan(&report); err != nil {
+			return err
+		}
+		return json.Unmarshal(report, &view.Rehearsal)
+	})
 	c.tx.Queue(`SELECT run, report FROM call_outcomes WHERE call_id = $1 AND version = $2 ORDER BY run`, c.id, v.Version).Query(func(rows pgx.Rows) error {
 		var run client.Run
 		var report []byte
@@ -63,7 +83,7 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 	}
 	var err error
 	if v.State == messages.StateOffered {
-		view.Precedent, err = c.precedent(ctx, &body)
+		view.Precedent, err = precedent(ctx, c.tx, &body)
 	}
 	return view, err
 }

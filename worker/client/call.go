@@ -52,7 +52,8 @@ type Call struct {
 	Reason      string               `json:"reason,omitempty" doc:"Why it was declined, withheld or expired"`
 	Disposition messages.Disposition `json:"disposition,omitempty"`
 
-	Precedent *Precedent `json:"precedent,omitempty"`
+	Rehearsal *sqlexec.Rehearsal `json:"rehearsal,omitempty" doc:"Absent while it is under way, and where policy approved"`
+	Precedent *Precedent         `json:"precedent,omitempty"`
 	// Runs are the recorded outcomes, oldest first.
 	Runs []Run `json:"runs"`
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
-// The carrier's actions on its own copy of a result, which are outside the life cycle.
+// The carrier's actions that change no state, and of which the node is not told.
 const (
-	ActionHold   messages.Action = "hold"
-	ActionUnhold messages.Action = "unhold"
+	ActionRehearse messages.Action = "rehearse"
+	ActionHold     messages.Action = "hold"
+	ActionUnhold   messages.Action = "unhold"
 )
 
 // CallFilter selects calls. With no filter, a list has each call's latest version, newest first.
@@ -93,6 +94,26 @@ func (c *Client) Summary(ctx context.Context, id string, target Target) (*Result
 // Save writes a sent result to w as a signed file that `datacall verify` checks.
 func (c *Client) Save(ctx context.Context, id string, target Target, w io.Writer) error {
 	return c.download(ctx, get(callPath(id, "/saved"), target.values()), w)
+}
+
+// Proposal is a pattern that no call carries yet.
+type Proposal struct {
+	Pattern messages.Pattern   `json:"pattern"`
+	Params  messages.Arguments `json:"params,omitempty"`
+}
+
+// Comparison has no precedent if no pattern of that name has been approved.
+type Comparison struct {
+	Precedent *Precedent `json:"precedent,omitempty"`
+}
+
+// Compare returns the difference from the last approved pattern of the same name, or nil.
+func (c *Client) Compare(ctx context.Context, proposal Proposal) (*Precedent, error) {
+	comparison, err := decode[Comparison](ctx, c, withJSON(http.MethodPost, "/v1/compare", proposal))
+	if err != nil {
+		return nil, err
+	}
+	return comparison.Precedent, nil
 }
 
 // Audit returns a call's trail, checked.

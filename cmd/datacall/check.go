@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/client"
+)
+
+type checkCommand struct {
+	Pattern patternFlags `embed:""`
+}
+
+func (c *checkCommand) Run(a *app) error {
+	pattern, arguments, err := c.Pattern.load()
+	if err != nil {
+		return err
+	}
+	sandbox, err := a.sandbox(a.config.Sandbox(), "pattern_url", "rehearsal_url")
+	if err != nil {
+		return err
+	}
+	rehearsal, err := sandbox.Rehearse(a.ctx, pattern, arguments)
+	if err != nil {
+		return err
+	}
+	type report struct {
+		OK bool `json:"ok"`
+		*sqlexec.Rehearsal
+		Precedent *client.Precedent `json:"precedent,omitempty"`
+	}
+	found := report{OK: rehearsal.OK(), Rehearsal: rehearsal}
+	// Approvals are in the ledger, so the comparison needs the worker.
+	if api, err := a.api(); err == nil {
+		if found.Precedent, err = api.Compare(a.ctx, client.Proposal{Pattern: *pattern, Params: arguments}); err != nil {
+			note("Not compared with the last approved pattern: %v", err)
+		}
+	}
+	err = present(a, found, func(report) {
+		showRehearsal(rehearsal)
+		showPrecedent(found.Precedent)
+	})
+	if err == nil && !found.OK {
+		return errors.New("the pattern would fail")
+	}
+	return err
+}
+
+func showRehearsal(rehearsal *sqlexec.Rehearsal) {
+	switch {
+	case !rehearsal.OK():
+		say("Rehearsal on empty tables: it would fail")
+	case !rehearsal.Finished:
+		say("Rehearsal on empty tables: it could not finish")
+	default:
+		say("Rehearsal on empty tables: no problem found")
+	}
+	g := newGrid()
+	for _, problem := range rehearsal.Problems {
+		for line := range strings.Lines(problem.Error()) {
+			g.field("  Problem", strings.TrimSpace(line))
+		}
+	}
+	for _, remark := range rehearsal.Notes {
+		g.field("  Note", remark)
+	}
+	g.field("  Missing tables", rehearsal.MissingTables)
+	g.field("  Needs withheld", rehearsal.WithheldColumns)
+	g.field("  Reads", rehearsal.Tables)
+	g.field("  Rules", rehearsal.Rules)
+	for _, statement := range rehearsal.Statements {
+		g.field("  Statement", fmt.Sprintf("%s %d, line %d: %s", statement.Script, statement.Number, statement.Line, statement.Kind))
+	}
+	for i, set := range rehearsal.Sets {
+		var columns []string
+		for _, column := range set.Columns {
+			columns = append(columns, column.Name+" "+column.Type)
+		}
+		g.field(fmt.Sprintf("  Result set %d", i+1), columns)
+	}
+	g.print()
+}

@@ -1,0 +1,48 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+// askForRehearsal forgets an earlier report, since what is exposed may have changed.
+func (c *call) askForRehearsal(v *version) {
+	if v.stored {
+		c.tx.Queue(`UPDATE call_bodies SET rehearsal = NULL WHERE call_id = $1 AND version = $2`, c.id, v.Version)
+	}
+	c.tx.Schedule(ledger.Task{Kind: jobRehearse, Key: c.jobKey(v)})
+}
+
+// rehearse tries an offered pattern on empty tables, for its reviewer. Nothing
+// of the report, nor when it was made, reaches the node.
+func (s *Service) rehearse(ctx context.Context, job *ledger.Job) error {
+	id, number := subjectOf(job)
+	var body messages.Call
+	err := s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		queueBody(tx, id, number, &body)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	report, err := s.config.Sandbox.Rehearse(ctx, body.Pattern, body.Params)
+	if err != nil {
+		return verdictOn(err)
+	}
+	return job.Complete(ctx, func(tx *ledger.Tx) error { return storeRehearsal(tx, job, report) })
+}
+
+func giveUpRehearsal(_ context.Context, tx *ledger.Tx, job *ledger.Job, cause error) error {
+	return storeRehearsal(tx, job, &sqlexec.Rehearsal{Notes: []string{"The rehearsal could not be finished: " + reveal(cause).Error()}})
+}
+
+func storeRehearsal(tx *ledger.Tx, job *ledger.Job, report *sqlexec.Rehearsal) error {
+	id, number := subjectOf(job)
+	encoded, err := json.Marshal(report)
+	tx.Queue(`UPDATE call_bodies SET rehearsal = $3 WHERE call_id = $1 AND version = $2`, id, number, encoded)
+	return err
+}
