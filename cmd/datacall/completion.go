@@ -52,9 +52,13 @@ type completeCommand struct {
 }
 
 func (c *completeCommand) Run(command *kong.Context) error {
+	prefix := ""
+	if flag, value, joined := strings.Cut(c.Word, "="); joined {
+		prefix, c.Word, c.Before = flag+"=", value, append(c.Before, flag)
+	}
 	for _, candidate := range c.candidates(command.Model.Node) {
 		if candidate != "" && strings.HasPrefix(candidate, c.Word) {
-			fmt.Println(candidate)
+			fmt.Println(prefix + candidate)
 		}
 	}
 	return nil
