@@ -3,6 +3,7 @@ package worker_test
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -29,7 +30,7 @@ func TestConsoleDecisionsBindToWhatWasShown(t *testing.T) {
 	c.publish(call)
 	c.await("q1", messages.StateOffered)
 	first := v.open("/console/calls/q1")
-	equal(t, "the buttons of an offer", first.buttons(), "approve decline like consent")
+	equal(t, "the buttons of an offer", first.buttons(), "approve decline like consent rehearse")
 
 	call.Version, call.Pattern.Extract = 2, "SELECT 2 AS n"
 	c.publish(call)
@@ -69,6 +70,21 @@ func TestConsoleDecisionsBindToWhatWasShown(t *testing.T) {
 	path, form := changed.form("decline")
 	form.Set("reason", "Out of\r\nscope")
 	v.post(path, form).is(http.StatusOK, "Declined by reviewer", "Out of scope", "verified")
+}
+
+func TestConsoleExplainsAnOffer(t *testing.T) {
+	c := newCarrier(t)
+	v := c.signedIn(client.Reviewer)
+	c.publish(newCall("q1", "SELECT vin, datediff(effective_date, expiration_date) AS months FROM personal_auto_policy"))
+	rehearsed := func(call *client.Call) bool { return call.Rehearsal != nil }
+	c.awaitCall("q1", rehearsed)
+	offer := v.open("/console/calls/q1").lacks("data-live").is(http.StatusOK, "it would fail", "columns that you withhold personal_auto_policy.vin",
+		"It reads personal_auto_policy", "months numeric", "months-between datediff The time from one date to another")
+
+	c.exec(`GRANT SELECT (vin) ON personal_auto_policy TO ` + get(url.Parse(c.db.PatternURL))(t).User.Username())
+	v.press(offer, "rehearse").is(http.StatusOK)
+	c.awaitCall("q1", rehearsed)
+	v.open("/console/calls/q1").is(http.StatusOK, "no problem found")
 }
 
 func TestConsoleShowsAViewerNoValue(t *testing.T) {

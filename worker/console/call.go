@@ -55,8 +55,20 @@ func (c *console) showCall(v *visit) error {
 	if page.Audit, err = c.Calls.Audit(v.ctx, call.ID); err != nil {
 		return err
 	}
-	working := page.State == messages.StateApproved || page.State == messages.StateRunning
-	return render(c, v, frame{Template: "call", Title: call.ID, Section: "calls", Live: working}, page)
+	f := frame{Template: "call", Title: call.ID, Section: "calls"}
+	if page.IsWorking() || page.IsRehearsing() {
+		// By number, so that a newer version cannot slip in under its reader.
+		f.Live = linkToCall(call.ID, page.shown()).String()
+	}
+	return render(c, v, f, page)
+}
+
+// IsWorking reports a run that has yet to end.
+func (p *callPage) IsWorking() bool { return p.State.Allows(messages.ActionFail) }
+
+// IsRehearsing reports an offer whose report has yet to come.
+func (p *callPage) IsRehearsing() bool {
+	return p.State == messages.StateOffered && p.Call.Rehearsal == nil
 }
 
 // shown is the version and run that the page is about.
@@ -98,9 +110,12 @@ func (p *callPage) Arguments() (arguments []argument) {
 	return arguments
 }
 
-// Rules returns the rules with these ids, the simpler ones first.
-func (p *callPage) Rules(ids []string) []hds.Rule {
-	return slices.DeleteFunc(hds.Rules(), func(rule hds.Rule) bool { return !slices.Contains(ids, rule.ID) })
+// Rules are those that the rehearsal found, the simpler ones first.
+func (p *callPage) Rules() []hds.Rule {
+	if p.Call.Rehearsal == nil {
+		return nil
+	}
+	return slices.DeleteFunc(hds.Rules(), func(rule hds.Rule) bool { return !slices.Contains(p.Call.Rehearsal.Rules, rule.ID) })
 }
 
 type event struct {

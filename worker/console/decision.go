@@ -40,6 +40,9 @@ func (p *callPage) actions() []messages.Action {
 	}
 	idle := map[messages.Action]bool{messages.ActionLike: call.Liked, messages.ActionUnlike: !call.Liked, messages.ActionConsent: call.Consented}
 	actions := slices.DeleteFunc(slices.Clone(call.Actions), func(action messages.Action) bool { return idle[action] })
+	if call.State == messages.StateOffered {
+		actions = append(actions, client.ActionRehearse)
+	}
 	if call.OnHold {
 		return append(actions, client.ActionUnhold)
 	} else if slices.ContainsFunc(call.Runs, func(run client.Run) bool { return run.Kept }) {

@@ -45,8 +45,8 @@ type frame struct {
 	Section string
 	// Status is 200 if zero.
 	Status int
-	// Live pages fetch themselves again every few seconds.
-	Live bool
+	// Live, if not empty, is where the page fetches itself again every few seconds.
+	Live string
 }
 
 type view[T any] struct {

@@ -81,6 +81,10 @@ var actionWordings = map[messages.Action]actionWording{
 	messages.ActionLike:    {Label: "Like", Aside: true, Confirm: "Like this call", Effect: "The node is told that you are interested. It authorizes no SQL."},
 	messages.ActionUnlike:  {Label: "Unlike", Aside: true, Confirm: "Take the like back", Effect: "The node is told that you are no longer interested."},
 	messages.ActionConsent: {Label: "Consent", Aside: true, Confirm: "Consent to take part", Effect: "The node is told that you mean to take part. It authorizes no SQL."},
+	client.ActionRehearse: {
+		Label: "Rehearse again", Aside: true, Confirm: "Rehearse it again",
+		Effect: "The SQL is tried on empty tables once more, as is needed after a table has been exposed. The node is not told.",
+	},
 	client.ActionHold: {
 		Label: "Keep our copy", Aside: true, Confirm: "Put a hold on it", Reason: "Note for the audit trail",
 		Effect: "Your copy of the results stays, whatever the node or the retention period says.",

@@ -30,7 +30,7 @@ function keepLive() {
   setTimeout(() => {
     if (document.hidden || isInUse(main)) return keepLive();
     const request = new XMLHttpRequest();
-    request.open("GET", location.href);
+    request.open("GET", main.dataset.live);
     request.responseType = "document";
     request.timeout = 5 * refreshDelay;
     request.onloadend = () => {

@@ -1,0 +1,141 @@
+//go:build browser
+
+package worker_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// browser is headless Chromium. An error in its console, which is where a
+// breach of the content policy shows, fails the test.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// newBrowser signs in by the link that `dev` and `console` print.
+func newBrowser(t *testing.T, api *client.Client) *browser {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(get(exec.LookPath("chromium"))(t)), chromedp.DisableGPU,
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(patience))
+	ctx, stop := context.WithTimeout(context.Background(), 5*patience)
+	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	console, read := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(read)
+		for message, err := range console {
+			if err == nil && (message.Type == "error" || message.Type == chromedp.ConsoleException) {
+				t.Errorf("the browser's console: %s", message.Text)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		closeTab()
+		closeBrowser()
+		stop()
+		<-read
+	})
+	b := &browser{t, ctx}
+	b.do(chromedp.Navigate(get(api.ConsoleLink(t.Context()))(t).URL))
+	b.see("Calls that wait for a person")
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	must(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+func evaluate[T any](b *browser, script string) T {
+	b.t.Helper()
+	return get(chromedp.Run(b.ctx, chromedp.Evaluate[T](script)))(b.t)
+}
+
+// see waits until a loaded page shows this text.
+func (b *browser) see(want string) {
+	b.t.Helper()
+	eventually(b.t, func() error {
+		text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.readyState == "complete" ? document.body.innerText : ""`))
+		if err == nil && !strings.Contains(text, want) {
+			err = fmt.Errorf("%q is not in:\n%.3000s", want, text)
+		}
+		return err
+	})
+}
+
+// choose tabs to the control with this text, and presses Enter.
+func (b *browser) choose(text string) {
+	b.t.Helper()
+	eventually(b.t, func() error {
+		if b.do(chromedp.KeyEvent(kb.Tab)); evaluate[string](b, `document.activeElement.innerText`) != text {
+			return fmt.Errorf("the Tab key does not reach %q", text)
+		}
+		return nil
+	})
+	b.do(chromedp.KeyEvent(kb.Enter))
+}
+
+func (b *browser) fitsAPhone() {
+	b.t.Helper()
+	b.do(chromedp.EmulateViewport(360, 740))
+	equal(b.t, "what sticks out at phone width", evaluate[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`), 0)
+	b.do(chromedp.EmulateViewport(1280, 800))
+}
+
+func TestBrowserTakesACallThroughByKeyboard(t *testing.T) {
+	c := newCarrier(t)
+	const attack = `<img src=x onerror="document.title='ran'">`
+	call := newCall("q1", "SELECT count(*) AS policies, '"+strings.ReplaceAll(attack, "'", "''")+"' AS "+strings.Repeat("wide_", 12)+" FROM personal_auto_policy")
+	call.Purpose, call.Requester = attack, strings.Repeat("Department", 15)
+	c.publish(call)
+	c.awaitCall("q1", func(call *client.Call) bool { return call.Rehearsal != nil })
+
+	b := newBrowser(t, c.as("reviewer", client.Reviewer))
+	equal(t, "the address after signing in", evaluate[string](b, `location.href`), c.url+"/console/")
+	equal(t, "what a script can read", evaluate[string](b, `document.cookie + localStorage.length + sessionStorage.length`), "00")
+	b.fitsAPhone()
+	b.choose("report")
+	b.see(attack)
+	b.see("no problem found")
+	b.fitsAPhone()
+
+	// The lock keeps the run going until the page has been seen to wait for it.
+	lock := localtest.Connect(t, c.db.AdminURL)
+	get(lock.Exec(t.Context(), `BEGIN; LOCK openidl_base.personal_auto_policy`))(t)
+	b.choose("Approve…")
+	b.choose("Approve and run")
+	b.see("The SQL is running")
+	get(lock.Exec(t.Context(), `ROLLBACK`))(t)
+	b.see("Rows 1 to 1 of 1")
+	b.fitsAPhone()
+	equal(t, "images from outside", evaluate[int](b, `document.querySelectorAll("main img").length`), 0)
+
+	b.choose("Send…")
+	b.see("cannot be recalled")
+	b.choose("Send this result")
+	b.see("The result was sent")
+	c.receive("q1")
+	c.await("q1", messages.StateReceived)
+	b.do(chromedp.Reload())
+	b.choose("Release…")
+	b.choose("Release this result")
+	b.see("Released by reviewer")
+
+	b.choose("Sign out")
+	b.see("Your token")
+	b.fitsAPhone()
+	b.do(chromedp.SendKeys(chromedp.CSS("#token"), c.config.Token+kb.Enter))
+	b.see("Nothing needs a decision")
+}
