@@ -55,7 +55,7 @@ func Open(ctx context.Context, url string, options Options, log zerolog.Logger) 
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
 	config.PingTimeout = options.Lease / 3
-	config.MaxConns = int32(options.Connections)
+	config.MaxConns, config.MaxConnIdleTime = int32(options.Connections), time.Minute
 	params := config.ConnConfig.RuntimeParams
 	params["application_name"], params["search_path"] = "datacall worker", hds.LedgerSchema
 	params["timezone"], params["datestyle"], params["client_encoding"] = "UTC", "ISO, MDY", "UTF8"
@@ -72,7 +72,7 @@ func Open(ctx context.Context, url string, options Options, log zerolog.Logger) 
 	if l.short, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil {
 		return nil, err
 	}
-	config.MaxConns = 4
+	config.MaxConns = min(4, config.MaxConns)
 	if l.control, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}
