@@ -1,0 +1,96 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/datacall/datacall/deploy/sample"
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/node"
+)
+
+//go:embed pgcursor.js
+var pgCursorScript string
+
+func (b *bench) nextCall() string {
+	b.calls++
+	return fmt.Sprint("call-", b.calls)
+}
+
+// answer publishes a call, and returns once its manifest, which follows the last stored page, has reached the broker.
+func (b *bench) answer(id string, pattern *messages.Pattern, arguments messages.Arguments) {
+	manifest := must(b.nats.SubscribeSync(messages.Subjects(b.org).Manifest(id, 1, 1)))
+	check(manifest.AutoUnsubscribe(1))
+	check(b.node.Publish(b.ctx, b.org, &messages.Call{ID: id, Version: 1, Pattern: pattern, Params: arguments}))
+	must(manifest.NextMsg(10 * time.Minute))
+}
+
+// finish receives a call and has its pages deleted.
+func (b *bench) finish(id string) {
+	call := node.Published{Org: b.org, CallID: id}
+	check(b.node.Confirm(b.ctx, must(b.node.Result(b.ctx, call, time.Minute))))
+	b.await(func() error { return b.node.CloseCall(b.ctx, call, messages.DispositionDelete, nil) })
+	b.await(func() error {
+		if state := must(b.api.Call(b.ctx, id, 0)).State; state != messages.StateClosed {
+			return fmt.Errorf("%s is %s", id, state)
+		}
+		return nil
+	})
+}
+
+func (b *bench) export() {
+	const query = "SELECT * FROM exported"
+	b.value(sample.Wide{}.CreateSQL("exported"), `\copy exported FROM '`+b.wideFile()+`' (FORMAT csv, HEADER)`, "VACUUM (FREEZE, ANALYZE) exported")
+	b.output(b.datacall("expose", "exported"))
+	file := b.writeText("export.sql", query)
+	b.restartWorker()
+
+	js := must(jetstream.New(b.nats))
+	if b.peers {
+		must(js.CreateStream(b.ctx, jetstream.StreamConfig{Name: "PEER", Subjects: []string{"peer.>"}}))
+		b.output(exec.Command("npm", "install", "--silent", "--prefix", b.dir, "pg@8", "pg-cursor@2", "nats@2"))
+		b.writeText("pgcursor.js", pgCursorScript)
+	}
+	var id, peerRows string
+	sameAsFloor := func(name string) { agree(name, b.digest(name), b.digest("floor.csv")) }
+	b.compare(fmt.Sprintf("Export %d rows of 16 columns", b.rows),
+		contender{name: "psql COPY to a file", run: func() int64 {
+			return b.runTo("floor.csv", b.psql("COPY ("+query+") TO STDOUT (FORMAT csv, HEADER)"))
+		}},
+		contender{name: "datacall, publish to the last page in JetStream", run: func() int64 {
+			id = b.nextCall()
+			b.answer(id, &messages.Pattern{Extract: query}, nil)
+			return b.workerPeak()
+		}, after: func() { b.finish(id) }},
+		contender{name: "datacall, node publish and node results to CSV", run: func() int64 {
+			id = b.nextCall()
+			b.output(b.datacall("node", "publish", file, "--id", id))
+			return b.runTo("results.csv", b.datacall("node", "results", id, "--format", "csv", "--wait", "10m"))
+		}, after: func() {
+			sameAsFloor("results.csv")
+			b.finish(id)
+		}},
+		contender{name: "datacall run to CSV", run: func() int64 {
+			return b.runTo("run.csv", b.datacall("run", file, "--format", "csv"))
+		}, after: func() { sameAsFloor("run.csv") }},
+		contender{name: "datacall records get to CSV", run: func() int64 {
+			b.runTo("records.csv", b.datacall("records", "get", "exported", "--where", "cql.allRecords=1"))
+			return b.workerPeak()
+		}, after: func() { sameAsFloor("records.csv") }},
+		contender{name: "Node pg-cursor to JetStream, tuned", peer: true, run: func() int64 {
+			var printed strings.Builder
+			peak := b.run(exec.Command("node", b.path("pgcursor.js"), os.Getenv("DATACALL_ADMIN_URL"), os.Getenv("DATACALL_NATS_URL"), query), &printed)
+			peerRows = strings.TrimSpace(printed.String())
+			return peak
+		}, after: func() {
+			agree("rows from pg-cursor", peerRows, fmt.Sprint(b.rows))
+			check(must(js.Stream(b.ctx, "PEER")).Purge(b.ctx))
+		}})
+	b.value("DROP TABLE exported")
+}
