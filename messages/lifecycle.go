@@ -83,7 +83,7 @@ var Transitions = []Transition{
 	{ActionApprove, Carrier, []State{StateOffered}, StateApproved},
 	{ActionStart, Worker, []State{StateApproved}, StateRunning},
 	{ActionFinish, Worker, []State{StateRunning}, StateHeld},
-	{ActionFail, Worker, []State{StateApproved, StateRunning}, StateFailed},
+	{ActionFail, Worker, []State{StateRunning}, StateFailed},
 	{ActionSend, Carrier, []State{StateHeld}, StateSent},
 	{ActionReceive, Node, []State{StateSent}, StateReceived},
 	{ActionRelease, Carrier, []State{StateReceived}, StateReleased},

@@ -82,8 +82,7 @@ func TestSignature(t *testing.T) {
 	seed, _ := pair.Seed()
 	signer, err := NewSigner(seed)
 	must(t, err)
-	signed, err := signer.Sign(Encode(&Manifest{Org: "o", CallID: "c", Version: 1, Run: 1, Approval: DigestOf(nil), SnapshotAt: time.Now(), Sets: []ResultSet{}}))
-	must(t, err)
+	signed := signer.Sign(Encode(&Manifest{Org: "o", CallID: "c", Version: 1, Run: 1, Approval: DigestOf(nil), SnapshotAt: time.Now(), Sets: []ResultSet{}}))
 	_, err = signed.Open(signer.Key())
 	must(t, err)
 	if _, err := signed.Open("UOTHER"); !errors.Is(err, ErrCorrupt) {

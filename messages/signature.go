@@ -1,7 +1,9 @@
 package messages
 
 import (
+	"crypto/ed25519"
 	"encoding/base64"
+	"errors"
 	"fmt"
 
 	"github.com/nats-io/nkeys"
@@ -24,8 +26,9 @@ type SignedManifest struct {
 
 // Signer signs manifests with a carrier's key.
 type Signer struct {
-	pair nkeys.KeyPair
-	key  string
+	// private is expanded once, where an nkeys pair would do so for each signature.
+	private ed25519.PrivateKey
+	key     string
 }
 
 // NewSigner takes an nkey seed.
@@ -34,17 +37,21 @@ func NewSigner(seed []byte) (*Signer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the signing key is not an nkey seed: %w", err)
 	}
-	key, err := pair.PublicKey()
-	return &Signer{pair: pair, key: key}, err
+	key, keyErr := pair.PublicKey()
+	encoded, seedErr := pair.Seed()
+	_, raw, err := nkeys.DecodeSeed(encoded)
+	if err := errors.Join(keyErr, seedErr, err); err != nil {
+		return nil, err
+	}
+	return &Signer{private: ed25519.NewKeyFromSeed(raw), key: key}, nil
 }
 
 // Key is the public key that the node enrols.
 func (s *Signer) Key() string { return s.key }
 
 // Sign signs a manifest's bytes.
-func (s *Signer) Sign(manifest []byte) (SignedManifest, error) {
-	signature, err := s.pair.Sign(manifest)
-	return SignedManifest{Body: manifest, Key: s.key, Signature: base64.StdEncoding.EncodeToString(signature)}, err
+func (s *Signer) Sign(manifest []byte) SignedManifest {
+	return SignedManifest{Body: manifest, Key: s.key, Signature: base64.StdEncoding.EncodeToString(ed25519.Sign(s.private, manifest))}
 }
 
 // Open checks the signature and decodes the manifest. With an empty trustedKey

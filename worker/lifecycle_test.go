@@ -192,12 +192,14 @@ func TestWhatEndsACallStopsItsQuery(t *testing.T) {
 	const stubborn = `DO $$ BEGIN LOOP BEGIN PERFORM pg_sleep(600); EXCEPTION WHEN query_canceled THEN NULL; END; END LOOP; END $$; SELECT 1`
 
 	c.publish(newCall("cancelled", stubborn))
+	c.await("cancelled", messages.StateRunning)
 	c.awaitSleepers(1)
 	must(t, c.node.Cancel(t.Context(), c.published("cancelled")))
 	c.awaitEvents("cancelled", "offered approved running cancelled")
 	c.awaitSleepers(0)
 
 	c.publish(newCall("replaced", stubborn))
+	c.await("replaced", messages.StateRunning)
 	c.awaitSleepers(1)
 	c.publish(version(newCall("replaced", "SELECT 1"), 2))
 	c.awaitEvents("replaced", "offered approved running offered superseded approved running held sent")

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 )
@@ -31,6 +32,7 @@ var workloads = []workload{
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	debug.SetGCPercent(800) // This process plays the node and River, and its small heap would be collected constantly.
 	b := &bench{ctx: ctx}
 	flag.Uint64Var(&b.seed, "seed", 1, "which data to generate")
 	flag.IntVar(&b.rows, "rows", 1_000_000, "the size of the large workloads")

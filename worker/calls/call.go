@@ -53,6 +53,7 @@ type outcome struct {
 	// bundle is nil if the run failed, or its pages have been deleted.
 	bundle *ledger.Bundle
 	digest messages.Digest
+	rows   int64
 	// flagged results pass no gate without a person.
 	flagged bool
 	sentBy  string

@@ -200,7 +200,7 @@ func (d *deciding) rerun() error {
 	if d.v != d.version(0) || d.run != d.v.Run {
 		return client.Conflict("only the latest version and run of %s can be run again", d.id)
 	}
-	if done := d.v.Run > 1 && d.v.State.Allows(messages.ActionFail); done {
+	if done := d.v.Run > 1 && (d.v.State == messages.StateApproved || d.v.State == messages.StateRunning); done {
 		return nil
 	}
 	if due, err := d.due(false, d.resultDigest(), false); !due {

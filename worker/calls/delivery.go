@@ -28,7 +28,7 @@ func (c *call) send(ctx context.Context, v *version, actor string) error {
 			earlier.state = messages.StateSuperseded
 		}
 	}
-	c.tx.OnCommit(func() { c.service.metrics.sent(o.manifest) })
+	c.tx.OnCommit(func() { c.service.metrics.rowsSent.Add(float64(o.rows)) })
 	return nil
 }
 
@@ -37,11 +37,7 @@ func (c *call) publishResult(ctx context.Context, v *version, o *outcome) error 
 	if err := c.loadManifest(ctx, v, o); err != nil {
 		return err
 	}
-	signed, err := c.service.signer.Sign(o.manifest)
-	if err != nil {
-		return err
-	}
-	subjects := c.service.subjects
+	signed, subjects := c.service.signer.Sign(o.manifest), c.service.subjects
 	c.tx.PublishParts(c.id, subjects.PagePrefix(c.id, v.Version, o.run), *o.bundle)
 	c.tx.Publish(ledger.Message{
 		Lane: c.id, Subject: subjects.Manifest(c.id, v.Version, o.run), Body: signed.Body,

@@ -1,7 +1,6 @@
 package calls
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -50,14 +49,6 @@ func newMetrics() *metrics {
 func (m *metrics) moved(from, to messages.State, stayed time.Duration) {
 	m.transitions.WithLabelValues(string(to)).Inc()
 	m.stay.WithLabelValues(string(from)).Observe(stayed.Seconds())
-}
-
-func (m *metrics) sent(manifest []byte) {
-	var sent struct{ Sets []struct{ Rows float64 } }
-	_ = json.Unmarshal(manifest, &sent) // We encoded it.
-	for _, set := range sent.Sets {
-		m.rowsSent.Add(set.Rows)
-	}
 }
 
 // Collectors returns the metrics of calls.

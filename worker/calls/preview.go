@@ -52,9 +52,7 @@ func (s *Service) Result(ctx context.Context, by client.Caller, id string, targe
 			return s.ledger.Part(ctx, *o.bundle, number)
 		})
 		if o.sentBy != "" {
-			signed, err := s.signer.Sign(o.manifest)
-			stored.signed = &signed
-			return err
+			stored.signed = new(s.signer.Sign(o.manifest))
 		}
 		return nil
 	})

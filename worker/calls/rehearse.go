@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -21,11 +20,7 @@ func (c *call) askForRehearsal(v *version) {
 // of the report, nor when it was made, reaches the node.
 func (s *Service) rehearse(ctx context.Context, job *ledger.Job) error {
 	id, number := subjectOf(job)
-	var body messages.Call
-	err := s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
-		queueBody(tx, id, number, &body)
-		return nil
-	})
+	body, err := s.body(ctx, id, number)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
@@ -12,39 +13,64 @@ import (
 	"github.com/datacall/datacall/worker/ledger"
 )
 
-// maxListedRecords bounds the excluded records that a report names. All are counted.
-const maxListedRecords = 1000
+const (
+	// maxListedRecords bounds the excluded records that a report names. All are counted.
+	maxListedRecords = 1000
+	quickRun         = 25 * time.Millisecond
+)
 
 // run is one attempt at an approved version. The pages, the outcome and the
 // job's removal share one transaction, so a run has one result or none.
 func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 	id, number := subjectOf(job)
-	var body messages.Call
-	err := job.Transact(ctx, func(tx *ledger.Tx) error {
-		queueBody(tx, id, number, &body)
-		return s.change(ctx, tx, id, func(c *call) error {
-			if v := c.version(number); v.State == messages.StateApproved {
-				return c.move(v, step{action: messages.ActionStart, actor: client.ActorWorker})
-			}
-			return nil
-		})
-	})
+	body, err := s.body(ctx, id, number)
 	if err != nil {
 		return err
 	}
 	return job.Complete(ctx, func(tx *ledger.Tx) error {
-		made, err := s.extract(ctx, tx, &body)
-		if err != nil {
+		stopAnnouncing := s.announceIfSlow(ctx, job, id, number)
+		made, err := s.extract(ctx, tx, body)
+		if stopAnnouncing(); err != nil {
 			return err
 		}
 		made.report.Attempts = job.Failures + 1
 		return s.change(ctx, tx, id, func(c *call) error {
-			if v := c.version(number); v.State == messages.StateRunning {
-				return c.finish(ctx, v, made)
+			v := c.version(number)
+			if err := c.start(v); err != nil {
+				return err
 			}
-			return ledger.ErrLeaseLost
+			return c.finish(ctx, v, made)
 		})
 	})
+}
+
+// announceIfSlow commits the start of a run that outlasts quickRun. A quicker
+// one saves that commit, and records its start together with its outcome.
+func (s *Service) announceIfSlow(ctx context.Context, job *ledger.Job, id string, number int) (stop func()) {
+	announced := make(chan struct{})
+	timer := time.AfterFunc(quickRun, func() {
+		defer close(announced)
+		// If this fails, the outcome records the start.
+		_ = job.Transact(ctx, func(tx *ledger.Tx) error {
+			return s.change(ctx, tx, id, func(c *call) error { return c.start(c.version(number)) })
+		})
+	})
+	return func() {
+		if !timer.Stop() {
+			<-announced
+		}
+	}
+}
+
+// start makes sure that v is running, unless something has ended it meanwhile.
+func (c *call) start(v *version) error {
+	switch v.State {
+	case messages.StateApproved:
+		return c.move(v, step{action: messages.ActionStart, actor: client.ActorWorker})
+	case messages.StateRunning:
+		return nil
+	}
+	return ledger.ErrLeaseLost
 }
 
 // extraction is a result whose pages are in the transaction.
@@ -106,7 +132,7 @@ func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
 
 func (c *call) addOutcome(v *version, report client.RunReport) *outcome {
 	report.FinishedAt = c.now
-	o := &outcome{run: v.Run}
+	o := &outcome{run: v.Run, rows: report.Rows}
 	o.report, _ = json.Marshal(report) // Nothing in it can fail to encode.
 	v.outcomes = append(v.outcomes, o)
 	return o
@@ -125,6 +151,9 @@ func (s *Service) giveUpRun(ctx context.Context, tx *ledger.Tx, job *ledger.Job,
 	}
 	return s.change(ctx, tx, id, func(c *call) error {
 		v := c.version(number)
+		if err := c.start(v); err != nil {
+			return err
+		}
 		c.addOutcome(v, report)
 		if err := c.move(v, failure); err != nil {
 			return err

@@ -3,6 +3,7 @@ package calls
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -51,13 +52,12 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 		view.Actions = slices.DeleteFunc(view.Actions, func(action messages.Action) bool { return action == messages.ActionRerun })
 	}
 	var body messages.Call
-	queueBody(c.tx, c.id, v.Version, &body)
-	c.tx.Queue(`SELECT coalesce(rehearsal, 'null') FROM call_bodies WHERE call_id = $1 AND version = $2`, c.id, v.Version).QueryRow(func(row pgx.Row) error {
-		var report []byte
-		if err := row.Scan(&report); err != nil {
+	c.tx.Queue(`SELECT body, coalesce(rehearsal, 'null') FROM call_bodies WHERE call_id = $1 AND version = $2`, c.id, v.Version).QueryRow(func(row pgx.Row) error {
+		var message, report []byte
+		if err := row.Scan(&message, &report); err != nil {
 			return err
 		}
-		return json.Unmarshal(report, &view.Rehearsal)
+		return errors.Join(json.Unmarshal(message, &body), json.Unmarshal(report, &view.Rehearsal))
 	})
 	c.tx.Queue(`SELECT run, report FROM call_outcomes WHERE call_id = $1 AND version = $2 ORDER BY run`, c.id, v.Version).Query(func(rows pgx.Rows) error {
 		var run client.Run

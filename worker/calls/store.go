@@ -3,7 +3,6 @@ package calls
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -80,11 +79,11 @@ func (s *Service) queueLoad(tx *ledger.Tx, id, lock string) *call {
 		}
 		return nil
 	})
-	tx.Queue(`SELECT version, run, state, changed_at, bundle, digest, flagged, sent_by, at_node
+	tx.Queue(`SELECT version, run, state, changed_at, bundle, digest, row_count, flagged, sent_by, at_node
 		FROM call_outcomes WHERE call_id = $1 ORDER BY version, run`, id).Query(func(rows pgx.Rows) error {
 		for found && rows.Next() {
 			o, number := &outcome{stored: true}, 0
-			if err := rows.Scan(&number, &o.run, &o.state, &o.changedAt, &o.bundle, &o.digest, &o.flagged, &o.sentBy, &o.atNode); err != nil {
+			if err := rows.Scan(&number, &o.run, &o.state, &o.changedAt, &o.bundle, &o.digest, &o.rows, &o.flagged, &o.sentBy, &o.atNode); err != nil {
 				return err
 			}
 			v := c.version(number)
@@ -125,25 +124,22 @@ func (c *call) queueVersion(v *version) {
 func (c *call) queueOutcome(v *version, o *outcome) {
 	changing := []any{c.id, v.Version, o.run, o.state, o.changedAt, (*[16]byte)(o.bundle), o.sentBy, o.atNode}
 	if !o.stored {
-		c.tx.Queue(`INSERT INTO call_outcomes (call_id, version, run, state, changed_at, bundle, sent_by, at_node, digest, flagged, manifest, report)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`, append(changing, o.digest, o.flagged, o.manifest, o.report)...)
+		c.tx.Queue(`INSERT INTO call_outcomes (call_id, version, run, state, changed_at, bundle, sent_by, at_node, digest, row_count, flagged, manifest, report)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`, append(changing, o.digest, o.rows, o.flagged, o.manifest, o.report)...)
 	} else if o.changed {
 		c.tx.Queue(`UPDATE call_outcomes SET state = $4, changed_at = $5, bundle = $6, sent_by = $7, at_node = $8
 			WHERE call_id = $1 AND version = $2 AND run = $3`, changing...)
 	}
 }
 
-// queueBody reads a version's message into body at the next flush, if there is one.
-func queueBody(tx *ledger.Tx, id string, number int, body *messages.Call) {
-	tx.Queue(`SELECT body FROM call_bodies WHERE call_id = $1 AND version = $2`, id, number).QueryRow(func(row pgx.Row) error {
-		var data []byte
-		if err := row.Scan(&data); errors.Is(err, pgx.ErrNoRows) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		return json.Unmarshal(data, body)
-	})
+// body returns the message of a version that exists.
+func (s *Service) body(ctx context.Context, id string, number int) (*messages.Call, error) {
+	var data []byte
+	if err := s.ledger.Pool().QueryRow(ctx, `SELECT body FROM call_bodies WHERE call_id = $1 AND version = $2`, id, number).Scan(&data); err != nil {
+		return nil, ledger.Outage(err)
+	}
+	body := new(messages.Call)
+	return body, json.Unmarshal(data, body)
 }
 
 // loadManifest fills o.manifest.

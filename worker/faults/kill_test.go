@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/datacall/datacall/deploy/local/localtest"
 )
@@ -100,7 +101,7 @@ func TestKilledAroundEachCommitAckAndPublish(t *testing.T) {
 		deliver        bool
 		marksInOneCall int
 	}{
-		// The commits record the call, start its run and record its result.
+		// The commits record the call, start its run, which is slow enough for that, and record its result.
 		{name: "before commit", mark: commit, marksInOneCall: 3},
 		{name: "after commit", mark: "COMMIT\x00", reply: true, marksInOneCall: 3},
 		{name: "after claim", mark: "scratch-1/1", reply: true, marksInOneCall: 1},
@@ -122,7 +123,7 @@ func TestKilledAroundEachCommitAckAndPublish(t *testing.T) {
 				worker := r.startWorker()
 				r.await(`SELECT count(*) FROM datacall.jobs WHERE kind <> 'relay' AND (leased OR due_at <= now())`, 0)
 				wire.arm(worker, nth)
-				r.publish(scratch(1))
+				r.publish(slow(1, 100*time.Millisecond))
 				worker.awaitExit()
 				worker.start()
 				r.verify()

@@ -67,7 +67,8 @@ func Open(ctx context.Context, url string, options Options, log zerolog.Logger) 
 	}
 	// Queues swing between empty and long faster than their statistics follow,
 	// and a plan cached while one is empty would scan it.
-	params["enable_seqscan"] = "off"
+	// Statements with array parameters would otherwise be planned anew each time.
+	params["enable_seqscan"], params["plan_cache_mode"] = "off", "force_generic_plan"
 	params["idle_in_transaction_session_timeout"] = strconv.FormatInt(options.Lease.Milliseconds(), 10)
 	if l.short, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil {
 		return nil, err

@@ -31,6 +31,8 @@ const (
 	// relayBatch bounds the messages read at once, and relayLanes the lanes in flight.
 	relayBatch = 256
 	relayLanes = 32
+	// relayGather lets one read serve several commits while there are that many.
+	relayGather = 2 * time.Millisecond
 )
 
 // Relay returns the job that empties the outbox. It is a job so that exactly
@@ -84,6 +86,10 @@ func (r *relay) run(ctx context.Context) error {
 		for len(reports) > 0 {
 			collect(<-reports)
 		}
+		select {
+		case <-woken: // The read below covers it.
+		default:
+		}
 		rows, err := r.advance(ctx, published, busy)
 		if err != nil {
 			return err
@@ -97,6 +103,9 @@ func (r *relay) run(ctx context.Context) error {
 		}
 		if len(rows) == relayBatch && len(busy) < relayLanes {
 			continue
+		}
+		if len(busy) > 1 {
+			time.Sleep(relayGather)
 		}
 		select {
 		case report := <-reports:

@@ -61,6 +61,7 @@ CREATE TABLE call_outcomes (
     changed_at timestamptz NOT NULL,
     bundle     uuid,
     digest     text        NOT NULL,
+    row_count  bigint      NOT NULL,
     flagged    boolean     NOT NULL,
     sent_by    text        NOT NULL,
     at_node    boolean     NOT NULL,
