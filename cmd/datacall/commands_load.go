@@ -1,3 +1,6 @@
 package main
 
-type loadCommands struct{}
+type loadCommands struct {
+	Load  loadCommand  `cmd:"" help:"Write a file to a table, matching columns by header."`
+	Loads loadsCommand `cmd:"" help:"The history of loads and feeds, and their rejects."`
+}

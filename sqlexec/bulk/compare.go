@@ -91,6 +91,12 @@ func (w *Written) guardKnownRows(t *target) {
 		}
 	case t.journal == nil:
 	case t.Adopt:
+		for _, name := range t.Others {
+			if other := readJournal(&w.session, name, t.Table); other != nil {
+				w.refuse(t, t.Key, literal("is the key of a row that another feed wrote"), `%s AS s WHERE "#prior" IS NULL AND EXISTS (SELECT FROM %s WHERE %s)`,
+					w.standing(t.changes), other.pairs(), equal("s", t.Key, "t", t.Key))
+			}
+		}
 		w.exec(`UPDATE %s SET "#differs" = true WHERE "#prior" IS NULL AND NOT "#differs"`, t.changes)
 	default:
 		if t.Rewrite {

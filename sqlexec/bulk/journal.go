@@ -126,6 +126,15 @@ func (j Journal) Holds(ctx context.Context, conn *pgx.Conn, table *Table, run in
 	return found != nil && value[bool](s, `SELECT EXISTS (SELECT FROM %s WHERE o."#run" = %d)`, found.pairs(), run), s.err
 }
 
+// Clear forgets a writer's rows if the table has none, as after a TRUNCATE: rows to come may have the same keys.
+func (j Journal) Clear(ctx context.Context, conn *pgx.Conn, table *Table) error {
+	s := &session{ctx: ctx, conn: conn}
+	if readJournal(s, j, table) != nil {
+		s.exec(`DELETE FROM %s WHERE NOT EXISTS (SELECT FROM %s)`, j, table.SQL)
+	}
+	return s.err
+}
+
 // Forget drops the earlier versions that these runs kept, so that they can no longer be undone.
 func (j Journal) Forget(ctx context.Context, conn *pgx.Conn, runs []int64) error {
 	_, err := conn.Exec(ctx, `DELETE FROM `+j.images()+` WHERE run = ANY ($1)`, pgx.QueryExecModeExec, runs)

@@ -51,8 +51,9 @@ type Target struct {
 
 	// Journal, if set, records which rows are the writer's own. It changes no others.
 	Journal Journal
-	// Adopt makes a row the writer's own when a record has its key.
-	Adopt bool
+	// Adopt makes a row the writer's own when a record has its key, unless it is in one of the Others.
+	Adopt  bool
+	Others []Journal
 	// Prune deletes the writer's rows that no record has the key of.
 	Prune bool
 	// Rewrite updates the writer's rows even where nothing differs.
@@ -82,11 +83,15 @@ type Period struct {
 type Span struct{ From, To time.Time }
 
 // Refusal is a write that cannot be done as asked. It holds no value from a record.
-type Refusal struct{ Reason string }
+type Refusal struct {
+	Reason string
+	// Missing is set if there is no such table.
+	Missing bool
+}
 
 func (r *Refusal) Error() string { return r.Reason }
 
-func refusal(format string, args ...any) error { return &Refusal{fmt.Sprintf(format, args...)} }
+func refusal(format string, args ...any) error { return &Refusal{Reason: fmt.Sprintf(format, args...)} }
 
 // Check refuses a plan that no record could follow.
 func (p *Plan) Check() error {

@@ -106,7 +106,7 @@ func temporary(purpose string) string {
 // materialize stores a query's rows, and returns where, and how many.
 func (s *session) materialize(purpose, format string, args ...any) (name string, count int64) {
 	name = temporary(purpose)
-	return name, s.exec(`CREATE TABLE %s ON COMMIT DROP AS %s`, name, fmt.Sprintf(format, args...))
+	return name, s.exec(`CREATE TEMP TABLE %s ON COMMIT DROP AS %s`, name, fmt.Sprintf(format, args...))
 }
 
 func ident(name string) string { return pgx.Identifier{name}.Sanitize() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -80,7 +81,7 @@ func Describe(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, name str
 	}
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
-		return nil, refusal("there is no table %q in schema %s", name, schemas.Base)
+		return nil, &Refusal{Reason: fmt.Sprintf("there is no table %q in schema %s", name, schemas.Base), Missing: true}
 	case err == nil && !table.Writable:
 		return nil, refusal("the worker may not load %s yet: run `datacall init`", name)
 	}

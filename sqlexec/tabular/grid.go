@@ -104,6 +104,9 @@ func (g *grid) next() (*Record, error) {
 		}
 		g.record = *row
 		record := &g.record
+		if g.listsRejects() && len(row.Fields) >= len(rejectColumns) {
+			record.Corrects = fmt.Sprintf("%s %s", row.Fields[0].Text, row.Fields[2].Text)
+		}
 		if record.Problem != "" {
 			return record, nil
 		}
@@ -125,6 +128,10 @@ func (g *grid) next() (*Record, error) {
 		}
 		return record, nil
 	}
+}
+
+func (g *grid) listsRejects() bool {
+	return len(g.heading) > len(rejectColumns) && slices.Equal(g.heading[:len(rejectColumns)], rejectColumns)
 }
 
 // arrange returns a field for each column.

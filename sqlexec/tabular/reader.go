@@ -154,7 +154,7 @@ func (r *Reader) classify(err error) error {
 	)
 	switch {
 	case r.upload.fault != nil:
-		return fmt.Errorf("reading the file: %w", r.upload.fault)
+		return fmt.Errorf("reading the source: %w", r.upload.fault)
 	case errors.As(err, &ambiguous), errors.As(err, &inFile), errors.As(err, &onDisk):
 		return err
 	case errors.Is(err, io.EOF):
@@ -163,4 +163,34 @@ func (r *Reader) classify(err error) error {
 		return &FileError{Err: ErrCutOff}
 	}
 	return &FileError{Err: err}
+}
+
+// NewReader reads records that come from no file, such as a query's. next
+// returns io.EOF after the last, and its other errors are passed on as they are.
+func NewReader(columns, expected []string, next func() (*Record, error)) (*Reader, error) {
+	r := &Reader{upload: new(upload), table: table{columns: columns}}
+	r.records = sourceFunc(func() (*Record, error) {
+		record, err := next()
+		if !errors.Is(err, io.EOF) {
+			r.upload.fault = err
+		}
+		return record, err
+	})
+	var err error
+	r.matches, err = newWanted(expected).match(columns)
+	return r, err
+}
+
+type sourceFunc func() (*Record, error)
+
+func (f sourceFunc) next() (*Record, error) { return f() }
+
+// Corrections reports a rejects file, which holds only some of its source's records.
+func (r *Reader) Corrections() bool {
+	if rows, ok := r.records.(*fixedRecords); ok {
+		_, ok = rows.lines.(rejectedLines)
+		return ok
+	}
+	rows, ok := r.records.(*grid)
+	return ok && rows.listsRejects()
 }

@@ -41,6 +41,8 @@ type Record struct {
 	Problem string
 	// Skip marks a record that the options ask to leave out.
 	Skip bool
+	// Corrects is, in a rejects file, the record's _line and _reason with a space between.
+	Corrects string
 
 	// raw is the whole line of a fixed-width record.
 	raw []byte

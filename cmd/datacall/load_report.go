@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/datacall/datacall/worker/client"
+)
+
+// shownLines bounds the rejects, and the changes of each kind, in a report for people.
+const shownLines = 10
+
+// reportLoad prints a run, and returns the error for its exit code.
+func reportLoad(a *app, run *client.LoadRun) error {
+	switch err := present(a, run, showLoad); {
+	case err != nil:
+		return err
+	case run.State == client.LoadHeld:
+		return &exitError{code: exitHeld}
+	case run.Rejected > 0 && run.State != client.LoadDropped:
+		return errPartial
+	}
+	return nil
+}
+
+var runOutcomes = map[client.LoadState]string{
+	client.LoadRunning: "is running", client.LoadApplied: "is applied", client.LoadUndone: "has been undone",
+	client.LoadHeld: "is held; nothing is applied yet", client.LoadDryRun: "was a dry run; nothing is applied",
+	client.LoadDropped: "is dropped; nothing was applied", client.LoadFailed: "failed; nothing was applied",
+}
+
+func showLoad(run *client.LoadRun) {
+	if run.State == client.LoadIdle {
+		say("Nothing to do: %s.", strings.Join(run.Notes, "; "))
+		return
+	}
+	say("Run %d (%s) %s.", run.ID, strings.Join(strings.Fields(run.Action+" "+run.Feed+" "+run.Source), " "), runOutcomes[run.State])
+	g := newGrid()
+	g.field("Error", run.Error)
+	g.field("Decided by", run.DecidedBy)
+	if run.Control != nil || run.Read > 0 {
+		g.field("Records", run.Records())
+	}
+	for _, table := range run.Tables {
+		if run.State != client.LoadFailed && run.State != client.LoadRunning {
+			g.field("Rows", table.RowCounts.String()+" in "+table.Table)
+		}
+	}
+	if c := run.Control; c != nil && c.Read.Amount != "" {
+		g.field("Amount", fmt.Sprintf("%s read: %s loaded, %s filtered, %s rejected", c.Read.Amount, c.Loaded.Amount, c.Filtered.Amount, c.Rejected.Amount))
+		if c.Unreadable > 0 {
+			g.field("Note", fmt.Sprintf("%d records have no amount that can be read", c.Unreadable))
+		}
+	}
+	for _, hold := range run.Holds {
+		g.field("Hold", hold)
+	}
+	g.field("Periods", run.Overlaps)
+	for _, text := range run.Notes {
+		g.field("Note", text)
+	}
+	g.field("Now stale", run.MadeStale)
+	g.print()
+	showPreview(run.Preview)
+	if len(run.Rejects) > 0 {
+		say("")
+		showRejects(run.Rejects[:min(len(run.Rejects), shownLines)])
+		if run.Rejected > shownLines {
+			say("All %d: datacall loads rejects %d", run.Rejected, run.ID)
+		}
+	}
+	if run.State == client.LoadHeld && run.Feed != "" {
+		say("\nApply it with `datacall feeds accept %s %d`, or drop it with `datacall feeds reject %[1]s %[2]d`.", run.Feed, run.ID)
+	} else if run.State == client.LoadHeld {
+		say("\nApply it with `datacall loads accept %d`, or drop it with `datacall loads reject %[1]d`.", run.ID)
+	}
+}
+
+func showPreview(changes []client.Change) {
+	if len(changes) == 0 {
+		return
+	}
+	say("\nThe first changes:")
+	g, shown := newGrid("ACTION", "TABLE", "KEY", "VALUES"), map[string]int{}
+	spell := func(value *string) string { return *cmp.Or(value, new("null")) }
+	for _, change := range changes {
+		if shown[change.Action+change.Table]++; shown[change.Action+change.Table] > shownLines {
+			continue
+		}
+		var fields []string
+		for _, field := range change.Fields {
+			if change.Action == "update" {
+				fields = append(fields, fmt.Sprintf("%s: %s → %s", field.Name, spell(field.Before), spell(field.After)))
+			} else {
+				fields = append(fields, field.Name+": "+spell(cmp.Or(field.Before, field.After)))
+			}
+		}
+		g.row(change.Action, change.Table, change.Key, fmt.Sprintf("%.120s", strings.Join(fields, ", ")))
+	}
+	g.print()
+}
+
+func showRejects(rejects []client.Reject) {
+	g := newGrid("LINE", "KEY", "FIELD", "REASON")
+	for _, reject := range rejects {
+		if reject.Status != "open" {
+			reject.Reason += " (" + reject.Status + ")"
+		}
+		g.row(reject.Line, reject.Key, reject.Field, reject.Reason)
+	}
+	g.print()
+}
+
+func showLoads(runs []client.LoadRun) {
+	g := newGrid("RUN", "STARTED", "STATE", "WHAT", "SOURCE", "READ", "REJECTED", "OPEN", "INSERTED", "UPDATED", "DELETED")
+	for _, run := range runs {
+		subject := run.Feed
+		if subject == "" && len(run.Tables) > 0 {
+			subject = run.Tables[0].Table
+		}
+		g.row(run.ID, run.StartedAt, run.State, run.Action+" "+subject, run.Source, run.Read, run.Rejected, run.OpenRejects, run.Inserted, run.Updated, run.Deleted)
+	}
+	g.print()
+}

@@ -1,0 +1,178 @@
+package client
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/datacall/datacall/sqlexec/bulk"
+)
+
+// LoadState is where a run of a load or a feed stands.
+type LoadState string
+
+// The states of a run. Only an applied one has left rows in the tables.
+const (
+	LoadRunning LoadState = "running"
+	LoadApplied LoadState = "applied"
+	// LoadHeld waits for a person, and LoadDropped was rejected by one, or overtaken by a newer run.
+	LoadHeld    LoadState = "held"
+	LoadDropped LoadState = "dropped"
+	LoadFailed  LoadState = "failed"
+	LoadDryRun  LoadState = "dry_run"
+	LoadUndone  LoadState = "undone"
+	// LoadIdle is the answer of a feed that had no new file. No run is recorded.
+	LoadIdle LoadState = "idle"
+)
+
+// LoadRun is one change to the base schema, or an attempt at one.
+type LoadRun struct {
+	ID          int64      `json:"run"`
+	State       LoadState  `json:"state" enum:"running,applied,held,dropped,failed,dry_run,undone,idle"`
+	Action      string     `json:"action" doc:"load, feed, undo, or what else changed the tables"`
+	Feed        string     `json:"feed,omitempty"`
+	FeedVersion int        `json:"feed_version,omitempty"`
+	Source      string     `json:"source,omitempty"`
+	By          string     `json:"by"`
+	DecidedBy   string     `json:"decided_by,omitempty" doc:"Who accepted, rejected or undid it"`
+	StartedAt   time.Time  `json:"started_at"`
+	EndedAt     *time.Time `json:"ended_at,omitempty"`
+
+	LoadCounts
+	Tables      []TableCounts `json:"tables"`
+	Control     *Control      `json:"control,omitempty"`
+	OpenRejects int64         `json:"open_rejects" doc:"Rejects that have been neither corrected nor dismissed"`
+	Holds       []string      `json:"holds,omitempty" doc:"Why it was held, or in a dry run would be"`
+	Notes       []string      `json:"notes,omitempty"`
+	MadeStale   []string      `json:"made_stale,omitempty" doc:"The sent results whose data it changed"`
+	MoreFiles   int           `json:"more_files,omitempty" doc:"New files that are still in the feed's folder"`
+
+	LoadValues
+}
+
+// LoadValues is the part of a run that can hold values from records. Viewers do not get it.
+type LoadValues struct {
+	Error    string   `json:"error,omitempty"`
+	Overlaps []string `json:"overlaps,omitempty" doc:"The periods that the tables had rows for already"`
+	Preview  []Change `json:"preview,omitempty" doc:"The first changes of each kind, of a held or dry run"`
+	Rejects  []Reject `json:"rejects,omitempty" doc:"The first 10,000"`
+}
+
+// Change is a row of a preview.
+type Change = bulk.Change
+
+// LoadCounts count records, each once, and then rows. Those of a held or dry run say what it would do.
+type LoadCounts struct {
+	Read      int64 `json:"read"`
+	Applied   int64 `json:"applied"`
+	Unchanged int64 `json:"unchanged"`
+	Filtered  int64 `json:"filtered"`
+	Rejected  int64 `json:"rejected"`
+	RowCounts
+}
+
+// RowCounts count rows.
+type RowCounts struct {
+	Inserted int64 `json:"inserted"`
+	Updated  int64 `json:"updated"`
+	Deleted  int64 `json:"deleted"`
+}
+
+func (c RowCounts) String() string {
+	return fmt.Sprintf("%d inserted, %d updated, %d deleted", c.Inserted, c.Updated, c.Deleted)
+}
+
+// Records spells out the counts of records.
+func (c LoadCounts) Records() string {
+	return fmt.Sprintf("%d read: %d applied, %d unchanged, %d filtered, %d rejected", c.Read, c.Applied, c.Unchanged, c.Filtered, c.Rejected)
+}
+
+// TableCounts are a run's rows in one table.
+type TableCounts struct {
+	Table string `json:"table"`
+	RowCounts
+	Lookup bool `json:"lookup,omitempty" doc:"A table of unique values, whose rows are not in the run's counts"`
+}
+
+// Control are a run's control totals. Read is the sum of the next three.
+type Control struct {
+	Read     ControlTotal `json:"read" doc:"Without headers, trailers and totals rows"`
+	Loaded   ControlTotal `json:"loaded"`
+	Filtered ControlTotal `json:"filtered"`
+	Rejected ControlTotal `json:"rejected"`
+	// Unreadable counts the records that are in no amount.
+	Unreadable int64 `json:"without_amount,omitempty" doc:"Records whose amount is blank or cannot be read"`
+}
+
+// ControlTotal is a number of records, and the exact sum of the feed's control amount.
+type ControlTotal struct {
+	Count  int64  `json:"count"`
+	Amount string `json:"amount,omitempty" doc:"Not shown to viewers"`
+}
+
+// Reject is a record that did not go in.
+type Reject struct {
+	Number int64  `json:"number" doc:"Its place among the run's rejects, from 1"`
+	Line   int64  `json:"line"`
+	Key    string `json:"key"`
+	Field  string `json:"field"`
+	Reason string `json:"reason"`
+	Status string `json:"status" enum:"open,corrected,dismissed" doc:"Corrected also covers one that a later run has read again, or replaced"`
+}
+
+// RejectList is a page of a run's rejects.
+type RejectList struct {
+	Rejects []Reject `json:"rejects"`
+	Next    int64    `json:"next,omitempty" doc:"The after of the next page"`
+}
+
+// LoadList is a page of runs, newest first, without their values.
+type LoadList struct {
+	Runs []LoadRun `json:"runs"`
+	Next int64     `json:"next,omitempty" doc:"The before of the next page"`
+}
+
+// LoadBasis is what a result's tables had been given when its snapshot was taken.
+type LoadBasis struct {
+	Tables []TableLoads `json:"tables,omitempty"`
+	// Rejected counts the records that never reached them, and Rejects says in which runs.
+	Rejected int64         `json:"rejected,omitempty"`
+	Rejects  []OpenRejects `json:"rejects,omitempty"`
+	Held     []string      `json:"held_feeds,omitempty"`
+	Late     []string      `json:"late_feeds,omitempty"`
+}
+
+// Doubtful reports that the tables may lack records, so that a person should look at the result.
+func (b *LoadBasis) Doubtful() bool { return b.Rejected > 0 || len(b.Held)+len(b.Late) > 0 }
+
+// TableLoads says which runs were in a table.
+type TableLoads struct {
+	Table string `json:"table"`
+	// Version counts the table's runs. All up to that one were in the snapshot.
+	Version int64   `json:"version"`
+	Runs    []int64 `json:"runs,omitempty" doc:"The latest 20 of them, newest first"`
+}
+
+// OpenRejects are those of one run that have been neither corrected nor dismissed.
+type OpenRejects struct {
+	Run   int64  `json:"run"`
+	Feed  string `json:"feed,omitempty"`
+	Count int64  `json:"count"`
+}
+
+// Revision is a later change to data that a result had read.
+type Revision struct {
+	Table string    `json:"table"`
+	Run   int64     `json:"run"`
+	Feed  string    `json:"feed,omitempty"`
+	At    time.Time `json:"at"`
+	Kind  string    `json:"kind" enum:"replaced,undone,corrected,changed"`
+	// Revised is the run that had loaded the data, or zero if that is not known.
+	Revised int64 `json:"revised_run,omitempty"`
+}
+
+func (r Revision) String() string {
+	if r.Revised == 0 {
+		return fmt.Sprintf("rows of %s were %s by run %d", r.Table, r.Kind, r.Run)
+	}
+	return fmt.Sprintf("run %d in %s was %s by run %d", r.Revised, r.Table, r.Kind, r.Run)
+}

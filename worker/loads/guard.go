@@ -1,0 +1,166 @@
+package loads
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/loads/mapping"
+)
+
+// Threshold is a share such as "10%", a count such as "500", or "none".
+type Threshold string
+
+// Check refuses any other text. Empty is none.
+func (t Threshold) Check() error {
+	if _, _, ok := t.parse(); !ok && t != "" && t != "none" {
+		return fmt.Errorf("%q is not a share such as 10%%, a count such as 500, or none", t)
+	}
+	return nil
+}
+
+func (t Threshold) parse() (limit decimal.Decimal, isShare, ok bool) {
+	text, isShare := strings.CutSuffix(string(t), "%")
+	limit, err := decimal.NewFromString(strings.TrimSpace(text))
+	return limit, isShare, err == nil && !strings.ContainsAny(text, "-eE") && (isShare || limit.IsInteger())
+}
+
+func (t Threshold) passedBy(count, of int64) bool {
+	limit, isShare, ok := t.parse()
+	if isShare {
+		limit = limit.Mul(decimal.NewFromInt(of)).Shift(-2)
+	}
+	return ok && decimal.NewFromInt(count).GreaterThan(limit)
+}
+
+// Limit is a threshold, and how many may pass it unless they are all that there are.
+type Limit struct {
+	Threshold
+	Slack int64
+}
+
+// Guard says when a run is held for a person, or refused. The zero value lets all through.
+type Guard struct {
+	// Changes is of the rows that the feed has in a table, and Rejects of the records read.
+	Changes, Rejects Limit
+	// Grows is set where new rows are the purpose, and not a change.
+	Grows bool
+
+	count   *int64
+	amount  *decimal.Decimal
+	trailer *mapping.Trailer
+}
+
+func (g *Guard) expect(options client.RunOptions, m *mapping.Mapping) error {
+	g.trailer = m.Control.Trailer
+	if options.ExpectCount != "" {
+		count, err := strconv.ParseInt(options.ExpectCount, 10, 64)
+		if err != nil {
+			return client.Invalid("the expected count must be a whole number")
+		}
+		g.count = &count
+	}
+	if options.ExpectAmount != "" {
+		amount, err := decimal.NewFromString(options.ExpectAmount)
+		if err != nil || strings.ContainsAny(options.ExpectAmount, "eE") {
+			return client.Invalid("the expected amount must be a plain number, such as -1234.50")
+		} else if m.Control.Amount == "" {
+			return client.Invalid("an expected amount needs a column to add up: --amount for a load, or control.amount in a feed")
+		}
+		g.amount = &amount
+	}
+	return nil
+}
+
+func (g *Guard) expects() bool { return g.count != nil || g.amount != nil }
+
+// judge adds the reasons to hold a run. They have counts, and no amount or other value.
+func (g *Guard) judge(run *client.LoadRun, plan *bulk.Plan, written *bulk.Written, stated *mapping.Total, corrections bool) {
+	hold := func(format string, args ...any) { run.Holds = append(run.Holds, fmt.Sprintf(format, args...)) }
+	if run.Rejected > g.Rejects.Slack && g.Rejects.passedBy(run.Rejected, run.Read) {
+		hold("%d of %d records are rejected, which is over the threshold of %s", run.Rejected, run.Read, g.Rejects.Threshold)
+	}
+	for _, table := range written.Tables {
+		changes := table.Updated - table.Rewritten + table.Deleted
+		if !g.Grows {
+			changes += table.Inserted
+		}
+		if table.Owned > 0 && (changes > g.Changes.Slack || table.Deleted >= table.Owned) && g.Changes.passedBy(changes, table.Owned) {
+			hold("%d changes to the feed's %d rows in %s are over the threshold of %s", changes, table.Owned, table.Table, g.Changes.Threshold)
+		}
+		if len(table.Overlaps) > 0 {
+			hold("%s already has rows for a period of this file: accept to add to them, or run it with --replace PERIOD", table.Table)
+		}
+		for _, overlap := range table.Overlaps {
+			run.Overlaps = append(run.Overlaps, table.Table+": "+overlap)
+		}
+		if plan.Period != nil && table.Deleted > 0 && table.Inserted == 0 {
+			hold("the replaced runs also put %d rows in %s, and this file has none to take their place", table.Deleted, table.Table)
+		}
+	}
+	compare := func(who string, count *int64, amount *decimal.Decimal) {
+		if count != nil && *count != run.Control.Read.Count {
+			hold("%d records were read, and %s is %d", run.Control.Read.Count, who, *count)
+		}
+		if amount != nil && !amount.Equal(decimal.RequireFromString(run.Control.Read.Amount)) {
+			hold("the amounts that were read do not add up to %s", who)
+		}
+	}
+	compare("the expected total", g.count, g.amount)
+	switch {
+	case g.trailer == nil || corrections:
+	case stated == nil:
+		hold("the file has no trailer that can be read, and may be cut off")
+	default:
+		if g.trailer.Count != "" {
+			compare("the trailer's total", &stated.Records, nil)
+		}
+		if g.trailer.Amount != "" {
+			compare("the trailer's total", nil, new(stated.Amount()))
+		}
+	}
+}
+
+// count fills in a run's counts and control totals.
+func count(run *client.LoadRun, result *bulk.Result, program *mapping.Program, withAmounts bool) {
+	totals := &program.Totals
+	run.Read, run.Applied, run.Unchanged, run.Rejected = program.Read(), result.Applied, result.Unchanged, result.Rejected
+	run.Filtered = totals.Filtered.Records + totals.Skipped
+	countRows(run, result.Tables)
+	if result.Unpruned {
+		run.Notes = append(run.Notes, "nothing was deleted, because the key of a rejected record cannot be read")
+	}
+	accepted, refused, rejected, filtered := totals.Accepted.Amount(), totals.Refused.Amount(), totals.Rejected.Amount(), totals.Filtered.Amount()
+	read := decimal.Sum(accepted, rejected, filtered)
+	total := func(records int64, amount decimal.Decimal) client.ControlTotal {
+		if !withAmounts {
+			return client.ControlTotal{Count: records}
+		}
+		return client.ControlTotal{Count: records, Amount: amount.StringFixed(max(0, -read.Exponent(), -refused.Exponent()))}
+	}
+	run.Control = &client.Control{
+		Read: total(run.Read-totals.Skipped, read), Loaded: total(run.Applied+run.Unchanged, accepted.Sub(refused)),
+		Filtered: total(totals.Filtered.Records, filtered), Rejected: total(run.Rejected, rejected.Add(refused)),
+	}
+	if withAmounts {
+		run.Control.Unreadable = totals.Accepted.Blank + totals.Rejected.Blank + totals.Filtered.Blank
+	}
+}
+
+func countRows(run *client.LoadRun, tables []bulk.TableResult) {
+	run.Tables = nil
+	for _, table := range tables {
+		rows := client.RowCounts{Inserted: table.Inserted, Updated: table.Updated, Deleted: table.Deleted}
+		run.Tables = append(run.Tables, client.TableCounts{Table: table.Table, RowCounts: rows, Lookup: table.Lookup})
+		if !table.Lookup {
+			run.Inserted, run.Updated, run.Deleted = run.Inserted+rows.Inserted, run.Updated+rows.Updated, run.Deleted+rows.Deleted
+		}
+		if table.Retained > 0 {
+			run.Notes = append(run.Notes, fmt.Sprintf("%d rows of %s were not deleted, because other rows refer to them", table.Retained, table.Table))
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package loads
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+const selectRuns = `SELECT report, record_values, id, state, progress, open_rejects FROM load_runs`
+
+func scanRun(row pgx.CollectableRow) (run client.LoadRun, err error) {
+	var values *client.LoadValues
+	var progress int64
+	if err = row.Scan(&run, &values, &run.ID, &run.State, &progress, &run.OpenRejects); values != nil {
+		run.LoadValues = *values
+	}
+	if run.State == client.LoadRunning {
+		run.Read = progress
+	}
+	return run, err
+}
+
+func oneRun(rows pgx.Rows, id int64) (*client.LoadRun, error) {
+	run, err := pgx.CollectExactlyOneRow(rows, scanRun)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, client.NotFound("there is no run %d", id)
+	}
+	return &run, err
+}
+
+func (s *Service) find(ctx context.Context, id int64) (*client.LoadRun, error) {
+	rows, _ := s.ledger.Pool().Query(ctx, selectRuns+` WHERE id = $1`, id)
+	return oneRun(rows, id)
+}
+
+func lockRun(ctx context.Context, tx *ledger.Tx, id int64) (*client.LoadRun, error) {
+	conn, err := tx.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, _ := conn.Query(ctx, selectRuns+` WHERE id = $1 FOR UPDATE`, id)
+	return oneRun(rows, id)
+}
+
+// WithoutValues leaves of a run only its counts: no key, reason, preview, error or amount.
+func WithoutValues(run client.LoadRun) client.LoadRun {
+	if run.LoadValues = (client.LoadValues{}); run.Control != nil {
+		c := *run.Control
+		c.Read.Amount, c.Loaded.Amount, c.Filtered.Amount, c.Rejected.Amount = "", "", "", ""
+		run.Control = &c
+	}
+	return run
+}
+
+// Show describes a run. Viewers get its counts only.
+func (s *Service) Show(ctx context.Context, by client.Caller, id int64) (*client.LoadRun, error) {
+	if err := s.sweep(ctx); err != nil {
+		return nil, err
+	}
+	run, err := s.find(ctx, id)
+	if err != nil {
+		return nil, err
+	} else if !by.Has(client.Reviewer) {
+		return new(WithoutValues(*run)), nil
+	}
+	if run.Rejected > 0 {
+		list, err := s.Rejects(ctx, by, id, client.RejectFilter{Limit: listedRejects})
+		if err != nil {
+			return nil, err
+		}
+		run.Rejects = list.Rejects
+	}
+	return run, nil
+}
+
+// List returns a page of runs, with their counts only.
+func (s *Service) List(ctx context.Context, _ client.Caller, filter client.LoadFilter) (*client.LoadList, error) {
+	if err := s.sweep(ctx); err != nil {
+		return nil, err
+	}
+	limit := cmp.Or(filter.Limit, 50)
+	// Planned each time, so that the filters that are not set fall away.
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT report, NULL::jsonb, id, state, progress, open_rejects FROM load_runs
+		WHERE ($1 = '' OR feed = $1) AND ($2 = '' OR $2 = ANY (tables)) AND ($3 = '' OR state = $3)
+		  AND (NOT $4 OR open_rejects > 0) AND ($5::bigint = 0 OR id < $5)
+		ORDER BY id DESC LIMIT $6`, pgx.QueryExecModeCacheDescribe, filter.Feed, filter.Table, filter.State, filter.OpenRejects, filter.Before, limit+1)
+	runs, err := pgx.CollectRows(rows, scanRun)
+	list := &client.LoadList{Runs: runs}
+	if len(runs) > limit {
+		list.Runs, list.Next = runs[:limit], runs[limit-1].ID
+	}
+	for i, run := range list.Runs {
+		list.Runs[i] = WithoutValues(run)
+	}
+	return list, err
+}
+
+// Judged returns those of a feed's stamps that a run has loaded, held or refused. A refusal counts for one version of the feed.
+func (s *Service) Judged(ctx context.Context, feed string, version int, stamps []string) ([]string, error) {
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT stamp FROM load_runs WHERE feed = $1 AND stamp = ANY ($3) AND stamp <> ''
+		AND (state <> 'failed' OR (report -> 'feed_version')::integer = $2)`, feed, version, stamps)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// enforceRetention removes the record values of old runs. Open rejects stay, and so do all counts.
+func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
+	const batch = 100
+	return job.Transact(ctx, func(tx *ledger.Tx) error {
+		tx.Long()
+		conn, err := tx.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		rows, _ := conn.Query(ctx, `UPDATE load_runs SET expired = true, record_values = NULL WHERE id IN (
+			SELECT id FROM load_runs WHERE NOT expired AND alive_at < now() - $1::interval AND state NOT IN ('running', 'held') AND open_rejects = 0
+			LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING id, written`, s.config.Options.Retention, batch)
+		var id int64
+		var journals []written
+		var expired []int64
+		byJournal := map[bulk.Journal][]int64{}
+		_, err = pgx.ForEachRow(rows, []any{&id, &journals}, func() error {
+			for _, journal := range journals {
+				byJournal[journal.Journal] = append(byJournal[journal.Journal], id)
+			}
+			expired = append(expired, id)
+			return nil
+		})
+		for journal, runs := range byJournal {
+			err = errors.Join(err, journal.Forget(ctx, conn, runs))
+		}
+		// An undo of the run that settled a reject reopens it, so its count must survive.
+		tx.Queue(`UPDATE load_rejects SET key = '', reason = 'past retention', record = '' WHERE run = ANY ($1)`, expired)
+		if tx.RepeatJob(time.Now().Add(min(time.Hour, s.config.Options.Retention))); len(expired) == batch {
+			tx.RepeatJob(time.Now())
+		}
+		return err
+	})
+}

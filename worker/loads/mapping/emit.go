@@ -1,0 +1,185 @@
+package mapping
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/tabular"
+)
+
+// objection is why a record is rejected.
+type objection struct {
+	field string
+	// from is the variable whose place in the source is to be named, if any.
+	from *variable
+	err  error
+}
+
+func (r *record) objectTo(variables ...*variable) *objection {
+	if v := r.culprit(variables...); v != nil {
+		return &objection{v.name, v, r.faults[v.index]}
+	}
+	return nil
+}
+
+// judge sets p.given to the rows that a record gives, and fills their cells. A
+// fault counts only in what decides the selection, or is selected.
+func (p *Program) judge(r *record) *objection {
+	p.given = p.given[:0]
+	if r.problem != "" {
+		return &objection{err: fault(r.problem)}
+	}
+	if r.failure == "" && !r.holds(p.record.where) {
+		return r.objectTo(p.record.where)
+	}
+	for _, row := range p.rows {
+		if !r.holds(row.ofType) {
+			continue
+		}
+		if r.failure != "" || r.holds(row.where) {
+			p.given = append(p.given, row)
+		} else if objection := r.objectTo(row.where); objection != nil {
+			return objection
+		}
+	}
+	if len(p.given) == 0 {
+		return nil
+	}
+	found := r.objectTo(p.record.all...)
+	for _, row := range p.given {
+		if found == nil {
+			found = r.objectTo(row.all...)
+		}
+	}
+	if found == nil && r.failure != "" {
+		return &objection{err: fault("fails an expression: " + r.failure)}
+	}
+	for i, row := range p.rows {
+		if found == nil && slices.Contains(p.given, row) {
+			found = row.fill(r, p.cells[i])
+		}
+	}
+	return found
+}
+
+// fill goes on after a fault, so that the key is there if it can be read.
+func (row *outputRow) fill(r *record, cells [][]byte) (first *objection) {
+	for i := range row.cells {
+		c := &row.cells[i]
+		var err error
+		if cells[i] = nil; c.variable != nil {
+			cells[i] = r.values[c.index]
+		}
+		if c.fit != nil && cells[i] != nil {
+			cells[i], err = r.parse(c.fit, tabular.Field{Text: cells[i], Kind: tabular.Native})
+		}
+		if c.required && cells[i] == nil && err == nil {
+			err = errRequired
+		}
+		if err != nil && first == nil {
+			first = &objection{c.field, c.variable, err}
+		}
+	}
+	return first
+}
+
+func (p *Program) emit(in *bulk.Input, r *record) error {
+	objection := p.judge(r)
+	amount := p.amountOf(r)
+	if objection == nil && len(p.given) == 0 {
+		p.Totals.Filtered.add(amount)
+		p.observe(r)
+		return nil
+	}
+	p.origin = append(append(append(p.origin[:0], amount...), ' '), r.packed...)
+	if objection != nil {
+		p.Totals.Rejected.add(amount)
+		return p.reject(in, r, objection)
+	}
+	for i, row := range p.rows {
+		if slices.Contains(p.given, row) {
+			in.Row(row.target, p.cells[i])
+		}
+	}
+	p.Totals.Accepted.add(amount)
+	p.observe(r)
+	return in.Accept(r.line, p.origin)
+}
+
+func (p *Program) observe(r *record) {
+	if p.Observe == nil {
+		return
+	}
+	if p.key = p.key[:0]; len(p.rows) == 1 && len(p.given) == 1 {
+		p.key = p.appendKey(p.key, 0)
+	}
+	p.Observe(p.key, r.corrects)
+}
+
+// appendKey appends nothing unless the whole key is known.
+func (p *Program) appendKey(dst []byte, row int) []byte {
+	for i, place := range p.rows[row].key {
+		if p.cells[row][place] == nil {
+			return dst[:0]
+		} else if i > 0 {
+			dst = append(dst, ", "...)
+		}
+		dst = append(dst, p.cells[row][place]...)
+	}
+	return dst
+}
+
+// reject gives the keys of every row that the record may once have given, so that those stay.
+func (p *Program) reject(in *bulk.Input, r *record, why *objection) error {
+	place := p.place(r, why.from)
+	if ambiguous, ok := errors.AsType[*tabular.AmbiguousError](why.err); ok {
+		return fmt.Errorf("%s: %w", place, ambiguous)
+	}
+	reject := bulk.Reject{Line: r.line, Field: why.field, Reason: why.err.Error(), Origin: p.origin}
+	if line := fmt.Sprint("line ", r.line); place != line && !strings.HasPrefix(place, line+", column ") {
+		reject.Reason += " (" + strings.TrimPrefix(place, line+", ") + ")"
+	}
+	for i, row := range p.rows {
+		if r.problem != "" || !r.holds(row.ofType) {
+			continue
+		}
+		row.fill(r, p.cells[i])
+		for place, c := range row.cells {
+			if r.culprit(c.variable) != nil {
+				p.cells[i][place] = nil
+			}
+		}
+		if in.Row(row.target, p.cells[i]); reject.Key == "" {
+			reject.Key = string(p.appendKey(nil, i))
+		}
+	}
+	p.observe(r)
+	return in.Reject(reject)
+}
+
+func (p *Program) place(r *record, v *variable) string {
+	for v != nil && len(v.columns) == 0 {
+		next := v.same
+		if names := sortedKeys(v.inputs); len(names) > 0 && !v.condition {
+			next = v.inputs[names[0]]
+		}
+		v = next
+	}
+	if v == nil {
+		return fmt.Sprint("line ", r.line)
+	}
+	return p.reader.Place(&tabular.Record{Line: r.line, Type: r.kind}, v.columns[0])
+}
+
+// Recall returns a reject's record as it was read. If the write rejected it, it also moves its amount in the totals.
+func (p *Program) Recall(reject bulk.Reject) *tabular.Record {
+	amount, packed, _ := bytes.Cut(reject.Origin, []byte(" "))
+	if reject.Late {
+		p.Totals.Refused.add(orNull(amount))
+	}
+	return p.reader.Unpack(reject.Line, packed)
+}

@@ -1,0 +1,136 @@
+package mapping
+
+import (
+	"bytes"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
+)
+
+// Totals count records, and add up the control amount, by what became of them.
+type Totals struct {
+	// Refused are those of Accepted that the write then rejected.
+	Accepted, Refused, Rejected, Filtered Total
+	// Skipped counts headers, trailers and totals rows, which are in none of the others.
+	Skipped int64
+	// Stated is what the file's trailers say, or nil if it has none that can be read.
+	Stated *Total
+}
+
+// Total is a count and an exact sum.
+type Total struct {
+	Records int64
+	// Blank counts the records that had no amount, or none that could be read.
+	Blank int64
+	// recent holds, by number of decimals, what has yet to be added to sum.
+	recent [smallDigits + 1]int64
+	sum    decimal.Decimal
+}
+
+// smallDigits leaves room in an int64 for a thousand such amounts.
+const smallDigits = 15
+
+// add takes a number as the value parser spells it.
+func (t *Total) add(amount []byte) {
+	if t.Records++; amount == nil {
+		t.Blank++
+		return
+	}
+	if len(amount) > smallDigits || bytes.IndexByte(amount, 'e') >= 0 {
+		t.sum = t.sum.Add(decimal.RequireFromString(string(amount)))
+		return
+	}
+	var units int64
+	decimals := 0
+	for i, c := range amount {
+		if c == '.' {
+			decimals = len(amount) - 1 - i
+		} else if c != '-' {
+			units = units*10 + int64(c-'0')
+		}
+	}
+	if amount[0] == '-' {
+		units = -units
+	}
+	if t.recent[decimals] += units; t.recent[decimals] > 1e18 || t.recent[decimals] < -1e18 {
+		t.sum, t.recent = t.Amount(), [smallDigits + 1]int64{}
+	}
+}
+
+// Amount is the sum.
+func (t *Total) Amount() decimal.Decimal {
+	sum := t.sum
+	for decimals, units := range t.recent {
+		if units != 0 {
+			sum = sum.Add(decimal.New(units, int32(-decimals)))
+		}
+	}
+	return sum
+}
+
+// trailer is a [Trailer], compiled. Either variable may be nil.
+type trailer struct {
+	recordType    string
+	count, amount *variable
+}
+
+func (c *compiler) compileControl() (err error) {
+	if name := c.Control.Amount; name != "" {
+		if c.amount, err = c.find(c.record, name); err != nil {
+			return err
+		} else if c.amount == nil || !c.amount.isNumber() {
+			return wrong("control.amount must name a field or column with a numeric type, and %q is none", name)
+		}
+		c.amount.wanted = true
+	}
+	stated := c.Control.Trailer
+	if stated == nil {
+		return nil
+	}
+	if stated.Type == "" || stated.Count == "" && stated.Amount == "" || stated.Amount != "" && c.amount == nil {
+		return wrong("control.trailer needs a type, and a count or an amount; an amount also needs control.amount")
+	}
+	c.trailer = &trailer{recordType: stated.Type}
+	s := newScope(nil, nil, nil)
+	if stated.Count != "" {
+		c.trailer.count, err = c.define(s, stated.Count, Field{Type: "bigint", Required: true}, false)
+	}
+	if stated.Amount != "" && err == nil {
+		c.trailer.amount, err = c.define(s, stated.Amount, Field{Type: "numeric", Required: true, ValueOptions: c.Fields[c.Control.Amount].ValueOptions}, false)
+	}
+	return err
+}
+
+func (p *Program) amountOf(r *record) []byte {
+	if p.amount == nil {
+		return nil
+	}
+	return r.values[p.amount.index]
+}
+
+// skip counts a record that is not data, and adds up what a trailer states.
+func (p *Program) skip(r *record, source *tabular.Record) {
+	p.Totals.Skipped++
+	if p.trailer == nil || source.Type != p.trailer.recordType {
+		return
+	}
+	r.restart(source)
+	read := func(v *variable) decimal.Decimal {
+		if v == nil {
+			return decimal.Zero
+		}
+		v.take(r, v.gather(r, source))
+		number, _ := decimal.NewFromString(string(r.values[v.index])) // A fault is in r.
+		return number
+	}
+	count, amount := read(p.trailer.count), read(p.trailer.amount)
+	if r.faulty {
+		return
+	}
+	if p.Totals.Stated == nil {
+		p.Totals.Stated = new(Total)
+	}
+	p.Totals.Stated.Records += count.IntPart()
+	p.Totals.Stated.sum = p.Totals.Stated.sum.Add(amount)
+}

@@ -1,0 +1,77 @@
+package loads
+
+import (
+	_ "embed"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+//go:embed basis.sql
+var basisSQL string
+
+// QueueBasis fills basis, at tx's next flush, with the loads that were in a
+// snapshot and with what casts doubt on them: open rejects, and held or late
+// feeds. tables are the base tables that a result read, and snapshot is
+// pg_current_snapshot() as text. For no tables it queues nothing.
+//
+// A reader of the tables goes through these steps, none of which adds a round trip:
+//
+//	loads.QueueBasis(tx, outcome.Tables, outcome.Snapshot, &basis) // with a flush that it makes anyway
+//	loads.AddReader(tx, "call c1 version 1 run 2", &basis)         // keep basis with the result
+//	manifest.Rejected = basis.Rejected                             // and if basis.Doubtful(), wait for a person
+//	loads.MarkSent(tx, reader)                                     // when it leaves
+//	loads.QueueStaleness(tx, reader, &revisions)                   // when it is shown
+func QueueBasis(tx *ledger.Tx, tables []string, snapshot string, basis *client.LoadBasis) {
+	if len(tables) > 0 {
+		tx.Queue(basisSQL, tables, snapshot).QueryRow(func(row pgx.Row) error { return row.Scan(basis) })
+	}
+}
+
+// AddReader records that a result was made from basis. Its name is for people:
+// a feed's notification lists the sent readers that the run made stale.
+func AddReader(tx *ledger.Tx, reader string, basis *client.LoadBasis) {
+	var tables []string
+	var versions []int64
+	for _, table := range basis.Tables {
+		tables, versions = append(tables, table.Table), append(versions, table.Version)
+	}
+	if len(tables) > 0 {
+		tx.Queue(`INSERT INTO load_readers SELECT $1, * FROM unnest($2::text[], $3::bigint[])
+			ON CONFLICT (reader, table_name) DO UPDATE SET version = excluded.version`, reader, tables, versions)
+	}
+}
+
+// MarkSent records that a reader's result has left.
+func MarkSent(tx *ledger.Tx, reader string) {
+	tx.Queue(`UPDATE load_readers SET sent = true WHERE reader = $1`, reader)
+}
+
+// ForgetReader is for a result that no longer matters, as when its call is closed.
+func ForgetReader(tx *ledger.Tx, reader string) {
+	tx.Queue(`DELETE FROM load_readers WHERE reader = $1`, reader)
+}
+
+// QueueStaleness fills revisions, at tx's next flush, with the latest 20 reasons
+// why a reader's result is stale, or with none. Rows that were only added are no
+// reason, unless they correct rejects; nor is a run that has been undone since.
+func QueueStaleness(tx *ledger.Tx, reader string, revisions *[]client.Revision) {
+	tx.Queue(`SELECT table_name, run, feed, at, kind, revised FROM load_staleness WHERE reader = $1 ORDER BY run DESC, table_name, revised LIMIT 20`, reader).
+		Query(func(rows pgx.Rows) (err error) {
+			*revisions, err = pgx.AppendRows((*revisions)[:0], rows, pgx.RowToStructByPos[client.Revision])
+			return err
+		})
+}
+
+// Expect says when a feed will be late for its tables. A zero time is never.
+func Expect(tx *ledger.Tx, feed string, tables []string, lateAt time.Time) {
+	if lateAt.IsZero() {
+		tx.Queue(`DELETE FROM load_deadlines WHERE feed = $1`, feed)
+		return
+	}
+	tx.Queue(`INSERT INTO load_deadlines VALUES ($1, $2, $3)
+		ON CONFLICT (feed) DO UPDATE SET tables = excluded.tables, late_at = excluded.late_at`, feed, tables, lateAt)
+}

@@ -1,0 +1,203 @@
+package loads
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads/mapping"
+)
+
+// Job is a run to be made.
+type Job struct {
+	// Report has the run's Action, By, Source, and Feed and FeedVersion if it has them.
+	// The rows of a feed's run are journaled as that feed's, and the run can be undone.
+	Report client.LoadRun
+	// Stamp identifies a file that is not to be tried again, if this run gets to judge it.
+	Stamp string
+
+	Mapping   *mapping.Mapping
+	Values    tabular.ValueOptions
+	Arguments map[string]string
+	// Open opens the source, whose header has some of the expected names.
+	Open func(ctx context.Context, expected []string) (*tabular.Reader, error)
+	// Shape gives the plan's targets their modes, and whatever else the mapping does not say.
+	Shape func(plan *bulk.Plan) error
+
+	Options client.RunOptions
+	Guard   Guard
+}
+
+// previewed is how many changes of each kind to each table a preview has.
+const previewed = 50
+
+// execution is a [Job] under way.
+type execution struct {
+	*Service
+	job     Job
+	run     client.LoadRun
+	tx      *ledger.Tx
+	conn    *pgx.Conn
+	reader  *tabular.Reader
+	program atomic.Pointer[mapping.Program]
+	outcome outcome
+}
+
+// Run commits a job's rows and its record together, or holds it, or records that
+// it failed. Runs on one table take turns. The caller checks the role.
+func (s *Service) Run(ctx context.Context, job Job) (*client.LoadRun, error) {
+	if err := job.Guard.expect(job.Options, job.Mapping); err != nil {
+		return nil, err
+	}
+	e := &execution{Service: s, job: job, run: job.Report}
+	err := s.transact(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+		e.tx, e.conn = tx, conn
+		if err := e.begin(ctx); err != nil {
+			return err
+		}
+		defer e.keepAlive(ctx)()
+		return e.execute(ctx)
+	})
+	if err != nil {
+		return nil, e.fail(ctx, err)
+	}
+	return &e.run, nil
+}
+
+// transact waits for a slot, and runs work in a long transaction that ends soon after its worker does.
+func (s *Service) transact(ctx context.Context, work func(*ledger.Tx, *pgx.Conn) error) error {
+	if err := s.slots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.slots.Release(1)
+	return s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		tx.Long()
+		tx.Queue(`SELECT set_config('client_connection_check_interval', '500', true) WHERE version() !~* 'visual|mingw'`) // Windows lacks it.
+		conn, err := tx.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		return work(tx, conn)
+	})
+}
+
+func (e *execution) execute(ctx context.Context) error {
+	bound, err := e.job.Mapping.Bind(ctx, e.conn, e.config.Schemas)
+	if err != nil {
+		return err
+	}
+	Lock(e.tx, e.job.Mapping.Tables()...)
+	if err := e.tx.Flush(ctx); err != nil {
+		return err
+	}
+	if e.reader, err = e.job.Open(ctx, bound.Expected()); err != nil {
+		return err
+	}
+	defer e.reader.Close()
+	program, err := bound.Compile(ctx, mapping.Setting{
+		Reader: e.reader, Values: e.job.Values, Arguments: e.job.Arguments, ExpressionURL: e.config.ExpressionURL, FindKey: e.run.Feed == "",
+	})
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	e.program.Store(program)
+	if err := e.plan(ctx, program); err != nil {
+		return err
+	}
+	if err := e.watchRejects(ctx, program); err != nil {
+		return err
+	}
+	written, err := bulk.Write(ctx, e.conn, e.outcome.Plan, program.Feed)
+	if err != nil {
+		return err
+	}
+	defer written.Close()
+	return e.conclude(ctx, program, written)
+}
+
+func (e *execution) plan(ctx context.Context, program *mapping.Program) error {
+	plan := &e.outcome.Plan
+	*plan = bulk.Plan{Schemas: e.config.Schemas, Targets: program.Targets, Run: e.run.ID, Preview: e.job.Options.DryRun || e.job.Guard.expects()}
+	if err := e.job.Shape(plan); err != nil {
+		return err
+	}
+	// A file of corrections has only some of the source's records, and is meant to add to their period.
+	if e.reader.Corrections() {
+		if plan.Period != nil && plan.Period.Replace != nil {
+			return client.Invalid("a rejects file has only some records of its period, and cannot replace it")
+		}
+		plan.Period = nil
+		for i := range plan.Targets {
+			plan.Targets[i].Prune = false
+		}
+	}
+	e.outcome.Whole = slices.ContainsFunc(plan.Targets, func(t bulk.Target) bool { return t.Prune })
+	return openJournals(ctx, e.conn, e.run.Feed, plan)
+}
+
+// conclude judges a write, and keeps, holds or discards it.
+func (e *execution) conclude(ctx context.Context, program *mapping.Program, written *bulk.Written) error {
+	rejects, err := collectRejects(ctx, e.run.ID, e.reader, e.job.Values, program, written)
+	if err != nil {
+		return err
+	}
+	defer rejects.Close()
+	e.run.Rejects = rejects.first
+	count(&e.run, &written.Result, program, e.job.Mapping.Control.Amount != "")
+	e.job.Guard.judge(&e.run, &e.outcome.Plan, written, program.Totals.Stated, e.reader.Corrections())
+
+	switch {
+	case e.job.Options.DryRun:
+		e.run.State = client.LoadDryRun
+	case len(e.run.Holds) > 0:
+		e.run.State = client.LoadHeld
+	default:
+		e.run.State = client.LoadApplied
+	}
+	if e.run.State == client.LoadApplied {
+		err = written.Keep(ctx)
+	} else {
+		err = e.setAside(ctx, written)
+	}
+	if err != nil {
+		return err
+	}
+	if e.run.Read > 0 {
+		e.outcome.Digest = program.Digest()
+	}
+	if err := errors.Join(e.checkRepeat(ctx), rejects.store(ctx, e.tx, e.conn)); err != nil {
+		return err
+	}
+	switch e.run.State {
+	case client.LoadApplied:
+		err = e.applied(ctx, e.tx, &e.run, &e.outcome, written.Tables)
+	case client.LoadHeld:
+		err = e.hold(ctx, written)
+	}
+	if err != nil {
+		return err
+	}
+	if e.run.State != client.LoadDryRun {
+		e.tx.Queue(`UPDATE load_runs SET digest = $2, stamp = $3 WHERE id = $1`, e.run.ID, e.outcome.Digest, e.job.Stamp)
+	}
+	return e.end(ctx, e.tx, &e.run, client.LoadRunning)
+}
+
+// setAside takes a write back, and keeps its preview.
+func (e *execution) setAside(ctx context.Context, written *bulk.Written) (err error) {
+	if e.run.Preview, err = written.Preview(ctx, previewed); err != nil {
+		return err
+	}
+	if e.outcome.Fingerprint, err = written.Fingerprint(ctx); err != nil {
+		return err
+	}
+	return written.Discard(ctx)
+}
