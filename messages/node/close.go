@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,10 +17,8 @@ func (c *Client) Cancel(ctx context.Context, to Published) error {
 	if err != nil || standing.State == messages.StateCancelled {
 		return err
 	}
-	if standing.State != StateUnacknowledged {
-		if _, err := standing.State.After(messages.ActionCancel); err != nil {
-			return err
-		}
+	if _, err := standing.assumed().After(messages.ActionCancel); err != nil {
+		return err
 	}
 	return c.notify(ctx, to.Org, messages.Notice{Kind: messages.NoticeCancel, CallID: to.CallID, Version: standing.Version})
 }
@@ -32,21 +31,23 @@ func (c *Client) CloseCall(ctx context.Context, to Published, disposition messag
 	if err != nil {
 		return err
 	}
-	closing, err := c.closing(ctx, to.Org, to.CallID, standing.Version)
-	if err != nil {
+	to.Version = standing.Version
+	closed, closedErr := c.notified(ctx, to, messages.NoticeClose)
+	cancelled, err := c.notified(ctx, to, messages.NoticeCancel)
+	if err := errors.Join(closedErr, err); err != nil {
 		return err
 	}
-	if closing != "" && closing != disposition {
-		return fmt.Errorf("it was already closed with the disposition %s", closing)
+	if closed != nil && closed.Disposition != disposition {
+		return fmt.Errorf("it was already closed with the disposition %s", closed.Disposition)
 	}
-	if standing.State == StateUnacknowledged {
-		// It has nothing to dispose of yet, and closes when a cancellation or the deadline ends it.
-		standing.State = messages.StateCancelled
+	state := standing.assumed()
+	if cancelled != nil && state.Allows(messages.ActionCancel) {
+		state = messages.StateCancelled // The carrier has yet to read that.
 	}
-	if _, err := standing.State.After(messages.ActionClose); err != nil && closing == "" {
+	if _, err := state.After(messages.ActionClose); err != nil && closed == nil {
 		return err
 	}
-	if disposition == messages.DispositionArchive && closing == "" {
+	if disposition == messages.DispositionArchive && closed == nil {
 		if err := c.eachReleased(ctx, to, keep); err != nil {
 			return err
 		}
@@ -63,15 +64,22 @@ func (c *Client) CloseCall(ctx context.Context, to Published, disposition messag
 	return out.Purge(ctx, jetstream.WithPurgeSubject(subjects.Results(to.CallID)))
 }
 
-// closing is the disposition that the node has closed a version with, if any.
-func (c *Client) closing(ctx context.Context, org, id string, version int) (messages.Disposition, error) {
-	body, err := c.lookUp(ctx, noticeKey(org, messages.Notice{Kind: messages.NoticeClose, CallID: id, Version: version}).subject())
-	if body == nil {
-		return "", err
+// assumed is the state that a notice will find: one that follows its call finds that offered.
+func (s Standing) assumed() messages.State {
+	if s.State == StateUnacknowledged {
+		return messages.StateOffered
 	}
-	var notice messages.Notice
-	err = messages.Decode(body, &notice)
-	return notice.Disposition, err
+	return s.State
+}
+
+// notified returns the node's own notice of a kind about a version, or nil.
+func (c *Client) notified(ctx context.Context, about Published, kind messages.NoticeKind) (*messages.Notice, error) {
+	notice := &messages.Notice{Kind: kind, CallID: about.CallID, Version: about.Version}
+	body, err := c.lookUp(ctx, noticeKey(about.Org, *notice).subject())
+	if body == nil {
+		return nil, err
+	}
+	return notice, messages.Decode(body, notice)
 }
 
 // eachReleased gives keep the released result of each version. One without final consent is not the node's to archive.

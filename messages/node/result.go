@@ -141,10 +141,14 @@ func (c *Client) look(ctx context.Context, of Published) (*Delivery, error) {
 	if status.Run > sent.Run {
 		delivery.Rerun = status.State
 	}
-	if err := c.open(ctx, of, sent.Run, delivery); err != nil {
-		if errors.Is(err, errIncomplete) && status.State == messages.StateClosed {
-			return nil, &NoResultError{Published: of, State: status.State, Detail: "its result is no longer on the stream", final: true}
+	err = c.open(ctx, of, sent.Run, delivery)
+	if errors.Is(err, errIncomplete) {
+		// The node's own close may have purged it, before the carrier has reported that.
+		if closed, _ := c.notified(ctx, of, messages.NoticeClose); closed != nil && closed.Disposition != messages.DispositionRetain {
+			return nil, &NoResultError{Published: of, State: messages.StateClosed, Detail: string(closed.Disposition), final: true}
 		}
+	}
+	if err != nil {
 		return nil, err
 	}
 	return delivery, nil

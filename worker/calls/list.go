@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 
@@ -24,6 +25,9 @@ const (
 func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.CallList, error) {
 	if filter.State != "" && !slices.Contains(messages.States, filter.State) {
 		return nil, client.Invalid("there is no state %q; the states are %v", filter.State, messages.States)
+	}
+	if !utf8.ValidString(filter.Search) || strings.Contains(filter.Search, "\x00") {
+		return nil, client.Invalid("search must be text")
 	}
 	var afterDeadline, afterPosition int64
 	if _, err := fmt.Sscanf(cmp.Or(filter.After, "0.0"), "%d.%d", &afterDeadline, &afterPosition); err != nil {
