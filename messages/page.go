@@ -74,14 +74,16 @@ func appendEscape(dst []byte, c byte) []byte {
 		return append(dst, '\\', c)
 	case '\n':
 		return append(dst, '\\', 'n')
+	case '\r':
+		return append(dst, '\\', 'r')
 	case '\t':
 		return append(dst, '\\', 't')
 	}
 	return append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 }
 
-// scanRows calls yield for each row of a page. Values point into page, so a
-// row without escapes costs no allocation.
+// scanRows calls yield for each row of a page. Values point into page or a
+// reused buffer, so a row costs no allocation.
 func scanRows(page []byte, yield func(values [][]byte) error) error {
 	s := pageScanner{rest: page}
 	if !s.take('[') {
@@ -92,7 +94,7 @@ func scanRows(page []byte, yield func(values [][]byte) error) error {
 		if !first && !s.take(',') || !s.take('[') {
 			return errMalformedPage
 		}
-		for values = values[:0]; !s.take(']'); {
+		for values, s.decoded = values[:0], s.decoded[:0]; !s.take(']'); {
 			if len(values) > 0 && !s.take(',') {
 				return errMalformedPage
 			}
@@ -112,7 +114,11 @@ func scanRows(page []byte, yield func(values [][]byte) error) error {
 	return nil
 }
 
-type pageScanner struct{ rest []byte }
+type pageScanner struct {
+	rest []byte
+	// decoded holds the current row's values that had escapes.
+	decoded []byte
+}
 
 func (s *pageScanner) skipSpace() {
 	if len(s.rest) > 0 && s.rest[0] <= ' ' {
@@ -136,24 +142,42 @@ func (s *pageScanner) value() (value []byte, ok bool) {
 		s.rest, ok = bytes.CutPrefix(text, []byte("null"))
 		return nil, ok
 	}
-	escaped := false
 	for at := 1; at < len(text); at++ {
-		switch c := text[at]; {
-		case !needsEscape[c]:
-		case c == '\\':
-			escaped = true
-			at++
-		case c != '"':
-			return nil, false
-		case escaped:
-			s.rest = text[at+1:]
-			var decoded string
-			err := json.Unmarshal(text[:at+1], &decoded)
-			return []byte(decoded), err == nil
-		default:
+		if c := text[at]; c == '"' {
 			s.rest = text[at+1:]
 			return text[1:at], true
+		} else if needsEscape[c] {
+			return s.escapedValue(at)
 		}
 	}
 	return nil, false
 }
+
+// escapedValue goes on from the first byte that is not plain. It decodes the
+// escapes that pages commonly have, and leaves a string with others to encoding/json.
+func (s *pageScanner) escapedValue(at int) (value []byte, ok bool) {
+	text, start, common := s.rest, len(s.decoded), true
+	s.decoded = append(s.decoded, text[1:at]...)
+	for ; at < len(text) && text[at] != '"'; at++ {
+		c := text[at]
+		if c == '\\' && at+1 < len(text) {
+			at++
+			c = unescaped[text[at]]
+			common = common && c != 0
+		} else if c < ' ' {
+			return nil, false
+		}
+		s.decoded = append(s.decoded, c)
+	}
+	if at == len(text) {
+		return nil, false
+	}
+	if s.rest = text[at+1:]; common {
+		return s.decoded[start:], true
+	}
+	var decoded string
+	err := json.Unmarshal(text[:at+1], &decoded)
+	return []byte(decoded), err == nil
+}
+
+var unescaped = [256]byte{'"': '"', '\\': '\\', 'n': '\n', 'r': '\r', 't': '\t'}

@@ -29,14 +29,16 @@ type Pager struct {
 	openRows int
 	spare    []byte
 	pages    int
+	// lastSize is the last page's compressed size, and so the guess for the next.
+	lastSize int
 	// sealing is non-nil while a page is on its way to the store.
 	sealing chan sealedPage
 }
 
 type sealedPage struct {
-	set  int
-	info PageInfo
-	err  error
+	set, size int
+	info      PageInfo
+	err       error
 }
 
 // NewPager returns a pager whose result sets are described by specs, in order.
@@ -106,14 +108,15 @@ func (p *Pager) seal() error {
 		return err
 	}
 	p.pages++
-	page, number := append(p.open, ']'), p.pages
+	page, number, lastSize := append(p.open, ']'), p.pages, p.lastSize
 	sealed := sealedPage{set: len(p.sets) - 1, info: PageInfo{Rows: p.openRows}}
 	p.open, p.spare, p.openRows = p.spare[:0], page, 0
 	p.sealing = make(chan sealedPage, 1)
 	go func(done chan<- sealedPage) {
 		sealed.err = ErrNotUTF8
 		if utf8.Valid(page) {
-			data := compressor().EncodeAll(page, make([]byte, 0, len(page)/3+64))
+			data := compressor().EncodeAll(page, make([]byte, 0, min(len(page), lastSize+lastSize/8)+64))
+			sealed.size = len(data)
 			sealed.info.SHA256, sealed.err = DigestOf(data), p.store.Put(number, data)
 		}
 		done <- sealed
@@ -126,7 +129,7 @@ func (p *Pager) await() error {
 		return nil
 	}
 	sealed := <-p.sealing
-	p.sealing = nil
+	p.sealing, p.lastSize = nil, sealed.size
 	set := &p.sets[sealed.set]
 	set.Pages = append(set.Pages, sealed.info)
 	set.Rows += int64(sealed.info.Rows)

@@ -22,29 +22,59 @@ func (c Column) IsNumber() bool {
 // Sum adds numbers in Postgres's text form exactly, as SQL's sum does: nulls
 // are skipped, and the total has the most decimal places of any value.
 type Sum struct {
-	total decimal.Decimal
-	any   bool
+	// The total is large plus small, which is in units of 10^-places. Most
+	// values fit small, where adding costs no allocation.
+	large  decimal.Decimal
+	small  int64
+	places int
+	any    bool
 }
+
+// smallLimit bounds both a value and the small total, so that their sum cannot overflow.
+const smallLimit = 1e17
 
 // Add reports false, and adds nothing, for a value such as NaN that is no plain decimal.
 func (s *Sum) Add(value []byte) bool {
 	if value == nil {
 		return true
 	}
-	if bytes.ContainsAny(value, "eE") {
-		return false // An exponent could stand for more digits than memory holds.
+	digits, negative := bytes.CutPrefix(value, []byte("-"))
+	var units int64
+	point := len(digits) - 1
+	for at, c := range digits {
+		switch {
+		case '0' <= c && c <= '9':
+			units = min(units*10+int64(c-'0'), smallLimit)
+		case c != '.' || at == 0 || at >= point || point < len(digits)-1:
+			return false
+		default:
+			point = at
+		}
 	}
-	number, err := decimal.NewFromString(string(value))
-	if err == nil {
-		s.total, s.any = s.total.Add(number), true
+	if len(digits) == 0 {
+		return false
 	}
-	return err == nil
+	if s.any = true; negative {
+		units = -units
+	}
+	if places := len(digits) - 1 - point; places != s.places || max(s.small, -s.small) > smallLimit {
+		s.large, s.small, s.places = s.total(), 0, places
+	}
+	if max(units, -units) == smallLimit {
+		s.large = s.large.Add(decimal.RequireFromString(string(value)))
+	} else {
+		s.small += units
+	}
+	return true
 }
+
+func (s *Sum) total() decimal.Decimal { return s.large.Add(decimal.New(s.small, int32(-s.places))) }
 
 // Text is the total, or nil if every value was null.
 func (s *Sum) Text() []byte {
 	if !s.any {
 		return nil
 	}
-	return []byte(s.total.StringFixed(max(-s.total.Exponent(), 0)))
+	total := s.total()
+	return []byte(total.StringFixed(max(-total.Exponent(), 0)))
 }

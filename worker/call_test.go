@@ -178,3 +178,16 @@ func TestResultWithExcludedRecordsWaitsWhateverThePolicy(t *testing.T) {
 	c.awaitIntake()
 	c.await("c", messages.StateReceived)
 }
+
+func TestSummaryOfEachColumn(t *testing.T) {
+	c := newCarrier(t, gatesOpen)
+	c.publish(newCall("c", `SELECT n, (n % 3 - 1) * 9.75 - (n = 9)::int * 100 AS amount, nullif(n % 2, 0)::text AS code, 10.0::float8 ^ (n % 30) AS f,
+		CASE n WHEN 5 THEN 'Infinity' ELSE n::numeric END AS odd FROM generate_series(1, 1200) n`))
+	c.await("c", messages.StateSent)
+	var got strings.Builder
+	for _, column := range get(c.api.Summary(t.Context(), "c", client.Target{}))(t).Sets[0].Columns {
+		fmt.Fprintln(&got, column.Name, column.Nulls, column.Distinct, column.MoreDistinct, column.Min, column.Max, "="+column.Sum)
+	}
+	equal(t, "summary", got.String(), "n 0 1000 true 1 1200 =720600\namount 0 4 false -109.75 9.75 =-100.00\ncode 600 1 false 1 1 =\n"+
+		"f 0 30 false 1 1e+29 =\nodd 0 1000 true 1 Infinity =\n")
+}

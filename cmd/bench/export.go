@@ -18,10 +18,7 @@ import (
 //go:embed pgcursor.js
 var pgCursorScript string
 
-func (b *bench) nextCall() string {
-	b.calls++
-	return fmt.Sprint("call-", b.calls)
-}
+func (b *bench) nextCall() string { return fmt.Sprint("call-", b.calls.Add(1)) }
 
 // answer publishes a call, and returns once its manifest, which follows the last stored page, has reached the broker.
 func (b *bench) answer(id string, pattern *messages.Pattern, arguments messages.Arguments) {
@@ -61,7 +58,8 @@ func (b *bench) export() {
 	sameAsFloor := func(name string) { agree(name, b.digest(name), b.digest("floor.csv")) }
 	b.compare(fmt.Sprintf("Export %d rows of 16 columns", b.rows),
 		contender{name: "psql COPY to a file", run: func() int64 {
-			return b.runTo("floor.csv", b.psql("COPY ("+query+") TO STDOUT (FORMAT csv, HEADER)"))
+			b.runTo("floor.csv", b.psql("COPY ("+query+") TO STDOUT (FORMAT csv, HEADER)"))
+			return 0
 		}},
 		contender{name: "datacall, publish to the last page in JetStream", run: func() int64 {
 			id = b.nextCall()
@@ -92,5 +90,10 @@ func (b *bench) export() {
 			agree("rows from pg-cursor", peerRows, fmt.Sprint(b.rows))
 			check(must(js.Stream(b.ctx, "PEER")).Purge(b.ctx))
 		}})
+	b.smallCallsDuring("an export", func() {
+		id := b.nextCall()
+		b.answer(id, &messages.Pattern{Extract: query}, nil)
+		b.finish(id)
+	})
 	b.value("DROP TABLE exported")
 }

@@ -23,6 +23,7 @@ type workload struct {
 
 var workloads = []workload{
 	{"export", (*bench).export},
+	{"shapes", (*bench).shapes},
 	{"report", (*bench).report},
 	{"isolation", (*bench).isolation},
 	{"small", (*bench).smallCalls},

@@ -51,7 +51,7 @@ func (b *bench) compare(title string, contenders ...contender) {
 }
 
 func line(name, figure, ratio, note string) {
-	fmt.Printf("  %-46s %10s %9s %9s\n", name, figure, ratio, note)
+	fmt.Printf("  %-50s %10s %9s %9s\n", name, figure, ratio, note)
 }
 
 // percentile takes the lower value where two are equally near.
@@ -80,6 +80,7 @@ func (b *bench) digest(name string) (sum uint64) {
 	file := must(os.Open(b.path(name)))
 	defer file.Close()
 	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, 1<<20)
 	for lines.Scan() {
 		sum += maphash.Bytes(lineSeed, lines.Bytes())
 	}

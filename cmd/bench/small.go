@@ -33,16 +33,17 @@ func (b *bench) smallCalls() {
 	b.value("CREATE TABLE small AS SELECT n FROM generate_series(1, 100) n", "ANALYZE small")
 	b.output(b.datacall("expose", "small"))
 	b.restartWorker("-o", fmt.Sprint("calls.concurrency=", atOnce))
-	var number atomic.Int64
 	pattern := &messages.Pattern{Extract: smallQuery}
-	call := func() { b.answer(fmt.Sprint("small-", number.Add(1)), pattern, nil) }
+	call := func() { b.answer(b.nextCall(), pattern, nil) }
 
 	// Latency comes first, on a ledger that is not being vacuumed after a burst.
 	fmt.Printf("\nOne small call on an idle worker, %d times\n", singleCalls)
 	floor := b.pgbench(1)
 	line("pgbench, the query alone", short(time.Duration(float64(time.Second)/floor)), "", "")
 	latency("datacall, publish to manifest", call)
-	agree("a small call", b.output(b.datacall("node", "results", "small-1", "--format", "csv")), "count\n100\n")
+	id := b.nextCall()
+	b.answer(id, pattern, nil)
+	agree("a small call", b.output(b.datacall("node", "results", id, "--format", "csv")), "count\n100\n")
 	var job func()
 	if b.peers {
 		var stop func()
@@ -61,6 +62,22 @@ func (b *bench) smallCalls() {
 	if b.peers {
 		rate("River, 1 ms cooldown, JobCompleteTx", throughput(job), 0)
 	}
+}
+
+// smallCallsDuring shows whether large work, done over and over, holds up small calls.
+func (b *bench) smallCallsDuring(what string, work func()) {
+	var done atomic.Bool
+	var background errgroup.Group
+	background.Go(func() error {
+		return catch(func() {
+			for !done.Load() {
+				work()
+			}
+		})
+	})
+	latency("a small call during "+what, func() { b.answer(b.nextCall(), &messages.Pattern{Extract: "SELECT 1"}, nil) })
+	done.Store(true)
+	check(background.Wait())
 }
 
 func latency(name string, do func()) {

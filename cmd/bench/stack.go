@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -37,7 +38,7 @@ type bench struct {
 	node        *node.Client
 	api         *client.Client
 	// calls numbers the call ids.
-	calls int
+	calls atomic.Int64
 }
 
 func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }

@@ -2,10 +2,11 @@ package calls
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
-	"math"
+	"slices"
 	"strconv"
 
 	"github.com/datacall/datacall/messages"
@@ -22,11 +23,10 @@ const (
 // Summarize reads the whole result, and describes each column.
 func (r *StoredResult) Summarize(ctx context.Context) (*client.ResultSummary, error) {
 	summary := &client.ResultSummary{Run: r.Manifest.Run, Digest: r.Digest, Omissions: r.Omissions, Sets: []client.SetSummary{}}
-	seed := maphash.MakeSeed()
 	for i, set := range r.Sets {
 		tallies := make([]tally, len(set.Columns))
 		for place, column := range set.Columns {
-			tallies[place] = tally{column: column, numeric: column.IsNumber(), exact: column.IsExact(), seed: seed, seen: map[uint64]bool{}}
+			tallies[place] = newTally(column)
 		}
 		err := r.Rows(ctx, i, func(values [][]byte) error {
 			for place, value := range values {
@@ -47,15 +47,27 @@ func (r *StoredResult) Summarize(ctx context.Context) (*client.ResultSummary, er
 }
 
 type tally struct {
-	column         messages.Column
-	numeric, exact bool
-	seed           maphash.Seed
+	column  messages.Column
+	compare func(a, b []byte) int
+	// exact is true for as long as sum has taken every value.
+	exact bool
+	seed  maphash.Seed
 
-	nulls     int64
-	seen      map[uint64]bool
-	min, max  []byte
-	low, high float64
-	sum       messages.Sum
+	nulls int64
+	// seen is the sorted hashes of the distinct values.
+	seen     []uint64
+	min, max []byte
+	sum      messages.Sum
+}
+
+func newTally(column messages.Column) tally {
+	t := tally{column: column, compare: bytes.Compare, exact: column.IsExact(), seed: maphash.MakeSeed()}
+	if t.exact {
+		t.compare = compareDecimals
+	} else if column.IsNumber() {
+		t.compare = compareFloats
+	}
+	return t
 }
 
 func (t *tally) add(value []byte) {
@@ -63,33 +75,42 @@ func (t *tally) add(value []byte) {
 		t.nulls++
 		return
 	}
+	if t.exact && !t.sum.Add(value) {
+		t.exact, t.compare = false, compareFloats
+	}
 	first := len(t.seen) == 0
 	if len(t.seen) <= maxDistinct {
-		t.seen[maphash.Bytes(t.seed, value)] = true
+		hash := maphash.Bytes(t.seed, value)
+		at, known := slices.BinarySearch(t.seen, hash)
+		if known {
+			return
+		}
+		t.seen = slices.Insert(t.seen, at, hash)
 	}
-	var less, greater bool
-	if t.numeric {
-		// The float only orders the values; what is shown is their text.
-		number, _ := strconv.ParseFloat(string(value), 64)
-		if math.IsNaN(number) {
-			number = math.Inf(1)
-		}
-		if less = first || number < t.low; less {
-			t.low = number
-		}
-		if greater = first || number > t.high; greater {
-			t.high = number
-		}
-		t.exact = t.exact && t.sum.Add(value)
-	} else {
-		less, greater = first || bytes.Compare(value, t.min) < 0, bytes.Compare(value, t.max) > 0
-	}
-	if less {
+	if first || t.compare(value, t.min) < 0 {
 		t.min = append(t.min[:0], value...)
 	}
-	if greater {
+	if first || t.compare(value, t.max) > 0 {
 		t.max = append(t.max[:0], value...)
 	}
+}
+
+// compareDecimals relies on Postgres writing no leading zeros.
+func compareDecimals(a, b []byte) int {
+	if negative := a[0] == '-'; negative != (b[0] == '-') {
+		return cmp.Compare(a[0], b[0]) // The sign sorts before the digits.
+	} else if negative {
+		a, b = b, a
+	}
+	wholeA, _, _ := bytes.Cut(a, []byte("."))
+	wholeB, _, _ := bytes.Cut(b, []byte("."))
+	return cmp.Or(len(wholeA)-len(wholeB), bytes.Compare(a, b))
+}
+
+func compareFloats(a, b []byte) int {
+	x, _ := strconv.ParseFloat(string(a), 64) // Postgres wrote them as numbers.
+	y, _ := strconv.ParseFloat(string(b), 64)
+	return cmp.Compare(x, y)
 }
 
 func (t *tally) summary() client.ColumnSummary {
