@@ -30,6 +30,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"datacall": m
 //	await PATH=VALUE ARG…  run datacall ARG… --json until the field at the dotted PATH is VALUE
 //	field NAME PATH    set $NAME to a field of the last command's JSON
 //	sql TEXT           run SQL as the administrator in the base schema, and print its rows
+//	page FILE          run the commands of a docs page, and require the output that it shows
 func TestScripts(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	if err != nil {
@@ -45,7 +46,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"dev": scriptDev, "exit": scriptExit, "await": scriptAwait, "field": scriptField, "sql": scriptSQL,
+			"dev": scriptDev, "exit": scriptExit, "await": scriptAwait, "field": scriptField, "sql": scriptSQL, "page": scriptPage,
 		},
 	})
 }

@@ -7,36 +7,79 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Deletion is what a delete did, or would do.
+// Deletion is a delete that has been understood, and not yet run.
 type Deletion struct {
-	Rows int64
-	// Cascades are the other tables whose foreign keys delete or change rows along with these.
-	Cascades []string
+	// Tables has the selection's table, then those whose foreign keys delete or change rows along with its own.
+	Tables []string
+
+	conn   *pgx.Conn
+	schema string
+	query  *statement
 }
 
-// Delete removes the selected rows, in conn's transaction. A dry run only counts them.
-func Delete(ctx context.Context, conn *pgx.Conn, selection Selection, dryRun bool) (Deletion, error) {
+// Effect counts the rows of one table that a delete removed or changed.
+type Effect struct {
+	Table            string
+	Deleted, Updated int64
+}
+
+// PrepareDelete checks a selection. conn must stay in one transaction until the deletion has run.
+func PrepareDelete(ctx context.Context, conn *pgx.Conn, selection Selection) (*Deletion, error) {
 	tables, err := readCatalog(ctx, conn, selection.Schema, "")
 	if err != nil {
-		return Deletion{}, err
+		return nil, err
 	}
 	query, err := selection.compile(tables)
 	if err != nil {
-		return Deletion{}, err
+		return nil, err
 	}
 	if query.table.View {
-		return Deletion{}, invalid("%s is not a table that holds its own rows, so it can only be read", selection.Table)
+		return nil, invalid("%s is not a table that holds its own rows, so it can only be read", selection.Table)
 	}
-	verb := "DELETE"
-	if dryRun {
-		verb = "SELECT"
-	}
-	tag, err := conn.PgConn().ExecParams(ctx, verb+" FROM "+query.from+" WHERE "+query.where, query.terms, nil, nil, nil).Close()
-	return Deletion{Rows: tag.RowsAffected(), Cascades: tables.cascades(selection.Table)}, explain(err)
+	return &Deletion{Tables: tables.reachedFrom(selection.Table), conn: conn, schema: selection.Schema, query: query}, nil
 }
 
-func (c catalog) cascades(from string) []string {
-	reached := []string{from}
+// Count is how many rows match.
+func (d *Deletion) Count(ctx context.Context) (int64, error) { return d.execute(ctx, "SELECT") }
+
+func (d *Deletion) execute(ctx context.Context, verb string) (int64, error) {
+	tag, err := d.conn.PgConn().ExecParams(ctx, verb+" FROM "+d.query.from+" WHERE "+d.query.where, d.query.terms, nil, nil, nil).Close()
+	return tag.RowsAffected(), explain(err)
+}
+
+// Run deletes the rows, and returns the effect on each of Tables.
+func (d *Deletion) Run(ctx context.Context) ([]Effect, error) {
+	before, err := d.counters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := d.execute(ctx, "DELETE")
+	if err != nil {
+		return nil, err
+	}
+	effects, err := d.counters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range effects {
+		effects[i].Deleted -= before[i].Deleted
+		effects[i].Updated -= before[i].Updated
+	}
+	effects[0].Deleted = deleted
+	return effects, nil
+}
+
+// counters are the session's own, which alone see what a foreign key's action does.
+func (d *Deletion) counters(ctx context.Context) ([]Effect, error) {
+	rows, _ := d.conn.Query(ctx, `SELECT name, sum(pg_stat_get_xact_tuples_deleted(part))::bigint, sum(pg_stat_get_xact_tuples_updated(part))::bigint
+		FROM unnest($2::text[]) WITH ORDINALITY AS tables (name, position), to_regclass(format('%I.%I', $1::text, name)) AS whole,
+			LATERAL (SELECT whole UNION SELECT relid FROM pg_partition_tree(whole)) AS parts (part)
+		GROUP BY position, name ORDER BY position`, d.schema, d.Tables)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Effect])
+}
+
+func (c catalog) reachedFrom(table string) []string {
+	reached := []string{table}
 	for i := 0; i < len(reached); i++ {
 		for _, child := range c.tables {
 			follows := slices.ContainsFunc(child.References, func(r reference) bool { return r.Cascades && r.Table == reached[i] })
@@ -45,5 +88,5 @@ func (c catalog) cascades(from string) []string {
 			}
 		}
 	}
-	return reached[1:]
+	return reached
 }

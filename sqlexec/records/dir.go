@@ -40,7 +40,7 @@ func Save(dir string, scope Scope, take Source) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(staging) //nolint:errcheck // It is empty, unless there is another error to report.
+	defer os.RemoveAll(staging)
 
 	scope.Tables = slices.Compact(slices.Sorted(slices.Values(scope.Tables)))
 	manifest := &Manifest{Scope: scope, Tables: []Heading{}}

@@ -78,7 +78,7 @@ func (l layout) fields(t *table, columns []column, within []*table) (values []st
 			continue
 		}
 		alias := fmt.Sprintf("r%d", i)
-		from += fmt.Sprintf(" LEFT JOIN (%s) AS %s ON (%s) = (%s)", l.labels(r, within), alias, qualified("t", r.Columns), numbered(alias+".id", len(r.Targets)))
+		from += fmt.Sprintf(" LEFT JOIN (%s) AS %s ON (%s) = (%s)", l.labels(r, within), alias, qualified(r.Columns), numbered(alias+".id", len(r.Targets)))
 		values = append(values, fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN coalesce(%s.label, '(missing)') END", quote("t", c.Name), alias))
 	}
 	return values, from
@@ -114,11 +114,11 @@ func (l layout) labels(r reference, within []*table) string {
 		// A unique key with a null in it tells no rows apart.
 		label = fmt.Sprintf("CASE WHEN num_nulls(%s) = 0 THEN %s ELSE %s END", strings.Join(values[:keyParts], ", "), labelOf(values[:keyParts]), label)
 	}
-	own := fmt.Sprintf(`SELECT %s COLLATE "C", %s`, label, qualified("t", r.Targets))
+	own := fmt.Sprintf(`SELECT %s COLLATE "C", %s`, label, qualified(r.Targets))
 	if upward.Table == "" {
 		return fmt.Sprintf("SELECT * FROM (%s FROM %s) AS own (label, %s)", own, from, numbered("id", len(r.Targets)))
 	}
-	own += ", " + qualified("t", upward.Targets) + ", " + qualified("t", upward.Columns) + " FROM " + from
+	own += ", " + qualified(upward.Targets) + ", " + qualified(upward.Columns) + " FROM " + from
 	return paths(own, len(r.Targets), len(upward.Columns))
 }
 
@@ -145,10 +145,11 @@ func paths(own string, ids, links int) string {
 		SELECT DISTINCT ON ({id}) label, {id} FROM path ORDER BY {id}, depth DESC`)
 }
 
-func qualified(alias string, columns []string) string {
+// qualified lists columns of the table t.
+func qualified(columns []string) string {
 	quoted := make([]string, len(columns))
 	for i, name := range columns {
-		quoted[i] = quote(alias, name)
+		quoted[i] = quote("t", name)
 	}
 	return strings.Join(quoted, ", ")
 }

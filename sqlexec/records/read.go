@@ -11,7 +11,7 @@ import (
 )
 
 // Read writes the selected rows to w, from one snapshot. conn must not be in a transaction.
-func Read(ctx context.Context, conn *pgx.Conn, selection Selection, format tabular.Format, w io.Writer) error {
+func Read(ctx context.Context, conn *pgx.Conn, selection Selection, format tabular.Format, w io.Writer, about ...tabular.Fact) error {
 	return explain(inSnapshot(ctx, conn, func() error {
 		tables, err := readCatalog(ctx, conn, selection.Schema, selection.Table)
 		if err != nil {
@@ -25,7 +25,7 @@ func Read(ctx context.Context, conn *pgx.Conn, selection Selection, format tabul
 		for _, c := range query.table.Columns {
 			columns = append(columns, messages.Column{Name: c.Name, Type: c.Type})
 		}
-		out, err := tabular.NewWriter(w, format, columns)
+		out, err := tabular.NewWriter(w, format, columns, about...)
 		if err != nil {
 			return invalid("%v", err)
 		}

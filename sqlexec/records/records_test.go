@@ -2,6 +2,7 @@ package records_test
 
 import (
 	"errors"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -109,15 +110,29 @@ func TestCSVIsPsqls(t *testing.T) {
 func TestDeleteTakesOnlyAQueryThatIsWhollyUnderstood(t *testing.T) {
 	conn := connect(t, agents+`; CREATE VIEW agents AS TABLE agent;
 		CREATE TABLE sale (id int PRIMARY KEY, agent int REFERENCES agent ON DELETE CASCADE); CREATE TABLE fee (sale int REFERENCES sale ON DELETE SET NULL);
-		CREATE TABLE licence (agent int REFERENCES agent); INSERT INTO licence VALUES (5)`)
-	remove := func(table, query string, dryRun bool) (records.Deletion, error) {
-		return records.Delete(t.Context(), conn, records.Selection{Schema: "public", Table: table, Query: query}, dryRun)
+		CREATE TABLE licence (agent int REFERENCES agent); INSERT INTO licence VALUES (5);
+		INSERT INTO sale VALUES (1, 1), (2, 2); INSERT INTO fee VALUES (1), (1), (2)`)
+	remove := func(table, query string) (outcome string, err error) {
+		err = pgx.BeginFunc(t.Context(), conn, func(pgx.Tx) error {
+			deletion, err := records.PrepareDelete(t.Context(), conn, records.Selection{Schema: "public", Table: table, Query: query})
+			if err != nil {
+				return err
+			}
+			matched, err := deletion.Count(t.Context())
+			if err != nil {
+				return err
+			}
+			effects, err := deletion.Run(t.Context())
+			outcome = fmt.Sprint(matched, effects)
+			return err
+		})
+		return outcome, err
 	}
 	for _, test := range []struct{ table, query, want string }{
 		{"agent", ``, "empty"},
 		{"agent", `id=1 or`, "expected a column"},
-		{"agent", `id=1 or nmae=x`, `no column "nmae"`},
-		{"agent", `id=1 sortBy nmae`, `no column "nmae"`},
+		{"agent", `id=1 or surname=x`, `no column "surname"`},
+		{"agent", `id=1 sortBy surname`, `no column "surname"`},
 		{"agent", `id=1 or share=ten`, "ten"},
 		{"agent", `id=1 or notes=1`, "json"},
 		{"agent", `hired<yesterday`, "not a date"},
@@ -126,16 +141,13 @@ func TestDeleteTakesOnlyAQueryThatIsWhollyUnderstood(t *testing.T) {
 		{"agents", `id=1`, "can only be read"},
 		{"", `id=1`, "no table"},
 	} {
-		_, err := remove(test.table, test.query, false)
+		_, err := remove(test.table, test.query)
 		if _, ok := errors.AsType[*records.RequestError](err); !ok || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want a refusal with %q", test.query, err, test.want)
 		}
 	}
-	for _, dryRun := range []bool{true, false} {
-		deletion, err := remove("agent", "state=ND", dryRun)
-		if must(t, err); deletion.Rows != 2 || strings.Join(deletion.Cascades, " ") != "sale fee" {
-			t.Errorf("dry run %v: got %+v", dryRun, deletion)
-		}
-	}
+	outcome, err := remove("agent", "state=ND")
+	must(t, err)
+	equal(t, "effects", outcome, "2 [{agent 2 0} {sale 1 0} {fee 0 2}]")
 	equal(t, "left", localtest.Value[string](t, conn.Config().ConnString(), `SELECT string_agg(id::text, '' ORDER BY id) FROM agent`), "245")
 }

@@ -57,8 +57,9 @@ type Writer struct {
 }
 
 // NewWriter starts a file with these columns. It is whole only after [Writer.Close].
-func NewWriter(w io.Writer, format Format, columns []messages.Column) (*Writer, error) {
-	encoder, err := newEncoder(w, format, preface{})
+// The facts go in the formats that have a place for them: JSON and xlsx.
+func NewWriter(w io.Writer, format Format, columns []messages.Column, about ...Fact) (*Writer, error) {
+	encoder, err := newEncoder(w, format, preface{about: about})
 	if err != nil {
 		return nil, err
 	}

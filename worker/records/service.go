@@ -9,29 +9,31 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
 )
 
 // Service is safe for concurrent use.
 type Service struct {
-	Ledger *ledger.Ledger
-	// Schema is the base schema.
-	Schema string
+	Ledger  *ledger.Ledger
+	Schemas hds.Schemas
 }
 
 // Read writes the rows of table that the CQL query where matches.
 func (s *Service) Read(ctx context.Context, by client.Caller, table, where string, format tabular.Format, w io.Writer) error {
 	return s.reading(ctx, by, func(conn *pgx.Conn) error {
-		return records.Read(ctx, conn, records.Selection{Schema: s.Schema, Table: table, Query: where}, format, w)
+		return records.Read(ctx, conn, records.Selection{Schema: s.Schemas.Base, Table: table, Query: where}, format, w)
 	})
 }
 
 // Snapshot writes each table of scope to the writer that open returns for it.
 func (s *Service) Snapshot(ctx context.Context, by client.Caller, scope records.Scope, open func(records.Heading) (io.Writer, error)) error {
-	return s.reading(ctx, by, func(conn *pgx.Conn) error { return records.WriteSnapshot(ctx, conn, s.Schema, scope, open) })
+	return s.reading(ctx, by, func(conn *pgx.Conn) error { return records.WriteSnapshot(ctx, conn, s.Schemas.Base, scope, open) })
 }
 
 func (s *Service) reading(ctx context.Context, by client.Caller, read func(*pgx.Conn) error) error {
@@ -59,18 +61,48 @@ func (s *Service) Delete(ctx context.Context, by client.Caller, table, where str
 		if err != nil {
 			return err
 		}
-		deletion, err := records.Delete(ctx, conn, records.Selection{Schema: s.Schema, Table: table, Query: where}, dryRun)
-		report.Matched, report.Cascades = deletion.Rows, deletion.Cascades
-		if err != nil || dryRun {
+		deletion, err := records.PrepareDelete(ctx, conn, records.Selection{Schema: s.Schemas.Base, Table: table, Query: where})
+		if err != nil {
 			return err
 		}
-		report.Deleted = deletion.Rows
-		return nil
+		if report.Cascades = deletion.Tables[1:]; dryRun {
+			report.Matched, err = deletion.Count(ctx)
+			return err
+		}
+		return s.runDeletion(ctx, tx, by, deletion, report)
 	})
 	if err != nil {
 		return nil, refusal(err)
 	}
 	return report, nil
+}
+
+// runDeletion leaves the query out of the history, since viewers see that and its terms are values.
+func (s *Service) runDeletion(ctx context.Context, tx *ledger.Tx, by client.Caller, deletion *records.Deletion, report *client.Deletion) error {
+	loads.Lock(tx, deletion.Tables...)
+	// The carrier's triggers find names as they do in a load, and never in the ledger.
+	tx.Queue(`SELECT set_config('search_path', format('%I, %I, public, pg_temp', $1::text, $2::text), true)`, s.Schemas.Base, s.Schemas.Patterns)
+	if err := tx.Flush(ctx); err != nil {
+		return err
+	}
+	effects, err := deletion.Run(ctx)
+	if err != nil {
+		return err
+	}
+	tx.Queue(`SET LOCAL search_path TO DEFAULT`)
+	if err := tx.Flush(ctx); err != nil {
+		return err
+	}
+	change := loads.Change{Action: "delete", By: by.Name}
+	for _, effect := range effects {
+		change.Tables = append(change.Tables, bulk.TableResult{Table: effect.Table, Deleted: effect.Deleted, Updated: effect.Updated})
+	}
+	run, err := loads.Record(ctx, tx, change)
+	if err != nil {
+		return err
+	}
+	report.Matched, report.Deleted, report.Run, report.MadeStale = effects[0].Deleted, effects[0].Deleted, run.ID, run.MadeStale
+	return nil
 }
 
 func refusal(err error) error {

@@ -1,0 +1,122 @@
+package elements
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+// maxArchiveBytes is refused both ways, so that whatever is archived can be restored.
+const maxArchiveBytes = 256 << 20
+
+// SegmentValues writes a segment's values as CSV. The same segment always gives the same bytes.
+func (s *Service) SegmentValues(ctx context.Context, by client.Caller, id int64, w io.Writer) error {
+	if err := by.Need(client.Admin); err != nil {
+		return err
+	}
+	return s.view(ctx, func(conn *pgx.Conn) error {
+		_, err := writeArchive(ctx, conn, id, w)
+		return err
+	})
+}
+
+func writeArchive(ctx context.Context, conn *pgx.Conn, id int64, w io.Writer) (*client.Segment, error) {
+	segment, err := readSegment(ctx, conn, id)
+	if err != nil {
+		return nil, err
+	}
+	if segment.State != client.SegmentStored {
+		return nil, client.Conflict("segment %d is %s", id, segment.State)
+	}
+	_, err = conn.PgConn().CopyTo(ctx, w, fmt.Sprintf(`COPY (
+		SELECT segment, request, recipient, period, element, version, identifiers, value, file, cell, collected_at
+		FROM element_values JOIN element_segments ON id = segment WHERE segment = %d ORDER BY element, identifiers
+	) TO STDOUT (FORMAT csv, HEADER)`, id))
+	return segment, err
+}
+
+// Archive removes a segment's values, once the caller has proved that it holds all that [Service.SegmentValues] writes.
+func (s *Service) Archive(ctx context.Context, by client.Caller, id int64, proof client.Archived) (segment *client.Segment, err error) {
+	if err := by.Need(client.Admin); err != nil {
+		return nil, err
+	}
+	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+		var archive bytes.Buffer
+		if segment, err = writeArchive(ctx, conn, id, &archive); err != nil {
+			return err
+		}
+		if archive.Len() > maxArchiveBytes {
+			return errLargeArchive
+		}
+		if messages.DigestOf(archive.Bytes()) != proof.Digest {
+			return client.Conflict("that is not the digest of segment %d's values, so they stay", id)
+		}
+		segment.State = client.SegmentArchived
+		tx.Queue(`UPDATE element_segments SET state = 'archived', archive_digest = $2 WHERE id = $1`, id, proof.Digest)
+		queueRelease(tx)
+		return nil
+	})
+	return segment, err
+}
+
+var errLargeArchive = client.Invalid("an archive is at most %d MiB", maxArchiveBytes>>20)
+
+// Restore puts back the values of an archive, which must be as it was written.
+func (s *Service) Restore(ctx context.Context, by client.Caller, from io.Reader) (segment *client.Segment, err error) {
+	if err := by.Need(client.Admin); err != nil {
+		return nil, err
+	}
+	archive, err := io.ReadAll(io.LimitReader(from, maxArchiveBytes+1))
+	if err != nil {
+		return nil, err
+	} else if len(archive) > maxArchiveBytes {
+		return nil, errLargeArchive
+	}
+	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+		err := conn.QueryRow(ctx, selectSegments+`WHERE archive_digest = $1`, messages.DigestOf(archive)).Scan(&segment)
+		switch {
+		case errors.Is(err, pgx.ErrNoRows):
+			return client.Invalid("this is not an archive that was made here, or it has been changed")
+		case err != nil || segment.State == client.SegmentStored:
+			return err
+		case segment.State == client.SegmentReplaced:
+			return client.Conflict("%s has answered %s again since this was archived", segment.Recipient, segment.Request)
+		}
+		segment.State = client.SegmentStored
+		return restore(ctx, tx, segment, archive)
+	})
+	return segment, err
+}
+
+func restore(ctx context.Context, tx *ledger.Tx, segment *client.Segment, archive []byte) error {
+	tx.Queue(`CREATE TEMP TABLE archive (segment bigint, request text, recipient text, period text, element text, version integer,
+		identifiers text, value text, file text, cell text, collected_at text) ON COMMIT DROP`)
+	conn, err := tx.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	if err := checkStillAsked(ctx, conn, segment.Request, segment.Recipient); err != nil {
+		return err
+	}
+	_, err = conn.PgConn().CopyFrom(ctx, bytes.NewReader(archive), `COPY archive FROM STDIN (FORMAT csv, HEADER)`)
+	tx.Queue(`INSERT INTO element_values SELECT segment, version, period, element, identifiers, value, cell FROM archive`)
+	tx.Queue(`UPDATE element_segments SET state = 'stored', held = true, held_since = now() WHERE id = $1`, segment.ID)
+	return err
+}
+
+func checkStillAsked(ctx context.Context, db querier, request, recipient string) error {
+	var asked bool
+	err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM element_templates WHERE (request, recipient) = ($1, $2) AND current)`, request, recipient).Scan(&asked)
+	if err == nil && !asked {
+		return client.Conflict("%s is no longer among the recipients of %s", recipient, request)
+	}
+	return err
+}

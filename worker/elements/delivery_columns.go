@@ -1,0 +1,138 @@
+package elements
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/datacall/datacall/worker/client"
+)
+
+// column is an element's or a formula's.
+type column struct {
+	client.DeliveredColumn
+	description string
+	// sql calculates a formula from the row's other columns, and is empty for an element.
+	sql string
+}
+
+// columns are those of a table that has these elements, with the formulas that they allow.
+func (p *plan) columns(elements []string) (columns []column, err error) {
+	for _, name := range elements {
+		columns = append(columns, p.elementColumn(name))
+	}
+	formulas := p.Formulas
+	if formulas == nil {
+		formulas = slices.DeleteFunc(p.catalog.names(), func(name string) bool { return p.catalog.latest(name).Formula == "" })
+	}
+	for _, name := range formulas {
+		calculated, err := p.formulaColumn(name, elements)
+		if err != nil {
+			return nil, client.Invalid("the formula %s %v", name, err)
+		}
+		if calculated.sql != "" && !slices.ContainsFunc(columns, func(c column) bool { return c.Name == name }) {
+			columns = append(columns, calculated)
+		}
+	}
+	return columns, p.checkWidth(len(columns))
+}
+
+func (p *plan) newColumn(name string, versions map[int]bool) column {
+	latest := p.catalog.latest(name)
+	c := column{description: latest.Description, DeliveredColumn: client.DeliveredColumn{
+		Name: name, Type: postgresTypes[latest.Type], Unit: latest.Unit, Combine: latest.Combine, OverTime: latest.OverTime, Versions: []client.Element{},
+	}}
+	for _, version := range slices.Sorted(maps.Keys(versions)) {
+		c.Versions = append(c.Versions, p.catalog[name][version-1])
+	}
+	return c
+}
+
+func (p *plan) elementColumn(name string) column {
+	versions := map[int]bool{}
+	for _, from := range p.sources {
+		if version, has := from.versions[name]; has {
+			versions[version] = true
+		}
+	}
+	c := p.newColumn(name, versions)
+	// Whole dollars are not whole thousands.
+	if latest := p.catalog.latest(name); latest.Type == client.Integer && slices.ContainsFunc(p.catalog[name], func(version client.Element) bool {
+		return version.Type != latest.Type || scaleOf(version) != scaleOf(latest)
+	}) {
+		c.Type = postgresTypes[client.Number]
+	}
+	return c
+}
+
+var errNoInput = errors.New("an input has no values")
+
+// formulaColumn has no sql if the formula's inputs are not all there in any one period. It is null in the periods that lack one.
+func (p *plan) formulaColumn(name string, elements []string) (column, error) {
+	versions, inputs, periodsOf := map[int]bool{}, map[string]bool{}, map[string][]string{}
+	for i, during := range p.periods {
+		var read []string
+		var inBaseUnits func(string) (string, error)
+		inBaseUnits = func(input string) (string, error) {
+			if latest := p.catalog.latest(input); latest.Formula == "" {
+				if !p.present[i][input] || !slices.Contains(elements, input) {
+					return "", errNoInput
+				}
+				read = append(read, input)
+				return fmt.Sprintf("(%s * %s::numeric)", quote(input), scaleOf(latest)), nil
+			}
+			version, err := p.catalog.during(input, during)
+			if err != nil {
+				return "", errNoInput
+			}
+			return formulaSQL(version.Formula, inBaseUnits)
+		}
+		sql, err := inBaseUnits(name)
+		if errors.Is(err, errNoInput) {
+			continue
+		} else if err != nil {
+			return column{}, err
+		}
+		version, _ := p.catalog.during(name, during) // It has just been found.
+		versions[version.Version], periodsOf[sql] = true, append(periodsOf[sql], literal(during.label))
+		for _, input := range read {
+			inputs[input] = true
+		}
+	}
+	c := p.newColumn(name, versions)
+	c.Inputs = slices.Sorted(maps.Keys(inputs))
+	for _, sql := range slices.Sorted(maps.Keys(periodsOf)) {
+		c.sql += fmt.Sprintf(" WHEN period IN (%s) THEN %s", strings.Join(periodsOf[sql], ", "), sql)
+	}
+	if c.sql != "" {
+		c.sql = inUnit("CASE"+c.sql+" END", scaleOf(p.catalog.latest(name))+"::numeric")
+	}
+	return c, nil
+}
+
+// inUnit divides by a scale. Postgres alone would keep only about 16 digits of the quotient.
+func inUnit(amount, scale string) string {
+	return fmt.Sprintf("trim_scale(round(%s, 30) / %s)", amount, scale)
+}
+
+// noteAbsences says which of the columns that were to be expected are empty or missing.
+func (p *plan) noteAbsences(columns []column) {
+	has := map[string]bool{}
+	for _, c := range columns {
+		if has[c.Name] = true; len(c.Versions) == 0 {
+			p.notes = append(p.notes, c.Name+" has no values")
+		}
+	}
+	for _, name := range p.catalog.names() {
+		formula := p.catalog.latest(name).Formula
+		if formula == "" || has[name] {
+			continue
+		}
+		inputs, _ := formulaInputs(formula) // The catalog checked it.
+		if slices.Contains(p.Formulas, name) || p.Formulas == nil && !slices.ContainsFunc(inputs, func(input string) bool { return !has[input] }) {
+			p.notes = append(p.notes, fmt.Sprintf("%s is left out: in none of the periods is it valid, with values for all of %s", name, strings.Join(inputs, ", ")))
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package elements
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/datacall/datacall/worker/client"
+)
+
+// lookups takes the reported keys through a delivery's dictionaries, each once.
+type lookups struct {
+	*pivot
+	// from joins the reported keys to each dictionary so far, and sql has what that makes of each identifier and group.
+	from   string
+	sql    map[string]string
+	joined int
+}
+
+// valueOf is the SQL for an identifier or a group, after any translation.
+func (l *lookups) valueOf(ctx context.Context, name string) (value string, err error) {
+	if value, known := l.sql[name]; known {
+		return value, nil
+	}
+	value = fmt.Sprintf(`(known->>%s) COLLATE "C"`, literal(name))
+	if grouping, ok := l.Groups[name]; ok {
+		if value, err = l.valueOf(ctx, grouping.Of); err != nil {
+			return "", err
+		}
+		if value, err = l.join(ctx, "group.sql", grouping.dictionary, grouping.Of, value); err != nil {
+			return "", err
+		}
+	}
+	if changes, ok := l.Translate[name]; ok {
+		if value, err = l.join(ctx, "translate.sql", changes, name, value); err != nil {
+			return "", err
+		}
+	}
+	l.sql[name] = value
+	return value, nil
+}
+
+// join looks up the values of the key name, whose SQL is value, and returns the SQL of what they lead to.
+func (l *lookups) join(ctx context.Context, file string, through dictionary, name, value string) (string, error) {
+	l.joined++
+	table := fmt.Sprint("lookup", l.joined)
+	err := l.temporary(ctx, table, render(file, struct{ Table, From, To, Sources string }{
+		quote(l.schema, through.Table), quote(through.Table, through.From), quote(through.Table, through.To),
+		"SELECT DISTINCT " + value + " AS source FROM " + l.from,
+	}))
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code[:2] == "42" {
+		return "", client.Invalid("the dictionary for %s: %s", name, failure.Message)
+	} else if err != nil {
+		return "", err
+	}
+	rows, _ := l.conn.Query(ctx, "SELECT source, problem FROM pg_temp."+table+" WHERE problem IS NOT NULL ORDER BY source", pgx.QueryExecModeDescribeExec)
+	var found problems
+	var source, problem string
+	if _, err := pgx.ForEachRow(rows, []any{&source, &problem}, func() error {
+		found.add("in the dictionary %s, the %s %q %s", through.Table, name, source, problem)
+		return nil
+	}); err != nil {
+		return "", err
+	}
+	l.from += fmt.Sprintf(" JOIN pg_temp.%s ON %[1]s.source = %s", table, value)
+	return table + ".target", found.err()
+}

@@ -1,0 +1,158 @@
+package elements
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"strings"
+	texttemplate "text/template"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/worker/client"
+)
+
+//go:embed sql/*.sql
+var sqlFiles embed.FS
+
+var sqlTemplates = texttemplate.Must(texttemplate.New("").
+	Funcs(texttemplate.FuncMap{"quote": func(name string) string { return quote(name) }, "literal": literal, "inUnit": inUnit}).
+	ParseFS(sqlFiles, "sql/*.sql"))
+
+func render[T any](file string, data T) string {
+	var sql strings.Builder
+	if err := sqlTemplates.ExecuteTemplate(&sql, file, data); err != nil {
+		panic(err) // The templates and their data are both ours.
+	}
+	return sql.String()
+}
+
+// pivot turns a plan's values into rows, by way of temporary tables:
+//
+//	picked          each version of each element, with its scale and rules
+//	sources         each segment, with its own period and the delivery's
+//	keys            each set of identifiers, with the target that the dictionaries give it
+//	delivered_rows  each row of the result
+//	placed          the row for each set of identifiers in each segment
+type pivot struct {
+	*plan
+	conn   *pgx.Conn
+	schema string
+	// Segments is the condition on element_values.
+	Segments string
+	// Shared means that a row has the same identifiers from several segments, and Merged that it has different ones.
+	Shared, Merged bool
+	Columns        string
+}
+
+// run prepares the temporary tables and checks them, and returns the query for the rows.
+func (p *pivot) run(ctx context.Context, columns []column) (string, error) {
+	var definitions []string
+	for _, c := range columns[:len(p.elements)] {
+		definitions = append(definitions, quote(c.Name)+" "+c.Type)
+	}
+	p.Columns = strings.Join(definitions, ", ")
+	for _, step := range []func(context.Context) error{p.pickElements, p.pickSources, p.findKeys, p.placeKeys, p.refuseClashes} {
+		if err := step(ctx); err != nil {
+			return "", err
+		}
+	}
+	return render("pivot.sql", p), nil
+}
+
+func (p *pivot) temporary(ctx context.Context, name, query string, args ...any) error {
+	// The tables are new each time, so no statement about them is worth preparing.
+	_, err := p.conn.Exec(ctx, "CREATE TEMP TABLE "+name+" ON COMMIT DROP AS "+query, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
+	if err == nil {
+		_, err = p.conn.Exec(ctx, "ANALYZE pg_temp."+name)
+	}
+	return err
+}
+
+func (p *pivot) pickElements(ctx context.Context) error {
+	return p.temporary(ctx, "picked", `
+		SELECT name AS element, version, position::integer, latest->>'type' IN ('number', 'integer') AS numeric,
+			coalesce(definition->>'scale', '1')::numeric AS scale, coalesce(latest->>'scale', '1')::numeric AS current_scale,
+			coalesce(latest->>'combine', '') AS combine, coalesce(latest->>'over_time', '') AS over_time
+		FROM (SELECT *, first_value(definition) OVER (PARTITION BY name ORDER BY version DESC) AS latest
+			FROM element_versions JOIN unnest($1::text[]) WITH ORDINALITY AS chosen (name, position) USING (name)) AS versions`, p.elements)
+}
+
+func (p *pivot) pickSources(ctx context.Context) error {
+	var ids []int64
+	var labels, idTexts, spans []string
+	var starts, ends, periodStarts, periodEnds []time.Time
+	for _, from := range p.sources {
+		target := p.periods[from.target]
+		ids, starts, ends = append(ids, from.id), append(starts, from.span.start), append(ends, from.span.end)
+		labels, periodStarts, periodEnds = append(labels, target.label), append(periodStarts, target.start), append(periodEnds, target.end)
+		idTexts, spans = append(idTexts, fmt.Sprint(from.id)), append(spans, from.span.label)
+	}
+	// As constants, these let the planner pass over the other periods' partitions.
+	p.Segments = fmt.Sprintf("v.period = ANY ('{%s}') AND v.segment = ANY ('{%s}')", strings.Join(spans, ","), strings.Join(idTexts, ","))
+	return p.temporary(ctx, "sources", `SELECT * FROM unnest($1::bigint[], $2::date[], $3::date[], $4::text[], $5::date[], $6::date[])
+		AS sources (segment, starts, ends, period, period_start, period_end)`, ids, starts, ends, labels, periodStarts, periodEnds)
+}
+
+func (p *pivot) findKeys(ctx context.Context) error {
+	err := p.temporary(ctx, "reported", `SELECT DISTINCT segment, identifiers FROM element_values v
+		WHERE `+p.Segments+` AND element IN (SELECT element FROM pg_temp.picked)`)
+	if err != nil {
+		return err
+	}
+	lookups := &lookups{pivot: p, from: "(SELECT identifiers, identifiers::jsonb AS known FROM pg_temp.reported GROUP BY identifiers) AS reported", sql: map[string]string{}}
+	target := "'{}'::jsonb"
+	for _, key := range p.By {
+		value, err := lookups.valueOf(ctx, key)
+		if err != nil {
+			return err
+		}
+		target += fmt.Sprintf(" || jsonb_build_object(%s, %s)", literal(key), value)
+	}
+	return p.temporary(ctx, "keys", "SELECT (row_number() OVER ())::integer AS key, identifiers, "+target+" AS target FROM "+lookups.from)
+}
+
+func (p *pivot) placeKeys(ctx context.Context) error {
+	err := p.temporary(ctx, "placed", `SELECT (dense_rank() OVER (ORDER BY period_start, target::text COLLATE "C"))::integer AS row, *
+		FROM pg_temp.reported JOIN pg_temp.sources USING (segment) JOIN pg_temp.keys USING (identifiers)`)
+	if err != nil {
+		return err
+	}
+	if err := p.temporary(ctx, "delivered_rows", `SELECT DISTINCT ON (row) row, period, period_start, period_end, target FROM pg_temp.placed`); err != nil {
+		return err
+	}
+	return p.conn.QueryRow(ctx, `SELECT count(*) > count(DISTINCT (row, key)), count(DISTINCT (row, key)) > max(row) FROM pg_temp.placed`,
+		pgx.QueryExecModeDescribeExec).Scan(&p.Shared, &p.Merged)
+}
+
+var clashAdvice = map[string]string{
+	"twice":     "Both report the same thing. Correct one, choose between them with requests, or let the element hang on recipient",
+	"over_time": "They are for different periods. Give the element over_time: sum or last, or deliver the shorter periods",
+	"combine":   "They have different identifiers. Give the element combine: sum, min or max, or deliver by all of its identifiers",
+}
+
+func (p *pivot) refuseClashes(ctx context.Context) error {
+	if !p.Shared && (!p.Merged || len(p.combinable()) == len(p.elements)) {
+		return nil
+	}
+	var cause, element, row, first, second string
+	err := p.conn.QueryRow(ctx, render("clash.sql", p), pgx.QueryExecModeDescribeExec).Scan(&cause, &element, &row, &first, &second)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return client.Conflict("two values for one cell: %s at %s is in %s and in %s. %s", element, row, first, second, clashAdvice[cause])
+}
+
+// combinable are the elements that say how to combine across identifiers.
+func (p *plan) combinable() (names []string) {
+	for _, name := range p.elements {
+		if p.catalog.latest(name).Combine != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,236 @@
+package elements
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+const (
+	maxRecipients   = 5000
+	maxTemplateRows = 200_000
+	// recipientIdentifier has each recipient's name as its value, so that each can report its own share of one thing.
+	recipientIdentifier = "recipient"
+)
+
+type requestDefinition struct {
+	Name         string            `yaml:"name"`
+	Period       string            `yaml:"period"`
+	Due          string            `yaml:"due"`
+	Instructions string            `yaml:"instructions"`
+	Elements     oneOrMany[string] `yaml:"elements"`
+	Identifiers  keyChoices        `yaml:"identifiers"`
+	// Open are the identifiers whose values the recipients supply.
+	Open       oneOrMany[string]     `yaml:"open"`
+	Recipients []recipientDefinition `yaml:"recipients"`
+}
+
+type recipientDefinition struct {
+	Name        string                `yaml:"name"`
+	Elements    oneOrMany[string]     `yaml:"elements"`
+	Identifiers oneOrMany[keyChoices] `yaml:"identifiers"`
+}
+
+// keyChoices stands for every combination of the values that it gives its identifiers.
+type keyChoices map[string]oneOrMany[string]
+
+// Make issues a template for each recipient of a YAML definition. Making a
+// request again changes only the templates whose rows differ.
+func (s *Service) Make(ctx context.Context, by client.Caller, definition io.Reader) (*client.ElementRequest, error) {
+	if err := by.Need(client.Admin); err != nil {
+		return nil, err
+	}
+	text, err := readDefinition(definition)
+	if err != nil {
+		return nil, err
+	}
+	request, err := decodeYAML[requestDefinition](text)
+	if err != nil {
+		return nil, err
+	}
+	asked, err := request.check()
+	if err != nil {
+		return nil, err
+	}
+	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+		all, err := readCatalog(ctx, conn)
+		if err != nil {
+			return err
+		}
+		if err := request.store(ctx, conn, asked, by); err != nil {
+			return err
+		}
+		var found problems
+		for _, recipient := range request.Recipients {
+			if issued := request.templateFor(recipient, all, asked, &found); found.count == 0 {
+				if err := issued.store(ctx, conn); err != nil {
+					return err
+				}
+			}
+		}
+		return found.err()
+	})
+	if err != nil {
+		return nil, err
+	}
+	list, err := s.Requests(ctx, by, request.Name)
+	if err != nil {
+		return nil, err
+	}
+	return &list.Requests[0], nil
+}
+
+func (r requestDefinition) check() (period, error) {
+	var found problems
+	found.check("name", messages.CheckID("a request's name", r.Name))
+	asked, err := parsePeriod(r.Period)
+	found.check("period", err)
+	if _, err := time.Parse(time.DateOnly, r.Due); err != nil && r.Due != "" {
+		found.add("due: %q is not a date such as 2024-10-15", r.Due)
+	}
+	if len(r.Recipients) == 0 || len(r.Recipients) > maxRecipients {
+		found.add("recipients: name from 1 to %d", maxRecipients)
+	}
+	seen := map[string]bool{}
+	for _, recipient := range r.Recipients {
+		found.check("recipients", messages.CheckID("a recipient's name", recipient.Name))
+		// Each gets a file, and many file systems ignore case.
+		if seen[strings.ToLower(recipient.Name)] {
+			found.add("recipients: %s is there twice", recipient.Name)
+		}
+		seen[strings.ToLower(recipient.Name)] = true
+	}
+	return asked, found.err()
+}
+
+// store leaves none of the request's templates current, and makes room for its period's values.
+func (r requestDefinition) store(ctx context.Context, conn *pgx.Conn, asked period, by client.Caller) error {
+	var recipients []string
+	for _, recipient := range r.Recipients {
+		recipients = append(recipients, recipient.Name)
+	}
+	partition := quote("element_values_" + asked.label)
+	var earlier string
+	var abandoned []string
+	var partitioned bool
+	err := conn.QueryRow(ctx, `
+		WITH retired AS (UPDATE element_templates SET current = false WHERE request = $1 AND current)
+		INSERT INTO element_requests VALUES ($1, $2, $3, $4, nullif($5, '')::date, $6, $7)
+		ON CONFLICT (name) DO UPDATE SET due = excluded.due, instructions = excluded.instructions
+		RETURNING period, to_regclass($9) IS NOT NULL,
+			ARRAY(SELECT recipient FROM element_segments WHERE request = $1 AND state IN ('stored', 'archived') AND recipient <> ALL ($8))`,
+		r.Name, asked.label, asked.start, asked.end, r.Due, r.Instructions, by.Name, recipients, partition).Scan(&earlier, &partitioned, &abandoned)
+	switch {
+	case err != nil:
+		return err
+	case earlier != asked.label:
+		return client.Conflict("the request %s is for %s: give the one for %s another name", r.Name, earlier, asked.label)
+	case len(abandoned) > 0:
+		return client.Conflict("%s has answered, and is no longer among the recipients: put it back, or drop its segment", strings.Join(abandoned, ", "))
+	case partitioned:
+		return nil
+	}
+	// Attaching, unlike creating a partition outright, waits for no reader.
+	_, err = conn.Exec(ctx, fmt.Sprintf(`CREATE TABLE %s (LIKE element_values); ALTER TABLE element_values ATTACH PARTITION %[1]s FOR VALUES IN (%s)`,
+		partition, literal(asked.label)))
+	return err
+}
+
+func (r requestDefinition) templateFor(recipient recipientDefinition, all catalog, asked period, found *problems) *template {
+	t := &template{request: r.Name, recipient: recipient.Name, keys: map[string][]client.KeyValues{}}
+	wanted := recipient.Elements
+	if wanted == nil {
+		wanted = r.Elements
+	}
+	for _, name := range all.choose(wanted, found) {
+		element, err := all.during(name, asked)
+		if found.check("elements", err); err != nil {
+			continue
+		}
+		t.elements = append(t.elements, element)
+		group := groupOf(element)
+		if _, known := t.keys[group]; !known {
+			t.keys[group], err = r.keysFor(recipient, element)
+			found.check("recipient "+recipient.Name, err)
+		}
+		t.rows += len(t.keys[group])
+	}
+	if t.rows > maxTemplateRows {
+		found.add("recipient %s: %v", recipient.Name, errManyRows)
+	}
+	return t
+}
+
+var errManyRows = fmt.Errorf("a template has at most %d rows", maxTemplateRows)
+
+// keysFor lists each combination of the element's identifiers once. An open identifier is left empty.
+func (r requestDefinition) keysFor(recipient recipientDefinition, element client.Element) ([]client.KeyValues, error) {
+	blocks := recipient.Identifiers
+	if len(blocks) == 0 {
+		blocks = []keyChoices{nil}
+	}
+	var keys []client.KeyValues
+	seen := map[string]client.KeyValues{}
+	for _, own := range blocks {
+		choices := keyChoices{recipientIdentifier: {recipient.Name}}
+		maps.Copy(choices, r.Identifiers)
+		maps.Copy(choices, own)
+		combinations, err := choices.combinations(element, r.Open)
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range combinations {
+			text := looseText(key)
+			if twin, known := seen[text]; !known {
+				seen[text], keys = key, append(keys, key)
+			} else if !maps.Equal(twin, key) {
+				return nil, fmt.Errorf("%s and %s differ only in case or leading zeros, which a spreadsheet can lose", twin, key)
+			}
+		}
+		if len(keys) > maxTemplateRows {
+			return nil, errManyRows
+		}
+	}
+	return keys, nil
+}
+
+func (c keyChoices) combinations(element client.Element, open []string) ([]client.KeyValues, error) {
+	keys := []client.KeyValues{{}}
+	for _, identifier := range element.Identifiers {
+		values := c[identifier]
+		switch {
+		case len(values) == 0 && slices.Contains(open, identifier):
+			values = []string{""}
+		case len(values) == 0:
+			return nil, fmt.Errorf("%s hangs on %s: give its values under identifiers, or list it under open", element.Name, identifier)
+		case len(values)*len(keys) > maxTemplateRows:
+			return nil, errManyRows
+		default:
+			for _, value := range values {
+				if err := checkKey(value); err != nil {
+					return nil, fmt.Errorf("the %s %.80q %w", identifier, value, err)
+				}
+			}
+		}
+		var longer []client.KeyValues
+		for _, key := range keys {
+			for _, value := range values {
+				next := maps.Clone(key)
+				next[identifier] = value
+				longer = append(longer, next)
+			}
+		}
+		keys = longer
+	}
+	return keys, nil
+}

@@ -1,0 +1,122 @@
+// Package elements answers calls for data that no table holds. A catalog says
+// what can be asked for; a request sends each recipient a template; what comes
+// back is stored a value to a row, in segments; and a delivery turns those
+// values into typed tables that a data call can read.
+//
+// Every write goes through [Service.change], under one lock, so a delivery is
+// built from whole segments and never meets a resubmission halfway.
+package elements
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/records"
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Options are the settings for elements.
+type Options struct {
+	// Retention is how long a stored segment is kept. Zero is for ever.
+	Retention time.Duration `yaml:"retention"`
+}
+
+// Config is what a [Service] is made from.
+type Config struct {
+	Options Options
+	// Schema is the base schema.
+	Schema string
+	Ledger *ledger.Ledger
+}
+
+// Service is safe for concurrent use, and any number can share a ledger.
+type Service struct {
+	config Config
+	ledger *ledger.Ledger
+}
+
+const jobRetention = "element_retention"
+
+// Open checks the configuration and brings the tables of elements up to date.
+func Open(ctx context.Context, config Config) (*Service, error) {
+	if config.Options.Retention < 0 {
+		return nil, errors.New("elements.retention must not be below zero")
+	}
+	s := &Service{config: config, ledger: config.Ledger}
+	if err := s.ledger.Migrate(ctx, "elements", migrations); err != nil || config.Options.Retention == 0 {
+		return s, err
+	}
+	return s, s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		tx.Schedule(ledger.Task{Kind: jobRetention}) // Due now, since the setting may have changed.
+		return nil
+	})
+}
+
+// Jobs are the kinds of job that elements need a worker to run.
+func (s *Service) Jobs() []ledger.Kind {
+	return []ledger.Kind{{Name: jobRetention, Concurrency: 1, Work: s.enforceRetention}}
+}
+
+// Collectors returns the metrics of elements.
+func (s *Service) Collectors() []prometheus.Collector {
+	return []prometheus.Collector{
+		s.ledger.Gauge("datacall_templates_waiting", "Templates that have been issued and not answered.", `SELECT count(*) FROM element_templates t
+			WHERE current AND NOT EXISTS (SELECT FROM element_segments WHERE (request, recipient) = (t.request, t.recipient))`),
+	}
+}
+
+// querier is a pool or a connection.
+type querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// change commits what write does, unless it returns an error.
+func (s *Service) change(ctx context.Context, write func(*ledger.Tx, *pgx.Conn) error) error {
+	return s.ledger.Transact(ctx, locked(ctx, write))
+}
+
+// locked makes writers take turns. Readers do not wait.
+func locked(ctx context.Context, write func(*ledger.Tx, *pgx.Conn) error) func(*ledger.Tx) error {
+	return func(tx *ledger.Tx) error {
+		tx.Long()
+		tx.Queue(`LOCK TABLE element_segments IN EXCLUSIVE MODE`)
+		conn, err := tx.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		return write(tx, conn)
+	}
+}
+
+// view runs read on one snapshot.
+func (s *Service) view(ctx context.Context, read func(*pgx.Conn) error) error {
+	return pgx.BeginTxFunc(ctx, s.ledger.LongPool(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly},
+		func(tx pgx.Tx) error { return read(tx.Conn()) })
+}
+
+// refusal turns what is wrong with a file into an answer for the caller.
+func refusal(err error) error {
+	_, unreadable := errors.AsType[*tabular.FileError](err)
+	_, ambiguous := errors.AsType[*tabular.AmbiguousError](err)
+	_, impossible := errors.AsType[*records.RequestError](err)
+	if unreadable || ambiguous || impossible || errors.Is(err, tabular.ErrTooLargeForXLSX) {
+		return client.Invalid("%v", err)
+	}
+	return err
+}
+
+func quote(names ...string) string { return pgx.Identifier(names).Sanitize() }
+
+func literal(text string) string { return hds.QuoteLiteral(text) }

@@ -1,0 +1,173 @@
+package elements
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/loads/mapping"
+)
+
+// sheet checks the rows of a filled template, in any order, against those that were issued.
+type sheet struct {
+	*template
+	reader  *tabular.Reader
+	parsers parsers
+	// columns has the place of the template's own columns and of its identifiers.
+	columns    map[string]int
+	keyColumns []string
+	asked      map[string]*question
+	cells      []cell
+	size       int
+	// filled is the index in cells of each answer so far, and answered the issued rows that have one.
+	filled   map[[2]string]int
+	answered map[[2]string]bool
+	// blankAt is where an issued row was left blank.
+	blankAt map[[2]string]cell
+}
+
+// question is an element as one template asks it.
+type question struct {
+	client.Element
+	rule mapping.Checker
+	keys *keyIndex
+}
+
+// cell is an answer, or if it has a problem a reject.
+type cell struct {
+	line                                int
+	place, element, key, value, problem string
+	version                             int
+}
+
+func newSheet(issued *template, reader *tabular.Reader, parsers parsers) (*sheet, error) {
+	s := &sheet{
+		template: issued, keyColumns: issued.identifiers(), reader: reader, parsers: parsers, columns: map[string]int{}, asked: map[string]*question{},
+		filled: map[[2]string]int{}, answered: map[[2]string]bool{}, blankAt: map[[2]string]cell{},
+	}
+	for _, name := range append([]string{"element", "value", "unit", "template"}, s.keyColumns...) {
+		if s.columns[name] = reader.Index(name); s.columns[name] < 0 {
+			return nil, client.Invalid("the column %q of the template is missing", name)
+		}
+	}
+	indexes := map[string]*keyIndex{}
+	for _, element := range issued.elements {
+		group := groupOf(element)
+		if indexes[group] == nil {
+			indexes[group] = newKeyIndex(issued.keys[group])
+		}
+		rule, err := newChecker(element)
+		if err != nil {
+			return nil, err
+		}
+		s.asked[element.Name] = &question{element, rule, indexes[group]}
+	}
+	return s, nil
+}
+
+// take checks one row. An error refuses the whole file.
+func (s *sheet) take(record *tabular.Record) error {
+	text := func(column string) string { return strings.TrimSpace(string(record.Fields[s.columns[column]].Text)) }
+	place := func(column string) string { return s.reader.Place(record, s.columns[column]) }
+	next := cell{line: record.Line, place: place("value")}
+	reject := func(column, format string, args ...any) error {
+		next.place, next.problem = place(column), fmt.Sprintf(format, args...)
+		s.cells = append(s.cells, next)
+		return nil
+	}
+	if record.Problem != "" {
+		return reject("value", "the row %s", record.Problem)
+	}
+	if id := text("template"); id != "" && id != s.id {
+		return client.Invalid("%s: the row is from the template %.200q, and the first is from %s: a file holds one template", place("template"), id, s.id)
+	}
+	asked := s.asked[strings.ToLower(text("element"))]
+	if asked == nil && text("value") == "" {
+		return nil
+	} else if asked == nil {
+		return reject("element", "is not an element of this template")
+	}
+	next.element, next.version = asked.Name, asked.Version
+
+	given := client.KeyValues{}
+	for _, name := range asked.Identifiers {
+		given[name] = text(name)
+	}
+	key, issued := asked.keys.find(given)
+	next.key = keyText(key)
+	row := [2]string{asked.Name, issued}
+	value, blank, err := s.parsers[asked.Type].Append(nil, record.Fields[s.columns["value"]])
+	if _, ambiguous := errors.AsType[*tabular.AmbiguousError](err); ambiguous {
+		return client.Invalid("%s: %v", next.place, err)
+	}
+	if unit := text("unit"); unit != "" && !strings.EqualFold(unit, asked.Unit) {
+		s.answered[row] = true
+		return reject("unit", "was changed: the value must be given in %s", cmp.Or(asked.Unit, "no unit"))
+	}
+	if blank || err == nil && strings.TrimSpace(string(value)) == "" {
+		s.blankAt[row] = next
+		return nil
+	}
+	if issued == "" {
+		return reject(asked.Identifiers[0], "%s was not asked for with these identifiers", asked.Name)
+	}
+	s.answered[row] = true
+	for _, name := range asked.Identifiers {
+		if err := checkKey(key[name]); err != nil {
+			return reject(name, "%v", err)
+		}
+	}
+	for _, name := range s.keyColumns {
+		if text(name) != "" && !slices.Contains(asked.Identifiers, name) {
+			return reject(name, "must stay blank: %s does not hang on %s", asked.Name, name)
+		}
+	}
+	if err == nil {
+		err = asked.rule.Check(value)
+	}
+	s.size += len(value) + len(next.key)
+	if next.value = string(value); err != nil {
+		next.problem = err.Error()
+	}
+	s.add(next)
+	return nil
+}
+
+// add rejects both of two answers to one question, since the order of the rows must not decide.
+func (s *sheet) add(next cell) {
+	id := [2]string{next.element, next.key}
+	if first, twice := s.filled[id]; twice {
+		const problem = "answers the same element and identifiers as "
+		s.cells[first].problem = cmp.Or(s.cells[first].problem, problem+next.place)
+		next.problem = cmp.Or(next.problem, problem+s.cells[first].place)
+	} else {
+		s.filled[id] = len(s.cells)
+	}
+	s.cells = append(s.cells, next)
+}
+
+// finish counts the issued rows that have no answer, and rejects those that are required.
+func (s *sheet) finish() (blank int) {
+	for _, element := range s.elements {
+		for _, key := range s.asked[element.Name].keys.texts {
+			row := [2]string{element.Name, key}
+			missing, wasBlank := s.blankAt[row]
+			switch {
+			case s.answered[row]:
+			case !element.Required:
+				blank++
+			case wasBlank:
+				missing.problem = "is required, and blank"
+				s.cells = append(s.cells, missing)
+			default:
+				s.cells = append(s.cells, cell{element: element.Name, key: key, problem: "is required, and its row is missing"})
+			}
+		}
+	}
+	slices.SortStableFunc(s.cells, func(a, b cell) int { return a.line - b.line })
+	return blank
+}
