@@ -66,7 +66,7 @@ func TestRequestsAreCheckedAgainstTheCatalog(t *testing.T) {
 		"elements: open_office, identifiers: {state: =A1}":                                "formula",
 		"elements: open_office, identifiers: {state: [01, 1]}":                            "leading zeros",
 		"elements: claims, due: soon":                                                     "is not a date",
-		"elements: claims, keys: {}":                                                 `unknown key "keys"`,
+		"elements: claims, keys: {}":                                                      `unknown key "keys"`,
 		"elements: claims, identifiers: {state: " + thousand + ", zip: " + thousand + "}": "at most 200000 rows",
 	} {
 		_, err := c.makeRequest("{name: r, period: 2024-09, recipients: [{name: a}], " + rest + "}")

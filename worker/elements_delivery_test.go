@@ -78,6 +78,22 @@ func TestDeliveryConvertsAlignsTranslatesAndExplains(t *testing.T) {
 	equal(t, "tables", c.count(`SELECT count(*) FROM pg_tables WHERE tablename LIKE 'losses%'`), 0)
 }
 
+func TestDeliveryTakesOldAndNewKeysForOneThing(t *testing.T) {
+	c := newCarrier(t).withStormCatalog()
+	c.exec(zipDictionaries)
+	get(c.applyCatalog("more.yaml", `elements: [{name: staff, type: integer, identifiers: state, over_time: last}]`))(t)
+	c.askFlorida("aug", "2024-08", "claims, paid, reserve", "0, 9", "1", "2", "100", "50", "7", "")
+	c.askFlorida("sep", "2024-09", "claims, paid, reserve, staff", "1", "4", "170", "8", "3")
+	const translated = "name: d, periods: 2024, by: state, translate: {zip: {table: zip_change, from: old, to: new}}"
+
+	get(c.buildDelivery("{elements: [claims, paid, staff], " + translated + "}"))(t)
+	equal(t, "rows", c.exported("d", ""), "period,state,claims,paid,staff; 2024,FL,7,170,3")
+	origins := get(c.api.Lineage(t.Context(), "d", "paid", []string{"state=FL"}))(t).Origins
+	equal(t, "superseded", fmt.Sprint(origins[0].Superseded, origins[1].Superseded, origins[2].Superseded), "true false true")
+	_, err := c.buildDelivery("{elements: reserve, " + translated + "}")
+	refused(t, err, http.StatusConflict, "They are for different periods")
+}
+
 func TestDeliveryRefusesWhatWouldBeWrong(t *testing.T) {
 	c := newCarrier(t).withStormCatalog()
 	c.exec(zipDictionaries + `; CREATE TABLE forks AS SELECT '1' AS a, b FROM unnest('{x,y}'::text[]) AS b`)
@@ -104,7 +120,7 @@ func TestDeliveryRefusesWhatWouldBeWrong(t *testing.T) {
 		"elements: [wide1*, wide2*, wide3*, wide4*], periods: 2025":                                          "row is too big",
 		"elements: ratio, periods: 2024, by: zip, translate: {zip: {table: zip_change, from: old, to: new}}": `"7" goes round in a circle`,
 		"elements: ratio, periods: 2024, by: zip, translate: {zip: {table: forks, from: a, to: b}}":          "more than one value",
-		"elements: ratio, periods: 2024, by: zip, translate: {zpi: {table: forks, from: a, to: b}}":          "nothing in by uses zpi",
+		"elements: ratio, periods: 2024, by: zip, translate: {zpi: {table: forks, from: a, to: b}}":          "hangs on zpi",
 		"elements: ratio, periods: 2024, by: g, groups: {g: {of: zip, table: forks, from: a, to: b}}":        `"7" is missing`,
 		"elements: ratio, periods: 2024, by: g, groups: {g: {of: zip, table: forks, from: a, to: source}}":   "does not exist",
 		"elements: reserve, periods: 2024-02, by: zip, summaries: {forks: []}":                               "forks exists and is not a table of the delivery",

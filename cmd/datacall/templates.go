@@ -1,6 +1,9 @@
 package main
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -20,14 +23,12 @@ type templatesMake struct {
 	File   string         `arg:"" help:"The request, in YAML."`
 	Out    string         `placeholder:"DIR" default:"." help:"Where to write REQUEST-RECIPIENT.xlsx."`
 	Format tabular.Format `enum:"xlsx,csv" default:"xlsx" help:"xlsx, or csv with the instructions in REQUEST.txt."`
-	Force  bool           `help:"Write over files that exist, which may have been filled in."`
+	Force  bool           `help:"Write over files that differ, though they may have been filled in."`
 }
 
 type madeTemplates struct {
 	*client.ElementRequest
 	Files []string `json:"files"`
-	// Kept are the files that were there already.
-	Kept []string `json:"kept,omitempty"`
 }
 
 func (c *templatesMake) Run(a *app) error {
@@ -39,32 +40,31 @@ func (c *templatesMake) Run(a *app) error {
 		if err != nil {
 			return nil, err
 		}
-		made := &madeTemplates{ElementRequest: request, Files: []string{}}
+		made := &madeTemplates{ElementRequest: request}
+		var kept []error
 		for _, recipient := range request.Recipients {
-			path := filepath.Join(c.Out, request.Name+"-"+recipient.Name+"."+string(c.Format))
-			if _, err := os.Lstat(path); err == nil && !c.Force {
-				made.Kept = append(made.Kept, path)
-				continue
-			}
-			if err := saveFile(path, func(w io.Writer) error { return api.Template(a.ctx, request.Name, recipient.Name, c.Format, w) }); err != nil {
+			var template bytes.Buffer
+			if err := api.Template(a.ctx, request.Name, recipient.Name, c.Format, &template); err != nil {
 				return nil, err
 			}
-			made.Files = append(made.Files, path)
+			kept = append(kept, c.save(made, "-"+recipient.Name+"."+string(c.Format), template.Bytes()))
 		}
 		if c.Format == tabular.CSV {
-			err = saveFile(filepath.Join(c.Out, request.Name+".txt"), func(w io.Writer) error {
-				_, err := io.WriteString(w, strings.Join(request.Instructions, "\n")+"\n")
-				return err
-			})
+			kept = append(kept, c.save(made, ".txt", []byte(strings.Join(request.Instructions, "\n")+"\n")))
 		}
-		return made, err
-	}, func(made *madeTemplates) {
-		for _, path := range made.Files {
-			say("%s", path)
-		}
-		for _, path := range made.Kept {
-			note("%s exists, and was kept as it is: --force writes the current template over it.", path)
-		}
+		return made, errors.Join(kept...)
+	}, func(made *madeTemplates) { say("%s", strings.Join(made.Files, "\n")) })
+}
+
+func (c *templatesMake) save(made *madeTemplates, ending string, content []byte) error {
+	path := filepath.Join(c.Out, made.Name+ending)
+	if old, err := os.ReadFile(path); err == nil && !c.Force && !bytes.Equal(old, content) {
+		return fmt.Errorf("%s was kept: it has been filled in, or is out of date. --force writes over it", path)
+	}
+	made.Files = append(made.Files, path)
+	return saveFile(path, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
 	})
 }
 

@@ -155,7 +155,7 @@ func explain(err error) error {
 	switch class := refusal.Code[:2]; class {
 	case "23", "P0": // A constraint or a trigger.
 		return &RequestError{Problem: refusal.Message, Blocked: true}
-	case "22", "42", "54": // A bad value, a type with no such comparison, a missing right or too deep a query.
+	case "22", "42", "0A", "54": // A bad value, a type with no such comparison, a missing right or too deep a query.
 		return invalid("%s", refusal.Message)
 	}
 	return err

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads"
@@ -22,8 +24,9 @@ const (
 	maxProblems  = 20
 )
 
+// readDefinition gives UTF-8, also for the UTF-16 that PowerShell writes.
 func readDefinition(from io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(from, maxDefinitionBytes+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxDefinitionBytes+1))
 	if err == nil && len(text) > maxDefinitionBytes {
 		err = client.Invalid("a definition is at most %d MiB", maxDefinitionBytes>>20)
 	}

@@ -96,7 +96,7 @@ func (b *build) run(ctx context.Context, p *plan) error {
 		return err
 	}
 	b.tx.Queue(`INSERT INTO element_deliveries VALUES ($1, $2, $3)`, p.Name, b.delivery, segments)
-	b.tx.Queue(`INSERT INTO element_delivery_keys SELECT $1, identifiers, target FROM pg_temp.keys`, p.Name)
+	b.tx.Queue(`INSERT INTO element_delivery_keys SELECT $1, identifiers, entity, target FROM pg_temp.keys`, p.Name)
 	queueRelease(b.tx)
 	return nil
 }

@@ -70,7 +70,15 @@ func parseDelivery(text []byte) (*deliveryDefinition, error) {
 
 func (d *deliveryDefinition) summaryNames() []string { return slices.Sorted(maps.Keys(d.Summaries)) }
 
-// checkDictionaries also refuses one that would have no effect, which is likely a misspelling.
+// translatedIdentifiers are the names under Translate that are not groups.
+func (d *deliveryDefinition) translatedIdentifiers() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.Translate)), func(name string) bool {
+		_, grouped := d.Groups[name]
+		return grouped
+	})
+}
+
+// checkDictionaries also refuses a group that would have no effect, which is likely a misspelling.
 func (d *deliveryDefinition) checkDictionaries(found *problems) {
 	var used []string
 	for _, key := range d.By {
@@ -81,7 +89,7 @@ func (d *deliveryDefinition) checkDictionaries(found *problems) {
 	check := func(place, name string, through dictionary) {
 		if through.Table == "" || through.From == "" || through.To == "" {
 			found.add("%s.%s: give table, from and to", place, name)
-		} else if !slices.Contains(used, name) && found.count == 0 {
+		} else if _, grouped := d.Groups[name]; grouped && !slices.Contains(used, name) && found.count == 0 {
 			found.add("%s.%s: nothing in by uses %[2]s", place, name)
 		}
 	}

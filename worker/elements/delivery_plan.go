@@ -52,6 +52,11 @@ func newPlan(ctx context.Context, db querier, definition *deliveryDefinition, al
 			found.add("by: %s is also an element, and a table cannot have two columns of one name", key)
 		}
 	}
+	for _, identifier := range p.translatedIdentifiers() {
+		if found.count == 0 && !slices.ContainsFunc(p.elements, func(name string) bool { return slices.Contains(all.latest(name).Identifiers, identifier) }) {
+			found.add("translate: none of the elements hangs on %s", identifier)
+		}
+	}
 	for _, name := range p.Formulas {
 		if all[name] == nil || all.latest(name).Formula == "" {
 			found.add("formulas: %q is not a formula in the catalog", name)

@@ -20,6 +20,19 @@ type lookups struct {
 	joined int
 }
 
+// object is the SQL for a JSON object of those of these identifiers and groups that a key has.
+func (l *lookups) object(ctx context.Context, names []string) (string, error) {
+	object := "'{}'::jsonb"
+	for _, name := range names {
+		value, err := l.valueOf(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		object += fmt.Sprintf(" || jsonb_strip_nulls(jsonb_build_object(%s, %s))", literal(name), value)
+	}
+	return object, nil
+}
+
 // valueOf is the SQL for an identifier or a group, after any translation.
 func (l *lookups) valueOf(ctx context.Context, name string) (value string, err error) {
 	if value, known := l.sql[name]; known {
@@ -49,7 +62,7 @@ func (l *lookups) join(ctx context.Context, file string, through dictionary, nam
 	table := fmt.Sprint("lookup", l.joined)
 	err := l.temporary(ctx, table, render(file, struct{ Table, From, To, Sources string }{
 		quote(l.schema, through.Table), quote(through.Table, through.From), quote(through.Table, through.To),
-		"SELECT DISTINCT " + value + " AS source FROM " + l.from,
+		"SELECT DISTINCT " + value + " AS source FROM " + l.from + " WHERE " + value + " IS NOT NULL",
 	}))
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code[:2] == "42" {
 		return "", client.Invalid("the dictionary for %s: %s", name, failure.Message)
@@ -65,6 +78,6 @@ func (l *lookups) join(ctx context.Context, file string, through dictionary, nam
 	}); err != nil {
 		return "", err
 	}
-	l.from += fmt.Sprintf(" JOIN pg_temp.%s ON %[1]s.source = %s", table, value)
+	l.from += fmt.Sprintf(" LEFT JOIN pg_temp.%s ON %[1]s.source = %s", table, value)
 	return table + ".target", found.err()
 }

@@ -33,7 +33,7 @@ func render[T any](file string, data T) string {
 //
 //	picked          each version of each element, with its scale and rules
 //	sources         each segment, with its own period and the delivery's
-//	keys            each set of identifiers, with the target that the dictionaries give it
+//	keys            each set of identifiers, with the entity that it translates to and the target that it is grouped in
 //	delivered_rows  each row of the result
 //	placed          the row for each set of identifiers in each segment
 type pivot struct {
@@ -42,9 +42,10 @@ type pivot struct {
 	schema string
 	// Segments is the condition on element_values.
 	Segments string
-	// Shared means that a row has the same identifiers from several segments, and Merged that it has different ones.
-	Shared, Merged bool
-	Columns        string
+	// Renamed means that some entity has several sets of identifiers, Shared that a row
+	// has an entity more than once, and Merged that a row has several entities.
+	Renamed, Shared, Merged bool
+	Columns                 string
 }
 
 // run prepares the temporary tables and checks them, and returns the query for the rows.
@@ -103,15 +104,17 @@ func (p *pivot) findKeys(ctx context.Context) error {
 		return err
 	}
 	lookups := &lookups{pivot: p, from: "(SELECT identifiers, identifiers::jsonb AS known FROM pg_temp.reported GROUP BY identifiers) AS reported", sql: map[string]string{}}
-	target := "'{}'::jsonb"
-	for _, key := range p.By {
-		value, err := lookups.valueOf(ctx, key)
-		if err != nil {
-			return err
-		}
-		target += fmt.Sprintf(" || jsonb_build_object(%s, %s)", literal(key), value)
+	// An entity is one thing under its old and new identifiers, so that a figure to date is not counted under both.
+	entity, err := lookups.object(ctx, p.translatedIdentifiers())
+	if err != nil {
+		return err
 	}
-	return p.temporary(ctx, "keys", "SELECT (row_number() OVER ())::integer AS key, identifiers, "+target+" AS target FROM "+lookups.from)
+	target, err := lookups.object(ctx, p.By)
+	if err != nil {
+		return err
+	}
+	return p.temporary(ctx, "keys", fmt.Sprintf(`SELECT identifiers, (dense_rank() OVER (ORDER BY (known || %s)::text COLLATE "C"))::integer AS entity,
+		%s AS target FROM %s`, entity, target, lookups.from))
 }
 
 func (p *pivot) placeKeys(ctx context.Context) error {
@@ -123,8 +126,9 @@ func (p *pivot) placeKeys(ctx context.Context) error {
 	if err := p.temporary(ctx, "delivered_rows", `SELECT DISTINCT ON (row) row, period, period_start, period_end, target FROM pg_temp.placed`); err != nil {
 		return err
 	}
-	return p.conn.QueryRow(ctx, `SELECT count(*) > count(DISTINCT (row, key)), count(DISTINCT (row, key)) > max(row) FROM pg_temp.placed`,
-		pgx.QueryExecModeDescribeExec).Scan(&p.Shared, &p.Merged)
+	return p.conn.QueryRow(ctx, `SELECT (SELECT count(*) > max(entity) FROM pg_temp.keys), sum(times) > count(*), count(*) > max(row)
+		FROM (SELECT row, count(*) AS times FROM pg_temp.placed GROUP BY row, entity) AS entities`,
+		pgx.QueryExecModeDescribeExec).Scan(&p.Renamed, &p.Shared, &p.Merged)
 }
 
 var clashAdvice = map[string]string{

@@ -98,6 +98,9 @@ func (r requestDefinition) check() (period, error) {
 	if _, err := time.Parse(time.DateOnly, r.Due); err != nil && r.Due != "" {
 		found.add("due: %q is not a date such as 2024-10-15", r.Due)
 	}
+	if strings.ContainsRune(r.Instructions, 0) {
+		found.add("instructions: they hold a NUL character")
+	}
 	if len(r.Recipients) == 0 || len(r.Recipients) > maxRecipients {
 		found.add("recipients: name from 1 to %d", maxRecipients)
 	}

@@ -82,6 +82,8 @@ CREATE TABLE element_deliveries (
 CREATE TABLE element_delivery_keys (
     delivery    text NOT NULL,
     identifiers text COLLATE "C" NOT NULL,
+    -- Keys that translate to the same have the same entity.
+    entity      integer NOT NULL,
     target      jsonb NOT NULL
 );
 CREATE INDEX ON element_delivery_keys (delivery);

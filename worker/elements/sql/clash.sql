@@ -2,14 +2,16 @@
 WITH cells AS (
 {{template "cells.sql" .}}
 ), pairs AS (
-    SELECT *, lag(key) OVER cell AS other_key, lag(ends) OVER cell AS other_ends, lag(segment) OVER cell AS other_segment, lag(cell) OVER cell AS other_cell
+    SELECT *, lag(entity) OVER cell AS other_entity, lag(identifiers) OVER cell AS other_identifiers, lag(starts) OVER cell AS other_starts,
+           lag(ends) OVER cell AS other_ends, lag(segment) OVER cell AS other_segment, lag(cell) OVER cell AS other_cell
     FROM cells WHERE {{if .Shared}}true{{else}}combine = ''{{end}}
-    WINDOW cell AS (PARTITION BY row, position ORDER BY key, starts, segment)
+    WINDOW cell AS (PARTITION BY row, position ORDER BY entity, starts, ends, identifiers, segment)
 ), clashes AS (
-    SELECT *, CASE WHEN key <> other_key THEN CASE combine WHEN '' THEN 'combine' END
+    SELECT *, CASE WHEN entity <> other_entity OR (starts, ends) = (other_starts, other_ends) AND identifiers <> other_identifiers
+                       THEN CASE combine WHEN '' THEN 'combine' END
                    WHEN starts <= other_ends THEN 'twice'
                    WHEN over_time = '' THEN 'over_time' END AS cause
-    FROM pairs WHERE other_key IS NOT NULL
+    FROM pairs WHERE other_entity IS NOT NULL
 )
 SELECT cause, element, period || ' ' || target::text,
        format('%s of %s (%s)', other_cell, other.file, other.recipient), format('%s of %s (%s)', cell, own.file, own.recipient)

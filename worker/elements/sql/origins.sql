@@ -2,7 +2,7 @@
 -- $2 are its segments, and $5 the period that each went into.
 SELECT json_build_object(
     'element', element, 'version', version, 'period', r.period, 'identifiers', identifiers::json, 'value', value, 'unit', definition->>'unit',
-    'superseded', element = ANY ($6) AND r.ends < max(r.ends) OVER (PARTITION BY element, identifiers, used.period),
+    'superseded', element = ANY ($6) AND r.ends < max(r.ends) OVER (PARTITION BY element, entity, used.period),
     'recipient', recipient, 'file', file, 'cell', cell, 'collected_at', collected_at)
 FROM unnest($2::bigint[], $5::text[]) AS used (segment, period)
 JOIN element_segments s ON s.id = used.segment
