@@ -39,6 +39,9 @@ func (c *callsDecide) Run(a *app, command *kong.Context) error {
 		return call, err
 	}, func(call *client.Call) {
 		say("%s: %s done. Version %d is %s.", call.ID, action, call.Version, call.State)
+		if call.Stale {
+			say("A result is stale: see `datacall calls show %s`.", call.ID)
+		}
 		if call.Partial() {
 			say("%s", tabular.Omitted(call.Omissions))
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
@@ -39,7 +38,7 @@ func (c *callsShow) Run(a *app) error {
 			showRun(run)
 		}
 		if len(call.Actions) > 0 {
-			say("\nPossible now: %s", strings.ReplaceAll(strings.Trim(fmt.Sprint(call.Actions), "[]"), " ", ", "))
+			say("\nPossible now: %s", listed(call.Actions))
 		}
 	})
 }
@@ -49,6 +48,9 @@ func showFacts(call *client.Call) {
 	g.field("Call", fmt.Sprintf("%s, version %d", call.ID, call.Version))
 	g.field("State", fmt.Sprintf("%s since %s", call.State, cellText(call.ChangedAt)))
 	g.field("Reason", call.Reason)
+	if call.Stale {
+		g.field("Stale", "the data has been revised since a result was made; `calls rerun` makes a new one")
+	}
 	g.field("Name", call.Name)
 	g.field("Requester", call.Requester)
 	g.field("Jurisdiction", call.Jurisdiction)
@@ -65,7 +67,7 @@ func showFacts(call *client.Call) {
 		}
 	}
 	if len(call.Versions) > 1 {
-		g.field("Versions", strings.Trim(fmt.Sprint(call.Versions), "[]"))
+		g.field("Versions", listed(call.Versions))
 	}
 	g.field("Liked", call.Liked)
 	g.field("Consented", call.Consented)
@@ -99,6 +101,17 @@ func showRun(run client.Run) {
 	}
 	g.field("  Partial", tabular.Omitted(run.Omissions))
 	g.field("  Tables read", run.Tables)
+	for _, table := range run.Loads.Tables {
+		if len(table.Runs) > 0 {
+			g.field("  Loads", fmt.Sprintf("%s has %d, the latest being runs %s", table.Table, table.Version, listed(table.Runs)))
+		}
+	}
+	for _, open := range run.Loads.Rejects {
+		g.field("  Open rejects", fmt.Sprintf("%d in run %d %s", open.Count, open.Run, open.Feed))
+	}
+	for _, revision := range run.Revisions {
+		g.field("  Stale", revision)
+	}
 	g.field("  Result", run.Digest)
 	g.field("  Sent by", run.SentBy)
 	for _, hold := range run.Holds {

@@ -78,6 +78,14 @@ func (g grid) field(label string, value any) {
 
 func (g grid) print() { _ = g.Flush() }
 
+func listed[T any](values []T) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = fmt.Sprint(value)
+	}
+	return strings.Join(texts, ", ")
+}
+
 func cellText(cell any) string {
 	switch value := cell.(type) {
 	case *time.Time:
@@ -91,7 +99,7 @@ func cellText(cell any) string {
 		}
 		return value.UTC().Format("2006-01-02 15:04:05Z")
 	case []string:
-		return strings.Join(value, ", ")
+		return listed(value)
 	case bool:
 		if value {
 			return "yes"

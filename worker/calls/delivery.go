@@ -9,6 +9,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
 )
 
 // send lets the held result leave: pages, then manifest, then the event that
@@ -16,6 +17,7 @@ import (
 func (c *call) send(ctx context.Context, v *version, actor string) error {
 	o := v.outcome(v.Run)
 	o.sentBy, o.atNode = actor, true
+	loads.MarkSent(c.tx, c.reader(v, o.run))
 	if err := c.publishResult(ctx, v, o); err != nil {
 		return err
 	}
@@ -26,6 +28,7 @@ func (c *call) send(ctx context.Context, v *version, actor string) error {
 		if earlier != o && earlier.atNode {
 			c.recall(v, earlier)
 			earlier.state = messages.StateSuperseded
+			loads.ForgetReader(c.tx, c.reader(v, earlier.run))
 		}
 	}
 	c.tx.OnCommit(func() { c.service.metrics.rowsSent.Add(float64(o.rows)) })

@@ -10,6 +10,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
 )
 
 // Retention bounds how long the ledger keeps a result's rows. The audit trail always stays.
@@ -44,7 +45,9 @@ func (c *call) settle() error {
 			if why := c.reasonToDelete(v, o); why != "" && o.bundle != nil && !c.onHold {
 				c.recall(v, o)
 				c.tx.DeleteBundle(*o.bundle)
-				o.bundle, o.changed = nil, true
+				if o.bundle, o.changed = nil, true; o.sentBy == "" {
+					loads.ForgetReader(c.tx, c.reader(v, o.run))
+				}
 				c.record(v, step{action: "delete", actor: client.ActorWorker, run: o.run, note: why}, nil)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
 )
 
 const (
@@ -34,6 +35,7 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 			return err
 		}
 		made.report.Attempts = job.Failures + 1
+		loads.QueueBasis(tx, made.report.Tables, made.report.Snapshot, &made.report.Loads)
 		return s.change(ctx, tx, id, func(c *call) error {
 			v := c.version(number)
 			if err := c.start(v); err != nil {
@@ -111,6 +113,7 @@ func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Cal
 }
 
 func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
+	c.noteBasis(v, made)
 	m := &made.manifest
 	m.Org, m.CallID, m.Version, m.Run, m.Approval = c.service.config.Org, c.id, v.Version, v.Run, v.approvalDigest
 	manifest := messages.Encode(m)

@@ -12,6 +12,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
 )
 
 // rehearsalWait is how long after an offer Show waits for its rehearsal, which usually takes milliseconds.
@@ -74,8 +75,16 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 		})
 		return err
 	})
+	revisions := make([][]client.Revision, len(v.outcomes))
+	for i, o := range v.outcomes {
+		loads.QueueStaleness(c.tx, c.reader(v, o.run), &revisions[i])
+	}
 	if err := c.tx.Flush(ctx); err != nil {
 		return nil, err
+	}
+	for i := range view.Runs {
+		view.Runs[i].Revisions = revisions[i]
+		view.Stale = view.Stale || len(revisions[i]) > 0
 	}
 	view.Purpose, view.Params, view.Pattern, view.Digest = body.Purpose, body.Params, body.Pattern, v.approvalDigest
 	if run := view.CurrentRun(); run != nil {

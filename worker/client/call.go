@@ -34,6 +34,7 @@ type Call struct {
 	CallSummary
 	// Omissions are those of the current run's result.
 	messages.Omissions
+	Stale   bool               `json:"stale" doc:"A result that is held or was sent read data that has been revised since"`
 	Purpose string             `json:"purpose"`
 	Params  messages.Arguments `json:"params,omitempty"`
 	Pattern *messages.Pattern  `json:"pattern,omitempty"`
@@ -77,11 +78,12 @@ type Precedent struct {
 
 // Run is the one recorded outcome of a run.
 type Run struct {
-	Run    int             `json:"run"`
-	State  messages.State  `json:"state"`
-	Digest messages.Digest `json:"result_digest,omitempty"`
-	SentBy string          `json:"sent_by,omitempty"`
-	Kept   bool            `json:"kept" doc:"The ledger still has the rows"`
+	Run       int             `json:"run"`
+	State     messages.State  `json:"state"`
+	Digest    messages.Digest `json:"result_digest,omitempty"`
+	SentBy    string          `json:"sent_by,omitempty"`
+	Kept      bool            `json:"kept" doc:"The ledger still has the rows"`
+	Revisions []Revision      `json:"revisions,omitempty" doc:"Why its result is stale"`
 	RunReport
 }
 
@@ -91,9 +93,10 @@ type RunReport struct {
 	Attempts   int       `json:"attempts" doc:"Attempts used; outages and shutdowns use none"`
 	Rows       int64     `json:"rows"`
 	messages.Omissions
-	Holds    []string `json:"holds,omitempty" doc:"Why a person must send and release it, whatever the policy"`
-	Tables   []string `json:"tables,omitempty"`
-	Snapshot string   `json:"snapshot,omitempty" doc:"The Postgres snapshot that the run read"`
+	Holds    []string  `json:"holds,omitempty" doc:"Why a person must send and release it, whatever the policy"`
+	Tables   []string  `json:"tables,omitempty"`
+	Snapshot string    `json:"snapshot,omitempty" doc:"The Postgres snapshot that the run read"`
+	Loads    LoadBasis `json:"loads,omitzero" doc:"The loads that were in that snapshot"`
 	// Findings can hold values from the data, so a viewer does not get them.
 	Findings
 }
