@@ -58,15 +58,17 @@ func TestRequestsAreCheckedAgainstTheCatalog(t *testing.T) {
 	get(c.applyCatalog("old.yaml", "elements: [{name: old, type: text, valid_from: 2020-01-01, valid_to: 2024-09-15}]"))(t)
 	thousand := "[" + strings.Repeat("a, ", 999) + "a]"
 	for rest, want := range map[string]string{
-		"elements: [claims, cliams]":                                                      `"cliams" is not in the catalog`,
-		"elements: severity":                                                              "is calculated",
-		"elements: old":                                                                   "version 1 ends on 2024-09-15",
-		"elements: claims, identifiers: {state: FL}":                                      "claims hangs on zip",
-		"elements: open_office, identifiers: {state: [FL, null]}":                         "is blank",
-		"elements: open_office, identifiers: {state: =A1}":                                "formula",
-		"elements: open_office, identifiers: {state: [01, 1]}":                            "leading zeros",
-		"elements: claims, due: soon":                                                     "is not a date",
-		"elements: claims, keys: {}":                                                      `unknown key "keys"`,
+		"elements: [claims, cliams]":                              `"cliams" is not in the catalog`,
+		"elements: severity":                                      "is calculated",
+		"elements: old":                                           "version 1 ends on 2024-09-15",
+		"elements: claims, identifiers: {state: FL}":              "claims hangs on zip",
+		"elements: open_office, identifiers: {state: [FL, null]}": "is blank",
+		"elements: open_office, identifiers: {state: =A1}":        "formula",
+		"elements: open_office, identifiers: {state: [01, 1]}":    "leading zeros",
+		"elements: claims, identifiers: FL":                       "line 1: expected keys with values",
+		"elements: [[claims]]":                                    "line 1: expected a plain value",
+		"elements: claims, due: soon":                             "is not a date",
+		"elements: claims, keys: {}":                              `unknown key "keys"`,
 		"elements: claims, identifiers: {state: " + thousand + ", zip: " + thousand + "}": "at most 200000 rows",
 	} {
 		_, err := c.makeRequest("{name: r, period: 2024-09, recipients: [{name: a}], " + rest + "}")

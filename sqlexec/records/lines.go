@@ -29,6 +29,9 @@ func newLineReader(in io.Reader, name string) (*lineReader, error) {
 		return nil, fmt.Errorf("%s has no header", name)
 	}
 	for _, column := range header {
+		if slices.Contains(r.columns, *column) {
+			return nil, fmt.Errorf("%s has the column %q twice", name, *column)
+		}
 		r.columns = append(r.columns, *column)
 	}
 	return r, r.next()

@@ -149,6 +149,7 @@ func TestSaveReplacesOnlyItsOwnFiles(t *testing.T) {
 func FuzzDiff(f *testing.F) {
 	f.Add("k\tv\n1\t\\N\n2\ta\\tb\n", "k\tv\n2\tc\n")
 	f.Add("k\n\n", "k\tv\n")
+	f.Add("k\tk\n1\t2\n", "")
 	f.Fuzz(func(t *testing.T, saved, now string) {
 		diff := func(saved, now string) (count int, err error) {
 			err = records.Diff(records.Heading{}, "", strings.NewReader(saved), strings.NewReader(now), func(records.Difference) error {

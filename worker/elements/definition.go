@@ -33,15 +33,23 @@ func readDefinition(from io.Reader) ([]byte, error) {
 	return text, err
 }
 
-var (
-	wrongShape = regexp.MustCompile(`cannot unmarshal (!!\w+)( ` + "`.*?`" + `)? into [^;]+`)
-	shapeNames = strings.NewReplacer("!!seq", "a list", "!!map", "a mapping", "!!str", "the text", "!!int", "the number", "!!float", "the number")
-)
+var wrongShape = regexp.MustCompile("cannot unmarshal !!\\w+( `.*?`)? into [^;]+")
+
+// expectedShape says what yaml's message says, without Go's types.
+func expectedShape(message string) string {
+	switch goType := message[strings.LastIndex(message, " into "):]; {
+	case goType == " into string":
+		return "expected a plain value"
+	case strings.HasPrefix(goType, " into []"):
+		return "expected a list"
+	}
+	return "expected keys with values, as in {key: value}"
+}
 
 // decodeYAML takes one document, with no key that it does not know.
 func decodeYAML[T any](text []byte) (decoded T, err error) {
 	if err := loads.DecodeYAML(string(text), &decoded); err != nil {
-		return decoded, client.Invalid("%s", shapeNames.Replace(wrongShape.ReplaceAllString(err.Error(), "$1$2 does not belong here")))
+		return decoded, client.Invalid("%s", wrongShape.ReplaceAllStringFunc(err.Error(), expectedShape))
 	}
 	if bytes.Contains(text, []byte("\n---")) && hasSecondDocument(text) {
 		return decoded, client.Invalid("the file must hold one YAML document")
