@@ -26,6 +26,7 @@ var workloads = []workload{
 	{"shapes", (*bench).shapes},
 	{"report", (*bench).report},
 	{"isolation", (*bench).isolation},
+	{"load", (*bench).load},
 	{"small", (*bench).smallCalls},
 	{"ledger", (*bench).fullLedger},
 }

@@ -26,8 +26,8 @@ func (b *bench) compare(title string, contenders ...contender) {
 	times, peaks := make([][]time.Duration, len(contenders)), make([]int64, len(contenders))
 	for round := range b.runs + 1 {
 		for i, c := range contenders {
-			// The peers are slow, and two runs show how slow.
-			if c.peer && round > 2 {
+			// The peers are slow, so they run once, when the others have warmed the caches.
+			if c.peer && round != 1 {
 				continue
 			}
 			if c.before != nil {

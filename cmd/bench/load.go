@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/datacall/datacall/deploy/sample"
+)
+
+// rewritten copies the wide file, letting edit change each record's fields.
+// The fields that it is used on come before any that is quoted.
+func (b *bench) rewritten(name string, edit func(record int, fields []string)) string {
+	source := must(os.Open(b.wideFile()))
+	defer source.Close()
+	return b.write(name, func(file io.Writer) error {
+		out, lines := bufio.NewWriter(file), bufio.NewScanner(source)
+		for record := 0; lines.Scan(); record++ {
+			fields := strings.Split(lines.Text(), ",")
+			if record > 0 {
+				edit(record, fields)
+			}
+			fmt.Fprintln(out, strings.Join(fields, ","))
+		}
+		check(lines.Err())
+		return out.Flush()
+	})
+}
+
+// The places of some of the wide file's fields.
+const (
+	idField      = 0
+	dateField    = 6
+	premiumField = 10
+)
+
+// freshTable makes the table anew, so that no run inherits another's dead rows or history.
+func (b *bench) freshTable(name string) {
+	b.value("DROP TABLE IF EXISTS "+name, sample.Wide{}.CreateSQL(name))
+	b.output(b.datacall("init"))
+}
+
+func (b *bench) checksum(table string) string {
+	return b.value("SELECT count(*), sum(hashtextextended(t::text, 0)) FROM " + table + " t")
+}
+
+// copyFloor is psql loading the clean file. It leaves the table's checksum in want.
+func (b *bench) copyFloor(want *string) contender {
+	return contender{name: `psql \copy`, before: func() { b.freshTable("loaded") }, after: func() { *want = b.checksum("loaded") }, run: func() int64 {
+		b.value(`\copy loaded FROM '` + b.wideFile() + `' (FORMAT csv, HEADER)`)
+		return 0
+	}}
+}
+
+// throughWorker runs a command that the worker does the work of.
+func (b *bench) throughWorker(args ...string) func() int64 {
+	return func() int64 {
+		b.output(b.datacall(args...))
+		return b.workerPeak()
+	}
+}
+
+func (b *bench) pgloader(file string) func() int64 {
+	target, _, _ := strings.Cut(os.Getenv("DATACALL_ADMIN_URL"), "?")
+	commands := fmt.Sprintf(`LOAD CSV FROM '%s' INTO %s TARGET TABLE openidl_base.loaded
+		WITH skip header = 1, fields optionally enclosed by '"', fields escaped by double-quote, fields terminated by ',';`, file, target)
+	return func() int64 {
+		return b.run(exec.CommandContext(b.ctx, "pgloader", "--quiet", "--root-dir", b.path("pgloader"), b.writeText("wide.load", commands)), io.Discard)
+	}
+}
+
+func (b *bench) load() {
+	b.restartWorker()
+	spoiled := func(name string, field int, value string) string {
+		return b.rewritten(name, func(record int, fields []string) {
+			if record%1000 == 0 {
+				fields[field] = value
+			}
+		})
+	}
+	clean, badValues, duplicates := b.wideFile(), spoiled("bad.csv", dateField, "2022-06-31"), spoiled("duplicates.csv", idField, "1")
+	var want string
+	fresh := func() { b.freshTable("loaded") }
+	whole := func() { agree("the table", b.checksum("loaded"), want) }
+	lessRejects := func() { agree("rows loaded", b.value("SELECT count(*) FROM loaded"), fmt.Sprint(b.rows-b.rows/1000)) }
+	b.compare(fmt.Sprintf("Load %d rows of 16 columns", b.rows),
+		b.copyFloor(&want),
+		contender{name: "datacall load", before: fresh, run: b.throughWorker("load", "loaded", clean), after: whole},
+		contender{name: "  then --mode upsert, with nothing changed", run: b.throughWorker("load", "loaded", clean, "--mode", "upsert"), after: whole},
+		contender{name: "datacall load, 0.1% bad values", before: fresh, run: b.throughWorker("load", "loaded", badValues), after: lessRejects},
+		contender{name: "datacall load, 0.1% duplicate keys", before: fresh, run: b.throughWorker("load", "loaded", duplicates), after: lessRejects},
+		contender{name: "pgloader", peer: true, before: fresh, run: b.pgloader(clean), after: whole},
+		contender{name: "pgloader, 0.1% bad values", peer: true, before: fresh, run: b.pgloader(badValues), after: lessRejects})
+	b.smallCallsDuring("a load", func() {
+		fresh()
+		b.throughWorker("load", "loaded", clean)()
+	})
+}
