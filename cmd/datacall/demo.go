@@ -1,16 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/rs/zerolog"
 
+	"github.com/datacall/datacall/deploy/feeds"
 	"github.com/datacall/datacall/deploy/patterns"
 	"github.com/datacall/datacall/deploy/sample"
 	"github.com/datacall/datacall/messages"
@@ -70,13 +72,19 @@ func (c *demoCommand) Run(a *app) (err error) {
 func step(who, format string, args ...any) { note("%-8s %s", who, fmt.Sprintf(format, args...)) }
 
 func (d *demo) load() error {
-	conn, err := pgx.Connect(d.ctx, d.config.AdminURL)
+	feed, err := d.carrier.ApplyFeed(d.ctx, client.Upload{Body: bytes.NewReader(feeds.AutoStatPlan)})
 	if err != nil {
 		return err
 	}
-	defer conn.Close(d.ctx)
-	step("carrier", "Loading %d generated auto transactions", d.book.Transactions)
-	return d.book.Load(d.ctx, conn, d.config.Schemas.Base)
+	plan, generated := io.Pipe()
+	defer plan.Close()
+	go func() { generated.CloseWithError(d.book.WritePlan(generated)) }()
+	step("carrier", "Loading a statistical plan file of %d generated transactions, through the feed %s", d.book.Transactions, feed.Name)
+	run, err := d.carrier.RunFeed(d.ctx, feed.Name, client.Upload{Name: "demo.txt", Body: plan}, client.FeedRun{Params: []string{"year=2025"}})
+	if err == nil {
+		step("worker", "%s", run.Records())
+	}
+	return err
 }
 
 func (d *demo) publish() error {

@@ -30,9 +30,20 @@ func (c *loadCommand) Run(a *app) error {
 	})
 }
 
-// fileFlags have the names of the settings that messages about a file ask for.
 type fileFlags struct {
-	Format       string   `group:"File" help:"csv, tsv, jsonl, xml or xlsx; by default from the file's name."`
+	Format string `group:"File" help:"csv, tsv, jsonl, xml or xlsx; by default from the file's name."`
+	spellingFlags
+}
+
+func (f fileFlags) settings() string {
+	if f.Format != "" {
+		f.Read = append(f.Read, fmt.Sprintf("format=%q", f.Format))
+	}
+	return f.spellingFlags.settings()
+}
+
+// spellingFlags have the names of the settings that messages about a file ask for.
+type spellingFlags struct {
 	Encoding     string   `group:"File" help:"Such as windows-1252 or ebcdic; UTF-8 by default."`
 	Delimiter    string   `group:"File" help:"One character, or tab; by default from the header."`
 	HeaderRow    int      `group:"File" placeholder:"N" help:"The header's line."`
@@ -45,9 +56,9 @@ type fileFlags struct {
 }
 
 // settings is YAML.
-func (f fileFlags) settings() string {
+func (f spellingFlags) settings() string {
 	var text strings.Builder
-	for _, setting := range [][2]string{{"format", f.Format}, {"encoding", f.Encoding}, {"delimiter", f.Delimiter}, {"sheet", f.Sheet},
+	for _, setting := range [][2]string{{"encoding", f.Encoding}, {"delimiter", f.Delimiter}, {"sheet", f.Sheet},
 		{"date_order", f.DateOrder}, {"decimal", f.Decimal}, {"time_zone", f.TimeZone}} {
 		if setting[1] != "" {
 			fmt.Fprintf(&text, "%s: %q\n", setting[0], setting[1])

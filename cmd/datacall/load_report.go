@@ -56,7 +56,9 @@ func showLoad(run *client.LoadRun) {
 	for _, hold := range run.Holds {
 		g.field("Hold", hold)
 	}
-	g.field("Periods", run.Overlaps)
+	for _, overlap := range run.Overlaps {
+		g.field("Period", overlap)
+	}
 	for _, text := range run.Notes {
 		g.field("Note", text)
 	}

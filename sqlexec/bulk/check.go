@@ -33,9 +33,26 @@ func (w *Written) checkRows(t *target) {
 			}
 		}
 	}
+	if t.Mode == Agree {
+		w.refuseConflicts(t)
+	}
 	exact := !slices.ContainsFunc(t.Key, func(name string) bool { return !slices.Contains(t.Columns, name) || !t.Table.Column(name).exact() })
 	if len(t.Key) > 0 && w.err == nil && (w.spool.marks&mayRepeat != 0 || !exact) {
 		w.refuseRepeats(t, t.stage, Unique{Columns: t.Key, Parts: each(t.Key, ident)})
+	}
+}
+
+// refuseConflicts rejects values that differ from the known ones. A blank then
+// takes the first value that its key is given, so that it conflicts with none.
+func (w *Written) refuseConflicts(t *target) {
+	for _, name := range t.updatable() {
+		w.refuse(t, []string{name}, literal("conflicts with what "+t.Table.Name+" has for this key"),
+			`%s AS s JOIN %s AS t ON %s WHERE num_nulls(s.%s, t.%[4]s) = 0 AND %s`,
+			w.standing(t.stage), t.Table.SQL, equal("s", t.Key, "t", t.Key), ident(name), t.Table.Column(name).differ("s."+ident(name)))
+	}
+	for _, name := range t.updatable() {
+		w.exec(`UPDATE %s AS s SET %s = first.%[2]s FROM (SELECT DISTINCT ON (%s) %[3]s, %[2]s FROM %[4]s AS s WHERE %[2]s IS NOT NULL ORDER BY %[3]s, "#n") AS first
+			WHERE s.%[2]s IS NULL AND %[5]s`, t.stage, ident(name), list("", t.Key), w.standing(t.stage), equal("s", t.Key, "first", t.Key))
 	}
 }
 

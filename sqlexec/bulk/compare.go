@@ -58,7 +58,7 @@ func (w *Written) findChanges(t *target) {
 	differences := each(t.updatable(), func(name string) string { return t.Table.Column(name).differ(incoming(name)) })
 	differs := "(" + strings.Join(append(differences, "t.ctid IS NULL"), " OR ") + ")"
 	before, wanted := "NULL::jsonb", differs
-	if t.journal != nil || w.plan.Preview || t.Mode == Agree {
+	if t.journal != nil || w.plan.Preview {
 		before = fmt.Sprintf("CASE WHEN t.ctid IS NOT NULL AND (%s OR %t) THEN %s END", differs, t.Adopt, t.Table.image("t"))
 	}
 	if t.Rewrite {
@@ -84,12 +84,7 @@ func (w *Written) findChanges(t *target) {
 // guardKnownRows rejects the changes that the writer has no right to make.
 func (w *Written) guardKnownRows(t *target) {
 	switch {
-	case t.Mode == Agree:
-		for _, name := range t.updatable() {
-			w.refuse(t, []string{name}, literal("conflicts with what "+t.Table.Name+" has for this key"), `%s AS s JOIN %s AS t ON %s WHERE t.%s IS NOT NULL AND %s`,
-				w.standing(t.changes), t.Table.SQL, equal("s", t.Key, "t", t.Key), ident(name), t.Table.Column(name).differ("s."+ident(name)))
-		}
-	case t.journal == nil:
+	case t.journal == nil || t.Mode == Agree:
 	case t.Adopt:
 		for _, name := range t.Others {
 			if other := readJournal(&w.session, name, t.Table); other != nil {

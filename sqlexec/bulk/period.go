@@ -44,8 +44,8 @@ func (w *Written) replacePeriod() {
 	}
 	for _, t := range w.targets {
 		near := fmt.Sprintf(`%s >= (SELECT date_trunc('year', min("#day"))::date FROM %s)`, ident(p.Column), covered[t])
-		t.result.Overlaps = value[[]string](&w.session, `SELECT ARRAY(SELECT concat_ws(' ', period, nullif("#group", '()'))
-			FROM (%s INTERSECT %s) AS shared ORDER BY 1 LIMIT %d)`, p.periods("TABLE "+covered[t]), p.periods(p.days(t.Table.SQL, near)), listedOverlaps)
+		t.result.Overlaps = value[[]string](&w.session, `SELECT ARRAY(SELECT concat_ws(' ', nullif("#group", '()'), string_agg(period, ' ' ORDER BY period))
+			FROM (%s INTERSECT %s) AS shared GROUP BY "#group" ORDER BY 1 LIMIT %d)`, p.periods("TABLE "+covered[t]), p.periods(p.days(t.Table.SQL, near)), listedOverlaps)
 	}
 }
 

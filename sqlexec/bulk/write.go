@@ -24,6 +24,7 @@ type Result struct {
 // TableResult counts rows.
 type TableResult struct {
 	Table                      string
+	Journal                    Journal
 	Lookup                     bool
 	Inserted, Updated, Deleted int64
 	// Rewritten counts those of Updated in which nothing differed.
@@ -34,7 +35,7 @@ type TableResult struct {
 	Owned int64
 	// Overwrote lists the runs whose rows were changed or deleted. Zero stands for rows of no known run.
 	Overwrote []int64
-	// Overlaps lists the first of the periods that the table had rows for already.
+	// Overlaps lists, for the first values of the period's By, the periods that the table had rows for already.
 	Overlaps []string
 }
 
@@ -125,7 +126,7 @@ func (w *Written) write() {
 	w.Tables = make([]TableResult, len(w.plan.Targets))
 	for i, planned := range w.plan.Targets {
 		t := &target{Target: planned, index: i, result: &w.Tables[i]}
-		t.result.Table = t.Table.Name
+		t.result.Table, t.result.Journal = t.Table.Name, t.Journal
 		t.empty = value[bool](&w.session, `SELECT NOT EXISTS (SELECT FROM %s)`, t.Table.SQL)
 		w.openJournal(t)
 		w.targets = append(w.targets, t)

@@ -20,7 +20,7 @@ import (
 // wrong bytes are found and not replaced.
 func decoderFor(name string) (transform.Transformer, error) {
 	switch strings.ToLower(name) {
-	case "", "utf-8", "utf8":
+	case "", "utf-8", "utf8", utf8OrEBCDIC:
 		return transform.Nop, nil
 	case "ebcdic":
 		name = "IBM037"
@@ -34,6 +34,23 @@ func decoderFor(name string) (transform.Transformer, error) {
 		return transform.Chain(named.NewDecoder(), runes.Map(mainframeLineEnd)), nil
 	}
 	return named.NewDecoder(), nil
+}
+
+// utf8OrEBCDIC is for files that start with a letter or a digit, and come in either.
+const utf8OrEBCDIC = "utf-8 or ebcdic"
+
+// eitherEncoding goes by the first character. EBCDIC's letters and digits are
+// all above 0x80, where no two bytes of a record's start make UTF-8.
+func eitherEncoding(stream *bufio.Reader) string {
+	const ebcdicBlanks = "\x40\x15\x25\x0d"
+	head, _ := stream.Peek(512) // A read error comes again at the next read.
+	for len(head) > 0 && strings.IndexByte(ebcdicBlanks, head[0]) >= 0 {
+		head = head[1:]
+	}
+	if first, size := utf8.DecodeRune(head); first == utf8.RuneError && size == 1 {
+		return "ebcdic"
+	}
+	return "utf-8"
 }
 
 const encodingChoices = "a name such as utf-8, windows-1252, utf-16le or ebcdic"

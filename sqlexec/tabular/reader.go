@@ -71,6 +71,9 @@ func openTable(upload *upload, name string, wanted *wanted, options ReadOptions)
 }
 
 func openText(stream *bufio.Reader, format Format, wanted *wanted, options ReadOptions) (table, error) {
+	if strings.EqualFold(options.Encoding, utf8OrEBCDIC) {
+		options.Encoding = eitherEncoding(stream)
+	}
 	switch format {
 	case XLSX:
 		return table{}, errors.New("the file is not an xlsx workbook: if it is text, set format")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
@@ -29,7 +30,12 @@ func (f *File) Resolve(request huma.Context) []error {
 	return nil
 }
 
+// upload has no body if the request has neither content nor a file's name.
 func (f *File) upload() client.Upload {
+	if request, _ := humago.Unwrap(f.request); request.ContentLength == 0 && f.Name == "" {
+		return client.Upload{}
+	}
+
 	return client.Upload{Name: f.Name, Body: patientReader{f.request}}
 }
 

@@ -90,7 +90,8 @@ func (c LoadCounts) Records() string {
 type TableCounts struct {
 	Table string `json:"table"`
 	RowCounts
-	Lookup bool `json:"lookup,omitempty" doc:"A table of unique values, whose rows are not in the run's counts"`
+	Journal bulk.Journal `json:"journal,omitempty" doc:"The ledger's table of the feed's rows here, each with the run that wrote it"`
+	Lookup  bool         `json:"lookup,omitempty" doc:"A table of unique values, whose rows are not in the run's counts"`
 }
 
 // Control are a run's control totals. Read is the sum of the next three.

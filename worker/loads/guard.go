@@ -12,41 +12,10 @@ import (
 	"github.com/datacall/datacall/worker/loads/mapping"
 )
 
-// Threshold is a share such as "10%", a count such as "500", or "none".
-type Threshold string
-
-// Check refuses any other text. Empty is none.
-func (t Threshold) Check() error {
-	if _, _, ok := t.parse(); !ok && t != "" && t != "none" {
-		return fmt.Errorf("%q is not a share such as 10%%, a count such as 500, or none", t)
-	}
-	return nil
-}
-
-func (t Threshold) parse() (limit decimal.Decimal, isShare, ok bool) {
-	text, isShare := strings.CutSuffix(string(t), "%")
-	limit, err := decimal.NewFromString(strings.TrimSpace(text))
-	return limit, isShare, err == nil && !strings.ContainsAny(text, "-eE") && (isShare || limit.IsInteger())
-}
-
-func (t Threshold) passedBy(count, of int64) bool {
-	limit, isShare, ok := t.parse()
-	if isShare {
-		limit = limit.Mul(decimal.NewFromInt(of)).Shift(-2)
-	}
-	return ok && decimal.NewFromInt(count).GreaterThan(limit)
-}
-
-// Limit is a threshold, and how many may pass it unless they are all that there are.
-type Limit struct {
-	Threshold
-	Slack int64
-}
-
 // Guard says when a run is held for a person, or refused. The zero value lets all through.
 type Guard struct {
 	// Changes is of the rows that the feed has in a table, and Rejects of the records read.
-	Changes, Rejects Limit
+	Changes, Rejects Threshold
 	// Grows is set where new rows are the purpose, and not a change.
 	Grows bool
 
@@ -81,19 +50,19 @@ func (g *Guard) expects() bool { return g.count != nil || g.amount != nil }
 // judge adds the reasons to hold a run. They have counts, and no amount or other value.
 func (g *Guard) judge(run *client.LoadRun, plan *bulk.Plan, written *bulk.Written, stated *mapping.Total, corrections bool) {
 	hold := func(format string, args ...any) { run.Holds = append(run.Holds, fmt.Sprintf(format, args...)) }
-	if run.Rejected > g.Rejects.Slack && g.Rejects.passedBy(run.Rejected, run.Read) {
-		hold("%d of %d records are rejected, which is over the threshold of %s", run.Rejected, run.Read, g.Rejects.Threshold)
+	if g.Rejects.passedBy(run.Rejected, run.Read, false) {
+		hold("%d of %d records are rejected, which is over the threshold of %s", run.Rejected, run.Read, g.Rejects)
 	}
 	for _, table := range written.Tables {
 		changes := table.Updated - table.Rewritten + table.Deleted
 		if !g.Grows {
 			changes += table.Inserted
 		}
-		if table.Owned > 0 && (changes > g.Changes.Slack || table.Deleted >= table.Owned) && g.Changes.passedBy(changes, table.Owned) {
-			hold("%d changes to the feed's %d rows in %s are over the threshold of %s", changes, table.Owned, table.Table, g.Changes.Threshold)
+		if table.Owned > 0 && g.Changes.passedBy(changes, table.Owned, table.Deleted >= table.Owned) {
+			hold("%d changes to the feed's %d rows in %s are over the threshold of %s", changes, table.Owned, table.Table, g.Changes)
 		}
 		if len(table.Overlaps) > 0 {
-			hold("%s already has rows for a period of this file: accept to add to them, or run it with --replace PERIOD", table.Table)
+			hold("%s already has rows for a period of this file: accept to add, or use --replace PERIOD", table.Table)
 		}
 		for _, overlap := range table.Overlaps {
 			run.Overlaps = append(run.Overlaps, table.Table+": "+overlap)
@@ -155,7 +124,7 @@ func countRows(run *client.LoadRun, tables []bulk.TableResult) {
 	run.Tables = nil
 	for _, table := range tables {
 		rows := client.RowCounts{Inserted: table.Inserted, Updated: table.Updated, Deleted: table.Deleted}
-		run.Tables = append(run.Tables, client.TableCounts{Table: table.Table, RowCounts: rows, Lookup: table.Lookup})
+		run.Tables = append(run.Tables, client.TableCounts{Table: table.Table, RowCounts: rows, Journal: table.Journal, Lookup: table.Lookup})
 		if !table.Lookup {
 			run.Inserted, run.Updated, run.Deleted = run.Inserted+rows.Inserted, run.Updated+rows.Updated, run.Deleted+rows.Deleted
 		}

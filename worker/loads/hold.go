@@ -132,7 +132,7 @@ func (s *Service) Accept(ctx context.Context, by client.Caller, id int64) (*clie
 		return s.end(ctx, tx, run, client.LoadHeld)
 	})
 	if err != nil {
-		return nil, explain(err)
+		return nil, Explain(err)
 	}
 	return s.Show(ctx, by, id)
 }

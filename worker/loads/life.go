@@ -94,9 +94,9 @@ func (s *Service) end(ctx context.Context, tx *ledger.Tx, run *client.LoadRun, f
 	return s.Ended(ctx, tx, &report)
 }
 
-// explain turns what stopped a run into a refusal where the caller can act on
+// Explain turns what stopped a run into a refusal where the caller can act on
 // it. That text can quote records, so it is for the caller and never the log.
-func explain(err error) error {
+func Explain(err error) error {
 	var (
 		refused   *client.Error
 		plan      *bulk.Refusal
@@ -120,7 +120,7 @@ func explain(err error) error {
 
 // fail records why a run failed, and returns the error for its caller.
 func (e *execution) fail(ctx context.Context, cause error) error {
-	cause = explain(cause)
+	cause = Explain(cause)
 	if e.run.ID == 0 {
 		return cause
 	}

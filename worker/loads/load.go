@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
@@ -30,6 +31,9 @@ func (o FileOptions) Check() error {
 // Opener is the [Job.Open] of a file.
 func (o FileOptions) Opener(file client.Upload) func(context.Context, []string) (*tabular.Reader, error) {
 	return func(_ context.Context, expected []string) (*tabular.Reader, error) {
+		if file.Body == nil {
+			return nil, client.Invalid("the request has no file")
+		}
 		return tabular.Open(file.Body, file.Name, expected, o.ReadOptions)
 	}
 }
@@ -55,6 +59,30 @@ func DecodeYAML[T any](text string, into *T) error {
 		return nil
 	}
 	return err
+}
+
+// Rehearse refuses a job that no source could make work, and runs nothing. A layout, if there is one, tells the source's columns.
+func (s *Service) Rehearse(ctx context.Context, conn *pgx.Conn, job Job, layout *tabular.Layout) error {
+	bound, err := job.Mapping.Bind(ctx, conn, s.config.Schemas)
+	if err != nil {
+		return err
+	}
+	setting := mapping.Setting{Unrun: true, Values: job.Values, ExpressionURL: s.config.ExpressionURL}
+	if layout != nil {
+		if setting.Reader, err = tabular.NewReader(layout.Columns(), bound.Expected(), nil); err != nil {
+			return client.Invalid("layout: %v", err)
+		}
+	}
+	program, err := bound.Compile(ctx, setting)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	plan := bulk.Plan{Targets: program.Targets}
+	if err := job.Shape(&plan); err != nil {
+		return err
+	}
+	return plan.Check()
 }
 
 // Load writes a file to a table, matching columns by header.

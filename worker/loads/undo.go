@@ -13,6 +13,9 @@ import (
 	"github.com/datacall/datacall/worker/ledger"
 )
 
+// ActionUndo is the action of a run that backs another out.
+const ActionUndo = "undo"
+
 // Undo backs a feed's run out, as a run of its own, which it returns. It is
 // refused while a later run builds on that one.
 func (s *Service) Undo(ctx context.Context, by client.Caller, feed string, id int64) (*client.LoadRun, error) {
@@ -25,7 +28,7 @@ func (s *Service) Undo(ctx context.Context, by client.Caller, feed string, id in
 	} else if found.Feed != feed {
 		return nil, client.NotFound("run %d is not one of the feed %s", id, feed)
 	}
-	undo := &client.LoadRun{State: client.LoadRunning, Action: "undo", Feed: feed, Source: fmt.Sprint("run ", id), By: by.Name, StartedAt: time.Now()}
+	undo := &client.LoadRun{State: client.LoadRunning, Action: ActionUndo, Feed: feed, Source: fmt.Sprint("run ", id), By: by.Name, StartedAt: time.Now()}
 	err = s.transact(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
 		Lock(tx, tablesOf(found)...)
 		run, err := lockRun(ctx, tx, id)
@@ -66,7 +69,7 @@ func (s *Service) Undo(ctx context.Context, by client.Caller, feed string, id in
 		return s.end(ctx, tx, undo, client.LoadRunning)
 	})
 	if err != nil {
-		return nil, explain(err)
+		return nil, Explain(err)
 	}
 	return undo, nil
 }

@@ -16,7 +16,9 @@ const ignoreRest = "*"
 // Setting is what a mapping is compiled for.
 type Setting struct {
 	// Reader is nil to check the mapping alone, as if a source had every column that it could use.
-	Reader    *tabular.Reader
+	Reader *tabular.Reader
+	// Unrun is set if it is only being checked, so that parameters need no values.
+	Unrun     bool
 	Values    tabular.ValueOptions
 	Arguments map[string]string
 	// ExpressionURL reaches the role that evaluates expressions.
@@ -113,14 +115,17 @@ func (c *compiler) paramScope() (*scope, error) {
 	for _, name := range sortedKeys(c.Params) {
 		param := c.Params[name]
 		value, given := c.Arguments[name]
-		if !given && param.Default == nil && c.Reader != nil {
+		if value == "" && param.Default == nil && !c.Unrun {
 			return nil, wrong("the parameter %s needs a value: add --param %[1]s=VALUE", name)
 		} else if !given && param.Default != nil {
 			value = *param.Default
 		}
-		params.fields[name] = Field{Value: &value, Type: param.Type}
-		if _, err := c.find(params, name); err != nil {
+		params.fields[name] = Field{Value: &value, Type: param.Type, Min: param.Min, Max: param.Max}
+		v, err := c.find(params, name)
+		if err != nil {
 			return nil, wrong("parameter %s", strings.TrimPrefix(err.Error(), "field "))
+		} else if err := v.check(v.fallback); err != nil {
+			return nil, wrong("the parameter %s %v", name, err)
 		}
 	}
 	return params, nil

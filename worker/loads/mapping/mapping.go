@@ -110,6 +110,8 @@ type Lookup struct {
 type Param struct {
 	Type        string  `yaml:"type,omitempty"`
 	Default     *string `yaml:"default,omitempty"`
+	Min         *string `yaml:"min,omitempty"`
+	Max         *string `yaml:"max,omitempty"`
 	Description string  `yaml:"description,omitempty"`
 }
 

@@ -172,12 +172,20 @@ func (v *variable) take(r *record, field tabular.Field) {
 	if v.required && err == nil && isBlank(value) {
 		err = errRequired
 	}
-	for i := 0; i < len(v.checks) && err == nil && len(value) > 0; i++ {
-		err = v.checks[i](value)
+	if err == nil && len(v.checks) > 0 {
+		err = v.check(value)
 	}
 	if r.values[v.index] = value; err != nil {
 		r.blame(v, err)
 	}
+}
+
+// check passes a blank, which only required refuses.
+func (v *variable) check(value []byte) (err error) {
+	for i := 0; i < len(v.checks) && err == nil && len(value) > 0; i++ {
+		err = v.checks[i](value)
+	}
+	return err
 }
 
 func isBlank(value []byte) bool { return len(bytes.TrimSpace(value)) == 0 }

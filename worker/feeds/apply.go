@@ -1,0 +1,250 @@
+package feeds
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/feeds/draft"
+	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/loads/mapping"
+)
+
+const maxDefinitionBytes = 4 << 20
+
+// stored is a version of a feed.
+type stored struct {
+	*Definition
+	version        int
+	text, resolved string
+}
+
+type querier interface {
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// read returns a version of a feed; zero is the latest.
+func read(ctx context.Context, db querier, name string, version int) (*stored, error) {
+	f := new(stored)
+	err := db.QueryRow(ctx, `SELECT v.version, definition, resolved FROM feeds JOIN feed_versions AS v USING (name)
+		WHERE name = $1 AND NOT removed AND v.version = coalesce(nullif($2, 0), feeds.version)`, name, version).Scan(&f.version, &f.text, &f.resolved)
+	if errors.Is(err, pgx.ErrNoRows) && version > 0 {
+		return nil, client.NotFound("there is no version %d of a feed %q", version, name)
+	} else if errors.Is(err, pgx.ErrNoRows) {
+		return nil, client.NotFound("there is no feed %q", name)
+	} else if err != nil {
+		return nil, err
+	}
+	f.Definition, err = parse(f.resolved)
+	return f, err
+}
+
+func isMissing(err error) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && refusal.Code == client.NotFound("").Code
+}
+
+// Apply checks a definition, in YAML or in a workbook, and stores it as the feed's
+// next version. The feeds that extend it get a new version too, or none does.
+func (s *Service) Apply(ctx context.Context, by client.Caller, file client.Upload) (*client.AppliedFeed, error) {
+	if err := by.Need(client.Admin); err != nil {
+		return nil, err
+	}
+	text, sheet, err := readDefinition(file)
+	if err != nil {
+		return nil, client.Invalid("%v", err)
+	}
+	var applied *client.AppliedFeed
+	err = s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		conn, err := lockFeeds(ctx, tx)
+		if err == nil {
+			applied, err = s.apply(ctx, tx, conn, by, text, nil)
+		}
+		return err
+	})
+	if cell := placeIn(sheet, err); cell != "" {
+		err = client.Invalid("%s: %v", cell, err)
+	}
+	return applied, explain(err)
+}
+
+// lockFeeds makes changes to definitions take turns, since one can reach many feeds. Runs are not held up.
+func lockFeeds(ctx context.Context, tx *ledger.Tx) (*pgx.Conn, error) {
+	tx.Long()
+	tx.Queue(`LOCK TABLE feed_versions IN EXCLUSIVE MODE`)
+	return tx.Conn(ctx)
+}
+
+func readDefinition(file client.Upload) (text string, sheet *draft.Sheet, err error) {
+	if file.Body == nil {
+		return "", nil, errors.New("the request has no definition")
+	}
+	data, err := io.ReadAll(io.LimitReader(file.Body, maxDefinitionBytes+1))
+	switch {
+	case err != nil:
+		return "", nil, err
+	case len(data) > maxDefinitionBytes:
+		return "", nil, fmt.Errorf("a definition can have at most %d MiB", maxDefinitionBytes>>20)
+	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
+		sheet, err = draft.ReadSheet(data, func(text string) error {
+			_, err := parse(text)
+			return err
+		})
+		if err != nil {
+			return "", nil, err
+		}
+		return sheet.YAML, sheet, nil
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return string(data), nil, err
+}
+
+// placeIn names the cell that an error is about, if it is about one.
+func placeIn(sheet *draft.Sheet, err error) string {
+	if sheet == nil {
+		return ""
+	} else if fault, ok := errors.AsType[*mapping.Error](err); ok {
+		return sheet.Cell(fault.Field, fault.Setting)
+	} else if fault, ok := errors.AsType[*settingError](err); ok {
+		return sheet.Cell("", fault.key)
+	} else if fault, ok := errors.AsType[*bulk.Refusal](err); ok && fault.Missing {
+		return sheet.Cell("", "table")
+	}
+	return ""
+}
+
+func explain(err error) error {
+	if fault, ok := errors.AsType[*settingError](err); ok {
+		return client.Invalid("%v", fault)
+	}
+	return loads.Explain(err)
+}
+
+// apply stores one definition, and then its extenders. above has the templates that are being applied.
+func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by client.Caller, text string, above []string) (*client.AppliedFeed, error) {
+	d, err := s.resolve(ctx, conn, text)
+	if err != nil {
+		return nil, err
+	} else if slices.Contains(above, d.Name) {
+		return nil, client.Invalid("extends: %s would extend itself, through %s", d.Name, strings.Join(above, ", "))
+	}
+	var resolved strings.Builder
+	encoder := yaml.NewEncoder(&resolved)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(d); err != nil {
+		return nil, err
+	}
+	previous, err := read(ctx, conn, d.Name, 0)
+	if isMissing(err) {
+		previous = &stored{Definition: new(Definition)}
+	} else if err != nil {
+		return nil, err
+	}
+	applied := &client.AppliedFeed{Name: d.Name, Version: previous.version}
+	if applied.Changed = previous.text != text || previous.resolved != resolved.String(); !applied.Changed {
+		return applied, nil
+	}
+	var extenders []string
+	tx.Queue(`WITH feed AS (
+			INSERT INTO feeds (name, version, extends) VALUES ($1, 1, $2)
+			ON CONFLICT (name) DO UPDATE SET version = feeds.version + 1, extends = $2, removed = false RETURNING version)
+		INSERT INTO feed_versions SELECT $1, version, $3, $4, $5 FROM feed RETURNING version`, d.Name, d.Extends, text, resolved.String(), by.Name).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&applied.Version) })
+	tx.Queue(`SELECT array_agg(definition ORDER BY name) FROM feeds JOIN feed_versions USING (name, version) WHERE extends = $1 AND NOT removed`, d.Name).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&extenders) })
+	s.reschedule(tx, previous.Definition, d, time.Now())
+	tx.OnCommit(func() { s.loads.Announce(d.Name) })
+	if err := tx.Flush(ctx); err != nil {
+		return nil, err
+	}
+	for _, extender := range extenders {
+		child, err := s.apply(ctx, tx, conn, by, extender, append(above, d.Name))
+		if refusal, ok := errors.AsType[*client.Error](explain(err)); ok {
+			broken, _ := parse(extender) // It parsed when it was applied.
+			return nil, client.Invalid("this would break the feed %s, which extends it: %v", broken.Name, refusal)
+		} else if err != nil {
+			return nil, err
+		} else if child.Changed {
+			applied.Extenders = append(append(applied.Extenders, child.Name), child.Extenders...)
+		}
+	}
+	return applied, nil
+}
+
+// resolve fills in a definition's template, and checks the whole against the configuration and the tables.
+func (s *Service) resolve(ctx context.Context, conn *pgx.Conn, text string) (*Definition, error) {
+	d, err := parse(text)
+	if err != nil {
+		return nil, client.Invalid("%v", err)
+	} else if err := messages.CheckID("name", d.Name); err != nil {
+		return nil, &settingError{"name", err}
+	}
+	if d.Extends != "" {
+		if err := cmp.Or(messages.CheckID("extends", d.Extends), unless(d.Extends != d.Name, "a feed cannot extend itself")); err != nil {
+			return nil, &settingError{"extends", err}
+		}
+		template, err := read(ctx, conn, d.Extends, 0)
+		if isMissing(err) {
+			return nil, &settingError{"extends", fmt.Errorf("%w: apply it first", err)}
+		} else if err != nil {
+			return nil, err
+		} else if d, err = extend(template.resolved, text); err != nil {
+			return nil, client.Invalid("%v", err)
+		}
+	}
+	if d.Template {
+		return d, nil
+	}
+	if err := s.check(d); err != nil {
+		return nil, err
+	}
+	job, err := s.job(&stored{Definition: d}, client.FeedRun{})
+	if err != nil {
+		return nil, err
+	}
+	return d, s.loads.Rehearse(ctx, conn, job, d.Layout)
+}
+
+// Remove stops a feed. Its rows and its runs stay.
+func (s *Service) Remove(ctx context.Context, by client.Caller, name string) (*client.FeedStatus, error) {
+	if err := by.Need(client.Admin); err != nil {
+		return nil, err
+	}
+	feed, err := s.Show(ctx, by, name, 0)
+	if err != nil {
+		return nil, err
+	} else if len(feed.Held) > 0 {
+		return nil, client.Conflict("run %d of %s is held: accept or reject it first", feed.Held[0], name)
+	}
+	return &feed.FeedStatus, s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		conn, err := lockFeeds(ctx, tx)
+		if err != nil {
+			return err
+		}
+		var extenders []string
+		if err := conn.QueryRow(ctx, `SELECT array_agg(name ORDER BY name) FROM feeds WHERE extends = $1 AND NOT removed`, name).Scan(&extenders); err != nil {
+			return err
+		} else if len(extenders) > 0 {
+			return client.Conflict("%s is extended by %s", name, strings.Join(extenders, ", "))
+		}
+		tx.Queue(`UPDATE feeds SET removed = true, next_run = NULL WHERE name = $1`, name)
+		loads.Expect(tx, name, nil, time.Time{})
+		tx.Unschedule(jobSchedule, name)
+		return nil
+	})
+}

@@ -1,0 +1,66 @@
+package feeds
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/datacall/datacall/worker/loads"
+)
+
+// parse reads a definition by itself, without its template.
+func parse(text string) (*Definition, error) {
+	d := new(Definition)
+	if err := loads.DecodeYAML(text, d); err != nil {
+		return nil, err
+	}
+	documents := yaml.NewDecoder(strings.NewReader(text))
+	if documents.Decode(new(yaml.Node)) == nil && !errors.Is(documents.Decode(new(yaml.Node)), io.EOF) {
+		return nil, errors.New("a file holds one definition, and this has more after a ---")
+	}
+	return d, nil
+}
+
+// extend lays a definition that has parsed over the resolved text of its template.
+func extend(template, text string) (*Definition, error) {
+	var base, own yaml.Node
+	if err := errors.Join(yaml.Unmarshal([]byte(template), &base), yaml.Unmarshal([]byte(text), &own)); err != nil {
+		return nil, err
+	}
+	for _, key := range []string{"template", "description"} {
+		removeKey(base.Content[0], key)
+	}
+	d := new(Definition)
+	return d, overlay(base.Content[0], own.Content[0]).Decode(d)
+}
+
+// overlay merges mappings key by key. Anything else replaces what the template has, and null removes it.
+func overlay(base, own *yaml.Node) *yaml.Node {
+	if own.Kind == yaml.AliasNode {
+		own = own.Alias
+	}
+	if base == nil || base.Kind != yaml.MappingNode || own.Kind != yaml.MappingNode {
+		return own
+	}
+	base.Style = 0
+	for pair := range slices.Chunk(own.Content, 2) {
+		if inherited := removeKey(base, pair[0].Value); inherited == nil || pair[1].Tag != "!!null" {
+			base.Content = append(base.Content, pair[0], overlay(inherited, pair[1]))
+		}
+	}
+	return base
+}
+
+func removeKey(mapping *yaml.Node, key string) (value *yaml.Node) {
+	for i := 0; i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			value = mapping.Content[i+1]
+			mapping.Content = slices.Delete(mapping.Content, i, i+2)
+			break
+		}
+	}
+	return value
+}

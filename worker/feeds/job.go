@@ -1,0 +1,128 @@
+package feeds
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/loads/mapping"
+)
+
+// job is a run of a feed, which still lacks its source and its caller.
+func (s *Service) job(f *stored, request client.FeedRun) (job loads.Job, err error) {
+	if f.FileOptions, err = loads.ParseFileOptions(request.Read, f.FileOptions); err != nil {
+		return job, err
+	}
+	job = loads.Job{
+		Report:  client.LoadRun{Action: "feed", Feed: f.Name, FeedVersion: f.version},
+		Mapping: f.mapping(), Values: f.ValueOptions, Arguments: map[string]string{}, Options: request.RunOptions,
+		Guard: loads.Guard{
+			Changes: cmp.Or(f.Threshold, s.config.Options.Threshold), Rejects: cmp.Or(f.RejectThreshold, s.config.Options.RejectThreshold),
+			Grows: f.History != nil,
+		},
+	}
+	for _, param := range request.Params {
+		name, value, ok := strings.Cut(param, "=")
+		if _, repeated := job.Arguments[name]; !ok || repeated {
+			return job, client.Invalid("a parameter is NAME=VALUE, once for each name; got %q", param)
+		}
+		job.Arguments[name] = value
+	}
+	if request.Full && !f.Keyed() {
+		return job, client.Invalid("%s has no key, so it only adds: a file cannot stand for all of its rows. Use --replace or undo", f.Name)
+	}
+	period, err := f.period(request.Replace)
+	job.Shape = func(plan *bulk.Plan) error {
+		plan.Period = period
+		return f.shape(plan, request.Full)
+	}
+	return job, err
+}
+
+// mapping spells a history out as the two rows that a record gives.
+func (d *Definition) mapping() *mapping.Mapping {
+	m, h := d.Mapping, d.History
+	if h == nil {
+		return &m
+	}
+	entity := mapping.Row{Table: m.Table, Key: m.Key, Parent: m.Parent, Type: m.Type, Lookups: m.Lookups, Omit: m.Omit}
+	dated := h.Row
+	dated.Key, dated.Type, dated.Fields = slices.Concat(m.Key, mapping.Names{h.Source, h.Date}), m.Type, mapping.Fields{}
+	if _, declared := m.Fields[h.Source]; !declared {
+		dated.Fields[h.Source] = mapping.Field{Value: &d.Name}
+	}
+	maps.Copy(dated.Fields, h.Fields)
+	m.Row, m.Rows = mapping.Row{Where: m.Where, Fields: m.Fields, Rules: m.Rules}, []mapping.Row{entity, dated}
+	return &m
+}
+
+func (d *Definition) shape(plan *bulk.Plan, full bool) error {
+	for i := range plan.Targets {
+		target := &plan.Targets[i]
+		if target.Mode = bulk.Insert; d.Keyed() {
+			target.Mode, target.Prune, target.Adopt, target.Rewrite, target.Shared = bulk.Upsert, d.syncs(), d.Adopt, full, len(plan.Targets) > 1
+		}
+		if p := plan.Period; p != nil {
+			if column := target.Table.Column(p.Column); column == nil || column.BaseType != "date" && !strings.HasPrefix(column.BaseType, "timestamp") {
+				return &mapping.Error{Setting: "period", Reason: "period: " + target.Table.Name + " has no date column " + strconv.Quote(p.Column)}
+			}
+		}
+	}
+	if d.History == nil {
+		return nil
+	}
+	entity, dated := &plan.Targets[0], &plan.Targets[1]
+	entity.Mode, entity.Adopt, entity.Rewrite, dated.Shared = bulk.Agree, false, false, false
+	// The foreign key is how an undo knows that another source still needs an entity.
+	if !slices.ContainsFunc(dated.Table.References, func(r bulk.Reference) bool { return r.Parent == entity.Table.SQL }) {
+		return &mapping.Error{Setting: "history", Reason: "history: " + dated.Table.Name + " needs a foreign key to " + entity.Table.Name}
+	}
+	return nil
+}
+
+func (d *Definition) period(replace string) (*bulk.Period, error) {
+	if d.Period == nil && replace != "" {
+		return nil, client.Invalid("%s has no period, so there is nothing for --replace to go by", d.Name)
+	} else if d.Period == nil {
+		return nil, nil
+	}
+	period := &bulk.Period{Column: d.Period.Column, By: d.Period.By, Unit: cmp.Or(d.Period.Unit, "month")}
+	if replace == "" {
+		return period, nil
+	}
+	first, last, isRange := strings.Cut(replace, "..")
+	if !isRange {
+		last = first
+	}
+	period.Replace = &bulk.Span{From: parseSpan(first).From, To: parseSpan(last).To}
+	if period.Replace.From.IsZero() || !period.Replace.From.Before(period.Replace.To) {
+		return nil, client.Invalid("%q is not a period such as 2025, 2025-Q1, 2025-03 or 2025-01..2025-06", replace)
+	}
+	return period, nil
+}
+
+var spanForm = regexp.MustCompile(`^([1-9]\d{3})(?:-?[Qq]([1-4])|-?(0[1-9]|1[0-2]))?$`)
+
+// parseSpan reads a year, a quarter or a month, and gives zero for anything else.
+func parseSpan(text string) bulk.Span {
+	parts := spanForm.FindStringSubmatch(text)
+	if parts == nil {
+		return bulk.Span{}
+	}
+	year, _ := strconv.Atoi(parts[1])
+	month, months := 1, 12
+	if quarter, err := strconv.Atoi(parts[2]); err == nil {
+		month, months = 3*quarter-2, 3
+	} else if number, err := strconv.Atoi(parts[3]); err == nil {
+		month, months = number, 1
+	}
+	from := time.Date(year, time.Month(month), 1, 0, 0, 0, 0, time.UTC)
+	return bulk.Span{From: from, To: from.AddDate(0, months, 0)}
+}

@@ -1,0 +1,106 @@
+package feeds
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
+)
+
+// scheduler is who makes scheduled runs. No token can have this name.
+const scheduler = "(schedule)"
+
+// reschedule leaves alone what has not changed, so that applying a feed neither stops its run nor makes it punctual.
+func (s *Service) reschedule(tx *ledger.Tx, before, d *Definition, now time.Time) {
+	if d.Template {
+		d = &Definition{Name: d.Name}
+	}
+	if before.Template {
+		before = new(Definition)
+	}
+	if before.Schedule != d.Schedule {
+		next := d.Schedule.next(now, now)
+		if noteNextRun(tx, d.Name, next); next.IsZero() {
+			tx.Unschedule(jobSchedule, d.Name)
+		} else {
+			tx.Schedule(ledger.Task{Kind: jobSchedule, Key: d.Name, Due: next})
+		}
+	}
+	if before.Schedule != d.Schedule || before.LateAfter != d.LateAfter || !slices.Equal(before.mapping().Tables(), d.mapping().Tables()) {
+		s.expect(tx, d, now)
+	}
+}
+
+func noteNextRun(tx *ledger.Tx, name string, next time.Time) {
+	tx.Queue(`UPDATE feeds SET next_run = CASE WHEN $3 THEN $2::timestamptz END WHERE name = $1`, name, next, !next.IsZero())
+}
+
+// expect sets when a feed that is up to date now will be late.
+func (s *Service) expect(tx *ledger.Tx, d *Definition, now time.Time) {
+	lateAt := d.Schedule.next(now, now)
+	if d.LateAfter > 0 {
+		lateAt = now.Add(d.LateAfter)
+	} else if !lateAt.IsZero() {
+		lateAt = lateAt.Add(s.config.Options.LateGrace)
+	}
+	loads.Expect(tx, d.Name, d.mapping().Tables(), lateAt)
+}
+
+// takeTurn runs a feed on all that its source has new. A run that fails has
+// been recorded and told of, and the next turn tries again.
+func (s *Service) takeTurn(ctx context.Context, turn *ledger.Job) error {
+	f, err := read(ctx, s.ledger.Pool(), turn.Key, 0)
+	if isMissing(err) {
+		return nil
+	} else if err != nil {
+		return ledger.Outage(err)
+	}
+	job, err := s.job(f, client.FeedRun{})
+	if err != nil {
+		return err
+	}
+	job.Report.By = scheduler
+	idle := false
+	for again := true; again; {
+		run, err := s.runSource(ctx, f, job, true)
+		_, refused := errors.AsType[*client.Error](err)
+		if ctx.Err() != nil || err != nil && !refused {
+			return errors.Join(ctx.Err(), err)
+		}
+		idle = err == nil && run.State == client.LoadIdle
+		again = err == nil && run.MoreFiles > 0 && run.State == client.LoadApplied
+	}
+	status, err := s.statuses(ctx, f.Name)
+	if err != nil {
+		return ledger.Outage(err)
+	}
+	return turn.Transact(ctx, func(tx *ledger.Tx) error {
+		repeat(tx, turn, f.Definition)
+		// A turn that finds nothing new is on time, unless what came before is still missing.
+		if idle && f.LateAfter == 0 && len(status) == 1 && len(status[0].Held) == 0 && status[0].LastState != client.LoadFailed {
+			s.expect(tx, f.Definition, time.Now())
+		}
+		return nil
+	})
+}
+
+func repeat(tx *ledger.Tx, turn *ledger.Job, d *Definition) {
+	next := d.Schedule.next(turn.Due, time.Now())
+	noteNextRun(tx, d.Name, next)
+	tx.RepeatJob(next)
+}
+
+// skipTurn keeps the schedule of a feed whose turn kept failing.
+func (s *Service) skipTurn(ctx context.Context, tx *ledger.Tx, turn *ledger.Job, _ error) error {
+	f, err := read(ctx, s.ledger.Pool(), turn.Key, 0)
+	if err == nil {
+		repeat(tx, turn, f.Definition)
+	} else if isMissing(err) {
+		return nil
+	}
+	return err
+}
