@@ -6,19 +6,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/datacall/datacall/messages"
 )
 
 const divisionByZero = "22012"
 
 // blame picks the culprit among a record and those that it fails when joined to.
 // Leaving out any of them would end the failure, but leaving out a lookup table's
-// row for one bad transaction would take all its good ones along. So it goes by who
-// holds the offending value, and failing that takes the largest table's record,
-// which is the least to lose.
+// row for one bad transaction would take all its good ones along. So a partner is
+// blamed only if it holds the offending value and no good record needs it.
+// Otherwise the largest table's record is, which is the least to lose.
 func (s *search) blame(r record, beside selection, others []*filteredTable) (suspect, error) {
 	culprit := suspect{record: r}
-	on := beside.adding(r)
-	failure, err := s.probe(on, s.upTo)
+	failure, err := s.probe(beside.adding(r), s.upTo)
 	if failure == nil {
 		return culprit, err
 	}
@@ -27,7 +30,7 @@ func (s *search) blame(r record, beside selection, others []*filteredTable) (sus
 	}
 	for _, table := range others {
 		var partner record
-		err := s.scan(table, func() selection { return on }, func(found record) error {
+		err := s.scan(table, func() selection { return beside.adding(r) }, func(found record) error {
 			partner = found
 			return errFound
 		})
@@ -37,12 +40,75 @@ func (s *search) blame(r record, beside selection, others []*filteredTable) (sus
 		if !errors.Is(err, errFound) {
 			return culprit, err
 		}
-		if holds, err := s.holdsOffendingValue(partner, failure); holds || err != nil {
+		beside = beside.with(table, noRecords)
+		guilty, err := s.holdsOffendingValue(partner, failure)
+		if guilty {
+			guilty, err = s.addsOnlyFailures(partner, r.table, beside)
+		}
+		if guilty || err != nil {
 			return suspect{record: partner}, err
 		}
-		culprit.partners, on = append(culprit.partners, partner), on.with(table, noRecords).adding(partner)
+		culprit.partners, beside = append(culprit.partners, partner), beside.adding(partner)
 	}
 	return culprit, nil
+}
+
+// addsOnlyFailures reports whether partner makes no difference to the result, once
+// the records of table that fail with it are left out. Where those are too many
+// to list, it judges by the part of the table that it has been through.
+func (s *search) addsOnlyFailures(partner record, table *filteredTable, without selection) (bool, error) {
+	if s.needed[partner.ID] {
+		return false, nil
+	}
+	var failing []record
+	part := allRecords
+	err := s.scan(table, func() selection { return without.adding(partner) }, func(found record) error {
+		if failing = append(failing, found); len(failing) <= s.run.sandbox.limits.Excluded {
+			return nil
+		}
+		var block int
+		_, _ = fmt.Sscanf(found.CTID, "(%d,", &block) // Postgres wrote it.
+		part = blockRange(0, block)
+		return errFound
+	})
+	if err != nil && !errors.Is(err, errFound) {
+		return false, err
+	}
+	without = without.with(table, part)
+	without.skipped = slices.Concat(without.skipped, failing)
+	present, err := s.fingerprint(without.adding(partner))
+	if err != nil {
+		return false, err
+	}
+	absent, err := s.fingerprint(without)
+	s.needed[partner.ID] = present != absent
+	return present == absent, err
+}
+
+// fingerprint tells one result from another, whatever the order of their rows.
+type fingerprint struct {
+	sum     uint64
+	encoded []byte
+}
+
+func (*fingerprint) BeginSet([]messages.Column) error { return nil }
+func (*fingerprint) Restart() error                   { return nil }
+
+func (f *fingerprint) Row(values [][]byte) error {
+	f.encoded = messages.AppendRow(f.encoded[:0], values)
+	f.sum += xxh3.Hash(f.encoded)
+	return nil
+}
+
+// fingerprint runs the whole pattern. An error of the pattern's counts as part of its result.
+func (s *search) fingerprint(on selection) (string, error) {
+	var rows fingerprint
+	s.queueRewind(on.sql())
+	err := s.play(s.statements, &output{sink: &rows, limits: s.run.sandbox.limits}, nil)
+	if failure := raisedByPostgres(err); failure != nil {
+		return fmt.Sprint(rows.sum, failure.Message), nil
+	}
+	return fmt.Sprint(rows.sum), err
 }
 
 // holdsOffendingValue looks, in the columns that the pattern names, for a zero

@@ -19,6 +19,7 @@ type relation struct {
 	Locatable bool `json:"locatable"`
 	// Key is the primary key, or else a unique one that has no nulls.
 	Key         []string `json:"key"`
+	HasChildren bool     `json:"has_children"`
 	RowSecurity bool     `json:"row_security"`
 	// Definition and Sources are a view's query and what it reads in the base schema.
 	Definition string   `json:"definition"`

@@ -97,6 +97,32 @@ func setRecordsSQL(setting string, records []record) string {
 	return setSQL(setting+"_ctids", "{"+strings.Join(ctids, ",")+"}") + setSQL(setting+"_ids", "{"+strings.Join(ids, ",")+"}")
 }
 
+// checkFilterable refuses the SQL that would run on filtered views without an
+// error, and give a wrong figure.
+func (s *stage) checkFilterable(statements []script.Statement) error {
+	var named []string
+	for _, statement := range statements {
+		if statement.PlacesTemporarySchema() {
+			return verdict("the pattern puts pg_temp on a search path, which would lead it past the filters")
+		}
+		for _, source := range statement.Sources() {
+			named = append(named, source.Object)
+		}
+	}
+	reads := slices.Clone(statements)
+	for _, name := range s.catalog.withSources(named) {
+		reads = append(reads, script.Statement{Text: s.catalog[name].Definition})
+	}
+	for _, statement := range reads {
+		for _, table := range statement.ReadsOnly() {
+			if s.catalog[table.Object].HasChildren {
+				return verdict("ONLY " + table.Object + " cannot be told from its children in a filtered view")
+			}
+		}
+	}
+	return nil
+}
+
 // filter gives each table that patterns can locate records in a filtered
 // stand-in, and rebuilds the views over those. It returns the tables, largest first.
 func (s *stage) filter() ([]*filteredTable, error) {

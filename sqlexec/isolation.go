@@ -78,6 +78,9 @@ func (r *run) newIsolation(t *transaction) (*isolation, error) {
 	if iso.stage, err = newStage(t, t.role.config.User); err != nil {
 		return nil, err
 	}
+	if err := iso.checkFilterable(r.statements); err != nil {
+		return nil, err
+	}
 	if iso.tables, err = iso.filter(); err != nil {
 		return nil, err
 	}

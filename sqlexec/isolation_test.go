@@ -140,6 +140,35 @@ func TestJoinsBlameTheRecordThatIsBad(t *testing.T) {
 	expectExcluded(t, f.expect(t, extract("select sum(120 / months / (select count(*) from losses)) from terms"), nil, "999"), noMonths)
 }
 
+func TestALookupRowThatGoodRecordsNeedIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	f := newBook(t, Limits{})
+	// The divisor is computed, and the only zero in sight is an innocent one.
+	f.inBase(t, `CREATE TABLE regions (region text PRIMARY KEY, surcharge int); INSERT INTO regions VALUES ('east', 0), ('west', 1);
+		UPDATE terms SET months = CASE WHEN number IN (20, 600) THEN 2 ELSE 12 END`, "regions")
+	const east = ": division by zero, together with regions region=east"
+	expectExcluded(t, f.expect(t, extract("select region, sum(10 * (1 + surcharge) / (months - 2)) from terms join regions using (region) group by 1 order by 1"), nil,
+		"east|498", "west|1000"), "terms id=20"+east, "terms id=600"+east)
+}
+
+func TestWhatFiltersWouldMisreadIsRefused(t *testing.T) {
+	t.Parallel()
+	f := newBook(t, Limits{})
+	f.inBase(t, `CREATE TABLE parent (n int); CREATE TABLE child () INHERITS (parent); INSERT INTO parent VALUES (1), (0); INSERT INTO child VALUES (1);
+		CREATE VIEW own AS SELECT n FROM ONLY parent`, "parent", "own")
+	for sql, want := range map[string]string{
+		"select sum(1 / n) from only parent": "ONLY parent",
+		"select sum(1 / n) from own":         "ONLY parent",
+		"select count(*) from only (openidl_base.parent); select sum(12 / months) from terms": "ONLY parent",
+		`create function g() returns bigint language sql set search_path = openidl_base, pg_temp as 'select count(*) from terms';
+			select sum(12 / months), g() from terms`: "pg_temp on a search path",
+		"select set_config('search_path', 'openidl_base, pg_temp', true); select sum(12 / months) from terms": "pg_temp on a search path",
+	} {
+		f.expectFailure(t, extract(sql), want)
+	}
+	f.expect(t, extract("select sum(12 / months) from only terms"), nil, "999")
+}
+
 func TestThePatternsFaultIsNotBlamedOnRecords(t *testing.T) {
 	t.Parallel()
 	f := newBook(t, Limits{Excluded: 5})

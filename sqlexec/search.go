@@ -28,10 +28,12 @@ type search struct {
 	// upTo counts the statements that a probe runs: the later ones never had their turn.
 	upTo     int
 	deadEnds int
+	// needed are the IDs of joined records that good records have been seen to need.
+	needed map[string]bool
 }
 
 func newSearch(iso *isolation, failure *PatternError) *search {
-	return &search{isolation: iso, failure: failure, upTo: iso.position(failure) + 1}
+	return &search{isolation: iso, failure: failure, upTo: iso.position(failure) + 1, needed: map[string]bool{}}
 }
 
 func (s *search) fails(on selection) (bool, error) {

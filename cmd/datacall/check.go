@@ -43,7 +43,7 @@ func (c *checkCommand) Run(a *app) error {
 		showPrecedent(found.Precedent)
 	})
 	if err == nil && !found.OK {
-		return errors.New("the pattern would fail")
+		return errors.New("the rehearsal found problems")
 	}
 	return err
 }
@@ -51,7 +51,7 @@ func (c *checkCommand) Run(a *app) error {
 func showRehearsal(rehearsal *sqlexec.Rehearsal) {
 	switch {
 	case !rehearsal.OK():
-		say("Rehearsal on empty tables: it would fail")
+		say("Rehearsal on empty tables: problems found")
 	case !rehearsal.Finished:
 		say("Rehearsal on empty tables: it could not finish")
 	default:

@@ -48,6 +48,14 @@ func (c *nodePublish) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	// A time from now is that of the first publication, so that the command can be repeated.
+	if _, err := time.ParseDuration(c.Deadline); err == nil {
+		for _, to := range recipients {
+			if earlier, _ := hosted.Call(a.ctx, to.Org, c.ID, c.Version); earlier != nil && !earlier.Deadline.IsZero() {
+				call.Deadline = earlier.Deadline
+			}
+		}
+	}
 	return notifyEach(a, recipients, fmt.Sprintf("version %d is published to", c.Version), func(to node.Published) error { return hosted.Publish(a.ctx, to.Org, call) })
 }
 

@@ -74,7 +74,8 @@ func saveDelivery(a *app, path string, delivery *node.Delivery) error {
 }
 
 func deliveryFacts(d *node.Delivery) []tabular.Fact {
-	return append(tabular.ManifestFacts(d.Manifest, d.Digest), tabular.BoolFact("released", d.Released), tabular.BoolFact("key_enrolled", d.Trusted))
+	return append(tabular.ManifestFacts(d.Manifest, d.Digest), tabular.BoolFact("released", d.Released), tabular.BoolFact("key_enrolled", d.Trusted),
+		tabular.BoolFact("being_corrected", d.Rerun != ""))
 }
 
 func describeDelivery(d *node.Delivery) {
@@ -113,14 +114,19 @@ func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Pub
 		{"missing_carriers", "Missing", missing},
 		{"partial_carriers", "Partial", sum.Partial},
 		{"suppressing_carriers", "Suppressed small rows", sum.Suppressed},
+		{"correcting_carriers", "Counted with a result that they are correcting", sum.Correcting},
 		{"dropped_columns", "Left out, as neither key nor additive", sum.Dropped},
 	} {
-		if facts = append(facts, tabular.TextFact(list.key, cellText(list.names))); len(list.names) > 0 {
+		if facts = append(facts, tabular.ListFact(list.key, list.names)); len(list.names) > 0 {
 			notes = append(notes, list.label+": "+cellText(list.names))
 		}
 	}
 	err = c.Output.print(a, sum.Result, facts...)
-	note("%s", strings.Join(notes, "\n"))
+	if format, _ := c.Output.format(a); format == tabular.Table {
+		say("\n%s", strings.Join(notes, "\n")) // A saved table must say who is missing from it.
+	} else {
+		note("%s", strings.Join(notes, "\n"))
+	}
 	if err == nil && len(missing) > 0 {
 		return errPartial
 	}

@@ -38,11 +38,13 @@ func (f resultFlags) print(a *app, result *messages.Result, about ...tabular.Fac
 	if format == tabular.CSV && f.Set == 0 && len(result.Sets) > 1 {
 		note("The %d result sets follow one another, each under its header; --set N gives one.", len(result.Sets))
 	}
-	if result.Partial() {
-		note("%s", tabular.Omitted(result.Omissions))
-		return errPartial
+	if !result.Partial() {
+		return nil
 	}
-	return nil
+	if format != tabular.Table || !isTerminal(os.Stdout) {
+		note("%s", tabular.Omitted(result.Omissions))
+	}
+	return errPartial
 }
 
 // saveFile gives path its content whole or not at all, readable by its owner alone.

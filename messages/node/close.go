@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"maps"
+	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -20,7 +21,33 @@ func (c *Client) Cancel(ctx context.Context, to Published) error {
 	if _, err := standing.assumed().After(messages.ActionCancel); err != nil {
 		return err
 	}
-	return c.notify(ctx, to.Org, messages.Notice{Kind: messages.NoticeCancel, CallID: to.CallID, Version: standing.Version})
+	if standing.Answered {
+		return errors.New("cannot cancel a call that has sent a result: the carrier is correcting it")
+	}
+	notice := messages.Notice{Kind: messages.NoticeCancel, CallID: to.CallID, Version: standing.Version}
+	if standing.State == StateUnacknowledged {
+		return c.cancelUnread(ctx, to.Org, notice)
+	}
+	return c.notify(ctx, to.Org, notice)
+}
+
+// cancelUnread moves a call that waits in the in stream to behind its
+// cancellation, so that a carrier whose gates are open does not run it first.
+func (c *Client) cancelUnread(ctx context.Context, org string, notice messages.Notice) error {
+	subjects, key := messages.Subjects(org), callKey(org, notice.CallID, notice.Version)
+	body, err := c.lookUp(ctx, key.subject())
+	if err != nil {
+		return err
+	}
+	if in, err := c.js.Stream(ctx, subjects.InStream()); err == nil && body != nil {
+		if err := in.Purge(ctx, jetstream.WithPurgeSubject(subjects.In(key.id, key.kind))); err != nil {
+			return err
+		}
+	}
+	if err := c.notify(ctx, org, notice); err != nil || body == nil {
+		return err
+	}
+	return c.push(ctx, key, body)
 }
 
 // CloseCall ends a call with a carrier. Unless the disposition is retain, the
@@ -47,8 +74,8 @@ func (c *Client) CloseCall(ctx context.Context, to Published, disposition messag
 	if _, err := state.After(messages.ActionClose); err != nil && closed == nil {
 		return err
 	}
-	if disposition == messages.DispositionArchive && closed == nil {
-		if err := c.eachReleased(ctx, to, keep); err != nil {
+	if closed == nil {
+		if err := c.prepareClose(ctx, to, disposition, keep); err != nil {
 			return err
 		}
 	}
@@ -82,21 +109,31 @@ func (c *Client) notified(ctx context.Context, about Published, kind messages.No
 	return notice, messages.Decode(body, notice)
 }
 
-// eachReleased gives keep the released result of each version. One without final consent is not the node's to archive.
-func (c *Client) eachReleased(ctx context.Context, to Published, keep func(*Delivery) error) error {
+// prepareClose refuses while an earlier version's result still waits for final
+// consent, and archives each released one. No other is the node's to keep.
+func (c *Client) prepareClose(ctx context.Context, to Published, disposition messages.Disposition, keep func(*Delivery) error) error {
 	events, err := c.Events(ctx, to.Org, to.CallID)
 	if err != nil {
 		return err
 	}
+	byVersion := map[int][]messages.Event{to.Version: nil}
 	for _, event := range events {
-		if sent := latestSent(events, event.Version); event.State != messages.StateReleased || event.Kind != messages.EventState || sent == nil || sent.Run != event.Run {
+		byVersion[event.Version] = append(byVersion[event.Version], event)
+	}
+	for _, version := range slices.Sorted(maps.Keys(byVersion)) {
+		state := messages.StatusOf(byVersion[version]).State
+		if version < to.Version && state.Allows(messages.ActionWithhold) {
+			return fmt.Errorf("cannot close it while version %d is %s: the carrier must release or withhold that first", version, state)
+		}
+		if disposition != messages.DispositionArchive {
 			continue
 		}
-		delivery, err := c.Result(ctx, Published{to.Org, to.CallID, event.Version}, 10*time.Second)
-		if err != nil {
-			return err
+		// Result also waits for a release whose event is still on its way.
+		delivery, err := c.Result(ctx, Published{to.Org, to.CallID, version}, 0)
+		if err == nil && delivery.Released {
+			err = keep(delivery)
 		}
-		if err := keep(delivery); err != nil {
+		if _, absent := errors.AsType[*NoResultError](err); err != nil && !absent {
 			return err
 		}
 	}

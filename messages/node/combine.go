@@ -18,9 +18,10 @@ type Combination struct {
 	*messages.Result
 	Version int
 	// Included are the carriers in the sum. Partial are those of them that left
-	// records out, and Suppressed those that left small rows out.
-	Included, Partial, Suppressed []string
-	Missing                       []Absence
+	// records out, and Suppressed those that left small rows out. Correcting
+	// have started a later run, and are in the sum with their earlier result.
+	Included, Partial, Suppressed, Correcting []string
+	Missing                                   []Absence
 	// Dropped are the columns that are neither keys nor additive, and so cannot be combined.
 	Dropped []string
 }
@@ -63,6 +64,9 @@ func (c *Client) Combine(ctx context.Context, recipients []Published, wait time.
 		combination.Version, included, combination.Included = d.Manifest.Version, append(included, d), append(combination.Included, org)
 		if d.Excluded+d.Rejected > 0 {
 			combination.Partial = append(combination.Partial, org)
+		}
+		if d.Rerun != "" {
+			combination.Correcting = append(combination.Correcting, org)
 		}
 		if d.Suppressed > 0 {
 			combination.Suppressed = append(combination.Suppressed, org)

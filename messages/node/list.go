@@ -33,7 +33,7 @@ func (c *Client) List(ctx context.Context) ([]Listing, error) {
 				return nil, err
 			}
 		}
-		call, err := c.call(ctx, entry.Org, entry.CallID, entry.Version)
+		call, err := c.Call(ctx, entry.Org, entry.CallID, entry.Version)
 		if err != nil {
 			return nil, err
 		} else if call == nil {

@@ -25,7 +25,7 @@ func (c *Client) Publish(ctx context.Context, org string, call *messages.Call) e
 	}
 	key := callKey(org, call.ID, call.Version)
 	if err := c.enter(ctx, key.subject(), body, jetstream.WithExpectLastSequencePerSubject(0)); err != nil {
-		known, lookErr := c.call(ctx, org, call.ID, call.Version)
+		known, lookErr := c.Call(ctx, org, call.ID, call.Version)
 		if lookErr != nil || known == nil {
 			return err
 		}

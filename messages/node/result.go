@@ -202,7 +202,7 @@ func (c *Client) open(ctx context.Context, of Published, run int, d *Delivery) e
 	if messages.DigestOf(message.Data) != d.Digest || m.Org != of.Org || m.CallID != of.CallID || m.Version != of.Version || m.Run != run {
 		return fmt.Errorf("%w: the manifest is not the one that the carrier announced", messages.ErrCorrupt)
 	}
-	if asked, err := c.call(ctx, of.Org, of.CallID, of.Version); err != nil {
+	if asked, err := c.Call(ctx, of.Org, of.CallID, of.Version); err != nil {
 		return err
 	} else if asked != nil && asked.ApprovalDigest() != m.Approval {
 		return fmt.Errorf("%w: the carrier ran another pattern, or other parameters, than the roster has", messages.ErrCorrupt)

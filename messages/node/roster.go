@@ -133,8 +133,8 @@ func (c *Client) Recipients(ctx context.Context, id string) ([]Published, error)
 	return recipients, err
 }
 
-// call returns a version from the roster, or nil.
-func (c *Client) call(ctx context.Context, org, id string, version int) (*messages.Call, error) {
+// Call returns a version from the roster, or nil.
+func (c *Client) Call(ctx context.Context, org, id string, version int) (*messages.Call, error) {
 	body, err := c.lookUp(ctx, callKey(org, id, version).subject())
 	if body == nil {
 		return nil, err

@@ -75,11 +75,21 @@ func (t *totals) add(row [][]byte) error {
 		t.groups[string(t.encoded)], t.ordered = g, append(t.ordered, g)
 	}
 	for i, place := range t.source {
-		if t.additive[i] && !g.sums[i].Add(row[place]) {
+		if t.additive[i] && !g.sums[i].Add(withoutExponent(row[place])) {
 			return fmt.Errorf("cannot add %.40q in column %s exactly", row[place], t.columns[i].Name)
 		}
 	}
 	return nil
+}
+
+// withoutExponent writes a float such as 1e+15 as the decimal that it shows.
+func withoutExponent(value []byte) []byte {
+	if bytes.ContainsRune(value, 'e') {
+		if number, err := strconv.ParseFloat(string(value), 64); err == nil {
+			return strconv.AppendFloat(nil, number, 'f', -1, 64)
+		}
+	}
+	return value
 }
 
 // writeTo orders rows by their keys, so that the output does not depend on who answered first.

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -107,3 +108,21 @@ func (s Statement) Functions() (called []string, defined string) {
 	slices.Sort(called)
 	return slices.Compact(called), defined
 }
+
+// ReadsOnly returns the tables that the statement reads without their children.
+func (s Statement) ReadsOnly() []Name {
+	var tables []Name
+	code := s.code(s.Text)
+	for i, t := range code {
+		if name, _ := code.nameAt(code.skip(i+1, "(")); t.is("only") && name.Object != "" {
+			tables = append(tables, name)
+		}
+	}
+	return tables
+}
+
+// PlacesTemporarySchema reports a statement that seems to say where pg_temp
+// comes on a search path. Without that, it comes first.
+func (s Statement) PlacesTemporarySchema() bool { return temporaryOnPath.MatchString(s.Text) }
+
+var temporaryOnPath = regexp.MustCompile(`(?i)search_path'?\s*(=|to|,)(\s*[\w"'$]+\s*,)+\s*["']*pg_temp`)

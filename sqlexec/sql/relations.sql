@@ -2,6 +2,7 @@
 SET LOCAL search_path = pg_catalog, pg_temp;
 SELECT json_build_object(
     'name', c.relname,
+    'has_children', c.relhassubclass,
     'row_security', c.relrowsecurity,
     'definition', CASE c.relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END,
     'sources', (

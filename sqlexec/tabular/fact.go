@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,7 +13,7 @@ import (
 type Fact struct {
 	name string
 	text string
-	// literal marks text that is a JSON number or boolean.
+	// literal marks text that is a JSON number, boolean or array.
 	literal bool
 }
 
@@ -27,6 +28,12 @@ func NumberFact(name string, value int) Fact {
 // BoolFact returns a fact whose value is true or false.
 func BoolFact(name string, value bool) Fact {
 	return Fact{name: name, text: strconv.FormatBool(value), literal: true}
+}
+
+// ListFact returns a fact whose value is a list of texts.
+func ListFact(name string, values []string) Fact {
+	encoded, _ := json.Marshal(append([]string{}, values...)) // Strings always encode.
+	return Fact{name: name, text: string(encoded), literal: true}
 }
 
 func omissionFacts(o messages.Omissions) []Fact {

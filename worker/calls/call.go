@@ -113,6 +113,12 @@ func (v *version) answered() bool {
 	return slices.ContainsFunc(v.outcomes, func(o *outcome) bool { return o.sentBy != "" })
 }
 
+// correctionEnded reports a rerun that was declined or has expired. The result
+// that it was to correct is still at the node, so it can be tried again.
+func (v *version) correctionEnded() bool {
+	return v.answered() && (v.State == messages.StateDeclined || v.State == messages.StateExpired)
+}
+
 // step is a transition about to be made.
 type step struct {
 	action messages.Action

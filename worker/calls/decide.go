@@ -174,11 +174,15 @@ func (d *deciding) decline() error {
 		return client.Invalid("a decline needs a --reason, which the node is told")
 	}
 	if held {
-		// A person has seen what this pattern returns and said no, so policy must not trust it.
-		d.tx.Queue(`DELETE FROM approved_patterns WHERE digest = $1`, d.v.patternDigest)
+		d.distrustPattern()
 	}
 	d.consented = false
 	return d.move(d.v, step{action: d.action, actor: d.person, reason: d.Reason})
+}
+
+// distrustPattern follows a person's no to a result: policy must not send its like again.
+func (d *deciding) distrustPattern() {
+	d.tx.Queue(`DELETE FROM approved_patterns WHERE digest = $1`, d.v.patternDigest)
 }
 
 func (d *deciding) sendHeld(ctx context.Context) error {
@@ -203,6 +207,9 @@ func (d *deciding) rerun() error {
 	if done := d.v.Run > 1 && (d.v.State == messages.StateApproved || d.v.State == messages.StateRunning); done {
 		return nil
 	}
+	if d.v.correctionEnded() {
+		d.v.State = messages.StateFailed // As good as failed, for what can come next.
+	}
 	if due, err := d.due(false, d.resultDigest(), false); !due {
 		return err
 	}
@@ -218,6 +225,7 @@ func (d *deciding) giveFinalConsent(goal messages.State) error {
 	}
 	s := step{action: d.action, actor: d.person, run: d.run, note: d.Reason}
 	if goal == messages.StateWithheld {
+		d.distrustPattern()
 		d.recall(d.v, d.v.outcome(d.run))
 		s.reason, s.note = d.Reason, ""
 	}

@@ -29,15 +29,21 @@ type inbound struct {
 	body        []byte
 	// version is known once the body has been decoded.
 	version int
+	// overtaken is the last version that messages still to come are known to cancel or replace.
+	overtaken int
 }
 
 // Receive records a message from the node and acts on it. Once it returns nil
 // the message is safe to acknowledge, even if it was refused. An error is the
 // ledger's, and the message should come again.
 func (s *Service) Receive(ctx context.Context, subject string, body []byte) error {
-	id, kind := s.subjects.ParseIn(subject)
-	in := &inbound{subject: subject, id: id, body: body}
-	err := messages.CheckID("the call id", id)
+	return s.receive(ctx, &inbound{subject: subject, body: body})
+}
+
+func (s *Service) receive(ctx context.Context, in *inbound) error {
+	var kind messages.Inbound
+	in.id, kind = s.subjects.ParseIn(in.subject)
+	err := messages.CheckID("the call id", in.id)
 	switch {
 	case err != nil:
 	case kind == messages.InboundCall:
@@ -113,21 +119,29 @@ func (s *Service) receiveCall(ctx context.Context, in *inbound) error {
 	if !body.Deadline.IsZero() {
 		v.Deadline = &body.Deadline
 	}
+	if err := checkArguments(&body); err != nil {
+		return messages.Refuse(messages.CodeParams, "%v", err)
+	}
 	if body.Pattern != nil {
-		if err := script.CheckArguments(body.Pattern, body.Params); err != nil {
-			return messages.Refuse(messages.CodeParams, "%v", err)
-		}
 		v.State, v.approvalDigest, v.patternDigest = messages.StateOffered, body.ApprovalDigest(), body.Pattern.Digest()
 	}
 	findVoucher := func(tx *ledger.Tx) {
 		tx.Queue(`SELECT coalesce((SELECT approved_by FROM approved_patterns WHERE digest = $1), '')`, v.patternDigest).
 			QueryRow(func(row pgx.Row) error { return row.Scan(&v.vouchedBy) })
 	}
-	return s.take(ctx, in, findVoucher, func(c *call) error { return c.offer(v, &body) })
+	return s.take(ctx, in, findVoucher, func(c *call) error { return c.offer(v, &body, v.Version <= in.overtaken) })
 }
 
-// offer adds a version, and takes it as far as it can go without a person.
-func (c *call) offer(v *version, body *messages.Call) error {
+func checkArguments(body *messages.Call) error {
+	if body.Pattern == nil {
+		return nil
+	}
+	return script.CheckArguments(body.Pattern, body.Params)
+}
+
+// offer adds a version, and takes it as far as it can go without a person,
+// unless it is about to be overtaken.
+func (c *call) offer(v *version, body *messages.Call, overtaken bool) error {
 	if known := c.version(v.Version); known != nil && known.bodyDigest == v.bodyDigest {
 		return nil
 	} else if known != nil {
@@ -145,7 +159,7 @@ func (c *call) offer(v *version, body *messages.Call) error {
 	c.tx.Queue(`INSERT INTO call_bodies (call_id, version, body) VALUES ($1, $2, $3)`, c.id, v.Version, messages.Encode(body))
 	c.record(v, step{action: "offer", actor: client.ActorNode}, &messages.Event{Kind: messages.EventState, State: v.State})
 
-	if err := errors.Join(c.endOvertaken(), c.expireOverdue()); err != nil || !v.State.Allows(messages.ActionCancel) {
+	if err := errors.Join(c.endOvertaken(), c.expireOverdue()); err != nil || overtaken || !v.State.Allows(messages.ActionCancel) {
 		return err
 	}
 	if v.Deadline != nil {
@@ -162,11 +176,12 @@ func (c *call) offer(v *version, body *messages.Call) error {
 }
 
 // endOvertaken ends the unsent versions that the node has cancelled or replaced.
+// A cancellation does not stop the correction of a result that was sent.
 func (c *call) endOvertaken() error {
 	for _, v := range c.versions {
 		action := messages.ActionSupersede
 		if v == c.version(0) {
-			if action = messages.ActionCancel; v.Version > c.cancelledThrough {
+			if action = messages.ActionCancel; v.Version > c.cancelledThrough || v.answered() {
 				continue
 			}
 		}

@@ -23,40 +23,74 @@ func (s *Service) Refresh(ctx context.Context, by client.Caller) (*client.Refres
 }
 
 func (s *Service) refresh(ctx context.Context) (*client.Refreshed, error) {
-	found, calls := new(client.Refreshed), map[string]bool{}
-	for after := uint64(0); ; {
+	var ids []string
+	outstanding, lacking := map[string]bool{}, map[string][]messages.RosterItem{}
+	for after, more := uint64(0), true; more; {
 		roster, err := s.askRoster(ctx, after)
 		if err != nil {
 			return nil, client.Unavailable("cannot get the node's roster: %v", err)
 		}
-		lacking, err := s.lacking(ctx, roster.Items)
+		items, err := s.lacking(ctx, roster.Items)
 		if err != nil {
 			return nil, err
 		}
-		for _, item := range lacking {
-			body, err := s.config.Node.Ask(ctx, messages.AskFetch, messages.Question{Key: item.Key})
-			if err != nil {
-				return nil, client.Unavailable("cannot fetch call %s from the node: %v", item.CallID, err)
+		for _, item := range items {
+			if lacking[item.CallID] = append(lacking[item.CallID], item); len(lacking[item.CallID]) == 1 {
+				ids = append(ids, item.CallID)
 			}
-			if messages.DigestOf(body) != item.SHA256 {
-				continue // Replaced or removed since the roster was read; the next refresh sees which.
-			}
-			if err := s.Receive(ctx, s.subjects.In(item.CallID, item.Kind), body); err != nil {
-				return nil, err
-			}
-			found.Fetched++
 		}
 		for _, item := range roster.Items {
 			if item.Kind == messages.InboundCall {
-				calls[item.CallID] = true
+				outstanding[item.CallID] = true
 			}
 		}
-		if roster.Next <= after {
-			found.Outstanding = len(calls)
-			return found, nil
-		}
-		after = roster.Next
+		after, more = roster.Next, roster.Next > after && len(ids) < maxFetchedCalls
 	}
+	found := &client.Refreshed{Outstanding: len(outstanding)}
+	for _, id := range ids {
+		fetched, err := s.fetch(ctx, lacking[id])
+		if found.Fetched += fetched; err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// These bound one refresh, in calls and in items of each. The next takes up the rest.
+const (
+	maxFetchedCalls = 100_000
+	maxFetchedItems = 100
+)
+
+// fetch takes one call's items in order. It reads them all first, so that
+// policy does not run a version which a later item cancels or replaces.
+func (s *Service) fetch(ctx context.Context, items []messages.RosterItem) (fetched int, err error) {
+	var received []*inbound
+	overtaken := 0
+	for _, item := range items[:min(len(items), maxFetchedItems)] {
+		body, err := s.config.Node.Ask(ctx, messages.AskFetch, messages.Question{Key: item.Key})
+		if err != nil {
+			return 0, client.Unavailable("cannot fetch call %s from the node: %v", item.CallID, err)
+		}
+		if messages.DigestOf(body) != item.SHA256 {
+			continue // Replaced or removed since the roster was read; the next refresh sees which.
+		}
+		var call messages.Call
+		var notice messages.Notice
+		if messages.Decode(body, &call) == nil && checkArguments(&call) == nil {
+			overtaken = max(overtaken, call.Version-1)
+		} else if messages.Decode(body, &notice) == nil && notice.Kind == messages.NoticeCancel {
+			overtaken = max(overtaken, notice.Version)
+		}
+		received = append(received, &inbound{subject: s.subjects.In(item.CallID, item.Kind), body: body})
+	}
+	for _, in := range received {
+		in.overtaken = overtaken
+		if err := s.receive(ctx, in); err != nil {
+			return 0, err
+		}
+	}
+	return len(received), nil
 }
 
 func (s *Service) askRoster(ctx context.Context, after uint64) (*messages.Answer, error) {

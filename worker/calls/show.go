@@ -49,6 +49,9 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 	for _, other := range c.versions {
 		view.Versions = append(view.Versions, other.Version)
 	}
+	if v.correctionEnded() {
+		view.Actions = append(view.Actions, messages.ActionRerun)
+	}
 	if v != c.version(0) {
 		view.Actions = slices.DeleteFunc(view.Actions, func(action messages.Action) bool { return action == messages.ActionRerun })
 	}

@@ -86,12 +86,19 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 		return response, nil
 	}
 	defer response.Body.Close()
-	refusal := new(Error)
-	if json.NewDecoder(response.Body).Decode(refusal) != nil || refusal.Detail == "" {
-		refusal.Detail = fmt.Sprintf("%s answered %s", c.base, response.Status)
+	var problem struct {
+		Error
+		// Errors are the fields that did not fit the API's description.
+		Errors []struct{ Location, Message string }
 	}
-	refusal.Status = response.StatusCode
-	return nil, refusal
+	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
+		problem.Detail = fmt.Sprintf("%s answered %s", c.base, response.Status)
+	}
+	for _, field := range problem.Errors {
+		problem.Detail += fmt.Sprintf("; %s: %s", field.Location, field.Message)
+	}
+	problem.Status = response.StatusCode
+	return nil, &problem.Error
 }
 
 func decode[T any](ctx context.Context, c *Client, r request) (*T, error) {

@@ -34,7 +34,7 @@ const (
 // Caller is the holder of a token. Every operation checks its caller itself,
 // so the API and the console cannot differ.
 type Caller struct {
-	Name string `json:"name" pattern:"^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$"`
+	Name string `json:"name"`
 	Role Role   `json:"role" enum:"viewer,reviewer,admin"`
 }
 
