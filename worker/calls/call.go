@@ -39,6 +39,8 @@ type version struct {
 	disposition                               messages.Disposition
 	// vouchedBy is the last person to approve this pattern, in any call.
 	vouchedBy string
+	// trusted is true if that approval still stands.
+	trusted bool
 	// outcomes are in order of run.
 	outcomes []*outcome
 	// stored is false until the version's row exists.

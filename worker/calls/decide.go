@@ -142,7 +142,7 @@ func (d *deciding) approveOffer() error {
 	d.tx.Queue(`INSERT INTO approved_patterns
 		SELECT $3, coalesce(convert_from(body, 'UTF8')::json -> 'pattern' ->> 'name', ''), call_id, version, $4, $5
 		FROM call_bodies WHERE call_id = $1 AND version = $2
-		ON CONFLICT (digest) DO UPDATE SET (call_id, version, approved_by, approved_at) = ($1, $2, $4, $5)`,
+		ON CONFLICT (digest) DO UPDATE SET (call_id, version, approved_by, approved_at, trusted) = ($1, $2, $4, $5, true)`,
 		d.id, d.v.Version, d.v.patternDigest, d.person, d.now)
 	return d.approve(d.v, d.person)
 }
@@ -182,7 +182,7 @@ func (d *deciding) decline() error {
 
 // distrustPattern follows a person's no to a result: policy must not send its like again.
 func (d *deciding) distrustPattern() {
-	d.tx.Queue(`DELETE FROM approved_patterns WHERE digest = $1`, d.v.patternDigest)
+	d.tx.Queue(`UPDATE approved_patterns SET trusted = false WHERE digest = $1`, d.v.patternDigest)
 }
 
 func (d *deciding) sendHeld(ctx context.Context) error {

@@ -125,11 +125,11 @@ func (s *Service) receiveCall(ctx context.Context, in *inbound) error {
 	if body.Pattern != nil {
 		v.State, v.approvalDigest, v.patternDigest = messages.StateOffered, body.ApprovalDigest(), body.Pattern.Digest()
 	}
-	findVoucher := func(tx *ledger.Tx) {
-		tx.Queue(`SELECT coalesce((SELECT approved_by FROM approved_patterns WHERE digest = $1), '')`, v.patternDigest).
-			QueryRow(func(row pgx.Row) error { return row.Scan(&v.vouchedBy) })
+	findTrust := func(tx *ledger.Tx) {
+		tx.Queue(`SELECT EXISTS (SELECT FROM approved_patterns WHERE digest = $1 AND trusted)`, v.patternDigest).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&v.trusted) })
 	}
-	return s.take(ctx, in, findVoucher, func(c *call) error { return c.offer(v, &body, v.Version <= in.overtaken) })
+	return s.take(ctx, in, findTrust, func(c *call) error { return c.offer(v, &body, v.Version <= in.overtaken) })
 }
 
 func checkArguments(body *messages.Call) error {

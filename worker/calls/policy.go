@@ -58,7 +58,7 @@ func (p Policy) digest() messages.Digest {
 func (p Policy) opens(gate messages.Action, v *version) bool {
 	matches := func(wanted, label string) bool { return wanted == "" || wanted == label }
 	return slices.ContainsFunc(p.Rules, func(rule Rule) bool {
-		return slices.Contains(rule.Gates, gate) && (rule.AnyPattern || v.vouchedBy != "") &&
+		return slices.Contains(rule.Gates, gate) && (rule.AnyPattern || v.trusted) &&
 			matches(rule.Requester, v.Requester) && matches(rule.Jurisdiction, v.Jurisdiction) && matches(rule.Line, v.Line)
 	})
 }

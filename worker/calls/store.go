@@ -66,13 +66,14 @@ func (s *Service) queueLoad(tx *ledger.Tx, id, lock string) *call {
 	})
 	// Versions are ignored if the call's row came too late to be locked.
 	tx.Queue(`SELECT `+summaryColumns+`, body_digest, approval_digest, pattern_digest, approved_by, reason, disposition,
-			coalesce((SELECT p.approved_by FROM approved_patterns p WHERE p.digest = pattern_digest), '')
-		FROM call_versions WHERE call_id = $1 ORDER BY version`, id).Query(func(rows pgx.Rows) error {
+			coalesce(vouched_by, ''), trusted IS TRUE
+		FROM call_versions LEFT JOIN LATERAL (SELECT approved_by AS vouched_by, trusted FROM approved_patterns WHERE digest = pattern_digest) p ON true
+		WHERE call_id = $1 ORDER BY version`, id).Query(func(rows pgx.Rows) error {
 		for found && rows.Next() {
 			v := &version{stored: true}
 			c.versions = append(c.versions, v)
 			err := rows.Scan(append(summaryFields(&v.CallSummary),
-				&v.bodyDigest, &v.approvalDigest, &v.patternDigest, &v.approvedBy, &v.reason, &v.disposition, &v.vouchedBy)...)
+				&v.bodyDigest, &v.approvalDigest, &v.patternDigest, &v.approvedBy, &v.reason, &v.disposition, &v.vouchedBy, &v.trusted)...)
 			if err != nil {
 				return err
 			}

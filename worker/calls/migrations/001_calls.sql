@@ -70,14 +70,16 @@ CREATE TABLE call_outcomes (
     PRIMARY KEY (call_id, version, run)
 );
 
--- Patterns that a person has approved, with the latest such approval.
+-- Patterns that a person has approved, with the latest such approval. Policy
+-- trusts one until a person says no to a result of it.
 CREATE TABLE approved_patterns (
     digest      text PRIMARY KEY,
     name        text        NOT NULL,
     call_id     text        NOT NULL,
     version     integer     NOT NULL,
     approved_by text        NOT NULL,
-    approved_at timestamptz NOT NULL
+    approved_at timestamptz NOT NULL,
+    trusted     boolean     NOT NULL DEFAULT true
 );
 CREATE INDEX ON approved_patterns (name, approved_at);
 
