@@ -47,3 +47,15 @@ func TestDevAutoOpensGatesForItsOwnDatabaseAlone(t *testing.T) {
 		t.Error("the gates are open on another database")
 	}
 }
+
+func TestDocsListEverySetting(t *testing.T) {
+	page, err := os.ReadFile("../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key := range new(Config).settings() {
+		if !strings.Contains(string(page), "`"+key+"`") {
+			t.Errorf("docs/configuration.md lacks %s", key)
+		}
+	}
+}

@@ -27,6 +27,9 @@ var workloads = []workload{
 	{"report", (*bench).report},
 	{"isolation", (*bench).isolation},
 	{"load", (*bench).load},
+	{"feed", (*bench).feeds},
+	{"plan", (*bench).statisticalPlan},
+	{"lookup", (*bench).lookup},
 	{"small", (*bench).smallCalls},
 	{"ledger", (*bench).fullLedger},
 }
