@@ -11,7 +11,9 @@ import (
 func (w *Worker) openConsole(context.Context) error {
 	w.api.AddTickets()
 	w.mux.HandleFunc("GET /readyz/api", w.probeAPI)
-	return console.Mount(w.mux, console.Config{Tokens: w.tokens, Calls: w.calls, Explain: w.api.Explain})
+	return console.Mount(w.mux, console.Config{
+		Tokens: w.tokens, Calls: w.calls, Loads: w.loads, Feeds: w.feeds, Elements: w.elements, Explain: w.api.Explain,
+	})
 }
 
 // probeAPI is for a load balancer. Unlike /readyz it ignores the broker, since

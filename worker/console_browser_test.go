@@ -4,7 +4,9 @@ package worker_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -138,4 +140,39 @@ func TestBrowserTakesACallThroughByKeyboard(t *testing.T) {
 	b.fitsAPhone()
 	b.do(chromedp.SendKeys(chromedp.CSS("#token"), c.config.Token+kb.Enter))
 	b.see("Nothing needs a decision")
+}
+
+func TestBrowserFollowsAFeedAndAcceptsItsRun(t *testing.T) {
+	c := newCarrier(t).withOfficeFeed()
+	b := newBrowser(t, c.as("reviewer", client.Reviewer))
+	b.choose("Feeds")
+	b.see("Latest runs and loads")
+	b.fitsAPhone()
+	b.choose("offices")
+	b.see("Records in each run")
+
+	// The upload stays open, so the run goes on until the page has shown it.
+	rows, upload := io.Pipe()
+	defer upload.Close()
+	ran := make(chan error, 1)
+	go func() {
+		_, err := c.runOfficeFeed(rows)
+		ran <- err
+	}()
+	for code := range 20_000 {
+		get(fmt.Fprintf(upload, "%d,Town %[1]d\n", code))(t)
+	}
+	b.see("records read so far")
+	must(t, errors.Join(upload.Close(), <-ran))
+	b.see("waits to be accepted or rejected")
+	b.fitsAPhone()
+	equal(t, "the tallest bar's height", evaluate[int](b, `Math.round(document.querySelector(".chart g:last-child").getBoundingClientRect().height)`), 140)
+
+	b.choose("Run 2")
+	b.see("Your decision")
+	b.fitsAPhone()
+	b.choose("Accept…")
+	b.choose("Accept this run")
+	b.see("Its changes are in the tables")
+	equal(t, "offices", c.count(`SELECT count(*) FROM openidl_base.offices`), 20_000)
 }

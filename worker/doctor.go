@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"os"
 	"slices"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/calls"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/doctor"
+	"github.com/datacall/datacall/worker/feeds/source"
 	"github.com/datacall/datacall/worker/notify"
 )
 
@@ -28,6 +31,7 @@ func Doctor(ctx context.Context, config Config) *doctor.Report {
 	if config.Notify.SMTP.Host != "" {
 		areas = append(areas, doctor.Area{Name: "email", Check: config.examineEmail})
 	}
+	areas = append(areas, doctor.Area{Name: "feeds", Check: config.examineSources})
 	return doctor.Examine(ctx, append(areas, doctor.Area{Name: "api", Check: config.examineAPI})...)
 }
 
@@ -44,7 +48,7 @@ func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {
 	if c.SigningKey != "" {
 		_, keyErr = messages.NewSigner([]byte(c.SigningKey))
 	}
-	if n.Passed(errors.Join(c.checkForWorker(), notifyErr, notifier.Check(c.Calls.Reviewers), keyErr), correctSetting) {
+	if n.Passed(errors.Join(c.checkForWorker(), notifyErr, notifier.Check(c.Calls.Reviewers), c.Feeds.Check(), keyErr), correctSetting) {
 		n.OK("datacall %s, for carrier %s", Version(), c.Org)
 	}
 	if slices.ContainsFunc(c.policy().Rules, func(rule calls.Rule) bool { return rule.AnyPattern }) {
@@ -58,6 +62,19 @@ func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {
 func (c *Config) examineEmail(ctx context.Context, n *doctor.Notes) {
 	if n.Passed(c.Notify.SMTP.Reach(ctx), "Check the host, port, tls, username and password under notify.smtp.") {
 		n.OK("%s takes the connection; no email was sent", c.Notify.SMTP.Host)
+	}
+}
+
+func (c *Config) examineSources(ctx context.Context, n *doctor.Notes) {
+	for _, name := range slices.Sorted(maps.Keys(c.Feeds.Folders)) {
+		if _, err := os.ReadDir(c.Feeds.Folders[name]); n.Passed(err, "Correct feeds.folders."+name+", or let the worker's user read it.") {
+			n.OK("the folder %s can be read", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Feeds.Connections)) {
+		if n.Passed(source.Reach(ctx, c.Feeds.Connections[name]), "Correct feeds.connections."+name+", and check that its server runs.") {
+			n.OK("the connection %s answers", name)
+		}
 	}
 }
 

@@ -92,10 +92,13 @@ func TestDoctorFindsWrongSettingsAndShowsNoPassword(t *testing.T) {
 	}
 	config.DatabaseURL, config.PatternURL, config.NATS.URL = withSecret(db.WorkerURL), "postgres://a:"+secret+"%zz@/", withSecret(localtest.NewNATS(t).URL())
 	config.SigningKey = secret
+	config.Feeds.Connections = map[string]string{"good": db.WorkerURL, "refused": withSecret(db.WorkerURL)}
+	config.Feeds.Folders = map[string]string{"drop": t.TempDir(), "gone": filepath.Join(t.TempDir(), "gone")}
 	findings := diagnose(t, config)
 	config.NATS.URL = "nats://a:" + secret + " @["
 	findings += diagnose(t, config)
 	contains(t, findings, "Correct the password", "problem: pattern_url is not a libpq URL", "Check the user and password in nats.url", "not an nkey seed", "nats.url is not a URL")
+	contains(t, findings, "ok: the connection good answers", "Correct feeds.connections.refused", "ok: the folder drop", "Correct feeds.folders.gone")
 	equal(t, "a password in the findings", strings.Contains(findings, secret), false)
 }
 

@@ -23,11 +23,11 @@ type callPage struct {
 }
 
 func linkToCall(id string, target client.Target, rest ...string) link {
-	return linkTo(append([]string{"calls", id}, rest...)...).withNumber("version", int64(target.Version)).withNumber("run", int64(target.Run))
+	return linkTo(append([]string{"calls", id}, rest...)...).with("version", spell(target.Version)).with("run", spell(target.Run))
 }
 
 func (v *visit) target() client.Target {
-	return client.Target{Version: v.number("version"), Run: v.number("run")}
+	return client.Target{Version: int(v.number("version")), Run: int(v.number("run"))}
 }
 
 func (c *console) showCall(v *visit) error {
@@ -64,7 +64,9 @@ func (c *console) showCall(v *visit) error {
 }
 
 // IsWorking reports a run that has yet to end.
-func (p *callPage) IsWorking() bool { return p.State.Allows(messages.ActionFail) }
+func (p *callPage) IsWorking() bool {
+	return p.State == messages.StateApproved || p.State == messages.StateRunning
+}
 
 // IsRehearsing reports an offer whose report has yet to come.
 func (p *callPage) IsRehearsing() bool {

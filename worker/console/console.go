@@ -10,6 +10,9 @@ import (
 
 	"github.com/datacall/datacall/worker/calls"
 	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/elements"
+	"github.com/datacall/datacall/worker/feeds"
+	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/tokens"
 )
 
@@ -23,10 +26,15 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // maxFormBytes is far above the longest form, which has a reason.
 const maxFormBytes = 64 << 10
 
+var errNoSuchPage = client.NotFound("there is no such page")
+
 // Config is what the console shows.
 type Config struct {
-	Tokens *tokens.Store
-	Calls  *calls.Service
+	Tokens   *tokens.Store
+	Calls    *calls.Service
+	Loads    *loads.Service
+	Feeds    *feeds.Service
+	Elements *elements.Service
 	// Explain turns an error into what a caller may be told.
 	Explain func(error) *client.Error
 }
@@ -54,7 +62,13 @@ func Mount(mux *http.ServeMux, config Config) error {
 		"GET /console/calls/{id}":             c.showCall,
 		"GET /console/calls/{id}/result.xlsx": c.downloadResult,
 		"POST /console/calls/{id}/{action}":   c.decide,
-		root:                                  func(*visit) error { return client.NotFound("there is no such page") },
+		"GET /console/feeds":                  c.showFeeds,
+		"GET /console/feeds/{name}":           c.showFeed,
+		"GET /console/loads/{run}":            c.showLoad,
+		"POST /console/loads/{run}/{action}":  c.decideLoad,
+		"GET /console/templates":              c.showRequests,
+		"GET /console/templates/{name}":       c.showRequest,
+		root:                                  func(*visit) error { return errNoSuchPage },
 	} {
 		routes.Handle(pattern, c.private(handle))
 	}

@@ -12,16 +12,23 @@ type callsPage struct {
 	// States are those that the filter offers.
 	States []messages.State
 	Calls  []client.CallSummary
-	// Unfiltered is this list with no filter. First and Next are empty where there is no such page.
-	Unfiltered, First, Next string
+	// Held are the loads that also wait for a person.
+	Held []client.LoadRun
+	// Unfiltered is this list with no filter.
+	Unfiltered string
+	pager
 }
 
 // Filtered reports whether an empty list might be the filter's doing.
 func (p callsPage) Filtered() bool { return p.Filter != client.CallFilter{Waiting: p.Filter.Waiting} }
 
 func (c *console) showInbox(v *visit) error {
+	held, err := c.heldRuns(v)
+	if err != nil {
+		return err
+	}
 	waiting := slices.DeleteFunc(slices.Clone(messages.States), func(state messages.State) bool { return stateWordings[state].Needs == "" })
-	return c.listCalls(v, frame{Title: "Inbox", Section: "inbox"}, linkTo(), callsPage{Filter: client.CallFilter{Waiting: true}, States: waiting})
+	return c.listCalls(v, frame{Title: "Inbox", Section: "inbox"}, linkTo(), callsPage{Filter: client.CallFilter{Waiting: true}, States: waiting, Held: held})
 }
 
 func (c *console) showAllCalls(v *visit) error {
@@ -37,13 +44,7 @@ func (c *console) listCalls(v *visit, f frame, here link, page callsPage) error 
 	}
 	page.Calls, page.Unfiltered = list.Calls, here.String()
 	here = here.with("state", string(filter.State)).with("search", filter.Search)
-	if filter.After != "" {
-		page.First = here.String()
-	}
-	if list.Next != "" {
-		page.Next = here.with("after", list.Next).String()
-	}
-	f.Template = "calls"
+	f.Template, page.pager = "calls", pagerAt(here, "after", filter.After, list.Next)
 	return render(c, v, f, page)
 }
 

@@ -31,17 +31,31 @@ func (l link) with(name, value string) link {
 	return link{l.path, query}
 }
 
-// withNumber is [link.with] where zero is empty.
-func (l link) withNumber(name string, number int64) link {
-	if number == 0 {
-		return l.with(name, "")
-	}
-	return l.with(name, strconv.FormatInt(number, 10))
-}
-
 func (l link) String() string {
 	if len(l.query) == 0 {
 		return l.path
 	}
 	return l.path + "?" + l.query.Encode()
+}
+
+// spell leaves zero out of an address.
+func spell[N int | int64](number N) string {
+	if number == 0 {
+		return ""
+	}
+	return strconv.FormatInt(int64(number), 10)
+}
+
+// pager links to the first and the next page of a list, where there are such.
+type pager struct{ First, Next string }
+
+// pagerAt takes the name of the list's cursor, its value on this page, and its value on the next.
+func pagerAt(list link, cursor, current, next string) (p pager) {
+	if current != "" {
+		p.First = list.String()
+	}
+	if next != "" {
+		p.Next = list.with(cursor, next).String()
+	}
+	return p
 }

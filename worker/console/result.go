@@ -40,7 +40,7 @@ func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
 		Manifest: &stored.Manifest, result: linkToCall(id, target),
 		Download: linkToCall(id, target, "result.xlsx").with("digest", string(digest)).String(),
 		Query: calls.ExcerptQuery{
-			Set: cmp.Or(v.number("set"), 1), From: int64(cmp.Or(v.number("from"), 1)), Limit: rowsPerPage, OnlySmall: v.text("small") != "",
+			Set: int(cmp.Or(v.number("set"), 1)), From: cmp.Or(v.number("from"), 1), Limit: rowsPerPage, OnlySmall: v.text("small") != "",
 		},
 	}
 	if len(stored.Sets) == 0 {
@@ -72,14 +72,14 @@ func (s *resultSection) Tabs() (tabs []setTab) {
 	for i, set := range s.Manifest.Sets {
 		number := i + 1
 		tabs = append(tabs, setTab{
-			cmp.Or(set.Name, fmt.Sprint("Set ", number)), s.result.withNumber("set", int64(number)).String(), set.Rows, number == s.Query.Set,
+			cmp.Or(set.Name, fmt.Sprint("Set ", number)), s.result.with("set", spell(number)).String(), set.Rows, number == s.Query.Set,
 		})
 	}
 	return tabs
 }
 
 // LinkFrom leads to the screen that starts at a row.
-func (s *resultSection) LinkFrom(row int64) string { return s.here.withNumber("from", row).String() }
+func (s *resultSection) LinkFrom(row int64) string { return s.here.with("from", spell(row)).String() }
 
 // Previous is the first row of the screen before, and Last that of the last one.
 func (s *resultSection) Previous() int64 { return max(1, s.Query.From-rowsPerPage) }
@@ -99,7 +99,7 @@ func (s *resultSection) OtherRowsLink() string {
 
 // ColumnsLink asks for the summary.
 func (s *resultSection) ColumnsLink() string {
-	return s.here.withNumber("from", s.Query.From).with("columns", "1").String()
+	return s.here.with("from", spell(s.Query.From)).with("columns", "1").String()
 }
 
 // downloadResult offers no CSV, in which a spreadsheet would take text for a formula.

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"html/template"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
 )
 
 var templateFunctions = template.FuncMap{
@@ -32,6 +34,9 @@ var templateFunctions = template.FuncMap{
 	"iso":      func(at time.Time) string { return at.UTC().Format(time.RFC3339) },
 	"relative": relative,
 	"isSoon":   func(at time.Time) bool { return time.Until(at) < deadlineWarning },
+	"segment":  url.PathEscape,
+	"load":     func(state client.LoadState) stateWording { return loadWordings[state] },
+	"answer":   func(state client.AnswerState) stateWording { return answerWordings[state] },
 	"state":    func(state messages.State) stateWording { return stateWordings[state] },
 }
 

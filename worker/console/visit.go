@@ -69,12 +69,12 @@ func (v *visit) text(name string) string {
 }
 
 // number is zero for a field that is missing, or is no count.
-func (v *visit) number(name string) int {
+func (v *visit) number(name string) int64 {
 	number, err := strconv.ParseUint(v.text(name), 10, 31)
 	if err != nil {
 		return 0
 	}
-	return int(number)
+	return int64(number)
 }
 
 func (v *visit) redirect(to string) error {

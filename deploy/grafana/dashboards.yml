@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: datacall, type: file, options: {path: /dashboards}}

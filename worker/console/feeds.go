@@ -1,0 +1,41 @@
+package console
+
+import "github.com/datacall/datacall/worker/client"
+
+type feedsPage struct {
+	Feeds []client.FeedStatus
+	Held  []client.LoadRun
+	// Latest has the runs of every feed, and loads by hand.
+	Latest runList
+}
+
+func (c *console) showFeeds(v *visit) error {
+	list, err := c.Feeds.List(v.ctx, v.by)
+	if err != nil {
+		return err
+	}
+	page := feedsPage{Feeds: list.Feeds}
+	if page.Held, err = c.heldRuns(v); err != nil {
+		return err
+	}
+	if page.Latest, err = c.listRuns(v, "", linkTo("feeds")); err != nil {
+		return err
+	}
+	return render(c, v, frame{Template: "feeds", Title: "Feeds", Section: "feeds", Live: v.request.URL.RequestURI()}, page)
+}
+
+type feedPage struct {
+	*client.Feed
+	Latest runList
+}
+
+func (c *console) showFeed(v *visit) (err error) {
+	var page feedPage
+	if page.Feed, err = c.Feeds.Show(v.ctx, v.by, v.request.PathValue("name"), 0); err != nil {
+		return err
+	}
+	if page.Latest, err = c.listRuns(v, page.Name, linkTo("feeds", page.Name)); err != nil {
+		return err
+	}
+	return render(c, v, frame{Template: "feed", Title: page.Name, Section: "feeds", Live: v.request.URL.RequestURI()}, page)
+}
