@@ -20,7 +20,9 @@ import (
 	"github.com/datacall/datacall/deploy/local"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"datacall": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"datacall": main, "page-psql": pagePSQL})
+}
 
 // TestScripts runs each file in testdata/script through the real binary.
 // $ROOT is the checkout, and these commands are added to testscript's own:
@@ -134,11 +136,17 @@ func jsonField(document, path string) string {
 	return strings.Trim(string(value), `"`)
 }
 
-func scriptSQL(ts *testscript.TestScript, _ bool, args []string) {
-	conn, err := pgconn.Connect(context.Background(), ts.Getenv("DATACALL_ADMIN_URL"))
-	ts.Check(err)
+func execSQL(url, sql string) ([]*pgconn.Result, error) {
+	conn, err := pgconn.Connect(context.Background(), url)
+	if err != nil {
+		return nil, err
+	}
 	defer conn.Close(context.Background())
-	results, err := conn.Exec(context.Background(), "SET search_path = openidl_base, openidl_ep; "+strings.Join(args, " ")).ReadAll()
+	return conn.Exec(context.Background(), sql).ReadAll()
+}
+
+func scriptSQL(ts *testscript.TestScript, _ bool, args []string) {
+	results, err := execSQL(ts.Getenv("DATACALL_ADMIN_URL"), "SET search_path = openidl_base, openidl_ep; "+strings.Join(args, " "))
 	ts.Check(err)
 	out := ts.Stdout()
 	for _, result := range results {
