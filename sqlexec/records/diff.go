@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"io"
 	"slices"
 )
@@ -69,12 +70,15 @@ func Diff(heading Heading, file string, saved, now io.Reader, report func(Differ
 	for _, column := range after.columns {
 		m.savedAt = append(m.savedAt, slices.Index(before.columns, column))
 	}
-	for before.row != nil || after.row != nil {
-		if err := m.step(); err != nil {
-			return err
+	sameColumns := slices.Equal(before.columns, after.columns)
+	for err == nil && (before.line != "" || after.line != "") {
+		if sameColumns && before.line == after.line {
+			err = m.next() // Most lines are equal, and need no splitting.
+		} else {
+			err = m.step()
 		}
 	}
-	return nil
+	return err
 }
 
 type merge struct {
@@ -87,6 +91,9 @@ type merge struct {
 }
 
 func (m merge) step() error {
+	if err := cmp.Or(m.before.split(), m.after.split()); err != nil {
+		return err
+	}
 	switch order := m.order(); {
 	case order < 0:
 		return m.unmatched(m.before, RowRemoved)
@@ -104,11 +111,10 @@ func (m merge) step() error {
 			return err
 		}
 	}
-	if err := m.before.next(); err != nil {
-		return err
-	}
-	return m.after.next()
+	return m.next()
 }
+
+func (m merge) next() error { return cmp.Or(m.before.next(), m.after.next()) }
 
 func (m merge) order() int {
 	switch {

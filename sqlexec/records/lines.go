@@ -15,16 +15,18 @@ type lineReader struct {
 	name    string
 	columns []string
 	number  int
-	// row is nil after the last.
+	// line and previous have their line ends, so line is empty only after the last.
+	line, previous string
+	// row is line's fields, once it has been split.
 	row []*string
 }
 
 func newLineReader(in io.Reader, name string) (*lineReader, error) {
 	r := &lineReader{in: bufio.NewReaderSize(in, 64<<10), name: name}
-	header, err := r.read()
-	if err != nil {
+	if err := r.next(); err != nil {
 		return nil, err
 	}
+	header := splitLine(r.line)
 	if header == nil || slices.Contains(header, nil) {
 		return nil, fmt.Errorf("%s has no header", name)
 	}
@@ -34,34 +36,40 @@ func newLineReader(in io.Reader, name string) (*lineReader, error) {
 		}
 		r.columns = append(r.columns, *column)
 	}
+	r.line = ""
 	return r, r.next()
 }
 
 func (r *lineReader) next() error {
-	row, err := r.read()
-	switch {
-	case err != nil:
-		return err
-	case row != nil && len(row) != len(r.columns):
-		return fmt.Errorf("%s, line %d: %d fields under %d columns", r.name, r.number, len(row), len(r.columns))
-	case row != nil && slices.CompareFunc(r.row, row, compareFields) > 0:
+	line, err := r.in.ReadString('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: %w", r.name, err)
+	}
+	r.number++
+	r.previous, r.line, r.row = r.line, line, nil
+	return nil
+}
+
+// split sets row, which stays nil after the last line.
+func (r *lineReader) split() error {
+	if r.row != nil || r.line == "" {
+		return nil
+	}
+	switch r.row = splitLine(r.line); {
+	case len(r.row) != len(r.columns):
+		return fmt.Errorf("%s, line %d: %d fields under %d columns", r.name, r.number, len(r.row), len(r.columns))
+	case slices.CompareFunc(splitLine(r.previous), r.row, compareFields) > 0:
 		return fmt.Errorf("%s, line %d: out of order, so the file has been edited: move the line, or save the snapshot again", r.name, r.number)
 	}
-	r.row = row
 	return nil
 }
 
 var copyEscapes = strings.NewReplacer(`\\`, `\`, `\b`, "\b", `\f`, "\f", `\n`, "\n", `\r`, "\r", `\t`, "\t", `\v`, "\v")
 
-func (r *lineReader) read() ([]*string, error) {
-	line, err := r.in.ReadString('\n')
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: %w", r.name, err)
-	}
+func splitLine(line string) []*string {
 	if line == "" {
-		return nil, nil
+		return nil
 	}
-	r.number++
 	// A value's own carriage returns are escaped, so a bare one came from a checkout on Windows.
 	fields := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
 	row := make([]*string, len(fields))
@@ -73,7 +81,7 @@ func (r *lineReader) read() ([]*string, error) {
 			fields[i] = copyEscapes.Replace(field)
 		}
 	}
-	return row, nil
+	return row
 }
 
 // compareFields puts null first, as a snapshot does.
