@@ -251,3 +251,18 @@ func TestElementValuesNeedAnAdmin(t *testing.T) {
 }
 
 func errorOf[T any](_ T, err error) error { return err }
+func TestPercentagesAreNeverReadAsFractions(t *testing.T) {
+	c := newCarrier(t)
+	get(c.applyCatalog("catalog.yaml", "elements: [{name: closed, type: number, unit: percent, identifiers: zip, max: 100}]"))(t)
+	get(c.makeRequest("{name: r, period: 2024, elements: closed, recipients: [{name: a, identifiers: {zip: [1, 2, 3, 4, 5]}}]}"))(t)
+	book := get(excelize.OpenReader(bytes.NewReader(c.templateFile("r", "a", tabular.XLSX))))(t)
+	const textFormat = 49
+	equal(t, "the format of a value cell", get(book.GetStyle(get(book.GetCellStyle("Answers", "D2"))(t)))(t).NumFmt, textFormat)
+
+	must(t, book.SetSheetCol("Answers", "D2", &[]any{"5%", "7.5", 0.05, 0, "%"}))
+	collection := get(c.api.Collect(t.Context(), client.Upload{Name: "a.xlsx", Body: get(book.WriteToBuffer())(t)}, client.CollectOptions{}))(t)
+	contains(t, rejectsOf(collection), "Answers!D4: closed zip=3: is unclear", "Answers!D6: closed zip=5: is not a number")
+	equal(t, "from a workbook", c.storedValues(), "closed zip:1=5; closed zip:2=7.5; closed zip:4=0")
+	contains(t, rejectsOf(c.answerRequest("r", "a", "5.25 %", "6", "150%")), "zip=3: is above the maximum")
+	equal(t, "from CSV", c.storedValues(), "closed zip:1=5.25; closed zip:2=6")
+}

@@ -186,3 +186,21 @@ func TestDeliveriesAreInTheHistoryOfLoads(t *testing.T) {
 	get(c.buildDelivery(definition))(t)
 	equal(t, "versions, after a rebuild that changed nothing", c.count(`SELECT version FROM datacall.load_tables WHERE name = 'd'`), 2)
 }
+
+// Without a dictionary, a delivery by all of its identifiers is made in one pass.
+func TestDeliveryInOnePassConvertsAndRefusesAlike(t *testing.T) {
+	c := newCarrier(t).withStormCatalog()
+	c.askFlorida("aug", "2024-08", "claims, paid", "1, 2", "1", "", "1500", "0")
+	get(c.applyCatalog("catalog.yaml", "elements: [{name: paid, type: number, unit: thousands, scale: 1000, identifiers: [state, zip], combine: sum}]"))(t)
+	c.askFlorida("sep", "2024-09", "paid", "1", "2.5")
+	c.askFlorida("sep_claims", "2024-09", "claims", "1", "4")
+	const definition = "{name: d, elements: [claims, paid], periods: 2024-08..2024-09, by: [zip, state]}"
+	get(c.buildDelivery(definition))(t)
+	equal(t, "rows", c.exported("d", ""), "period,zip,state,claims,paid; 2024-08,1,FL,1,1.5; 2024-08,2,FL,,0; 2024-09,1,FL,4,2.5")
+	origins := get(c.api.Lineage(t.Context(), "d", "paid", []string{"zip=1", "period=2024-08"}))(t).Origins
+	equal(t, "origins", fmt.Sprint(len(origins), " ", origins[0].Value), "1 1500")
+
+	c.askFlorida("again", "2024-09", "paid", "1", "2.5")
+	_, err := c.buildDelivery(definition)
+	refused(t, err, http.StatusConflict, "two values for one cell")
+}

@@ -111,5 +111,8 @@ func showCollected(result *collected) {
 		if more := c.Rejected - len(c.Rejects); more > 0 {
 			say("%s: and %d more, which `datacall loads rejects` lists once it is stored", c.File, more)
 		}
+		for _, delivery := range c.Outdates {
+			say("%s: calls that read %s wait for a person until `datacall deliveries rebuild %[2]s`", c.File, delivery)
+		}
 	}
 }

@@ -47,6 +47,7 @@ type Collection struct {
 	Blank     int            `json:"blank" doc:"Rows that were asked for, are not required and have no value"`
 	Rejected  int            `json:"rejected"`
 	Rejects   []CellReject   `json:"rejects" doc:"The first 1000"`
+	Outdates  []string       `json:"outdates,omitempty" doc:"The deliveries that lack this answer until they are rebuilt"`
 }
 
 // CellReject is a cell that was not stored.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -118,6 +117,8 @@ type submission struct {
 	values   []cell
 	account  loads.Account
 	versions map[string]int
+	// replaces is the segment of the earlier answer, or zero.
+	replaces int64
 	// digest is the same for two files that give the same answers in the same cells.
 	digest string
 }
@@ -129,13 +130,12 @@ func newSubmission(filled *sheet, file string, by client.Caller) *submission {
 	hash := sha256.New()
 	fmt.Fprintln(hash, filled.id)
 	for _, c := range filled.cells {
-		fmt.Fprintf(hash, "%q\n", []string{c.place, c.element, c.key, c.value, c.problem})
+		fmt.Fprintf(hash, "%q\n", []string{c.place, c.element, string(c.key), c.value, c.problem})
 		if c.problem == "" {
 			next.versions[c.element] = c.version
 			continue
 		}
-		reject := client.CellReject{Cell: c.place, Element: c.element, Reason: c.problem}
-		_ = json.Unmarshal([]byte(c.key), &reject.Identifiers) // A row of no known element has none.
+		reject := client.CellReject{Cell: c.place, Element: c.element, Identifiers: c.key.values(), Reason: c.problem}
 		if next.Rejected++; next.Rejected <= maxReportedRejects {
 			next.Rejects = append(next.Rejects, reject)
 		}
@@ -174,7 +174,7 @@ func (s *submission) compare(ctx context.Context, conn *pgx.Conn, force bool) er
 	if s.Outcome = client.AnswerStored; err != nil || len(earlier) == 0 {
 		return err
 	}
-	s.account.Supersedes = earlier[0].Run
+	s.replaces, s.account.Supersedes = earlier[0].ID, earlier[0].Run
 	switch standing := earlier[0]; {
 	case standing.State == client.SegmentDropped:
 		return nil
@@ -206,6 +206,12 @@ func (s *submission) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) e
 		s.Request, s.Recipient, s.template.id, s.File, s.digest, s.versions, s.Values, s.Blank, s.Rejected, s.by, s.Run,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&s.Segment) })
 	queueRelease(tx)
+	if err := tx.Flush(ctx); err != nil {
+		return err
+	}
+	if err := s.outdateDeliveries(ctx, tx, conn); err != nil {
+		return err
+	}
 	if err := tx.Flush(ctx); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ const waitForTables = `SET LOCAL lock_timeout = '5s'`
 
 // planByHash fixes the joins' order and method. Values that were just collected have no statistics
 // yet, and the plan that Postgres chose without them took seven times as long.
-const planByHash = `SET LOCAL work_mem = '64MB'; SET LOCAL join_collapse_limit = 1; SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off`
+const planByHash = `SET LOCAL work_mem = '64MB'; SET LOCAL join_collapse_limit = 1; SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off`
 
 // Build makes the tables of a YAML definition, or fills them anew, in one transaction.
 func (s *Service) Build(ctx context.Context, by client.Caller, definition io.Reader) (*client.Delivery, error) {
@@ -96,7 +96,9 @@ func (b *build) run(ctx context.Context, p *plan) error {
 		return err
 	}
 	b.tx.Queue(`INSERT INTO element_deliveries VALUES ($1, $2, $3)`, p.Name, b.delivery, segments)
-	b.tx.Queue(`INSERT INTO element_delivery_keys SELECT $1, identifiers, entity, target FROM pg_temp.keys`, p.Name)
+	if p.hasDictionaries() {
+		b.tx.Queue(`INSERT INTO element_delivery_keys SELECT $1, identifiers, entity, target FROM pg_temp.keys`, p.Name)
+	}
 	queueRelease(b.tx)
 	return nil
 }
@@ -129,6 +131,9 @@ func (b *build) record(ctx context.Context, action string, account loads.Account
 	run, err := loads.RecordAccount(ctx, b.tx, loads.Change{Action: action, By: b.by.Name, Source: b.delivery.Name, Tables: b.changed}, account)
 	if err == nil {
 		b.delivery.Run, b.delivery.MadeStale = run.ID, run.MadeStale
+	}
+	if err == nil && b.earlier.OutdatedBy != 0 {
+		_, err = recordStanding(ctx, b.tx, b.earlier, "settle", b.by.Name)
 	}
 	return err
 }

@@ -70,6 +70,8 @@ func parseDelivery(text []byte) (*deliveryDefinition, error) {
 
 func (d *deliveryDefinition) summaryNames() []string { return slices.Sorted(maps.Keys(d.Summaries)) }
 
+func (d *deliveryDefinition) hasDictionaries() bool { return len(d.Translate)+len(d.Groups) > 0 }
+
 // translatedIdentifiers are the names under Translate that are not groups.
 func (d *deliveryDefinition) translatedIdentifiers() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.Translate)), func(name string) bool {

@@ -14,21 +14,36 @@ import (
 
 const maxKeyBytes = 200
 
-// keyText is the same for equal keys: JSON puts an object's names in order.
-func keyText(key client.KeyValues) string {
+// packedKey is identifiers as JSON, which puts their names in order, so equal ones are equal. It takes a tenth of a map's memory.
+type packedKey string
+
+func pack(key client.KeyValues) packedKey {
 	text, _ := json.Marshal(key) // It is all strings.
-	return string(text)
+	return packedKey(text)
 }
 
-// looseText survives a spreadsheet, which opens a CSV file's 02134 as 2134, and true as TRUE.
-func looseText(key client.KeyValues) string {
+func (k packedKey) values() (key client.KeyValues) {
+	_ = json.Unmarshal([]byte(k), &key) // A row of no known element has none.
+	return key
+}
+
+func (k packedKey) MarshalJSON() ([]byte, error) { return []byte(k), nil }
+
+// UnmarshalJSON packs anew, since Postgres has its own order and spacing.
+func (k *packedKey) UnmarshalJSON(text []byte) error {
+	*k = pack(packedKey(text).values())
+	return nil
+}
+
+// packLoosely survives a spreadsheet, which opens a CSV file's 02134 as 2134, and true as TRUE.
+func packLoosely(key client.KeyValues) packedKey {
 	loose := client.KeyValues{}
 	for name, value := range key {
 		if value != "" {
 			loose[name] = strings.TrimLeft(strings.ToUpper(value), "0")
 		}
 	}
-	return keyText(loose)
+	return pack(loose)
 }
 
 func checkKey(value string) error {
@@ -45,20 +60,23 @@ func checkKey(value string) error {
 	return nil
 }
 
+// notIssued is the place of identifiers that a template does not have.
+const notIssued = -1
+
 // keyIndex finds the issued row that a row's identifiers belong to.
 type keyIndex struct {
-	keys  []client.KeyValues
-	texts []string
-	// places leads from a [looseText] to a place in keys.
-	places map[string]int
+	keys []packedKey
+	// places leads from what [packLoosely] gives to a place in keys.
+	places map[packedKey]int
 	// openSets are the sets of identifiers that some key leaves to the recipient, the empty set first.
 	openSets [][]string
 }
 
-func newKeyIndex(keys []client.KeyValues) *keyIndex {
-	index := &keyIndex{keys: keys, places: map[string]int{}, openSets: [][]string{nil}}
-	for i, key := range keys {
-		index.texts, index.places[looseText(key)] = append(index.texts, keyText(key)), i
+func newKeyIndex(keys []packedKey) *keyIndex {
+	index := &keyIndex{keys: keys, places: make(map[packedKey]int, len(keys)), openSets: [][]string{nil}}
+	for i, packed := range keys {
+		key := packed.values()
+		index.places[packLoosely(key)] = i
 		open := slices.DeleteFunc(slices.Sorted(maps.Keys(key)), func(name string) bool { return key[name] != "" })
 		if !slices.ContainsFunc(index.openSets, func(known []string) bool { return slices.Equal(known, open) }) {
 			index.openSets = append(index.openSets, open)
@@ -67,20 +85,23 @@ func newKeyIndex(keys []client.KeyValues) *keyIndex {
 	return index
 }
 
-// find returns the identifiers spelled as they were issued, and the issued row's [keyText], which is empty if there is none.
-func (x *keyIndex) find(given client.KeyValues) (key client.KeyValues, issued string) {
+// find returns the identifiers spelled as they were issued, and their place in keys.
+func (x *keyIndex) find(given client.KeyValues) (key packedKey, issued int) {
 	for _, open := range x.openSets {
 		closed := maps.Clone(given)
 		for _, name := range open {
 			closed[name] = ""
 		}
-		if i, found := x.places[looseText(closed)]; found {
-			key = maps.Clone(x.keys[i])
+		i, found := x.places[packLoosely(closed)]
+		if found && len(open) == 0 {
+			return x.keys[i], i
+		} else if found {
+			supplied := x.keys[i].values()
 			for _, name := range open {
-				key[name] = given[name]
+				supplied[name] = given[name]
 			}
-			return key, x.texts[i]
+			return pack(supplied), i
 		}
 	}
-	return given, ""
+	return pack(given), notIssued
 }

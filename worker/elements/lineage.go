@@ -49,19 +49,24 @@ func readDelivery(ctx context.Context, db querier, name string) (*builtDelivery,
 
 // checkStale sets Stale if a build would now draw on other answers.
 func (d *builtDelivery) checkStale(ctx context.Context, db querier) error {
+	standing, err := d.standingSegments(ctx, db)
+	d.Stale = !slices.Equal(standing, d.segments)
+	return err
+}
+
+// standingSegments are those that a build would draw on now.
+func (d *builtDelivery) standingSegments(ctx context.Context, db querier) (standing []int64, err error) {
 	var elements []string
 	for _, c := range d.Columns {
 		elements = append(elements, c.Name)
 	}
 	answers, err := answersFor(ctx, db, d.definition, elements)
-	var standing []int64
 	for _, a := range answers {
 		if from, _ := d.definition.place(a); from.target >= 0 && a.Segment != nil && a.Segment.State != client.SegmentDropped {
 			standing = append(standing, a.Segment.ID)
 		}
 	}
-	d.Stale = !slices.Equal(standing, d.segments)
-	return err
+	return standing, err
 }
 
 // Deliveries lists the deliveries, without their columns.

@@ -50,12 +50,24 @@ type pivot struct {
 
 // run prepares the temporary tables and checks them, and returns the query for the rows.
 func (p *pivot) run(ctx context.Context, columns []column) (string, error) {
+	columns = columns[:len(p.elements)]
 	var definitions []string
-	for _, c := range columns[:len(p.elements)] {
+	for _, c := range columns {
 		definitions = append(definitions, quote(c.Name)+" "+c.Type)
 	}
 	p.Columns = strings.Join(definitions, ", ")
-	for _, step := range []func(context.Context) error{p.pickElements, p.pickSources, p.findKeys, p.placeKeys, p.refuseClashes} {
+	if err := p.pickElements(ctx); err != nil {
+		return "", err
+	}
+	if err := p.pickSources(ctx); err != nil {
+		return "", err
+	}
+	if p.likelyDirect() {
+		if rows, err := p.direct(ctx, columns); rows != "" || err != nil {
+			return rows, err
+		}
+	}
+	for _, step := range []func(context.Context) error{p.findKeys, p.placeKeys, p.refuseClashes} {
 		if err := step(ctx); err != nil {
 			return "", err
 		}

@@ -150,7 +150,7 @@ func (r requestDefinition) store(ctx context.Context, conn *pgx.Conn, asked peri
 }
 
 func (r requestDefinition) templateFor(recipient recipientDefinition, all catalog, asked period, found *problems) *template {
-	t := &template{request: r.Name, recipient: recipient.Name, keys: map[string][]client.KeyValues{}}
+	t := &template{request: r.Name, recipient: recipient.Name, keys: map[string][]packedKey{}}
 	wanted := recipient.Elements
 	if wanted == nil {
 		wanted = r.Elements
@@ -177,13 +177,13 @@ func (r requestDefinition) templateFor(recipient recipientDefinition, all catalo
 var errManyRows = fmt.Errorf("a template has at most %d rows", maxTemplateRows)
 
 // keysFor lists each combination of the element's identifiers once. An open identifier is left empty.
-func (r requestDefinition) keysFor(recipient recipientDefinition, element client.Element) ([]client.KeyValues, error) {
+func (r requestDefinition) keysFor(recipient recipientDefinition, element client.Element) ([]packedKey, error) {
 	blocks := recipient.Identifiers
 	if len(blocks) == 0 {
 		blocks = []keyChoices{nil}
 	}
-	var keys []client.KeyValues
-	seen := map[string]client.KeyValues{}
+	var keys []packedKey
+	seen := map[packedKey]packedKey{}
 	for _, own := range blocks {
 		choices := keyChoices{recipientIdentifier: {recipient.Name}}
 		maps.Copy(choices, r.Identifiers)
@@ -193,11 +193,11 @@ func (r requestDefinition) keysFor(recipient recipientDefinition, element client
 			return nil, err
 		}
 		for _, key := range combinations {
-			text := looseText(key)
-			if twin, known := seen[text]; !known {
-				seen[text], keys = key, append(keys, key)
-			} else if !maps.Equal(twin, key) {
-				return nil, fmt.Errorf("%s and %s differ only in case or leading zeros, which a spreadsheet can lose", twin, key)
+			packed, loose := pack(key), packLoosely(key)
+			if twin, known := seen[loose]; !known {
+				seen[loose], keys = packed, append(keys, packed)
+			} else if twin != packed {
+				return nil, fmt.Errorf("%s and %s differ only in case or leading zeros, which a spreadsheet can lose", twin.values(), key)
 			}
 		}
 		if len(keys) > maxTemplateRows {

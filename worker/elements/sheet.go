@@ -23,31 +23,33 @@ type sheet struct {
 	asked      map[string]*question
 	cells      []cell
 	size       int
-	// filled is the index in cells of each answer so far, and answered the issued rows that have one.
-	filled   map[[2]string]int
-	answered map[[2]string]bool
-	// blankAt is where an issued row was left blank.
-	blankAt map[[2]string]cell
 }
 
 // question is an element as one template asks it.
 type question struct {
 	client.Element
-	rule mapping.Checker
-	keys *keyIndex
+	rule    mapping.Checker
+	keys    *keyIndex
+	percent bool
+	// answered marks the issued keys that have an answer, and blankAt is where one that is required was left blank.
+	answered []bool
+	blankAt  map[int]cell
+	// filled is the index in the sheet's cells of each answer so far.
+	filled map[packedKey]int
 }
 
 // cell is an answer, or if it has a problem a reject.
 type cell struct {
-	line                                int
-	place, element, key, value, problem string
-	version                             int
+	line                           int
+	place, element, value, problem string
+	key                            packedKey
+	version                        int
 }
 
 func newSheet(issued *template, reader *tabular.Reader, parsers parsers) (*sheet, error) {
 	s := &sheet{
 		template: issued, keyColumns: issued.identifiers(), reader: reader, parsers: parsers, columns: map[string]int{}, asked: map[string]*question{},
-		filled: map[[2]string]int{}, answered: map[[2]string]bool{}, blankAt: map[[2]string]cell{},
+		cells: make([]cell, 0, issued.rows),
 	}
 	for _, name := range append([]string{"element", "value", "unit", "template"}, s.keyColumns...) {
 		if s.columns[name] = reader.Index(name); s.columns[name] < 0 {
@@ -64,7 +66,10 @@ func newSheet(issued *template, reader *tabular.Reader, parsers parsers) (*sheet
 		if err != nil {
 			return nil, err
 		}
-		s.asked[element.Name] = &question{element, rule, indexes[group]}
+		s.asked[element.Name] = &question{
+			Element: element, rule: rule, keys: indexes[group], percent: inPercent(element),
+			answered: make([]bool, len(issued.keys[group])), blankAt: map[int]cell{}, filled: map[packedKey]int{},
+		}
 	}
 	return s, nil
 }
@@ -98,26 +103,33 @@ func (s *sheet) take(record *tabular.Record) error {
 		given[name] = text(name)
 	}
 	key, issued := asked.keys.find(given)
-	next.key = keyText(key)
-	row := [2]string{asked.Name, issued}
-	value, blank, err := s.parsers[asked.Type].Append(nil, record.Fields[s.columns["value"]])
+	next.key = key
+	field := record.Fields[s.columns["value"]]
+	if asked.percent {
+		field = withoutPercentSign(field)
+	}
+	value, blank, err := s.parsers[asked.Type].Append(nil, field)
 	if _, ambiguous := errors.AsType[*tabular.AmbiguousError](err); ambiguous {
 		return client.Invalid("%s: %v", next.place, err)
 	}
 	if unit := text("unit"); unit != "" && !strings.EqualFold(unit, asked.Unit) {
-		s.answered[row] = true
+		if issued != notIssued {
+			asked.answered[issued] = true
+		}
 		return reject("unit", "was changed: the value must be given in %s", cmp.Or(asked.Unit, "no unit"))
 	}
 	if blank || err == nil && strings.TrimSpace(string(value)) == "" {
-		s.blankAt[row] = next
+		if asked.Required {
+			asked.blankAt[issued] = next
+		}
 		return nil
 	}
-	if issued == "" {
+	if issued == notIssued {
 		return reject(asked.Identifiers[0], "%s was not asked for with these identifiers", asked.Name)
 	}
-	s.answered[row] = true
+	asked.answered[issued] = true
 	for _, name := range asked.Identifiers {
-		if err := checkKey(key[name]); err != nil {
+		if err := checkKey(given[name]); err != nil {
 			return reject(name, "%v", err)
 		}
 	}
@@ -126,6 +138,9 @@ func (s *sheet) take(record *tabular.Record) error {
 			return reject(name, "must stay blank: %s does not hang on %s", asked.Name, name)
 		}
 	}
+	if asked.percent {
+		err = cmp.Or(checkPercentCell(field), err)
+	}
 	if err == nil {
 		err = asked.rule.Check(value)
 	}
@@ -133,19 +148,18 @@ func (s *sheet) take(record *tabular.Record) error {
 	if next.value = string(value); err != nil {
 		next.problem = err.Error()
 	}
-	s.add(next)
+	s.add(asked, next)
 	return nil
 }
 
 // add rejects both of two answers to one question, since the order of the rows must not decide.
-func (s *sheet) add(next cell) {
-	id := [2]string{next.element, next.key}
-	if first, twice := s.filled[id]; twice {
+func (s *sheet) add(asked *question, next cell) {
+	if first, twice := asked.filled[next.key]; twice {
 		const problem = "answers the same element and identifiers as "
 		s.cells[first].problem = cmp.Or(s.cells[first].problem, problem+next.place)
 		next.problem = cmp.Or(next.problem, problem+s.cells[first].place)
 	} else {
-		s.filled[id] = len(s.cells)
+		asked.filled[next.key] = len(s.cells)
 	}
 	s.cells = append(s.cells, next)
 }
@@ -153,11 +167,11 @@ func (s *sheet) add(next cell) {
 // finish counts the issued rows that have no answer, and rejects those that are required.
 func (s *sheet) finish() (blank int) {
 	for _, element := range s.elements {
-		for _, key := range s.asked[element.Name].keys.texts {
-			row := [2]string{element.Name, key}
-			missing, wasBlank := s.blankAt[row]
+		asked := s.asked[element.Name]
+		for i, key := range asked.keys.keys {
+			missing, wasBlank := asked.blankAt[i]
 			switch {
-			case s.answered[row]:
+			case asked.answered[i]:
 			case !element.Required:
 				blank++
 			case wasBlank:

@@ -26,7 +26,7 @@ type template struct {
 	current                        bool
 	elements                       []client.Element
 	// keys are the rows of the elements of each [groupOf].
-	keys map[string][]client.KeyValues
+	keys map[string][]packedKey
 	rows int
 }
 
@@ -115,7 +115,8 @@ func (t *template) form() tabular.Form {
 	for _, element := range t.elements {
 		rule := cellRule(element)
 		section := tabular.FormSection{Rule: rule}
-		for _, key := range t.keys[groupOf(element)] {
+		for _, packed := range t.keys[groupOf(element)] {
+			key := packed.values()
 			row, hint := append(make([]string, 0, len(form.Columns)), element.Name, element.Description), rule.Hint
 			for _, name := range identifiers {
 				value, has := key[name]
@@ -144,6 +145,9 @@ func cellRule(e client.Element) tabular.CellRule {
 	case client.Text:
 		rule.Hint = "Text"
 	}
+	if inPercent(e) {
+		rule.Type, rule.Hint = "text", rule.Hint+" such as 5 or 5%"
+	}
 	for _, part := range [][2]string{
 		{", in ", e.Unit}, {", at least ", e.Min}, {", at most ", e.Max}, {", one of: ", strings.Join(e.In, ", ")}, {", matching ", e.Pattern},
 	} {
@@ -165,7 +169,6 @@ func instructionsFor(request client.ElementRequest, own string) []string {
 	}
 	return append(lines,
 		"Put each answer in the value column, in the unit that its row shows.",
-		"Where the unit is percent, enter 5 for five percent: a spreadsheet turns 5% into 0.05.",
 		"Leave a value blank if it is not known. Blank is not zero: enter 0 for none.",
 		"You may sort whole rows, and add columns with headings of your own. Leave the other cells as they are.",
 		"To correct an answer, send the whole sheet again: it replaces all of the earlier one.")

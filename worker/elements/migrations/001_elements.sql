@@ -78,7 +78,7 @@ CREATE TABLE element_deliveries (
     segments bigint[] NOT NULL
 );
 
--- Where each key went, as the dictionaries were when the delivery was built.
+-- Where each key went, as the dictionaries were when the delivery was built. One with no dictionary has no rows here.
 CREATE TABLE element_delivery_keys (
     delivery    text NOT NULL,
     identifiers text COLLATE "C" NOT NULL,

@@ -2,14 +2,14 @@
 -- $2 are its segments, and $5 the period that each went into.
 SELECT json_build_object(
     'element', element, 'version', version, 'period', r.period, 'identifiers', identifiers::json, 'value', value, 'unit', definition->>'unit',
-    'superseded', element = ANY ($6) AND r.ends < max(r.ends) OVER (PARTITION BY element, entity, used.period),
+    'superseded', element = ANY ($6) AND r.ends < max(r.ends) OVER (PARTITION BY element, coalesce(entity::text, v.identifiers), used.period),
     'recipient', recipient, 'file', file, 'cell', cell, 'collected_at', collected_at)
 FROM unnest($2::bigint[], $5::text[]) AS used (segment, period)
 JOIN element_segments s ON s.id = used.segment
 JOIN element_requests r ON r.name = s.request
 JOIN element_values v USING (segment)
-JOIN element_delivery_keys k USING (identifiers)
+LEFT JOIN (SELECT * FROM element_delivery_keys WHERE delivery = $1) AS k USING (identifiers)
 JOIN (SELECT name AS element, version, definition FROM element_versions) AS versions USING (element, version)
-WHERE v.segment = ANY ($2) AND element = ANY ($3) AND delivery = $1 AND target @> $4
+WHERE v.segment = ANY ($2) AND element = ANY ($3) AND coalesce(target, identifiers::jsonb) @> $4
 ORDER BY element, identifiers, r.ends
 LIMIT $7

@@ -1,0 +1,34 @@
+package elements
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
+)
+
+var percentUnit = regexp.MustCompile(`(?i)%|\bper ?cent|\bpct\b`)
+
+// inPercent marks the elements whose cells are issued as text, since a number cell holds 0.05 where 5% was typed.
+func inPercent(e client.Element) bool {
+	return (e.Type == client.Number || e.Type == client.Integer) && percentUnit.MatchString(e.Unit)
+}
+
+func withoutPercentSign(field tabular.Field) tabular.Field {
+	if number, signed := bytes.CutSuffix(bytes.TrimSpace(field.Text), []byte("%")); signed && len(number) > 0 {
+		field.Text = number
+	}
+	return field
+}
+
+var errUnclearPercent = errors.New("is unclear, since a spreadsheet holds 5% as 0.05: format the cell as text and type it again, or save the sheet as CSV")
+
+// checkPercentCell refuses a number cell, which may hold either the percentage or a hundredth of it.
+func checkPercentCell(field tabular.Field) error {
+	if field.Kind == tabular.Native && string(field.Text) != "0" {
+		return errUnclearPercent
+	}
+	return nil
+}
