@@ -105,10 +105,11 @@ func (s *search) fingerprint(on selection) (string, error) {
 	var rows fingerprint
 	s.queueRewind(on.sql())
 	err := s.play(s.statements, &output{sink: &rows, limits: s.run.sandbox.limits}, nil)
+	var ending string
 	if failure := raisedByPostgres(err); failure != nil {
-		return fmt.Sprint(rows.sum, failure.Message), nil
+		ending, err = failure.Message, nil
 	}
-	return fmt.Sprint(rows.sum), err
+	return fmt.Sprint(rows.sum, ending), err
 }
 
 // holdsOffendingValue looks, in the columns that the pattern names, for a zero

@@ -27,9 +27,10 @@ func TestThirtyCarriersWithOneOffline(t *testing.T) {
 	for i := range 30 {
 		c := joinBroker(t, broker.URL(), fmt.Sprintf("c%02d", i), gatesOpen, func(config *worker.Config) {
 			config.Ledger.Connections, config.Calls.Concurrency = 1, 1
-			if config.Org == "c01" {
+			switch config.Org {
+			case "c01":
 				config.Policy.Rules[0].Gates = []messages.Action{messages.ActionApprove, messages.ActionSend}
-			} else if config.Org == "c02" {
+			case "c02":
 				config.Policy.MinCell = calls.MinCell{Size: 2, Action: calls.CellSuppress}
 			}
 		})
@@ -74,7 +75,7 @@ func TestCombineRefusesWhatCannotBeAdded(t *testing.T) {
 		_, err := a.node.Combine(t.Context(), get(a.node.Recipients(t.Context(), id))(t), time.Second)
 		return fmt.Sprint(err)
 	}
-	contains(t, combine("mixed", additiveCall("mixed", byState), version(additiveCall("mixed", byState), 2)), "mixed versions")
+	contains(t, combine("mixed", additiveCall("mixed", byState), secondVersion(additiveCall("mixed", byState))), "mixed versions")
 	contains(t, combine("plain", newCall("plain", byState), newCall("plain", byState)), "no additive column")
 	const nan = `SELECT 'ND' AS state, 1 AS n, 'NaN'::numeric AS premium`
 	contains(t, combine("nan", additiveCall("nan", nan), additiveCall("nan", nan)), `cannot add "NaN"`)

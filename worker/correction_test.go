@@ -35,7 +35,7 @@ func TestOpenGatesDoNotRunWhatIsAlreadyCancelledOrReplaced(t *testing.T) {
 	c.serveRoster()
 	c.publish(newCall("pulled", "SELECT 1"))
 	c.publish(newCall("replaced", "SELECT 1"))
-	c.publish(version(newCall("replaced", "SELECT 2"), 2))
+	c.publish(secondVersion(newCall("replaced", "SELECT 2")))
 	must(t, c.node.Cancel(t.Context(), c.published("pulled")))
 	get(c.api.Refresh(t.Context()))(t)
 	c.awaitEvents("pulled", "offered cancelled")
@@ -71,7 +71,7 @@ func TestACorrectionCanAlwaysBeTriedAgain(t *testing.T) {
 func TestCloseWaitsForEveryVersion(t *testing.T) {
 	c := newCarrier(t)
 	c.deliver(newCall("c", "SELECT 1"))
-	c.publish(version(newCall("c", "SELECT 2"), 2))
+	c.publish(secondVersion(newCall("c", "SELECT 2")))
 	c.await("c", messages.StateOffered)
 	get(c.decide("c", messages.ActionDecline, client.Decision{Reason: "no"}))(t)
 	c.awaitEvents("c", "offered approved running held sent received offered declined")
@@ -93,7 +93,7 @@ func TestPolicyDoesNotSendAgainWhatWasWithheld(t *testing.T) {
 	c.publish(newCall("c", "SELECT 1"))
 	c.pass("c", messages.StateOffered, messages.ActionApprove)
 	c.pass("c", messages.StateSent, messages.ActionWithhold)
-	c.publish(version(newCall("c", "SELECT 1"), 2))
+	c.publish(secondVersion(newCall("c", "SELECT 1")))
 	c.awaitIntake()
 	equal(t, "version 2", get(c.api.Call(t.Context(), "c", 2))(t).State, messages.StateOffered)
 }

@@ -23,8 +23,8 @@ func (c *carrier) decide(id string, action messages.Action, decision client.Deci
 	return c.api.Decide(c.t.Context(), id, action, decision)
 }
 
-func version(call *messages.Call, number int) *messages.Call {
-	call.Version = number
+func secondVersion(call *messages.Call) *messages.Call {
+	call.Version = 2
 	return call
 }
 
@@ -62,7 +62,7 @@ func TestWholeConversationIsTheSamePushedOrPulled(t *testing.T) {
 			_, err := c.decide("c", messages.ActionApprove, client.Decision{})
 			refused(t, err, http.StatusConflict, "is draft", "decline, like, unlike, consent")
 
-			c.publish(version(newCall("c", `SELECT sum(premium_amount) AS premium FROM personal_auto_policy`), 2))
+			c.publish(secondVersion(newCall("c", `SELECT sum(premium_amount) AS premium FROM personal_auto_policy`)))
 			exchange()
 			equal(t, "consent carries over", c.pass("c", messages.StateOffered, messages.ActionApprove).Consented, true)
 			c.pass("c", messages.StateHeld, messages.ActionSend)
@@ -118,7 +118,7 @@ func TestDecisionsBindToWhatWasShown(t *testing.T) {
 	c.publish(newCall("c", "SELECT 1 AS v"))
 	first := c.pass("c", messages.StateOffered, messages.ActionApprove)
 	c.await("c", messages.StateHeld)
-	c.publish(version(newCall("c", "SELECT clock_timestamp() AS v"), 2))
+	c.publish(secondVersion(newCall("c", "SELECT clock_timestamp() AS v")))
 	offered := c.await("c", messages.StateOffered)
 	contains(t, offered.Precedent.Diff, "-SELECT 1 AS v", "+SELECT clock_timestamp() AS v")
 	equal(t, "pages of the superseded version", c.count(`SELECT count(*) FROM datacall.parts`), 0)
@@ -201,7 +201,7 @@ func TestWhatEndsACallStopsItsQuery(t *testing.T) {
 	c.publish(newCall("replaced", stubborn))
 	c.await("replaced", messages.StateRunning)
 	c.awaitSleepers(1)
-	c.publish(version(newCall("replaced", "SELECT 1"), 2))
+	c.publish(secondVersion(newCall("replaced", "SELECT 1")))
 	c.awaitEvents("replaced", "offered approved running offered superseded approved running held sent")
 	c.awaitSleepers(0)
 	contains(t, fmt.Sprint(c.node.Cancel(t.Context(), c.published("replaced"))), "cannot cancel a call that is sent")
