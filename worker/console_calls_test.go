@@ -172,4 +172,6 @@ func TestConsoleInboxIsByDeadline(t *testing.T) {
 	v.open("/console/?state=offered").is(http.StatusOK, "other", "Review the SQL").lacks("c51<")
 	v.open("/console/calls?state=declined").is(http.StatusOK, "c52")
 	v.press(first, "refresh").is(http.StatusServiceUnavailable, "nothing answers for the node")
+	c.serveRoster()
+	v.press(first, "refresh").is(http.StatusOK, "outstanding calls", "You had everything already")
 }

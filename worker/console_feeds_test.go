@@ -57,6 +57,11 @@ func TestConsoleDecidesAHeldRun(t *testing.T) {
 
 	feed := reviewer.follow(reviewer.open("/console/feeds"), "offices").is(http.StatusOK, "Run 4, applied: 4 read: 2 applied, 1 unchanged, 0 filtered, 1 rejected")
 	equal(t, "bars of runs that are not in the tables", strings.Count(feed.html, `<g class="faded">`), 2)
+	if _, err := c.api.RunFeed(t.Context(), "offices", client.Upload{Name: "headless.csv", Body: strings.NewReader("7,Linton\n")}, client.FeedRun{}); err == nil {
+		t.Fatal("a file with no header was loaded")
+	}
+	contains(t, reviewer.open("/console/loads/5").is(http.StatusOK, "It failed").html, `class="notice bad prose"`)
+	viewer.open("/console/loads/5").is(http.StatusOK, "It failed").lacks("Linton", `class="notice bad prose"`)
 	for _, missing := range []string{"loads/99", "loads/x", "feeds/none", "templates/none"} {
 		reviewer.open("/console/" + missing).is(http.StatusNotFound)
 	}
