@@ -56,12 +56,14 @@ func (c *completeCommand) Run(command *kong.Context) error {
 	if flag, value, joined := strings.Cut(c.Word, "="); joined {
 		prefix, c.Word, c.Before = flag+"=", value, append(c.Before, flag)
 	}
+	var lines strings.Builder
 	for _, candidate := range c.candidates(command.Model.Node) {
 		if candidate != "" && strings.HasPrefix(candidate, c.Word) {
-			fmt.Println(prefix + candidate)
+			lines.WriteString(prefix + candidate + "\n")
 		}
 	}
-	return nil
+	_, err := fmt.Print(lines.String())
+	return err
 }
 
 func (c *completeCommand) candidates(command *kong.Node) (candidates []string) {
