@@ -10,6 +10,8 @@ import (
 	"net/textproto"
 	"net/url"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
@@ -20,6 +22,14 @@ import (
 type Selection struct {
 	Table string `path:"table" pattern:"^[^\\x00]+$"`
 	Where string `query:"where" doc:"A CQL query; cql.allRecords=1 selects every record"`
+}
+
+// Resolve refuses a second query, since only the first would be read and a delete would take too much.
+func (*Selection) Resolve(ctx huma.Context) []error {
+	if address := ctx.URL(); len(address.Query()["where"]) > 1 {
+		return []error{&huma.ErrorDetail{Location: "query.where", Message: "give one query: join clauses with and"}}
+	}
+	return nil
 }
 
 // AddRecords serves reads, deletes and snapshots.
