@@ -105,8 +105,8 @@ func (p *pivot) pickSources(ctx context.Context) error {
 	}
 	// As constants, these let the planner pass over the other periods' partitions.
 	p.Segments = fmt.Sprintf("v.period = ANY ('{%s}') AND v.segment = ANY ('{%s}')", strings.Join(spans, ","), strings.Join(idTexts, ","))
-	return p.temporary(ctx, "sources", `SELECT * FROM unnest($1::bigint[], $2::date[], $3::date[], $4::text[], $5::date[], $6::date[])
-		AS sources (segment, starts, ends, period, period_start, period_end)`, ids, starts, ends, labels, periodStarts, periodEnds)
+	return p.temporary(ctx, "sources", `SELECT * FROM unnest($1::bigint[], $2::date[], $3::date[], $4::text[], $5::date[], $6::date[], $7::text[])
+		AS sources (segment, starts, ends, period, period_start, period_end, span)`, ids, starts, ends, labels, periodStarts, periodEnds, spans)
 }
 
 func (p *pivot) findKeys(ctx context.Context) error {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/worker/client"
 )
 
 // maxDirectElements is about where an aggregate for each column stops being the faster way, and is as many arguments as a function takes.
@@ -32,13 +34,16 @@ func (p *pivot) direct(ctx context.Context, columns []column) (string, error) {
 	for _, key := range p.By {
 		selected = append(selected, fmt.Sprintf(`"#identifiers"::json->>%s AS %s`, literal(key), quote(key)))
 	}
+	rescaled := false
 	for _, c := range columns {
+		rescaled = rescaled || slices.ContainsFunc(c.Versions, func(v client.Element) bool { return scaleOf(v) != scaleOf(p.catalog.latest(c.Name)) })
 		names, selected = append(names, quote(c.Name)), append(selected, quote(c.Name)+"::"+c.Type)
 	}
 	if _, err := p.conn.Exec(ctx, render("direct.sql", struct {
 		Elements []string
 		Segments string
-	}{p.elements, p.Segments})); err != nil {
+		Rescaled bool
+	}{p.elements, p.Segments, rescaled})); err != nil {
 		return "", err
 	}
 	var crowded bool
@@ -48,5 +53,5 @@ func (p *pivot) direct(ctx context.Context, columns []column) (string, error) {
 		return "", err
 	}
 	return `SELECT period, period_start, period_end, ` + strings.Join(selected, ", ") + ` FROM pg_temp.direct
-		JOIN (SELECT DISTINCT period, period_start, period_end FROM pg_temp.sources) AS periods USING (period_start)`, nil
+		JOIN (SELECT DISTINCT span AS "#span", period, period_start, period_end FROM pg_temp.sources) AS periods USING ("#span")`, nil
 }

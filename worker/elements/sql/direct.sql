@@ -1,11 +1,12 @@
--- A row for each set of identifiers in each period, with how many values went into it.
+-- A row for each set of identifiers in each period that was asked, with how many values went into it.
 -- Postgres expects few rows and would sort them, which is slow for keys that all start alike.
 SET LOCAL enable_sort = off;
 CREATE TEMP TABLE direct ON COMMIT DROP AS
-SELECT period_start, identifiers AS "#identifiers", count(*) AS "#values"
+SELECT period AS "#span", identifiers AS "#identifiers", count(*) AS "#values"
 {{- range .Elements}}, min(value) FILTER (WHERE element = {{literal .}}) AS {{quote .}}{{end}}
-FROM (SELECT period_start, identifiers, element, {{template "value_in_unit"}}
-      FROM element_values v JOIN pg_temp.picked e USING (element, version) JOIN pg_temp.sources USING (segment)
-      WHERE {{.Segments}}) AS cells
-GROUP BY period_start, identifiers;
+FROM (SELECT period, identifiers, element,
+      {{- if .Rescaled}} {{template "value_in_unit"}} FROM element_values v JOIN pg_temp.picked e USING (element, version) WHERE
+      {{- else}} value FROM element_values v WHERE element IN ({{range $i, $name := .Elements}}{{if $i}}, {{end}}{{literal $name}}{{end}}) AND
+      {{- end}} {{.Segments}}) AS cells
+GROUP BY identifiers, period;
 SET LOCAL enable_sort TO DEFAULT
