@@ -84,8 +84,8 @@ rows:
       exposure:
         sql: coalesce(exposure, CASE WHEN transaction_code = '8' OR coverage_code = '9' THEN 0 END)
         overpunch: true
-      effective_date: {date_format: YYYYMMDD, nulls: ["00000000"]}
-      expiration_date: {date_format: YYYYMMDD, nulls: ["00000000"]}
+      effective_date: {nulls: ["00000000"]}
+      expiration_date: {nulls: ["00000000"]}
   - table: personal_auto_claim
     type: loss
     fields:

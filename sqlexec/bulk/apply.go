@@ -111,6 +111,7 @@ func (t *target) generates() bool {
 
 func (w *Written) count() {
 	var records []string
+	var rowCount int64
 	for _, t := range w.targets {
 		counts := value[[]int64](&w.session, `SELECT ARRAY[count(*) FILTER (WHERE NOT "#known"), count(*) FILTER (WHERE "#known"),
 			count(*) FILTER (WHERE NOT "#differs")] FROM %s AS s`, w.distinct(t, "true"))
@@ -121,11 +122,11 @@ func (w *Written) count() {
 		if t.result.Updated > t.result.Rewritten {
 			w.recordUpdates(t)
 		}
+		rowCount += counts[0] + counts[1]
 		records = append(records, `SELECT "#n" FROM `+w.standing(t.changes)+` AS s`)
 	}
-	counted := "*"
-	if w.spool.marks&manyRowed != 0 {
-		counted = `DISTINCT "#n"`
+	if w.spool.marks&manyRowed != 0 || slices.ContainsFunc(w.targets, func(t *target) bool { return t.Shared }) {
+		rowCount = value[int64](&w.session, `SELECT count(*) FROM (SELECT DISTINCT * FROM (%s) AS s) AS s`, strings.Join(records, " UNION ALL "))
 	}
-	w.Applied += value[int64](&w.session, `SELECT count(%s) FROM (%s) AS s`, counted, strings.Join(records, " UNION ALL "))
+	w.Applied += rowCount
 }

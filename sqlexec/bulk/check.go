@@ -15,7 +15,7 @@ func (w *Written) checkRows(t *target) {
 	for _, name := range t.Key {
 		// A key that the table generates may be blank, unless rows are to be found by it.
 		generated := t.Table.Column(name).fillsBlank() && t.Mode != Update && t.journal == nil
-		if t.Mode != Insert && !generated {
+		if (t.Mode != Insert || t.journal != nil) && !generated && w.mayLackKey(t) {
 			w.refuse(t, []string{name}, literal("is blank, and is part of the key"), `%s AS s WHERE s.%s IS NULL`, w.standing(t.stage), ident(name))
 		}
 	}
@@ -28,7 +28,8 @@ func (w *Written) checkRows(t *target) {
 			}
 		}
 		for _, reference := range t.Table.References {
-			if containsAll(written, reference.Columns) && w.targetOf(reference.Parent) == nil {
+			looked := slices.ContainsFunc(t.Lookups, func(l Lookup) bool { return l.Table.SQL == reference.Parent && l.Column == reference.Columns[0] })
+			if !looked && containsAll(written, reference.Columns) && w.targetOf(reference.Parent) == nil {
 				w.cautiously(func() { w.refuseOrphans(t, t.stage, reference) })
 			}
 		}
@@ -40,6 +41,12 @@ func (w *Written) checkRows(t *target) {
 	if len(t.Key) > 0 && w.err == nil && (w.spool.marks&mayRepeat != 0 || !exact) {
 		w.refuseRepeats(t, t.stage, Unique{Columns: t.Key, Parts: each(t.Key, ident)})
 	}
+}
+
+// mayLackKey spares a scan where the source has seen every key. It has not seen one that a lookup gives, or that Postgres could not read.
+func (w *Written) mayLackKey(t *target) bool {
+	return w.err == nil && (w.spool.marks&blankKey != 0 || !containsAll(t.Columns, t.Key) ||
+		slices.ContainsFunc(t.Key, func(name string) bool { return !t.Table.Column(name).Parsed }))
 }
 
 // refuseConflicts rejects values that differ from the known ones. A blank then

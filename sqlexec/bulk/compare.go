@@ -17,7 +17,7 @@ import (
 // It compares with the rows themselves, so one that was changed by hand is put right.
 func (w *Written) compare(t *target) {
 	if t.Mode == Insert || t.empty {
-		t.changes = `(SELECT *, false AS "#known", true AS "#differs", NULL::jsonb AS "#before", NULL::bigint AS "#prior" FROM ` + t.stage + `)`
+		t.changes = `(SELECT *, false AS "#known", true AS "#differs", NULL::jsonb AS "#before", NULL::bigint AS "#prior" FROM ` + t.stage + ` AS s)`
 	} else {
 		w.findChanges(t)
 	}
@@ -64,7 +64,7 @@ func (w *Written) findChanges(t *target) {
 	if t.Rewrite {
 		wanted = "true"
 	} else if t.Adopt {
-		wanted += fmt.Sprintf(" OR ROW(%s) IN (SELECT %s FROM %s EXCEPT SELECT %[2]s FROM %[4]s)", list("s.", t.Key), list("", t.Key), t.stage, t.Journal)
+		wanted += fmt.Sprintf(" OR ROW(%s) IN (SELECT %s FROM %s AS staged EXCEPT SELECT %[2]s FROM %[4]s)", list("s.", t.Key), list("", t.Key), t.stage, t.Journal)
 	}
 	changed := fmt.Sprintf(`SELECT s."#n", %s, t.ctid IS NOT NULL AS "#known", %s AS "#differs", %s AS "#before"
 		FROM %s AS s LEFT JOIN %s AS t ON %s WHERE %s`, joined(t.written(), ", ", func(name string) string { return incoming(name) + " AS " + ident(name) }),

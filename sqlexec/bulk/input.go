@@ -3,6 +3,7 @@ package bulk
 import (
 	"context"
 	"encoding/binary"
+	"encoding/hex"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -24,14 +25,32 @@ type Source func(ctx context.Context, in *Input) error
 // Input takes records: first each one's rows, and then its verdict. It does not
 // hold on to the slices that it is given.
 type Input struct {
-	ctx   context.Context
-	spool *spool
-	// keys and blanks have, for each target, the places of its key and of the columns that fill a blank.
-	keys, blanks [][]int
-	seen         *keyFilter
+	ctx    context.Context
+	spool  *spool
+	shapes []shape
 
-	block, rows, key []byte
-	marks            marks
+	block, rows, scratch []byte
+	marks                marks
+	// keys are those of the block's rows, and unsent the lookup values that the record at hand is the first to have.
+	keys   []blockKey
+	unsent []xxh3.Uint128
+	seen   *keyFilter
+	sent   *valueCache
+}
+
+// shape has places among the values of a target's row.
+type shape struct {
+	// own is the number of its own columns, and blanks are those that fill a blank.
+	own         int
+	key, blanks []int
+	// lookups has each one's number of values.
+	lookups []int
+}
+
+// blockKey is the hash of a key, and the place of its record's marks in the block.
+type blockKey struct {
+	hash  xxh3.Uint128
+	marks int
 }
 
 // blockBytes is the size at which records are passed on.
@@ -40,16 +59,18 @@ const blockBytes = 256 << 10
 func newInput(ctx context.Context, plan *Plan, spool *spool) *Input {
 	in := &Input{ctx: ctx, spool: spool}
 	for _, target := range plan.Targets {
-		var key, blanks []int
+		s := shape{own: len(target.Columns), lookups: each(target.Lookups, func(l Lookup) int { return len(l.Columns) })}
 		for i, name := range target.Columns {
 			if slices.Contains(target.Key, name) {
-				key = append(key, i)
+				s.key = append(s.key, i)
 			}
 			if target.Table.Column(name).fillsBlank() {
-				blanks = append(blanks, i)
+				s.blanks = append(s.blanks, i)
 			}
 		}
-		in.keys, in.blanks = append(in.keys, key), append(in.blanks, blanks)
+		if in.shapes = append(in.shapes, s); len(s.lookups) > 0 && in.sent == nil {
+			in.sent = new(valueCache)
+		}
 	}
 	return in
 }
@@ -57,46 +78,68 @@ func newInput(ctx context.Context, plan *Plan, spool *spool) *Input {
 // Row adds a row to the record at hand. Its values follow the target's Columns
 // and then those of its Lookups, each as a tabular.Parser gives it, or nil for null.
 func (in *Input) Row(target int, values [][]byte) {
+	s := &in.shapes[target]
 	if len(in.rows) > 0 {
 		in.marks |= manyRowed
 	}
-	in.rows = binary.AppendUvarint(in.rows, uint64(target))
-	start := len(in.rows) + 4
-	in.rows = append(in.rows, 0, 0, 0, 0)
-	for _, value := range values {
-		in.rows = append(appendCopyText(in.rows, value), '\t')
+	in.rows = append(binary.AppendUvarint(in.rows, uint64(target)), 0, 0, 0, 0)
+	start := len(in.rows)
+	in.rows = appendCopyFields(in.rows, values[:s.own])
+	for i, rest := 0, values[s.own:]; i < len(s.lookups); i, rest = i+1, rest[s.lookups[i]:] {
+		in.appendLookup(uint64(target<<16|i), rest[:s.lookups[i]])
 	}
 	in.rows[len(in.rows)-1] = '\n'
 	binary.LittleEndian.PutUint32(in.rows[start-4:], uint32(len(in.rows)-start))
 
-	for _, place := range in.blanks[target] {
+	for _, place := range s.blanks {
 		if values[place] == nil {
 			in.marks |= hasBlank
 		}
 	}
-	if len(in.keys[target]) == 0 {
+	if len(s.key) == 0 {
 		return
 	}
-	in.key = in.key[:0]
-	for _, place := range in.keys[target] {
-		in.key = append(append(in.key, values[place]...), 0)
+	in.scratch = in.scratch[:0]
+	for _, place := range s.key {
+		if in.scratch = append(append(in.scratch, values[place]...), 0); values[place] == nil {
+			in.marks |= blankKey
+		}
 	}
-	if in.seen == nil {
-		in.seen = new(keyFilter)
+	in.keys = append(in.keys, blockKey{xxh3.Hash128Seed(in.scratch, uint64(target)), len(in.block)})
+}
+
+// appendLookup writes a lookup's hash, which is null if all its values are, and
+// then the values, as nulls if an accepted record is known to have had them.
+func (in *Input) appendLookup(seed uint64, values [][]byte) {
+	if !slices.ContainsFunc(values, func(value []byte) bool { return value != nil }) {
+		in.rows = appendCopyFields(append(in.rows, copyNull...), values)
+		return
 	}
-	if in.seen.add(xxh3.Hash128Seed(in.key, uint64(target))) {
-		in.marks |= mayRepeat
+	in.scratch = appendCopyFields(in.scratch[:0], values)
+	hash := xxh3.Hash128Seed(in.scratch, seed)
+	digits := hash.Bytes()
+	if in.rows = append(hex.AppendEncode(in.rows, digits[:]), '\t'); *in.sent.slot(hash) != hash {
+		in.rows, in.unsent = append(in.rows, in.scratch...), append(in.unsent, hash)
+		return
+	}
+	for range values {
+		in.rows = append(in.rows, copyNull...)
 	}
 }
 
 // Accept ends a record. Its origin comes back if it is rejected later.
-func (in *Input) Accept(line int, origin []byte) error { return in.end(line, origin) }
+func (in *Input) Accept(line int, origin []byte) error {
+	for _, hash := range in.unsent {
+		*in.sent.slot(hash) = hash
+	}
+	return in.end(line, origin)
+}
 
 // Reject ends a record that is not to go in. Its rows serve only for their
 // keys, whose earlier versions stay. If it has none, or one lacks its key,
 // nothing is pruned, since any row could be its earlier version.
 func (in *Input) Reject(reject Reject) error {
-	in.marks = rejected
+	in.marks |= rejected
 	return in.end(reject.Line, reject.Origin, reject.Key, reject.Field, reject.Reason)
 }
 
@@ -106,14 +149,24 @@ func (in *Input) end(line int, origin []byte, texts ...string) error {
 	for _, text := range texts {
 		in.block = appendSized(in.block, []byte(text))
 	}
-	if in.rows, in.marks = in.rows[:0], 0; len(in.block) < blockBytes {
+	if in.rows, in.unsent, in.marks = in.rows[:0], in.unsent[:0], 0; len(in.block) < blockBytes {
 		return nil
 	}
 	return in.flush()
 }
 
 func (in *Input) flush() error {
+	if len(in.keys) > 0 && in.seen == nil {
+		in.seen = new(keyFilter)
+	}
+	// In one loop, the processor overlaps the filter's cache misses.
+	for _, key := range in.keys {
+		if in.seen.add(key.hash) {
+			in.block[key.marks] |= byte(mayRepeat)
+		}
+	}
 	block := in.block
+	in.keys = in.keys[:0]
 	in.block = in.block[:0]
 	return in.Replay(block)
 }
@@ -126,32 +179,24 @@ func (in *Input) Replay(block []byte) error {
 	return in.spool.add(block)
 }
 
+const copyNull = `\N` + "\t"
+
 var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
 
-// appendCopyText writes a value in COPY's text format.
-func appendCopyText(dst, value []byte) []byte {
-	if value == nil {
-		return append(dst, `\N`...)
-	}
-	start := 0
-	for i, c := range value {
-		if escape := copyEscapes[c]; escape != 0 {
-			dst, start = append(append(dst, value[start:i]...), '\\', escape), i+1
+// appendCopyFields writes values in COPY's text format, each followed by a tab.
+func appendCopyFields(dst []byte, values [][]byte) []byte {
+	for _, value := range values {
+		if value == nil {
+			dst = append(dst, copyNull...)
+			continue
 		}
+		start := 0
+		for i, c := range value {
+			if escape := copyEscapes[c]; escape != 0 {
+				dst, start = append(append(dst, value[start:i]...), '\\', escape), i+1
+			}
+		}
+		dst = append(append(dst, value[start:]...), '\t')
 	}
-	return append(dst, value[start:]...)
-}
-
-// keyFilter is a Bloom filter of fixed size, which touches one cache line a key.
-// It never misses a repeat, and its false alarms cost only time.
-type keyFilter [1 << 18][8]uint64
-
-func (f *keyFilter) add(hash xxh3.Uint128) (seen bool) {
-	line, missing := &f[hash.Hi%uint64(len(f))], uint64(0)
-	for i := range line {
-		bit := uint64(1) << (hash.Lo >> (8 * i) & 63)
-		missing |= bit &^ line[i]
-		line[i] |= bit
-	}
-	return missing == 0
+	return dst
 }

@@ -77,13 +77,14 @@ func (j *journal) entry(run string) string {
 	return entry
 }
 
-// index is made after the first rows are in, which is quicker than before.
-func (j *journal) index(s *session) {
+// index is made after the first rows are in, which is quicker than before. Without a key, rows are looked for only by run.
+func (j *journal) index(s *session, keyed bool) {
+	by := `USING brin ("#run")`
+	if keyed {
+		by = "(" + list("", j.columns) + ")"
+	}
 	if value[bool](s, `SELECT NOT EXISTS (SELECT FROM pg_index WHERE indrelid = %s::regclass)`, literal(string(j.name))) {
-		s.exec(`CREATE INDEX ON %s USING brin ("#run"); ANALYZE %[1]s`, j.name)
-		if !j.byContent {
-			s.exec(`CREATE INDEX ON %s (%s)`, j.name, list("", j.columns))
-		}
+		s.exec(`CREATE INDEX ON %s %s; ANALYZE %[1]s`, j.name, by)
 	}
 }
 

@@ -16,9 +16,18 @@ type lookup struct {
 	ids string
 }
 
-func lookupColumn(lookup, column int) string { return fmt.Sprintf("#lookup%d_%d", lookup, column) }
+// staged names the columns of a stage that hold the values of a target's lookup.
+func (l *Lookup) staged(index int) []string {
+	names := make([]string, len(l.Columns))
+	for i := range names {
+		names[i] = fmt.Sprint(lookupHash(index), "_", i)
+	}
+	return names
+}
 
-// resolveLookups replaces a stage with one that has ids in place of the lookups' values.
+func lookupHash(lookup int) string { return fmt.Sprint("#lookup", lookup) }
+
+// resolveLookups makes a stage into a query that has ids in place of the lookups' values.
 func (w *Written) resolveLookups(t *target) {
 	if len(t.Lookups) == 0 {
 		return
@@ -26,37 +35,42 @@ func (w *Written) resolveLookups(t *target) {
 	selected := append([]string{`s."#n"`}, each(t.Columns, func(name string) string { return "s." + ident(name) })...)
 	var joins []string
 	for i, planned := range t.Lookups {
-		l, alias := &lookup{Lookup: planned, target: t}, fmt.Sprint("l", i)
-		staged := make([]string, len(l.Columns))
-		for j := range staged {
-			staged[j] = lookupColumn(i, j)
+		l, hash := &lookup{Lookup: planned, target: t}, "s."+ident(lookupHash(i))
+		values, failed := w.insertValues(l, i)
+		found, _ := w.materialize("found", `SELECT "#hash", final_id::%s FROM %s AS v JOIN %s ON incoming_id = v.%s`, t.Table.Column(l.Column).BaseType, values, l.ids, ident(l.ID))
+		// With a key, the join is left out of the queries that do not need its ids.
+		w.exec(`ALTER TABLE %s ADD PRIMARY KEY ("#hash"); ANALYZE %[1]s`, found)
+		if w.refused > 0 || value[bool](&w.session, `SELECT EXISTS (TABLE %s)`, failed) {
+			w.refuse(t, []string{l.Column}, "coalesce(f.reason, "+literal("has a value that "+l.Table.Name+" cannot hold")+")",
+				`%s AS s LEFT JOIN %s AS f ON f."#hash" = %s WHERE %[3]s IS NOT NULL AND NOT EXISTS (SELECT FROM %s WHERE "#hash" = %[3]s)`,
+				w.standing(t.stage), failed, hash, found)
 		}
-		// Text with nulls and separators spelled out is one value that can be hashed, and takes nulls as equal.
-		spelled := "ROW(" + list("s.", staged) + `)::text COLLATE "C"`
-		values := w.insertValues(l, staged, spelled)
-		selected = append(selected, fmt.Sprintf("%s.final_id::%s AS %s", alias, t.Table.Column(l.Column).BaseType, ident(l.Column)))
-		found, _ := w.materialize("found", `SELECT v."#spelled", final_id FROM %s AS v JOIN %s ON incoming_id = v.%s`, values, l.ids, ident(l.ID))
-		w.exec(`ANALYZE %s`, found)
-		joins = append(joins, fmt.Sprintf(`LEFT JOIN %s AS %s ON %[2]s."#spelled" = %s`, found, alias, spelled))
+		selected = append(selected, fmt.Sprintf("l%d.final_id AS %s", i, ident(l.Column)))
+		joins = append(joins, fmt.Sprintf(`LEFT JOIN %s AS l%d ON l%[2]d."#hash" = %s`, found, i, hash))
 		w.lookups = append(w.lookups, l)
 	}
-	t.stage, _ = w.materialize("stage", `SELECT %s FROM %s AS s %s`, strings.Join(selected, ", "), t.stage, strings.Join(joins, " "))
-	w.exec(`ANALYZE %s`, t.stage)
+	t.stage = fmt.Sprintf(`(SELECT %s FROM %s AS s %s)`, strings.Join(selected, ", "), t.stage, strings.Join(joins, " "))
+	if t.Mode == Agree {
+		t.stage, _ = w.materialize("stage", `SELECT * FROM %s AS s`, t.stage) // It will be updated.
+		w.exec(`ANALYZE %s`, t.stage)
+	}
 }
 
-// insertValues finds or inserts each distinct value, and rejects the records of
-// any that the table refuses. It returns the table of those values.
-func (w *Written) insertValues(l *lookup, staged []string, spelled string) (values string) {
-	t, idType := l.target, l.Table.Column(l.ID).BaseType
-	idType, _, _ = strings.Cut(idType, "(")
-	// Thirty-two digits are a valid number, text and uuid alike.
-	values, count := w.materialize("values", `SELECT "#n", lpad("#n"::text, 32, '0')::%s AS %s, %s, %s AS "#spelled"
-		FROM (SELECT row_number() OVER (ORDER BY min("#n")) AS "#n", %s FROM %s AS s WHERE num_nonnulls(%[5]s) > 0 GROUP BY %[5]s) AS s`,
-		idType, ident(l.ID), renamed(staged, l.Columns), spelled, list("", staged), w.standing(t.stage))
-	failed := temporary("failed")
-	w.exec(`CREATE TABLE %s ("#spelled" text COLLATE "C", reason text) ON COMMIT DROP`, failed)
+// insertValues finds or inserts each distinct value. It returns the table of
+// those values, and that of the ones which were refused, with the reasons.
+func (w *Written) insertValues(l *lookup, index int) (values, failed string) {
+	staged := l.staged(index)
+	idType, _, _ := strings.Cut(l.Table.Column(l.ID).BaseType, "(")
+	// A record that was refused for another column still brings the values for those that follow it.
+	// Thirty-two digits are a number, text and uuid alike.
+	values, count := w.materialize("values", `SELECT *, lpad("#n"::text, 32, '0')::%s AS %s FROM (
+			SELECT row_number() OVER (ORDER BY "#n") AS "#n", "#hash", %s FROM (
+				SELECT DISTINCT ON (%[4]s) "#n", %[4]s AS "#hash", %[5]s FROM %[6]s WHERE "#n" > 0 AND num_nonnulls(%[5]s) > 0 ORDER BY %[4]s, "#n"
+			) AS firsts) AS numbered`, idType, ident(l.ID), renamed(staged, l.Columns), ident(lookupHash(index)), list("", staged), l.target.stage)
+	failed = temporary("failed")
+	w.exec(`CREATE TABLE %s ("#hash" uuid, reason text) ON COMMIT DROP`, failed)
 	fail := func(condition, reason string) {
-		w.exec(`WITH bad AS (DELETE FROM %s WHERE %s RETURNING "#spelled") INSERT INTO %s SELECT *, %s FROM bad`, values, condition, failed, literal(reason))
+		w.exec(`WITH bad AS (DELETE FROM %s WHERE %s RETURNING "#hash") INSERT INTO %s SELECT *, %s FROM bad`, values, condition, failed, literal(reason))
 	}
 	for _, check := range l.Table.Checks {
 		if !l.Table.Triggers && containsAll(l.Columns, check.Columns) {
@@ -73,18 +87,15 @@ func (w *Written) insertValues(l *lookup, staged []string, spelled string) (valu
 	w.isolate(trial{
 		last: count,
 		run: func(condition string) {
-			source, _ := w.materialize("source", `SELECT %s, %s FROM %s WHERE %s`, ident(l.ID), list("", l.Columns), values, condition)
-			w.exec(`INSERT INTO %s SELECT * FROM %s.insert_with_id(%s, %s, %s, NULL::%s)`,
-				l.ids, ident(w.plan.Schemas.Patterns), literal(l.Table.SQL), literal(l.ID), literal(source), idType)
-			w.exec(`DROP TABLE %s`, source)
+			source := temporary("source")
+			w.exec(`CREATE VIEW %s AS SELECT %s, %s FROM %s WHERE %s`, source, ident(l.ID), list("", l.Columns), values, condition)
+			w.exec(`INSERT INTO %s SELECT * FROM %s.insert_with_id(%s, %s, %s, NULL::%s); DROP VIEW %s`,
+				l.ids, ident(w.plan.Schemas.Patterns), literal(l.Table.SQL), literal(l.ID), literal(source), idType, source)
 		},
 		prepare: func() { w.exec(`CREATE INDEX ON %s ("#n")`, values) },
 		fail:    func(number int64, fault *pgconn.PgError) { fail(fmt.Sprint(`"#n" = `, number), fault.Message) },
 	})
-	if value[bool](&w.session, `SELECT EXISTS (TABLE %s)`, failed) {
-		w.refuse(t, []string{l.Column}, "f.reason", `%s AS s JOIN %s AS f ON f."#spelled" = %s`, w.standing(t.stage), failed, spelled)
-	}
-	return values
+	return values, failed
 }
 
 func renamed(from, to []string) string {

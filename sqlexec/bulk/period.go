@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,23 +30,35 @@ func (s *Span) has(day string) string {
 	return fmt.Sprintf(`%s >= '%s' AND %[1]s < '%[3]s'`, day, s.From.Format(time.DateOnly), s.To.Format(time.DateOnly))
 }
 
-// replacePeriod deletes what the plan replaces, and then notes the periods that the tables still have rows for.
-func (w *Written) replacePeriod() {
+// checkPeriod deletes what the plan replaces, and then notes the periods that the tables still have earlier rows for.
+func (w *Written) checkPeriod() {
 	p := w.plan.Period
 	if p == nil {
 		return
 	}
 	covered := map[*target]string{}
 	for _, t := range w.targets {
-		covered[t], _ = w.materialize("covered", "%s", p.days(w.standing(t.stage), "true"))
+		var days []string
+		if t.stage != "" {
+			days = append(days, p.days(w.standing(t.stage), "true"))
+		}
+		if t.fresh != "" {
+			days = append(days, p.days(t.Table.SQL, t.fresh))
+		}
+		if t.hadRows || p.Replace != nil {
+			covered[t], _ = w.materialize("covered", "%s", strings.Join(days, " UNION "))
+		}
 	}
 	if p.Replace != nil {
 		w.replace(p, covered)
 	}
 	for _, t := range w.targets {
-		near := fmt.Sprintf(`%s >= (SELECT date_trunc('year', min("#day"))::date FROM %s)`, ident(p.Column), covered[t])
+		if !t.hadRows {
+			continue
+		}
+		earlier := fmt.Sprintf(`%s >= (SELECT date_trunc('year', min("#day"))::date FROM %s) AND NOT (%s)`, ident(p.Column), covered[t], cmp.Or(t.fresh, "false"))
 		t.result.Overlaps = value[[]string](&w.session, `SELECT ARRAY(SELECT concat_ws(' ', nullif("#group", '()'), string_agg(period, ' ' ORDER BY period))
-			FROM (%s INTERSECT %s) AS shared GROUP BY "#group" ORDER BY 1 LIMIT %d)`, p.periods("TABLE "+covered[t]), p.periods(p.days(t.Table.SQL, near)), listedOverlaps)
+			FROM (%s INTERSECT %s) AS shared GROUP BY "#group" ORDER BY 1 LIMIT %d)`, p.periods("TABLE "+covered[t]), p.periods(p.days(t.Table.SQL, earlier)), listedOverlaps)
 	}
 }
 

@@ -31,7 +31,7 @@ type Plan struct {
 	Run int64
 	// Period, if set, applies to every target.
 	Period *Period
-	// Preview prepares for [Written.Preview], as a journal does too.
+	// Preview says that [Written.Preview] will be called, which otherwise may have to make the write again.
 	Preview bool
 }
 

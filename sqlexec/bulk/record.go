@@ -13,6 +13,7 @@ const (
 	mayRepeat
 	hasBlank
 	manyRowed
+	blankKey
 )
 
 // record is one entry of a block, as [Input] lays it out.
@@ -25,6 +26,9 @@ type record struct {
 	origin, rowBytes   []byte
 	key, field, reason []byte
 }
+
+// direct reports a record that can be copied straight into its table.
+func (r *record) direct() bool { return r.marks&^blankKey == 0 }
 
 func appendSized(dst, data []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(data))), data...)

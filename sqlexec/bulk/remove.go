@@ -57,7 +57,7 @@ func (w *Written) delete(t *target, condition string) {
 func (w *Written) prune() {
 	pruned := slices.DeleteFunc(slices.Clone(w.targets), func(t *target) bool { return !t.Prune || t.result.Owned == 0 })
 	for _, t := range pruned {
-		if w.err == nil && (w.spool.unknownKeys > 0 || value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS s WHERE NOT %s)`, t.stage, complete("s", t.Key))) {
+		if w.err == nil && (w.spool.unknownKeys > 0 || w.mayLackKey(t) && value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS s WHERE NOT %s)`, t.stage, complete("s", t.Key))) {
 			w.Unpruned = true
 			return
 		}

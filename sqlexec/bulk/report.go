@@ -3,6 +3,7 @@ package bulk
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -70,7 +71,7 @@ const previewedCharacters = 200
 
 // Preview returns the first changes of each kind to each table, before the write is kept or discarded.
 func (w *Written) Preview(ctx context.Context, each int) ([]Change, error) {
-	w.ctx = ctx
+	w.prepareReport(ctx)
 	var changes []Change
 	for _, t := range w.targets {
 		sample := func(action, before, after, from string, names []string) {
@@ -93,14 +94,21 @@ func (w *Written) Preview(ctx context.Context, each int) ([]Change, error) {
 	return changes, w.err
 }
 
+// prepareReport makes the write again if it kept too little to say what it changed.
+func (w *Written) prepareReport(ctx context.Context) {
+	if w.ctx = ctx; !w.plan.Preview && (w.direct || slices.ContainsFunc(w.targets, func(t *target) bool { return t.journal == nil })) {
+		w.restage()
+	}
+}
+
 func (t *target) allGone() string {
 	return joined(t.gone, " UNION ALL ", func(table string) string { return "TABLE " + table })
 }
 
 // Fingerprint is the same for two writes of the same records only if they made
-// the same changes to the same rows. It is for a write that could be previewed.
+// the same changes to the same rows.
 func (w *Written) Fingerprint(ctx context.Context) (string, error) {
-	w.ctx = ctx
+	w.prepareReport(ctx)
 	parts := []string{fmt.Sprint(w.Applied, w.Unchanged, w.Rejected)}
 	sum := func(text, from string) {
 		parts = append(parts, value[string](&w.session, `SELECT count(*) || ':' || coalesce(sum(hashtextextended(%s, 0)), 0) FROM %s AS s`, text, from))

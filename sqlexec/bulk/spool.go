@@ -51,7 +51,7 @@ type tally struct {
 	records, rejects int64
 	// unknownKeys counts the rejects that came without a row.
 	unknownKeys int64
-	// marks has each mark that some record has.
+	// marks has each mark that some accepted record has, and blankKey if any record has it.
 	marks marks
 }
 
@@ -67,10 +67,12 @@ func (s *spool) add(data []byte) error {
 	added := extent{offset: s.size, before: s.records, size: len(data)}
 	s.size += int64(len(data))
 	for r := range (block{data: data}).records() {
-		if s.records, s.marks = s.records+1, s.marks|r.marks; r.marks&rejected != 0 {
-			if s.rejects++; len(r.rowBytes) == 0 {
-				s.unknownKeys++
-			}
+		if s.records++; r.marks&rejected == 0 {
+			s.marks |= r.marks
+			continue
+		}
+		if s.rejects, s.marks = s.rejects+1, s.marks|r.marks&blankKey; len(r.rowBytes) == 0 {
+			s.unknownKeys++
 		}
 	}
 	s.announce(func() { s.extents = append(s.extents, added) })

@@ -17,15 +17,17 @@ const manyRows = 2000
 type stagedColumn struct {
 	name string
 	*Column
-	// field is what a reject calls it.
-	field string
+	// field is what a reject calls it, and siblings has all the values of its lookup, or else only itself.
+	field    string
+	siblings []string
 }
 
 func (t *target) staged() []stagedColumn {
-	columns := each(t.Columns, func(name string) stagedColumn { return stagedColumn{name, t.Table.Column(name), name} })
+	columns := each(t.Columns, func(name string) stagedColumn { return stagedColumn{name, t.Table.Column(name), name, []string{name}} })
 	for i, lookup := range t.Lookups {
+		columns = append(columns, stagedColumn{name: lookupHash(i), Column: &Column{BaseType: "uuid", Parsed: true}})
 		for j, name := range lookup.Columns {
-			columns = append(columns, stagedColumn{lookupColumn(i, j), lookup.Table.Column(name), lookup.Table.Name + "." + name})
+			columns = append(columns, stagedColumn{lookup.staged(i)[j], lookup.Table.Column(name), lookup.Table.Name + "." + name, lookup.staged(i)})
 		}
 	}
 	return columns
@@ -58,7 +60,7 @@ func (w *Written) stageRecords() {
 			if r.marks&rejected != 0 {
 				number = -number
 			}
-			if number < 0 && !t.Prune || r.marks == 0 && blocks.next <= w.copied {
+			if number < 0 && !t.Prune || r.direct() && blocks.next <= w.copied {
 				return dst
 			}
 			for target, text := range r.rows() {
@@ -111,7 +113,8 @@ func (w *Written) checkTypes(t *target) {
 			FROM (SELECT DISTINCT %s FROM %s) AS staged (value) OFFSET 0) AS tried WHERE reason IS NOT NULL`, complaint, name, t.stage)
 		if count > 0 {
 			w.refuse(t, []string{c.field}, "bad.reason", `%s AS s JOIN %s AS bad ON bad.value = s.%s`, w.standing(t.stage), bad, name)
-			w.exec(`UPDATE %s SET %s = NULL WHERE %[2]s IN (SELECT value FROM %s)`, t.stage, name, bad)
+			w.exec(`UPDATE %s SET %s WHERE %s IN (SELECT value FROM %s)`, t.stage,
+				joined(c.siblings, ", ", func(name string) string { return ident(name) + " = NULL" }), name, bad)
 		}
 		w.exec(`DROP FUNCTION %s`, complaint)
 		retyped = append(retyped, fmt.Sprintf("ALTER %s TYPE %s USING %[1]s::%[3]s", name, c.declaration(), c.BaseType))

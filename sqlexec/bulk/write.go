@@ -50,7 +50,8 @@ type Written struct {
 	targets []*target
 	lookups []*lookup
 
-	// copied is the number of blocks whose unmarked records went straight into the table.
+	// In a direct write, copied is the number of blocks whose unmarked records went straight into their tables.
+	direct bool
 	copied int
 	// refusals is the table of the records rejected here, and refused their number.
 	refusals string
@@ -62,9 +63,11 @@ type target struct {
 	Target
 	index  int
 	result *TableResult
-	// empty is set if the table had no row.
-	empty   bool
-	journal *journal
+	// hadRows is about the start of the write, and empty about the time before its stage is applied.
+	hadRows, empty bool
+	journal        *journal
+	// fresh is a condition on the table that finds the rows which were copied straight in, if anything will ask.
+	fresh string
 	// The temporary tables: all rows, those that are new or differ, and those deleted.
 	stage, changes string
 	gone           []string
@@ -102,8 +105,6 @@ func Write(ctx context.Context, conn *pgx.Conn, plan Plan, source Source) (*Writ
 		w.Close()
 		return nil, w.err
 	}
-	w.Rejected = spool.rejects + w.refused
-	w.Unchanged = spool.records - w.Rejected - w.Applied
 	return w, nil
 }
 
@@ -128,13 +129,21 @@ func (w *Written) write() {
 		t := &target{Target: planned, index: i, result: &w.Tables[i]}
 		t.result.Table, t.result.Journal = t.Table.Name, t.Journal
 		t.empty = value[bool](&w.session, `SELECT NOT EXISTS (SELECT FROM %s)`, t.Table.SQL)
+		t.hadRows = !t.empty
 		w.openJournal(t)
 		w.targets = append(w.targets, t)
 	}
 	w.targets = parentsFirst(w.targets, func(t *target) *Table { return t.Table })
-	if w.canCopy() && w.copyDirectly() {
-		return
+	if w.direct = w.canCopy(); !w.direct || !w.copyDirectly() {
+		w.writeStaged()
 	}
+	if w.err == nil {
+		w.Rejected = w.spool.rejects + w.refused
+		w.Unchanged = w.spool.records - w.Rejected - w.Applied
+	}
+}
+
+func (w *Written) writeStaged() {
 	w.stageRecords()
 	for _, step := range []func(*target){w.checkTypes, w.resolveLookups} {
 		for _, t := range w.targets {
@@ -142,7 +151,7 @@ func (w *Written) write() {
 		}
 	}
 	// Deleting comes first, so that the keys and parents of rows that leave are gone for the checks.
-	w.replacePeriod()
+	w.checkPeriod()
 	w.prune()
 	for _, step := range []func(*target){w.checkRows, w.compare, w.checkUniques} {
 		for _, t := range w.targets {
@@ -163,7 +172,7 @@ func (w *Written) Keep(ctx context.Context) error {
 	for _, t := range w.targets {
 		w.advanceSequences(t, t.Table.SQL)
 		if t.journal != nil {
-			t.journal.index(&w.session)
+			t.journal.index(&w.session, len(t.Key) > 0)
 		}
 	}
 	w.leave()

@@ -25,6 +25,9 @@ func headerKey(name string) string {
 	return key
 }
 
+// SameName reports whether two names differ only in case, spacing and punctuation.
+func SameName(a, b string) bool { return headerKey(a) == headerKey(b) }
+
 // wanted are the names that the caller expects.
 type wanted struct {
 	names []string

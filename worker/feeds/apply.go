@@ -2,17 +2,14 @@ package feeds
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -73,7 +70,7 @@ func (s *Service) Apply(ctx context.Context, by client.Caller, file client.Uploa
 	err = s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
 		conn, err := lockFeeds(ctx, tx)
 		if err == nil {
-			applied, err = s.apply(ctx, tx, conn, by, text, nil)
+			applied, err = s.apply(ctx, tx, conn, by, text)
 		}
 		return err
 	})
@@ -135,18 +132,14 @@ func explain(err error) error {
 	return loads.Explain(err)
 }
 
-// apply stores one definition, and then its extenders. above has the templates that are being applied.
-func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by client.Caller, text string, above []string) (*client.AppliedFeed, error) {
+// apply stores one definition, and then its extenders.
+func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by client.Caller, text string) (*client.AppliedFeed, error) {
 	d, err := s.resolve(ctx, conn, text)
 	if err != nil {
 		return nil, err
-	} else if slices.Contains(above, d.Name) {
-		return nil, client.Invalid("extends: %s would extend itself, through %s", d.Name, strings.Join(above, ", "))
 	}
-	var resolved strings.Builder
-	encoder := yaml.NewEncoder(&resolved)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(d); err != nil {
+	resolved, err := d.text()
+	if err != nil {
 		return nil, err
 	}
 	previous, err := read(ctx, conn, d.Name, 0)
@@ -156,14 +149,14 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by c
 		return nil, err
 	}
 	applied := &client.AppliedFeed{Name: d.Name, Version: previous.version}
-	if applied.Changed = previous.text != text || previous.resolved != resolved.String(); !applied.Changed {
+	if applied.Changed = previous.text != text || previous.resolved != resolved; !applied.Changed {
 		return applied, nil
 	}
 	var extenders []string
 	tx.Queue(`WITH feed AS (
 			INSERT INTO feeds (name, version, extends) VALUES ($1, 1, $2)
 			ON CONFLICT (name) DO UPDATE SET version = feeds.version + 1, extends = $2, removed = false RETURNING version)
-		INSERT INTO feed_versions SELECT $1, version, $3, $4, $5 FROM feed RETURNING version`, d.Name, d.Extends, text, resolved.String(), by.Name).
+		INSERT INTO feed_versions SELECT $1, version, $3, $4, $5 FROM feed RETURNING version`, d.Name, d.Extends, text, resolved, by.Name).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&applied.Version) })
 	tx.Queue(`SELECT array_agg(definition ORDER BY name) FROM feeds JOIN feed_versions USING (name, version) WHERE extends = $1 AND NOT removed`, d.Name).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&extenders) })
@@ -173,7 +166,7 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by c
 		return nil, err
 	}
 	for _, extender := range extenders {
-		child, err := s.apply(ctx, tx, conn, by, extender, append(above, d.Name))
+		child, err := s.apply(ctx, tx, conn, by, extender)
 		if refusal, ok := errors.AsType[*client.Error](explain(err)); ok {
 			broken, _ := parse(extender) // It parsed when it was applied.
 			return nil, client.Invalid("this would break the feed %s, which extends it: %v", broken.Name, refusal)
@@ -195,8 +188,16 @@ func (s *Service) resolve(ctx context.Context, conn *pgx.Conn, text string) (*De
 		return nil, &settingError{"name", err}
 	}
 	if d.Extends != "" {
-		if err := cmp.Or(messages.CheckID("extends", d.Extends), unless(d.Extends != d.Name, "a feed cannot extend itself")); err != nil {
+		if err := messages.CheckID("extends", d.Extends); err != nil {
 			return nil, &settingError{"extends", err}
+		}
+		var circular bool
+		err := conn.QueryRow(ctx, `WITH RECURSIVE above (name) AS (SELECT $1::text UNION SELECT extends FROM feeds JOIN above USING (name) WHERE NOT removed)
+			SELECT $2 IN (TABLE above)`, d.Extends, d.Name).Scan(&circular)
+		if err != nil {
+			return nil, err
+		} else if circular {
+			return nil, &settingError{"extends", fmt.Errorf("%s would extend itself", d.Name)}
 		}
 		template, err := read(ctx, conn, d.Extends, 0)
 		if isMissing(err) {

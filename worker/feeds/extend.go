@@ -24,6 +24,15 @@ func parse(text string) (*Definition, error) {
 	return d, nil
 }
 
+// text is the definition as YAML that [parse] takes.
+func (d *Definition) text() (string, error) {
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := encoder.Encode(d)
+	return text.String(), err
+}
+
 // extend lays a definition that has parsed over the resolved text of its template.
 func extend(template, text string) (*Definition, error) {
 	var base, own yaml.Node

@@ -45,8 +45,6 @@ func (g *Guard) expect(options client.RunOptions, m *mapping.Mapping) error {
 	return nil
 }
 
-func (g *Guard) expects() bool { return g.count != nil || g.amount != nil }
-
 // judge adds the reasons to hold a run. They have counts, and no amount or other value.
 func (g *Guard) judge(run *client.LoadRun, plan *bulk.Plan, written *bulk.Written, stated *mapping.Total, corrections bool) {
 	hold := func(format string, args ...any) { run.Holds = append(run.Holds, fmt.Sprintf(format, args...)) }

@@ -158,6 +158,7 @@ func (s *Service) replay(ctx context.Context, conn *pgx.Conn, run *client.LoadRu
 	if moved {
 		return nil, errMovedOn
 	}
+	o.Plan.Preview = true
 	written, err := bulk.Write(ctx, conn, o.Plan, func(ctx context.Context, in *bulk.Input) error {
 		for number := range o.Parts {
 			part, err := s.ledger.Part(ctx, o.Bundle, number)

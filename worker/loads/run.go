@@ -125,7 +125,7 @@ func (e *execution) execute(ctx context.Context) error {
 
 func (e *execution) plan(ctx context.Context, program *mapping.Program) error {
 	plan := &e.outcome.Plan
-	*plan = bulk.Plan{Schemas: e.config.Schemas, Targets: program.Targets, Run: e.run.ID, Preview: e.job.Options.DryRun || e.job.Guard.expects()}
+	*plan = bulk.Plan{Schemas: e.config.Schemas, Targets: program.Targets, Run: e.run.ID, Preview: e.job.Options.DryRun}
 	if err := e.job.Shape(plan); err != nil {
 		return err
 	}

@@ -1,9 +1,13 @@
 -- Adds to target the rows of source that it lacks, and yields the id in target of each row of source.
-CREATE OR REPLACE FUNCTION {{ident .Patterns}}.insert_with_id(target regclass, id_column name, source regclass, id_type anyelement DEFAULT NULL::bigint)
+-- id_type is a null of the type that the ids have.
+CREATE OR REPLACE FUNCTION {{ident .Patterns}}.insert_with_id(target regclass, id_column name, source regclass, id_type anyelement)
     RETURNS TABLE (incoming_id anyelement, final_id anyelement, inserted boolean)
     LANGUAGE plpgsql
     -- Estimates for rows that are yet to be inserted can be wrong enough to make a loop quadratic.
     SET enable_nestloop = off
+    -- Sorting by arrays is several times slower than hashing them.
+    SET enable_mergejoin = off
+    SET jit = off
 AS $insert_with_id$
 DECLARE
     names text;
@@ -51,7 +55,7 @@ BEGIN
             LEFT JOIN (SELECT %2$I::%8$s AS "#final", %5$s FROM %1$s) AS t USING (%6$s)
         ), added AS (
             INSERT INTO %1$s (%7$s)
-            SELECT %7$s FROM (SELECT DISTINCT ON (%6$s) * FROM incoming WHERE "#final" IS NULL ORDER BY %6$s, "#place") AS first ORDER BY "#place"
+            SELECT %7$s FROM incoming WHERE "#place" IN (SELECT min("#place") FROM incoming WHERE "#final" IS NULL GROUP BY %6$s) ORDER BY "#place"
             RETURNING %2$I::%8$s AS "#added", %5$s
         )
         SELECT DISTINCT ON ("#place") "#incoming", coalesce("#final", "#added"), "#final" IS NULL
@@ -64,4 +68,13 @@ BEGIN
     END LOOP;
 END
 $insert_with_id$;
-GRANT EXECUTE ON FUNCTION {{ident .Patterns}}.insert_with_id TO {{ident .Worker.Name}}, {{ident .Pattern.Name}}, {{ident .Rehearsal.Name}};
+
+CREATE OR REPLACE FUNCTION {{ident .Patterns}}.insert_with_id(target regclass, id_column name, source regclass)
+    RETURNS TABLE (incoming_id bigint, final_id bigint, inserted boolean)
+    LANGUAGE sql
+BEGIN ATOMIC
+    SELECT * FROM {{ident .Patterns}}.insert_with_id(target, id_column, source, NULL::bigint);
+END;
+
+GRANT EXECUTE ON FUNCTION {{ident .Patterns}}.insert_with_id(regclass, name, regclass, anyelement), {{ident .Patterns}}.insert_with_id(regclass, name, regclass)
+TO {{ident .Worker.Name}}, {{ident .Pattern.Name}}, {{ident .Rehearsal.Name}};

@@ -2,10 +2,12 @@ package mapping
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -72,7 +74,12 @@ func (v *variable) limit(text *string, side int, reason string) error {
 		if err != nil {
 			return wrong("%q is not a number", *text)
 		}
+		near := bound.InexactFloat64()
 		v.require(reason+*text, func(value []byte) bool {
+			// Rounding keeps the order of numbers, so floats decide unless they are equal.
+			if rough, err := strconv.ParseFloat(string(value), 64); err == nil && rough != near {
+				return cmp.Compare(rough, near) != side
+			}
 			number, err := decimal.NewFromString(string(value))
 			return err == nil && number.Cmp(bound) != side
 		})

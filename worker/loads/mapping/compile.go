@@ -212,7 +212,7 @@ func (c *compiler) fill(s *scope, table *bulk.Table, omit []string) (filled, err
 			continue
 		}
 		if column.Computed {
-			c.used[c.reader.Index(column.Name)] = true // An export has it, and is to load as it is.
+			c.used[c.column(column.Name)] = true // An export has it, and is to load as it is.
 			continue
 		}
 		if c.ignored(column.Name) && !s.declares(column.Name) {
@@ -228,9 +228,23 @@ func (c *compiler) fill(s *scope, table *bulk.Table, omit []string) (filled, err
 	return found, nil
 }
 
+// column is the place of a name in the source, or -1. The reader gives a column
+// only to the expected name that is spelled just like it, but here other
+// spellings mean it too, unless it is spelled like a table's own column.
+func (c *compiler) column(name string) int {
+	if place := c.reader.Index(name); place >= 0 {
+		return place
+	}
+	return slices.IndexFunc(c.reader.Columns(), func(header string) bool {
+		return tabular.SameName(header, name) && !slices.ContainsFunc(c.Tables(), func(table string) bool {
+			return c.tables[table].Column(header) != nil && c.tables[table].Column(name) != nil
+		})
+	})
+}
+
 func (c *compiler) ignored(name string) bool {
-	column := c.reader.Index(name)
-	return column >= 0 && slices.ContainsFunc(c.Ignore, func(ignored string) bool { return c.reader.Index(ignored) == column })
+	column := c.column(name)
+	return column >= 0 && slices.ContainsFunc(c.Ignore, func(ignored string) bool { return c.column(ignored) == column })
 }
 
 // merged lists, in the table's order, the columns that are in have or in more.
@@ -304,7 +318,7 @@ func (c *compiler) checkUse() error {
 	}
 	used := maps.Clone(c.used)
 	for _, name := range c.Ignore {
-		used[c.reader.Index(name)] = true
+		used[c.column(name)] = true
 	}
 	var unknown []string
 	for i, name := range c.reader.Columns() {

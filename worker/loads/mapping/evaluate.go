@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -92,13 +91,15 @@ func (v *variable) sqlType() string {
 	return match[1] + match[4]
 }
 
-// query evaluates the first count expressions. Each sees only its own inputs, under its own names for them.
+// query evaluates the first count expressions. Each sees only its own inputs, under
+// its own names for them. Within a CASE, Postgres refuses a function that returns a set.
 func (e *evaluator) query(count int) string {
 	arrays, columns := []string{"generate_series(1, $1::integer)"}, []string{`"#record"`}
 	for i, v := range e.sent {
 		arrays, columns = append(arrays, fmt.Sprintf("unnest($%d::%s[])", i+2, v.sqlType())), append(columns, v.column())
 	}
-	results, from := []string{`"#record"`}, fmt.Sprintf("ROWS FROM (%s) AS records (%s)", strings.Join(arrays, ", "), strings.Join(columns, ", "))
+	var results []string
+	from := fmt.Sprintf("ROWS FROM (%s) AS records (%s)", strings.Join(arrays, ", "), strings.Join(columns, ", "))
 	for _, v := range e.computed[:count] {
 		var inputs []string
 		for _, name := range sortedKeys(v.inputs) {
@@ -137,13 +138,12 @@ func (e *evaluator) evaluate(ctx context.Context, records []*record) error {
 	result := e.conn.ExecPrepared(ctx, "evaluate", e.arrays, nil, nil)
 	done := 0
 	for ; result.NextRow(); done++ {
-		// A function that returns a set would give a record another's values.
-		if done == len(records) || string(result.Values()[0]) != strconv.Itoa(done+1) {
+		if done == len(records) {
 			_, _ = result.Close()
 			return errNotOneValue
 		}
 		for i, v := range e.computed {
-			v.take(records[done], tabular.Field{Text: result.Values()[i+1], Kind: tabular.Native})
+			v.take(records[done], tabular.Field{Text: result.Values()[i], Kind: tabular.Native})
 		}
 	}
 	_, err := result.Close()

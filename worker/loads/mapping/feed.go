@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/tabular"
@@ -16,8 +18,10 @@ import (
 
 // A batch for the evaluator ends at either bound.
 const (
-	batchRecords = 2000
+	batchRecords = 512
 	batchBytes   = 1 << 20
+	// valueBytes is about what a value takes beside its text.
+	valueBytes = 40
 )
 
 // progress is a program's state while it feeds a write.
@@ -41,32 +45,69 @@ func (p *Program) Feed(ctx context.Context, in *bulk.Input) error {
 	for _, row := range p.rows {
 		p.cells = append(p.cells, make([][]byte, len(row.cells)))
 	}
-	var batch []*record
-	count, size := 0, 0
+	if p.evaluator == nil {
+		return p.eachRecord(ctx, p.newRecord(), func(r *record) (*record, error) { return r, p.emit(in, r) })
+	}
+	// The next batch is read while Postgres evaluates this one.
+	const batches = 3
+	full, free := make(chan []*record, batches), make(chan []*record, batches)
+	for range batches - 1 {
+		free <- nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		for batch := range full {
+			if err := p.finish(ctx, in, batch); err != nil {
+				return err
+			}
+			free <- batch
+		}
+		return nil
+	})
+	batch, count, size := []*record{p.newRecord()}, 0, 0
+	err := p.eachRecord(ctx, batch[0], func(r *record) (*record, error) {
+		if count, size = count+1, size+len(r.packed)+valueBytes*len(r.values); count == batchRecords || size > batchBytes {
+			full <- batch[:count]
+			select {
+			case batch = <-free:
+				count, size = 0, 0
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+		if count == len(batch) {
+			batch = append(batch, p.newRecord())
+		}
+		return batch[count], nil
+	})
+	if err == nil {
+		full <- batch[:count]
+	}
+	close(full)
+	return cmp.Or(group.Wait(), err)
+}
+
+func (p *Program) newRecord() *record {
+	return &record{values: make([][]byte, len(p.variables)), faults: make([]error, len(p.variables)), text: []byte{}}
+}
+
+// eachRecord reads each record into r, and hands it to take, which returns the one to use next.
+func (p *Program) eachRecord(ctx context.Context, r *record, take func(*record) (*record, error)) error {
 	for {
 		source, err := p.reader.Next()
 		if errors.Is(err, io.EOF) {
-			return p.finish(ctx, in, batch[:count])
+			return nil
 		} else if err != nil {
 			return err
-		}
-		if count == len(batch) {
-			batch = append(batch, &record{values: make([][]byte, len(p.variables)), faults: make([]error, len(p.variables)), text: []byte{}})
-		}
-		r := batch[count]
-		if p.read.Add(1); source.Skip {
+		} else if p.read.Add(1)%batchRecords == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		} else if source.Skip {
 			p.skip(r, source)
 			continue
 		}
 		p.begin(r, source)
-		if count, size = count+1, size+len(r.packed)+48*len(r.values); p.evaluator == nil || count == batchRecords || size > batchBytes {
-			if err := p.finish(ctx, in, batch[:count]); err != nil {
-				return err
-			}
-			if size > 2*batchBytes {
-				batch = nil // Or each record's buffers could grow to the size of the largest.
-			}
-			count, size = 0, 0
+		if r, err = take(r); err != nil {
+			return err
 		}
 	}
 }
@@ -101,16 +142,16 @@ func (p *Program) begin(r *record, source *tabular.Record) {
 var yes = []byte("t")
 
 func (p *Program) finish(ctx context.Context, in *bulk.Input, batch []*record) error {
-	if p.evaluator != nil {
-		sound := slices.DeleteFunc(slices.Clone(batch), func(r *record) bool { return r.problem != "" })
-		if err := p.evaluator.evaluate(ctx, sound); err != nil {
-			return err
-		}
+	sound := slices.DeleteFunc(slices.Clone(batch), func(r *record) bool { return r.problem != "" })
+	if err := p.evaluator.evaluate(ctx, sound); err != nil {
+		return err
 	}
 	for _, r := range batch {
 		if err := p.emit(in, r); err != nil {
 			return err
+		} else if cap(r.packed)+cap(r.text) > 16*batchBytes/batchRecords {
+			*r = *p.newRecord() // Or in time every record's buffers would be as large as the largest.
 		}
 	}
-	return ctx.Err()
+	return nil
 }

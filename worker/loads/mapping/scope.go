@@ -108,7 +108,7 @@ func (c *compiler) find(from *scope, name string) (_ *variable, err error) {
 		s = s.parent
 	}
 	if s == nil {
-		if s = from; c.reader.Index(name) < 0 {
+		if s = from; c.column(name) < 0 {
 			return nil, nil
 		}
 	}
@@ -131,7 +131,7 @@ func (c *compiler) input(s *scope, self string, field Field, name string) (v *va
 		v, err = c.find(s, name)
 	case s.parent.declares(name):
 		v, err = c.find(s.parent, name)
-	case c.reader.Index(name) >= 0:
+	case c.column(name) >= 0:
 		v, err = c.define(s, name, Field{Type: field.Type, ValueOptions: field.ValueOptions}, false)
 	}
 	if v != nil {

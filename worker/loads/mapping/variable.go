@@ -111,12 +111,12 @@ func (c *compiler) defineSource(s *scope, v *variable, field Field) (err error) 
 func (c *compiler) defineColumns(v *variable, field Field) error {
 	from := field.From
 	if from == nil {
-		if from = []string{v.name}; field.Default != nil && c.reader.Index(v.name) < 0 {
+		if from = []string{v.name}; field.Default != nil && c.column(v.name) < 0 {
 			return nil
 		}
 	}
 	for _, name := range from {
-		column := c.reader.Index(name)
+		column := c.column(name)
 		if column < 0 {
 			return at(v.name, "from", wrong("the source has no column %q", name))
 		}

@@ -1,0 +1,178 @@
+package worker_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/worker"
+	"github.com/datacall/datacall/worker/client"
+)
+
+const agentHeader = "agent_no,name,hired\n"
+
+func agentFile(first, last int) string {
+	return numbered(agentHeader, "%d,Roe,2020-01-02", first, last)
+}
+
+func newAgentsFeed(t *testing.T, settings string, options ...option) *carrier {
+	c := newCarrier(t, options...)
+	c.exec(`CREATE TABLE agent (agent_no int PRIMARY KEY, name text, hired date, id serial)`)
+	c.defineFeed("name: agents\ntable: agent\nkey: [agent_no]\n" + settings)
+	return c
+}
+
+func TestFeedWritesOnlyWhatChangedAndOnlyItsOwnRows(t *testing.T) {
+	c := newAgentsFeed(t, "threshold: none\nwhere: name <> 'Gone'")
+	c.exec(`INSERT INTO agent VALUES (90, 'Hand', NULL), (91, 'Hand', NULL)`)
+	first := c.wantRun(c.feedText("agents", agentFile(1, 5)), "applied 5 5 0 0 0 / 5 0 0")
+	c.wantRun(c.feedText("agents", agentFile(1, 5)), "applied 5 0 5 0 0 / 0 0 0")
+
+	second := c.feedText("agents", agentFile(1, 1)+"2,Doe,\n3,Bad,2022-06-31\n4,Gone,nonsense\n6,New,\n90,Mine,\n91,Hand,\n")
+	c.wantRejects(c.wantRun(second, "applied 7 2 2 1 2 / 1 1 2"), "4 hired", "7 agent_no is the key of a row that this feed did not write")
+	c.wantRows(`SELECT agent_no, name FROM agent`, "1,Roe", "2,Doe", "3,Roe", "6,New", "90,Hand", "91,Hand")
+	c.wantRows(fmt.Sprintf(`SELECT agent_no, "#run" = %d FROM %s`, first.ID, second.Tables[0].Journal), "1,t", "2,f", "3,t", "6,f")
+
+	unreadable := c.wantRun(c.feedText("agents", agentFile(1, 1)+"two,Doe,\n"), "applied 2 0 1 0 1 / 0 0 0")
+	contains(t, unreadable.Notes[0], "nothing was deleted")
+	c.wantRun(c.feedText("agents", strings.Replace(c.rejectsFile(unreadable), ",two,", ",2,", 1)), "applied 1 0 1 0 0 / 0 0 0")
+	equal(t, "open rejects", get(c.api.Feed(t.Context(), "agents", 0))(t).OpenRejects, 0)
+
+	c.exec(`UPDATE agent SET name = 'Edited' WHERE agent_no = 1; DELETE FROM agent WHERE agent_no IN (2, 6)`)
+	c.wantRun(c.feedText("agents", agentFile(1, 3)), "applied 3 2 1 0 0 / 1 1 0")
+	c.exec(`INSERT INTO agent VALUES (6, 'Hand', NULL)`)
+	c.wantRun(get(c.tryFeed("agents", agentFile(1, 3)+"91,Hand,\n", client.FeedRun{Full: true}))(t), "applied 4 3 1 0 0 / 0 3 0")
+
+	c.defineFeed("{name: other, table: agent, key: agent_no, adopt: true, threshold: none}")
+	c.wantRejects(c.wantRun(c.feedText("other", agentHeader+"1,Taken,\n90,Adopted,\n91,Hand,\n"), "applied 3 2 0 0 1 / 0 2 0"), "2 agent_no is the key of a row that another feed")
+	c.wantRun(c.feedText("other", agentHeader), "applied 0 0 0 0 0 / 0 0 2")
+	c.wantRows(`SELECT agent_no, name FROM agent`, "1,Roe", "2,Roe", "3,Roe", "6,Hand")
+}
+
+func TestThresholdHoldsARunAndAcceptAppliesExactlyIt(t *testing.T) {
+	c := newAgentsFeed(t, "threshold: 10%")
+	c.wantRun(c.feedText("agents", agentFile(1, 100)), "applied 100 100 0 0 0 / 100 0 0")
+	c.wantRun(c.feedText("agents", agentFile(1, 90)), "applied 90 0 90 0 0 / 0 0 10")
+
+	shrunk := agentFile(2, 80) + "1,Doe,2020-01-02\n200,New,\n"
+	dry := c.wantRun(get(c.tryFeed("agents", shrunk, client.FeedRun{RunOptions: client.RunOptions{DryRun: true}}))(t), "dry_run 81 2 79 0 0 / 1 1 10")
+	held := c.wantRun(c.feedText("agents", shrunk), "held 81 2 79 0 0 / 1 1 10")
+	equal(t, "preview", asJSON(t, held.Preview), asJSON(t, dry.Preview))
+	equal(t, "changes", len(held.Preview), 12)
+	c.wantRows(`SELECT count(*), max(name), min(name) FROM agent`, "90,Roe,Roe")
+
+	c.exec(`UPDATE agent SET name = 'Edited' WHERE agent_no = 85`)
+	refused(t, errorOf(c.api.AcceptFeed(t.Context(), "agents", 0)), http.StatusConflict, "moved on")
+	c.exec(`UPDATE agent SET name = 'Roe'`)
+	c.stop()
+	c.start()
+	c.wantRun(get(c.api.AcceptFeed(t.Context(), "agents", held.ID))(t), "applied 81 2 79 0 0 / 1 1 10")
+	c.wantRows(`SELECT count(*), min(name) FROM agent`, "81,Doe")
+	refused(t, errorOf(c.api.AcceptFeed(t.Context(), "agents", 0)), http.StatusConflict, "no held run")
+
+	overtaken := c.feedText("agents", agentHeader)
+	c.feedText("agents", agentFile(1, 5))
+	equal(t, "state", get(c.api.LoadRun(t.Context(), overtaken.ID))(t).State, client.LoadDropped)
+	c.loadCSV("agent", bulk.Insert, "agent_no\n999\n")
+	refused(t, errorOf(c.api.AcceptFeed(t.Context(), "agents", 0)), http.StatusConflict, "moved on")
+	equal(t, "state", get(c.api.RejectFeed(t.Context(), "agents", 0))(t).State, client.LoadDropped)
+	c.wantRows(`SELECT count(*), (SELECT count(*) FROM datacall.parts) FROM agent`, "82,0")
+}
+
+func TestDefaultThresholdsLetSmallChangesThrough(t *testing.T) {
+	c := newAgentsFeed(t, "")
+	c.feedText("agents", agentFile(1, 4))
+	c.wantRun(c.feedText("agents", agentFile(3, 5)+"6,Bad,never\n"), "applied 4 1 2 0 1 / 1 0 2")
+	c.wantRun(c.feedText("agents", agentHeader), "held 0 0 0 0 0 / 0 0 3")
+	c.wantRun(c.feedText("agents", numbered(agentFile(3, 5), "%d,Bad,never", 10, 20)), "held 14 0 3 0 11 / 0 0 0")
+	c.stop()
+	c.start(func(config *worker.Config) { config.Feeds.Threshold = "0" })
+	c.wantRun(c.feedText("agents", agentFile(3, 6)), "held 4 1 3 0 0 / 1 0 0")
+}
+
+func TestUndoPutsBackWhatARunChanged(t *testing.T) {
+	c := newAgentsFeed(t, "threshold: none")
+	first := c.feedText("agents", agentFile(1, 3)+"4,Bad,never\n")
+	second := c.wantRun(c.feedText("agents", agentFile(1, 1)+"2,Doe,\n4,Fixed,\n"), "applied 3 2 1 0 0 / 1 1 1")
+	refused(t, errorOf(c.api.UndoFeed(t.Context(), "agents", first.ID)), http.StatusConflict, fmt.Sprint("run ", second.ID, " has since"))
+	c.wantRun(get(c.api.UndoFeed(t.Context(), "agents", second.ID))(t), "applied 0 0 0 0 0 / 1 1 1")
+	c.wantRows(`TABLE agent`, "1,Roe,2020-01-02,1", "2,Roe,2020-01-02,2", "3,Roe,2020-01-02,3")
+	equal(t, "reopened", c.openRejects(first), 1)
+	refused(t, errorOf(c.api.UndoFeed(t.Context(), "agents", second.ID)), http.StatusConflict, "undone")
+
+	c.exec(`CREATE TABLE policy (agent_no int REFERENCES agent ON DELETE CASCADE); INSERT INTO policy VALUES (3)`)
+	refused(t, errorOf(c.api.UndoFeed(t.Context(), "agents", first.ID)), http.StatusConflict, "other rows refer")
+	contains(t, c.wantRun(c.feedText("agents", agentFile(1, 1)), "applied 1 0 1 0 0 / 0 0 1").Notes[0], "other rows refer")
+	c.wantRows(`TABLE policy`, "3")
+}
+
+func TestKeylessFeedOnATableWithoutAnyKey(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`CREATE TABLE fee (kind text, amount numeric); INSERT INTO fee VALUES ('a', 1)`)
+	c.defineFeed("{name: fees, table: fee}")
+	const file = "kind,amount\na,1\na,1\nb,\n"
+	first := c.wantRun(c.feedText("fees", file), "applied 3 3 0 0 0 / 3 0 0")
+	refused(t, errorOf(c.tryFeed("fees", strings.ReplaceAll(file, "\n", "\r\n"), client.FeedRun{})), http.StatusUnprocessableEntity, "loaded already")
+	refused(t, errorOf(c.tryFeed("fees", file, client.FeedRun{Full: true})), http.StatusUnprocessableEntity, "no key")
+	c.feedText("fees", "kind,amount\na,1\n")
+	c.wantRun(get(c.api.UndoFeed(t.Context(), "fees", first.ID))(t), "applied 0 0 0 0 0 / 0 0 3")
+	c.wantRows(`TABLE fee`, "a,1", "a,1")
+	again := c.feedText("fees", file)
+
+	c.exec(`TRUNCATE fee`)
+	c.loadCSV("fee", bulk.Insert, file)
+	c.wantRun(get(c.api.UndoFeed(t.Context(), "fees", again.ID))(t), "applied 0 0 0 0 0 / 0 0 0")
+}
+
+func TestFeedKeepsItsRowsWhenItsKeyChanges(t *testing.T) {
+	c := newAgentsFeed(t, "threshold: none")
+	c.feedText("agents", agentHeader+"1,Ann,\n2,Bob,\n")
+	equal(t, "version", c.defineFeed("{name: agents, table: agent, key: name, threshold: none}").Version, 2)
+	c.wantRun(c.feedText("agents", agentHeader+"2,Ann,\n"), "applied 1 1 0 0 0 / 0 1 1")
+	c.wantRows(`SELECT agent_no, name FROM agent`, "2,Ann")
+}
+
+func TestDefinitionsAreCheckedAndVersioned(t *testing.T) {
+	c := newAgentsFeed(t, "")
+	for definition, want := range map[string]string{
+		"where: generate_series(1, 2) = 1":                "must not return a set",
+		"treshold: 5%":                                    `unknown key "treshold"`,
+		"threshold: lots":                                 "threshold: ",
+		"fields: {nmae: {from: Name}}":                    "field nmae: no table has a column",
+		"fields: {hired: {min: soon}}":                    "field hired",
+		"fields: {name: {pattern: '('}}":                  "field name",
+		"fields: {name: {sql: 'hired + name +'}}":         "syntax error",
+		"fields: {a: {sql: b}, b: {sql: a}}":              "depends on itself",
+		"where: agent_no":                                 "must be type boolean",
+		"where: EXISTS (TABLE datacall.tokens)":           "permission denied for schema datacall",
+		"where: EXISTS (TABLE openidl_base.agent)":        "permission denied for schema openidl_base",
+		"source: {folder: /tmp}":                          "feeds.folders",
+		"source: {connection: 'postgres://x', table: t}":  "feeds.connections",
+		"notify: {webhooks: ['https://hook.example/in']}": "notify.webhooks",
+		"schedule: {cron: '0 6 * * *'}":                   "needs a source",
+		"schedule: {cron: '0 6 * *'}":                     "cron: ",
+		"period: {column: hired}":                         "without a key",
+		"extends: nothing":                                "apply it first",
+		"---\nname: second":                               "one definition",
+	} {
+		t.Run(want, func(t *testing.T) {
+			refused(t, errorOf(c.tryFeedDefinition("name: agents\ntable: agent\nkey: [agent_no]\n"+definition)), http.StatusUnprocessableEntity, want)
+		})
+	}
+	equal(t, "changed", c.defineFeed("name: agents\ntable: agent\nkey: [agent_no]\n").Changed, false)
+
+	c.defineFeed("{name: base, template: true, table: agent, key: agent_no, fields: {name: {clean: upper, required: true}}}")
+	c.defineFeed("{name: child, extends: base, fields: {name: {from: who, required: null}}}")
+	c.wantRun(c.feedText("child", "agent_no,who\n1,ann\n2,\n"), "applied 2 2 0 0 0 / 2 0 0")
+	equal(t, "extenders", fmt.Sprint(c.defineFeed("{name: base, template: true, table: agent, key: agent_no, fields: {name: {clean: lower}}}").Extenders), "[child]")
+	c.feedText("child", "agent_no,who\n1,ANN\n2,\n")
+	c.wantRows(`SELECT name FROM agent`, "", "ann")
+	contains(t, get(c.api.Feed(t.Context(), "child", 1))(t).Resolved, "clean: upper")
+	refused(t, errorOf(c.tryFeedDefinition("{name: base, template: true, table: missing}")), http.StatusUnprocessableEntity, "would break the feed child")
+	refused(t, errorOf(c.tryFeedDefinition("{name: base, extends: child}")), http.StatusUnprocessableEntity, "extend itself")
+	refused(t, errorOf(c.api.RemoveFeed(t.Context(), "base")), http.StatusConflict, "extended by child")
+	get(c.api.RemoveFeed(t.Context(), "child"))(t)
+	refused(t, errorOf(c.tryFeed("child", "", client.FeedRun{})), http.StatusNotFound)
+}
