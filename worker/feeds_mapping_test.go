@@ -79,7 +79,7 @@ func TestHierarchyTakesParentsInAnyOrder(t *testing.T) {
 		c.defineFeed(fmt.Sprintf("{name: %s, table: %[1]s, key: code, parent: parent, threshold: none}", table))
 		run := c.feedText(table, "code,parent\ncity,state\nstate,usa\nusa,\nlost,nowhere\nlostkid,lost\na,b\nb,a\n")
 		c.wantRejects(c.wantRun(run, "applied 7 3 0 0 4 / 3 0 0"), "5 parent is not in", "6 parent is a record that was", "7 parent leads round", "8 parent leads round")
-		c.wantRejects(c.feedText(table, "code,parent\ncity,state\nstate,usa\nusa,city\n"), "4 parent leads round")
+		c.wantRejects(c.feedText(table, "code,parent\ncity,state\nstate,usa\nusa,city\n\"\",usa\n"), "4 parent leads round", "5 code is required")
 		c.wantRun(c.feedText(table, "code,parent\ncity,county\ncounty,usa\nusa,\n"), "applied 3 2 1 0 0 / 1 1 1")
 		c.wantRows("TABLE "+table, "city,county", "county,usa", "usa,")
 	}

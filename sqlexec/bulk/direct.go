@@ -15,7 +15,7 @@ func (w *Written) canCopy() bool {
 			!slices.ContainsFunc(t.Key, func(name string) bool { return !t.Table.Column(name).NotNull })
 		// A journal is filled from the table, in which the new rows must be quick to find.
 		findable := t.journal == nil && w.plan.Period == nil || !t.Table.Triggers && (t.empty || t.serialKey() != "")
-		return !inserts || !findable || len(t.Lookups) > 0 || t.Parent != "" || t.Shared ||
+		return !inserts || !findable || len(t.Lookups) > 0 || t.Parent != "" || t.Shared || t.Table.RowSecurity ||
 			slices.ContainsFunc(t.Table.References, func(r Reference) bool { return w.targetOf(r.Parent) != nil })
 	})
 }

@@ -22,6 +22,8 @@ type Table struct {
 	// SQL is the name, qualified and quoted.
 	SQL      string
 	Writable bool
+	// RowSecurity rules COPY out.
+	RowSecurity bool
 	// Triggers is set if a trigger can change a row before constraints see it.
 	Triggers bool
 	Columns  []Column

@@ -63,6 +63,8 @@ type cell struct {
 	// fit is set where the column's type is not the variable's.
 	fit      *tabular.Parser
 	required bool
+	// identifies is set for a key in which empty text, too, is no value.
+	identifies bool
 }
 
 type compiler struct {
@@ -169,10 +171,10 @@ func (c *compiler) compileRows() error {
 		target := &c.Targets[out.target]
 		target.Key = c.keyOf(target)
 		for place, name := range target.Columns {
-			if slices.Contains(target.Key, name) {
-				out.key = append(out.key, place)
-			}
 			out.addCell(columns[i][name], target.Table.Column(name), target.Table.Needs(target.Table.Column(name)))
+			if slices.Contains(target.Key, name) {
+				out.key, out.cells[place].identifies = append(out.key, place), !c.FindKey
+			}
 		}
 		for _, lookup := range target.Lookups {
 			for _, name := range lookup.Columns {

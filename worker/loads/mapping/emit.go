@@ -77,7 +77,10 @@ func (row *outputRow) fill(r *record, cells [][]byte) (first *objection) {
 		if c.fit != nil && cells[i] != nil {
 			cells[i], err = r.parse(c.fit, tabular.Field{Text: cells[i], Kind: tabular.Native})
 		}
-		if c.required && cells[i] == nil && err == nil {
+		if c.identifies && isBlank(cells[i]) {
+			cells[i] = nil
+		}
+		if (c.required || c.identifies) && cells[i] == nil && err == nil {
 			err = errRequired
 		}
 		if err != nil && first == nil {
