@@ -31,7 +31,7 @@ func Doctor(ctx context.Context, config Config) *doctor.Report {
 	if config.Notify.SMTP.Host != "" {
 		areas = append(areas, doctor.Area{Name: "email", Check: config.examineEmail})
 	}
-	areas = append(areas, doctor.Area{Name: "feeds", Check: config.examineSources})
+	areas = append(areas, config.sourceAreas()...)
 	return doctor.Examine(ctx, append(areas, doctor.Area{Name: "api", Check: config.examineAPI})...)
 }
 
@@ -65,17 +65,29 @@ func (c *Config) examineEmail(ctx context.Context, n *doctor.Notes) {
 	}
 }
 
-func (c *Config) examineSources(ctx context.Context, n *doctor.Notes) {
+// sourceAreas has one for each source, so that a silent one does not use up the others' time.
+func (c *Config) sourceAreas() (areas []doctor.Area) {
+	add := func(setting, fix string, reach func(context.Context) error) {
+		areas = append(areas, doctor.Area{Name: "feeds", Check: func(ctx context.Context, n *doctor.Notes) {
+			if err := reach(ctx); err != nil {
+				n.Add(doctor.Problem, fmt.Sprintf("%s: %v", setting, err), fix)
+			} else {
+				n.OK("%s can be read", setting)
+			}
+		}})
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Feeds.Folders)) {
-		if _, err := os.ReadDir(c.Feeds.Folders[name]); n.Passed(err, "Correct feeds.folders."+name+", or let the worker's user read it.") {
-			n.OK("the folder %s can be read", name)
-		}
+		add("feeds.folders."+name, "Correct the path, or let the worker's user read it.", func(context.Context) error {
+			_, err := os.ReadDir(c.Feeds.Folders[name])
+			return err
+		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Feeds.Connections)) {
-		if n.Passed(source.Reach(ctx, c.Feeds.Connections[name]), "Correct feeds.connections."+name+", and check that its server runs.") {
-			n.OK("the connection %s answers", name)
-		}
+		add("feeds.connections."+name, "Correct the URL, and check that its server runs.", func(ctx context.Context) error {
+			return source.Reach(ctx, c.Feeds.Connections[name])
+		})
 	}
+	return areas
 }
 
 func (c *Config) examineAPI(ctx context.Context, n *doctor.Notes) {

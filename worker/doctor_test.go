@@ -98,7 +98,7 @@ func TestDoctorFindsWrongSettingsAndShowsNoPassword(t *testing.T) {
 	config.NATS.URL = "nats://a:" + secret + " @["
 	findings += diagnose(t, config)
 	contains(t, findings, "Correct the password", "problem: pattern_url is not a libpq URL", "Check the user and password in nats.url", "not an nkey seed", "nats.url is not a URL")
-	contains(t, findings, "ok: the connection good answers", "Correct feeds.connections.refused", "ok: the folder drop", "Correct feeds.folders.gone")
+	contains(t, findings, "ok: feeds.connections.good", "problem: feeds.connections.refused", "ok: feeds.folders.drop", "problem: feeds.folders.gone")
 	equal(t, "a password in the findings", strings.Contains(findings, secret), false)
 }
 

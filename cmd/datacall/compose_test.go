@@ -118,7 +118,8 @@ func (s *composeStack) startServers() {
 // command is datacall with a service's environment, which may name only files that the service mounts.
 func (s *composeStack) command(name string, args ...string) *exec.Cmd {
 	service, command := s.services[name], exec.Command("datacall", args...)
-	command.Env = []string{"DATACALL_TOKEN=" + s.token}
+	// The race detector would otherwise pause for a second at each exit.
+	command.Env = []string{"DATACALL_TOKEN=" + s.token, "GORACE=atexit_sleep_ms=0"}
 	for variable, value := range service.Environment {
 		if strings.HasSuffix(variable, "_FILE") {
 			if !slices.ContainsFunc(service.Volumes, func(volume string) bool { return strings.HasSuffix(volume, ":"+filepath.Dir(value)+":ro") }) {
