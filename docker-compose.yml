@@ -31,7 +31,7 @@ x-worker: &worker
     DATACALL_API_LISTEN: 0.0.0.0:8470
     # The port is published on loopback only. Set api.cert and api.key before you change that.
     DATACALL_API_PLAIN_HTTP: "true"
-  # /tmp is a volume because a large workbook is put together there.
+  # /tmp is a volume because loads and large workbooks spill there.
   volumes: ["worker-secrets:/secrets/worker:ro", /tmp]
   networks: [database, broker, monitoring]
   healthcheck:
