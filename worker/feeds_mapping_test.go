@@ -66,6 +66,7 @@ rows:
 	c.wantRejects(c.wantRun(run, "applied 6 3 0 0 3 / 7 0 0"), "4 name fails the check", "5  not that one", "6 policy_no has the key of an earlier record")
 	c.wantRows(`SELECT * FROM policy LEFT JOIN driver USING (policy_no)`, "P1,OH,1,Ann", "P1,OH,2,Bob", "P2,OH,1,Cy", "P5,OH,1,Flo")
 
+	c.wantRun(c.feedText("policies", header+"P1,OH,Worse,\nP2,OH,Cy,\nP5,OH,Flo,\n"), "applied 3 0 2 0 1 / 0 0 0")
 	second := c.wantRun(c.feedText("policies", header+"P1,TX,Ann,\nP2,TX,Worse,\n"), "applied 2 1 0 0 1 / 0 1 3")
 	c.wantRows(`SELECT * FROM policy LEFT JOIN driver USING (policy_no)`, "P1,TX,1,Ann", "P2,OH,1,Cy")
 	get(c.api.UndoFeed(t.Context(), "policies", second.ID))(t)

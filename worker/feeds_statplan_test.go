@@ -84,6 +84,8 @@ func TestStatPlanRejectsShiftedLinesAndReconciles(t *testing.T) {
 	corrected := strings.NewReplacer(`" 56`, `"56`, "50001 1", "34001 1").Replace(c.rejectsFile(run))
 	c.wantRun(c.plan(corrected, ""), "applied 4 2 0 0 2 / 2 0 0")
 	equal(t, "open", c.openRejects(run), 0)
+	edited := strings.Replace(corrected, "0000A\n", "0000A12\n", 1)
+	contains(t, c.wantRun(c.plan(edited, ""), "held 4 3 0 0 1 / 3 0 0").Holds[0], "2 records of this rejects file")
 	refused(t, errorOf(c.tryFeed("auto-statplan", good, client.FeedRun{})), http.StatusUnprocessableEntity, "--param year=")
 	refused(t, errorOf(c.tryFeed("auto-statplan", good, client.FeedRun{Params: []string{"year=25"}})), http.StatusUnprocessableEntity, "year is below")
 }

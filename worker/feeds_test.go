@@ -17,8 +17,8 @@ func agentFile(first, last int) string {
 	return numbered(agentHeader, "%d,Roe,2020-01-02", first, last)
 }
 
-func newAgentsFeed(t *testing.T, settings string, options ...option) *carrier {
-	c := newCarrier(t, options...)
+func newAgentsFeed(t *testing.T, settings string) *carrier {
+	c := newCarrier(t)
 	c.exec(`CREATE TABLE agent (agent_no int PRIMARY KEY, name text, hired date, id serial)`)
 	c.defineFeed("name: agents\ntable: agent\nkey: [agent_no]\n" + settings)
 	return c
@@ -140,7 +140,7 @@ func TestDefinitionsAreCheckedAndVersioned(t *testing.T) {
 		"where: generate_series(1, 2) = 1":                "must not return a set",
 		"treshold: 5%":                                    `unknown key "treshold"`,
 		"threshold: lots":                                 "threshold: ",
-		"fields: {nmae: {from: Name}}":                    "field nmae: no table has a column",
+		"fields: {title: {from: Name}}":                   "field title: no table has a column",
 		"fields: {hired: {min: soon}}":                    "field hired",
 		"fields: {name: {pattern: '('}}":                  "field name",
 		"fields: {name: {sql: 'hired + name +'}}":         "syntax error",

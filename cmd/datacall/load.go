@@ -36,10 +36,10 @@ type fileFlags struct {
 }
 
 func (f fileFlags) settings() string {
-	if f.Format != "" {
-		f.Read = append(f.Read, fmt.Sprintf("format=%q", f.Format))
+	if f.Format == "" {
+		return f.spellingFlags.settings()
 	}
-	return f.spellingFlags.settings()
+	return fmt.Sprintf("format: %q\n%s", f.Format, f.spellingFlags.settings())
 }
 
 // spellingFlags have the names of the settings that messages about a file ask for.

@@ -44,7 +44,7 @@ func showLoad(run *client.LoadRun) {
 	}
 	for _, table := range run.Tables {
 		if run.State != client.LoadFailed && run.State != client.LoadRunning {
-			g.field("Rows", table.RowCounts.String()+" in "+table.Table)
+			g.field("Rows", fmt.Sprintf("%s in %s", table.RowCounts, table.Table))
 		}
 	}
 	if c := run.Control; c != nil && c.Read.Amount != "" {

@@ -37,11 +37,11 @@ func text(t failer, conn *pgx.Conn, query string) (value string) {
 	return value
 }
 
-// write keeps records of one row each, given as "a,b" with "" for null, and returns the lines that were rejected.
-func write(t failer, conn *pgx.Conn, run int64, table string, target bulk.Target, records []string) (result bulk.Result, rejected []int) {
+// write keeps records of one row of item each, given as "a,b" with "" for null, and returns the lines that were rejected.
+func write(t failer, conn *pgx.Conn, run int64, target bulk.Target, records []string) (result bulk.Result, rejected []int) {
 	ctx := context.Background()
 	var err error
-	target.Table, err = bulk.Describe(ctx, conn, hds.DefaultSchemas, table)
+	target.Table, err = bulk.Describe(ctx, conn, hds.DefaultSchemas, "item")
 	must(t, err)
 	written, err := bulk.Write(ctx, conn, bulk.Plan{Schemas: hds.DefaultSchemas, Run: run, Targets: []bulk.Target{target}}, func(_ context.Context, in *bulk.Input) error {
 		for line, record := range records {
@@ -101,7 +101,7 @@ func TestInsertAgreesWithInsertingOneByOne(t *testing.T) {
 		})
 		inTransaction(t, conn, func() {
 			for _, records := range batches {
-				result, rejected := write(t, conn, 0, "item", bulk.Target{Mode: bulk.Insert, Columns: []string{"id", "kind", "size"}, Key: []string{"id"}}, records)
+				result, rejected := write(t, conn, 0, bulk.Target{Mode: bulk.Insert, Columns: []string{"id", "kind", "size"}, Key: []string{"id"}}, records)
 				got += fmt.Sprintln(result.Applied, rejected, text(t, conn, contents))
 			}
 		})
@@ -126,7 +126,7 @@ func TestPruningMirrorsTheSourceAndUndoRetracesIt(t *testing.T) {
 					records, rows = append(records, fmt.Sprint(id, ",", size)), append(rows, fmt.Sprint("(", id, ",", size, ")"))
 				}
 				states = append(states, text(t, conn, contents))
-				write(t, conn, int64(run+1), "item", target, records)
+				write(t, conn, int64(run+1), target, records)
 				if slices.Sort(rows); text(t, conn, contents) != strings.Join(rows, " ") {
 					t.Fatalf("run %d left %s", run+1, text(t, conn, contents))
 				}
@@ -151,7 +151,7 @@ func TestLateFaultsUseFewSavepoints(t *testing.T) {
 		records = append(records, fmt.Sprint(code, ",", strings.Repeat("x", 1000)))
 	}
 	inTransaction(t, conn, func() {
-		result, rejected := write(t, conn, 7, "item", bulk.Target{Mode: bulk.Insert, Columns: []string{"code", "note"}, Journal: "datacall.items"}, append(records, "5,again"))
+		result, rejected := write(t, conn, 7, bulk.Target{Mode: bulk.Insert, Columns: []string{"code", "note"}, Journal: "datacall.items"}, append(records, "5,again"))
 		got := fmt.Sprint(result.Applied, len(rejected), rejected[0], rejected[100], " ", text(t, conn,
 			`SELECT (count(*), count(DISTINCT item.xmin::text) BETWEEN 2 AND 4) FROM openidl_base.item JOIN datacall.items USING (id) WHERE "#run" = 7`))
 		if want := "9900 101 9009 10000 (9900,t)"; got != want {
@@ -163,7 +163,7 @@ func TestLateFaultsUseFewSavepoints(t *testing.T) {
 func TestJournalIsRightWhenASequenceIsBehindItsTable(t *testing.T) {
 	conn := connect(t, `CREATE TABLE item (id serial PRIMARY KEY, note text); INSERT INTO item VALUES (100, 'by hand')`)
 	inTransaction(t, conn, func() {
-		write(t, conn, 1, "item", bulk.Target{Mode: bulk.Insert, Columns: []string{"note"}, Journal: "datacall.items"}, []string{"a", "b"})
+		write(t, conn, 1, bulk.Target{Mode: bulk.Insert, Columns: []string{"note"}, Journal: "datacall.items"}, []string{"a", "b"})
 		if got := text(t, conn, `SELECT string_agg(note, '' ORDER BY id) FROM openidl_base.item JOIN datacall.items USING (id)`); got != "ab" {
 			t.Fatalf("the journal has %q", got)
 		}
@@ -175,8 +175,8 @@ func TestPartitionedTableTakesEveryKindOfChange(t *testing.T) {
 		CREATE TABLE low PARTITION OF item FOR VALUES FROM (0) TO (10); CREATE TABLE high PARTITION OF item FOR VALUES FROM (10) TO (20)`)
 	target := bulk.Target{Mode: bulk.Upsert, Columns: []string{"id", "size"}, Key: []string{"id"}, Journal: "datacall.items", Prune: true}
 	inTransaction(t, conn, func() {
-		write(t, conn, 1, "item", target, []string{"1,1", "11,1", "12,1"})
-		_, rejected := write(t, conn, 2, "item", target, []string{"11,1", "12,2", "2,2", "99,9"})
+		write(t, conn, 1, target, []string{"1,1", "11,1", "12,1"})
+		_, rejected := write(t, conn, 2, target, []string{"11,1", "12,2", "2,2", "99,9"})
 		if got := fmt.Sprint(rejected, " ", text(t, conn, contents)); got != "[3] (11,1) (12,2) (2,2)" {
 			t.Fatalf("got %s", got)
 		}

@@ -74,7 +74,7 @@ func (w *Written) insertValues(l *lookup, index int) (values, failed string) {
 	}
 	for _, check := range l.Table.Checks {
 		if !l.Table.Triggers && containsAll(l.Columns, check.Columns) {
-			w.try(true, func() { fail("NOT ("+check.Expression+")", "fails the check "+check.Name) })
+			_ = w.try(true, func() { fail("NOT ("+check.Expression+")", "fails the check "+check.Name) }) // The trial finds what this could not.
 		}
 	}
 	for _, name := range l.Columns {

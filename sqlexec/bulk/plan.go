@@ -29,6 +29,11 @@ type Plan struct {
 	Targets []Target
 	// Run marks, in the targets' journals, the rows that this write leaves.
 	Run int64
+	// Composite is set if a record can give several rows. Its earlier version may
+	// then have had other ones, which are known by RecordKey: the key columns, if
+	// any, in which all of a record's rows agree.
+	Composite bool
+	RecordKey []string
 	// Period, if set, applies to every target.
 	Period *Period
 	// Preview says that [Written.Preview] will be called, which otherwise may have to make the write again.

@@ -56,15 +56,17 @@ func (w *Written) delete(t *target, condition string) {
 // prune deletes the rows whose key no record has, not even a rejected one.
 func (w *Written) prune() {
 	pruned := slices.DeleteFunc(slices.Clone(w.targets), func(t *target) bool { return !t.Prune || t.result.Owned == 0 })
-	for _, t := range pruned {
-		if w.err == nil && (w.spool.unknownKeys > 0 || w.mayLackKey(t) && value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS s WHERE NOT %s)`, t.stage, complete("s", t.Key))) {
-			w.Unpruned = true
-			return
-		}
+	if len(pruned) == 0 || w.err != nil {
+		return
+	}
+	spared, known := w.spared(pruned)
+	if !known {
+		w.Unpruned = true
+		return
 	}
 	for _, t := range slices.Backward(pruned) {
-		absent, count := w.materialize("absent", `SELECT ctid AS entry FROM %s AS o WHERE NOT EXISTS (SELECT FROM %s AS s WHERE %s)`,
-			t.Journal, t.stage, equal("s", t.Key, "o", t.Key))
+		absent, count := w.materialize("absent", `SELECT ctid AS entry FROM %s AS o WHERE NOT EXISTS (SELECT FROM %s AS s WHERE %s) AND NOT (%s)`,
+			t.Journal, t.stage, equal("s", t.Key, "o", t.Key), spared)
 		if count == 0 {
 			continue
 		}
@@ -73,4 +75,25 @@ func (w *Written) prune() {
 		w.exec(`DELETE FROM %s AS o WHERE %s AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, t.Journal, entries, t.Table.SQL, equal("o", t.Key, "t", t.Key))
 		w.delete(t, entries)
 	}
+}
+
+// spared is a condition for the further entries o that may be of a rejected
+// record's earlier version. It is not known if any of them could be.
+func (w *Written) spared(pruned []*target) (condition string, known bool) {
+	lacks := func(from string, key []string) bool {
+		return value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS s WHERE NOT %s)`, from, complete("s", key))
+	}
+	switch key := w.plan.RecordKey; {
+	case w.spool.rejects+w.refused == 0 && w.plan.Composite:
+		return "false", true
+	case w.spool.unknownKeys > 0 || w.plan.Composite && len(key) == 0:
+		return "", false
+	case w.plan.Composite:
+		rejects, _ := w.materialize("rejects", "%s", joined(w.targets, " UNION ", func(t *target) string {
+			return fmt.Sprintf(`SELECT %s FROM %s AS s WHERE "#n" < 0 OR "#n" IN (SELECT "#n" FROM %s)`, list("", key), t.stage, w.refusals)
+		}))
+		w.exec(`ANALYZE %s`, rejects)
+		return fmt.Sprintf(`EXISTS (SELECT FROM %s AS r WHERE %s)`, rejects, equal("r", key, "o", key)), !lacks(rejects, key)
+	}
+	return "false", !slices.ContainsFunc(pruned, func(t *target) bool { return w.mayLackKey(t) && lacks(t.stage, t.Key) })
 }

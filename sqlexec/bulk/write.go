@@ -150,9 +150,11 @@ func (w *Written) writeStaged() {
 			step(t)
 		}
 	}
-	// Deleting comes first, so that the keys and parents of rows that leave are gone for the checks.
-	w.checkPeriod()
-	w.prune()
+	// Deleting comes first, so that the keys and parents of rows that leave are gone
+	// for the checks. Which rows leave a composite record is known only after them.
+	if w.checkPeriod(); !w.plan.Composite {
+		w.prune()
+	}
 	for _, step := range []func(*target){w.checkRows, w.compare, w.checkUniques} {
 		for _, t := range w.targets {
 			step(t)
@@ -160,7 +162,7 @@ func (w *Written) writeStaged() {
 	}
 	w.checkFamilies()
 	w.apply()
-	if slices.ContainsFunc(w.Tables, func(t TableResult) bool { return t.Retained > 0 }) {
+	if w.plan.Composite || slices.ContainsFunc(w.Tables, func(t TableResult) bool { return t.Retained > 0 }) {
 		w.prune()
 	}
 	w.settleLookups()

@@ -18,6 +18,8 @@ type grid struct {
 	positions []int
 	// width is the number of fields that each row must have, or 0 for any.
 	width int
+	// quotesAll is set if even the header is all in quotes, which then cannot tell empty text from null.
+	quotesAll bool
 
 	arranged []Field
 	record   Record
@@ -76,7 +78,7 @@ func (g *grid) takeHeader(wanted *wanted, options ReadOptions) error {
 	for _, field := range header.Fields {
 		g.heading = append(g.heading, strings.TrimSpace(string(field.Text)))
 	}
-	g.rows.held = rows[index+1:]
+	g.rows.held, g.quotesAll = rows[index+1:], header.allQuoted
 	return nil
 }
 
@@ -109,6 +111,11 @@ func (g *grid) next() (*Record, error) {
 		}
 		if record.Problem != "" {
 			return record, nil
+		}
+		for i := 0; g.quotesAll && i < len(row.Fields); i++ {
+			if len(row.Fields[i].Text) == 0 {
+				row.Fields[i].Text = nil
+			}
 		}
 		record.Fields = g.arrange(row.Fields)
 		first, misfit := firstText(record.Fields), g.misfit(row.Fields)

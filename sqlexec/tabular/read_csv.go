@@ -142,10 +142,12 @@ func (c *csvRows) splitQuoted(line []byte) error {
 		}
 	}
 	start := 0
+	c.row.allQuoted = true
 	for _, span := range c.spans {
 		text := c.unquoted[start:span.end:span.end]
 		if !span.quoted {
 			text = bareText(text, c.keepSpaces)
+			c.row.allQuoted = c.row.allQuoted && text == nil
 		}
 		c.row.Fields, start = append(c.row.Fields, Field{Text: text}), span.end
 	}

@@ -30,6 +30,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"renamed header":     {file: "a,b\n1,Ann\n2,Bo\n", options: readOptions{Columns: idAndName, HeaderRow: 1}, want: clean},
 		"header only":        {file: "id,full_name"},
 		"null and empty":     {file: "id,full_name\n1,\n2,\"\"\n3,\" \"\n", want: "2:1|∅ / 3:2| / 4:3| "},
+		"all quoted":         {file: "\"id\",\"full_name\"\n\"1\",\"\"\n", want: "2:1|∅"},
 		"kept spaces":        {file: "id,full_name\n1, Ann \n", options: readOptions{KeepSpaces: true}, want: "2:1| Ann "},
 		"lines in a field":   {file: "id,full_name\n1,\"A\r\n\n\"\"n\"\n2,Bo\n", want: "2:1|A\r\n\n\"n / 5:2|Bo"},
 		"inch marks":         {file: "id,full_name\n1,5\" pipe\n2,6\" pipe\n", want: `2:1|5" pipe / 3:2|6" pipe`},

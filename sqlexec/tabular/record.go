@@ -50,6 +50,8 @@ type Record struct {
 	keys []string
 	// unterminated marks a last line that has no line end.
 	unterminated bool
+	// allQuoted marks a CSV row with no text outside quotes.
+	allQuoted bool
 }
 
 // Clone returns a copy that stays valid.

@@ -184,8 +184,8 @@ func (s *Service) resolve(ctx context.Context, conn *pgx.Conn, text string) (*De
 	d, err := parse(text)
 	if err != nil {
 		return nil, client.Invalid("%v", err)
-	} else if err := messages.CheckID("name", d.Name); err != nil {
-		return nil, &settingError{"name", err}
+	} else if messages.CheckID("name", d.Name) != nil {
+		return nil, &settingError{"name", errors.New("a feed needs one, of 1 to 64 letters, digits, _ or -")}
 	}
 	if d.Extends != "" {
 		if err := messages.CheckID("extends", d.Extends); err != nil {

@@ -112,7 +112,7 @@ func unless(ok bool, reason string) error {
 
 // check finds what is wrong without the database.
 func (s *Service) check(d *Definition) error {
-	if err := d.FileOptions.Check(); err != nil {
+	if err := d.Check(); err != nil {
 		return client.Invalid("%v", err)
 	}
 	faults := map[string]error{

@@ -60,7 +60,7 @@ func message(run client.LoadRun, outcome client.LoadState) notify.Message {
 		lines = append(lines, "Records: "+run.Records())
 	}
 	if outcome != client.LoadFailed {
-		lines = append(lines, "Rows: "+run.RowCounts.String())
+		lines = append(lines, fmt.Sprint("Rows: ", run.RowCounts))
 	}
 	for label, texts := range [][]string{run.Holds, run.Notes, run.MadeStale} {
 		for _, text := range texts {

@@ -136,7 +136,7 @@ func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 			err = errors.Join(err, journal.Forget(ctx, conn, runs))
 		}
 		// An undo of the run that settled a reject reopens it, so its count must survive.
-		tx.Queue(`UPDATE load_rejects SET key = '', reason = 'past retention', record = '' WHERE run = ANY ($1)`, expired)
+		tx.Queue(`UPDATE load_rejects SET key = '', reason = 'past retention', corrects = '', record = '' WHERE run = ANY ($1)`, expired)
 		if tx.RepeatJob(time.Now().Add(min(time.Hour, s.config.Options.Retention))); len(expired) == batch {
 			tx.RepeatJob(time.Now())
 		}

@@ -54,9 +54,10 @@ func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, valu
 			r.first = append(r.first, reject)
 		}
 		line.Reset()
-		_ = cmp.Or(lines.Write(program.Recall(found), reject.Field, reject.Reason), lines.Close())
-		_, err := fmt.Fprintf(rows, "%d,%d,%d,\"%s\",\"%s\",\"%s\",\\x%s\n", run, number, reject.Line,
-			quoted(reject.Key), quoted(reject.Field), quoted(reject.Reason), hex.EncodeToString(line.Bytes()))
+		record := program.Recall(found)
+		_ = cmp.Or(lines.Write(record, reject.Field, reject.Reason), lines.Close())
+		_, err := fmt.Fprintf(rows, "%d,%d,%d,\"%s\",\"%s\",\"%s\",\"%s\",\\x%s\n", run, number, reject.Line,
+			quoted(reject.Key), quoted(reject.Field), quoted(reject.Reason), quoted(storable(record.Corrects)), hex.EncodeToString(line.Bytes()))
 		return err
 	})
 	if err = cmp.Or(err, rows.Flush()); err != nil {
@@ -74,7 +75,7 @@ func (r *rejects) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) erro
 	if _, err := r.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	_, err := conn.PgConn().CopyFrom(ctx, r, `COPY load_rejects (run, number, line, key, field, reason, record) FROM STDIN (FORMAT csv)`)
+	_, err := conn.PgConn().CopyFrom(ctx, r, `COPY load_rejects (run, number, line, key, field, reason, corrects, record) FROM STDIN (FORMAT csv)`)
 	return err
 }
 

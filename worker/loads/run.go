@@ -3,6 +3,7 @@ package loads
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -126,6 +127,7 @@ func (e *execution) execute(ctx context.Context) error {
 func (e *execution) plan(ctx context.Context, program *mapping.Program) error {
 	plan := &e.outcome.Plan
 	*plan = bulk.Plan{Schemas: e.config.Schemas, Targets: program.Targets, Run: e.run.ID, Preview: e.job.Options.DryRun}
+	plan.RecordKey, plan.Composite = program.RecordKey()
 	if err := e.job.Shape(plan); err != nil {
 		return err
 	}
@@ -153,6 +155,10 @@ func (e *execution) conclude(ctx context.Context, program *mapping.Program, writ
 	e.run.Rejects = rejects.first
 	count(&e.run, &written.Result, program, e.job.Mapping.Control.Amount != "")
 	e.job.Guard.judge(&e.run, &e.outcome.Plan, written, program.Totals.Stated, e.reader.Corrections())
+	// Without a key, nothing else would stop a rejects file that is edited and loaded again from adding its lines twice.
+	if unasked := e.run.Read - int64(len(e.outcome.Settles)); e.reader.Corrections() && len(e.outcome.Plan.Targets[0].Key) == 0 && unasked > 0 {
+		e.run.Holds = append(e.run.Holds, fmt.Sprintf("%d records of this rejects file are not open rejects, and may have been loaded already", unasked))
+	}
 
 	switch {
 	case e.job.Options.DryRun:

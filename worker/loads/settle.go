@@ -29,8 +29,9 @@ func (e *execution) watchRejects(ctx context.Context, program *mapping.Program) 
 	if e.outcome.Whole || !byLine && len(target.Key) == 0 {
 		return nil
 	}
-	rows, _ := e.conn.Query(ctx, `SELECT run, number, CASE WHEN $3 THEN line || ' ' || reason ELSE key END FROM load_runs JOIN load_rejects ON run = id
-		WHERE open_rejects > 0 AND (feed = $1 OR $3) AND $2 = ANY (tables) AND `+isOpen+` ORDER BY run DESC, number LIMIT $4`,
+	rows, _ := e.conn.Query(ctx, `SELECT run, number, mark FROM load_runs JOIN load_rejects ON run = id,
+			unnest(CASE WHEN $3 THEN ARRAY[line || ' ' || reason, nullif(corrects, line || ' ' || reason)] ELSE ARRAY[key] END) AS mark
+		WHERE open_rejects > 0 AND (feed = $1 OR $3) AND $2 = ANY (tables) AND mark <> '' AND `+isOpen+` ORDER BY run DESC, number LIMIT $4`,
 		e.run.Feed, target.Table.Name, byLine, watchedRejects)
 	open := map[string][]rejectID{}
 	var id rejectID
@@ -39,7 +40,7 @@ func (e *execution) watchRejects(ctx context.Context, program *mapping.Program) 
 		open[mark] = append(open[mark], id)
 		return nil
 	})
-	if delete(open, ""); len(open) == 0 {
+	if len(open) == 0 {
 		return err
 	}
 	program.Observe = func(key []byte, corrects string) {

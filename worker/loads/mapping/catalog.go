@@ -47,7 +47,7 @@ func (b *Bound) Expected() []string {
 		}
 	}
 	add(b.Fields)
-	for _, row := range b.rows() {
+	for _, row := range b.plannedRows() {
 		add(row.Fields)
 		for _, lookup := range row.Lookups {
 			add(lookup.Fields)

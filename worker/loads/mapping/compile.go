@@ -139,7 +139,7 @@ type filled map[string]*variable
 func (c *compiler) compileRows() error {
 	var columns []filled
 	var lookups []map[string]filled
-	for _, row := range c.Bound.rows() {
+	for _, row := range c.plannedRows() {
 		table := c.tables[row.Table]
 		out := &outputRow{scope: newScope(c.record, row.Fields, []*bulk.Table{table})}
 		out.recordType = row.Type
@@ -164,10 +164,10 @@ func (c *compiler) compileRows() error {
 				return err
 			}
 		}
-		c.Program.rows, columns, lookups = append(c.Program.rows, out), append(columns, own), append(lookups, looked)
+		c.rows, columns, lookups = append(c.rows, out), append(columns, own), append(lookups, looked)
 	}
 	// Only now are the targets' columns known, since rows of one table can fill different ones.
-	for i, out := range c.Program.rows {
+	for i, out := range c.rows {
 		target := &c.Targets[out.target]
 		target.Key = c.keyOf(target)
 		for place, name := range target.Columns {
@@ -196,6 +196,23 @@ func (c *compiler) keyOf(target *bulk.Target) []string {
 		}
 	}
 	return target.Key
+}
+
+// RecordKey reports whether a record can give several rows, and lists the key columns in which they always agree.
+func (p *Program) RecordKey() (key []string, composite bool) {
+	for _, place := range p.rows[0].key {
+		first := p.rows[0].cells[place]
+		alike := func(c cell) bool {
+			return c.identifies && c.field == first.field && c.variable != nil && first.variable != nil &&
+				(c.variable == first.variable || c.columns != nil && slices.Equal(c.columns, first.columns) && len(c.steps)+len(first.steps) == 0)
+		}
+		if !slices.ContainsFunc(p.rows, func(row *outputRow) bool { return !slices.ContainsFunc(row.cells, alike) }) {
+			key = append(key, first.field)
+		}
+	}
+	return key, slices.ContainsFunc(p.rows, func(a *outputRow) bool {
+		return slices.ContainsFunc(p.rows, func(b *outputRow) bool { return a != b && (a.recordType == "" || a.recordType == b.recordType) })
+	})
 }
 
 func (r *outputRow) addCell(v *variable, column *bulk.Column, required bool) {

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -98,7 +99,9 @@ func (p *Program) emit(in *bulk.Input, r *record) error {
 		p.observe(r)
 		return nil
 	}
-	p.origin = append(append(append(p.origin[:0], amount...), ' '), r.packed...)
+	// The amount, a space, what it corrects after its length, and the record.
+	p.origin = binary.AppendUvarint(append(append(p.origin[:0], amount...), ' '), uint64(len(r.corrects)))
+	p.origin = append(append(p.origin, r.corrects...), r.packed...)
 	if objection != nil {
 		p.Totals.Rejected.add(amount)
 		return p.reject(in, r, objection)
@@ -184,5 +187,8 @@ func (p *Program) Recall(reject bulk.Reject) *tabular.Record {
 	if reject.Late {
 		p.Totals.Refused.add(orNull(amount))
 	}
-	return p.reader.Unpack(reject.Line, packed)
+	size, width := binary.Uvarint(packed)
+	record := p.reader.Unpack(reject.Line, packed[width+int(size):])
+	record.Corrects = string(packed[width:][:size])
+	return record
 }

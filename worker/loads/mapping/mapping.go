@@ -168,8 +168,8 @@ func (e *Error) Error() string {
 
 func wrong(format string, args ...any) error { return &Error{Reason: fmt.Sprintf(format, args...)} }
 
-// rows are those that a record can give, without what belongs to the whole record.
-func (m *Mapping) rows() []Row {
+// plannedRows are those that a record can give, without what belongs to the whole record.
+func (m *Mapping) plannedRows() []Row {
 	if len(m.Rows) > 0 {
 		return m.Rows
 	}
@@ -184,10 +184,10 @@ func (m *Mapping) Tables() []string {
 			tables = append(tables, name)
 		}
 	}
-	for _, row := range m.rows() {
+	for _, row := range m.plannedRows() {
 		add(row.Table)
 	}
-	for _, row := range m.rows() {
+	for _, row := range m.plannedRows() {
 		for _, column := range sortedKeys(row.Lookups) {
 			add(row.Lookups[column].Table)
 		}
@@ -196,13 +196,13 @@ func (m *Mapping) Tables() []string {
 }
 
 // Keyed reports whether the rows have keys. Either all do, or none.
-func (m *Mapping) Keyed() bool { return len(m.rows()[0].Key) > 0 }
+func (m *Mapping) Keyed() bool { return len(m.plannedRows()[0].Key) > 0 }
 
 func (m *Mapping) check() error {
 	if len(m.Rows) > 0 && (m.Table != "" || m.Parent != "" || m.Type != "" || len(m.Key)+len(m.Lookups)+len(m.Omit) > 0) {
 		return wrong("with rows, the settings table, key, parent, type, lookups and omit go in each row")
 	}
-	for _, row := range m.rows() {
+	for _, row := range m.plannedRows() {
 		if row.Table == "" {
 			return wrong("table is not set")
 		} else if (len(row.Key) > 0) != m.Keyed() {
