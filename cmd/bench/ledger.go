@@ -3,9 +3,14 @@ package main
 import (
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"os"
 	"strings"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
 )
 
 // fullLedger copies one real call's rows, since making this many by running them would take minutes.
@@ -16,10 +21,26 @@ func (b *bench) fullLedger() {
 	for _, args := range [][]string{
 		{"version"}, {"calls", "list"}, {"calls", "list", "--waiting"}, {"calls", "list", "--state", "failed"},
 		{"calls", "list", "--search", "nonesuch"}, {"calls", "show", model}, {"calls", "audit", model},
+			{"calls", "preview", model}, {"node", "status", model}, {"node", "events", model}, {"node", "list"}, {"expose"}, {"init"}, {"doctor"},
 	} {
 		commands = append(commands, contender{name: fmt.Sprint("datacall ", strings.Join(args, " ")), run: func() int64 {
 			b.run(b.datacall(args...), io.Discard)
 			return 0
+		}})
+	}
+	browser := &http.Client{Jar: must(cookiejar.New(nil))}
+	visit := func(response *http.Response, err error) int64 {
+		check(err)
+		defer response.Body.Close()
+		must(io.Copy(io.Discard, response.Body))
+		agree(response.Request.URL.Path, response.StatusCode, http.StatusOK)
+		return 0
+	}
+	base := os.Getenv("DATACALL_API_URL")
+	visit(browser.PostForm(base+client.ConsoleSignInPath, url.Values{"token": {os.Getenv("DATACALL_TOKEN")}})) //nolint:bodyclose // visit closes it.
+	for _, path := range []string{"/console/", "/console/calls", "/console/calls/" + model, "/console/feeds", "/console/templates", "/metrics"} {
+		commands = append(commands, contender{name: "GET " + path, run: func() int64 {
+			return visit(browser.Get(base + path)) //nolint:bodyclose // visit closes it.
 		}})
 	}
 	copies := fmt.Sprintf("generate_series(1, %d) n WHERE", calls)

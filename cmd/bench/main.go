@@ -30,6 +30,8 @@ var workloads = []workload{
 	{"feed", (*bench).feeds},
 	{"plan", (*bench).statisticalPlan},
 	{"lookup", (*bench).lookup},
+	{"formats", (*bench).formats},
+	{"elements", (*bench).elements},
 	{"small", (*bench).smallCalls},
 	{"ledger", (*bench).fullLedger},
 }
