@@ -120,6 +120,7 @@ func Explain(err error) error {
 
 // fail records why a run failed, and returns the error for its caller.
 func (e *execution) fail(ctx context.Context, cause error) error {
+	_, ofTheTable := errors.AsType[*bulk.Refusal](cause) // Which is no reason to give up on a file.
 	cause = Explain(cause)
 	if e.run.ID == 0 {
 		return cause
@@ -134,7 +135,7 @@ func (e *execution) fail(ctx context.Context, cause error) error {
 	switch failed.Error = storable(cause.Error()); {
 	case ctx.Err() != nil:
 		failed.Error = "it was interrupted"
-	case isRefusal && refusal.Code == client.Invalid("").Code && !e.job.Options.DryRun:
+	case isRefusal && refusal.Code == client.Invalid("").Code && !ofTheTable && !e.job.Options.DryRun:
 		stamp = e.job.Stamp
 	case onDisk:
 		cause = client.Unavailable("the worker cannot use a file that the run needs: %v", cause)

@@ -61,8 +61,9 @@ func ReadSheet(workbook []byte, check func(yaml string) error) (*Sheet, error) {
 	if err = cmp.Or(err, errors.Join(s.faults[:min(len(s.faults), listedFaults)]...)); err != nil {
 		return nil, err
 	}
-	text, err := yaml.Marshal(s.root)
-	s.YAML = string(text)
+	var text strings.Builder
+	err = writeYAML(&text, s.root)
+	s.YAML = text.String()
 	return s, err
 }
 

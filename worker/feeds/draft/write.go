@@ -39,6 +39,10 @@ func (p *Proposal) WriteYAML(w io.Writer) error {
 	if len(unfilled) > 0 {
 		document.FootComment = "Nothing fills these columns yet:\n" + strings.Join(unfilled, "\n")
 	}
+	return writeYAML(w, document)
+}
+
+func writeYAML(w io.Writer, document *yaml.Node) error {
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
 	return errors.Join(encoder.Encode(document), encoder.Close())
