@@ -39,6 +39,7 @@ func newMetrics() *metrics {
 	// A counter that first appears at 1 shows no increase.
 	for _, state := range messages.States {
 		m.transitions.WithLabelValues(string(state))
+		m.stay.WithLabelValues(string(state))
 	}
 	for _, code := range []messages.Code{messages.CodeMalformed, messages.CodeTooLarge, messages.CodeUnknown, messages.CodeConflict, messages.CodeParams} {
 		m.refused.WithLabelValues(string(code))

@@ -18,7 +18,7 @@ func (l *Ledger) attempt(work context.Context, kind Kind, job *Job, held *leases
 	exhausted := func(failures int) bool { return kind.Attempts > 0 && failures >= kind.Attempts }
 
 	if job.takenOver {
-		l.metrics.retries.WithLabelValues(kind.Name, "lease_expired").Inc()
+		l.metrics.retries.WithLabelValues(kind.Name, causeLeaseExpired).Inc()
 		l.endPredecessor(ctx, job)
 	}
 	err := Permanent(ErrAbandoned)
@@ -48,11 +48,11 @@ func (l *Ledger) attempt(work context.Context, kind Kind, job *Job, held *leases
 		l.handBack(work, job, 0, 0)
 	case free:
 		job.Log.Warn().Err(err).Msg("waiting out an outage")
-		l.metrics.retries.WithLabelValues(kind.Name, "outage").Inc()
+		l.metrics.retries.WithLabelValues(kind.Name, causeOutage).Inc()
 		l.handBack(work, job, 0, l.retryDelay(1))
 	default:
 		job.Log.Warn().Err(err).Msg("will retry")
-		l.metrics.retries.WithLabelValues(kind.Name, "error").Inc()
+		l.metrics.retries.WithLabelValues(kind.Name, causeError).Inc()
 		l.handBack(work, job, 1, l.retryDelay(job.Failures+1))
 	}
 	l.signals.send(kind.Name)

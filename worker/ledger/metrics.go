@@ -28,6 +28,20 @@ func newMetrics() *metrics {
 	}
 }
 
+// The causes of a retry.
+const (
+	causeError        = "error"
+	causeOutage       = "outage"
+	causeLeaseExpired = "lease_expired"
+)
+
+// announce starts a kind's counters at zero, since one that first appears at 1 shows no increase.
+func (m *metrics) announce(kind string) {
+	for _, cause := range []string{causeError, causeOutage, causeLeaseExpired} {
+		m.retries.WithLabelValues(kind, cause)
+	}
+}
+
 // Collectors returns the ledger's metrics.
 func (l *Ledger) Collectors() []prometheus.Collector {
 	collectors := []prometheus.Collector{

@@ -23,6 +23,7 @@ func (l *Ledger) Run(ctx context.Context, kinds ...Kind) {
 	support.Go(func() { l.listen(background) })
 	support.Go(func() { l.broadcast(background) })
 	for _, kind := range kinds {
+		l.metrics.announce(kind.Name)
 		dispatchers.Go(func() { l.dispatch(ctx, kind, held) })
 	}
 	<-ctx.Done()
