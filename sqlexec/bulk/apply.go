@@ -15,7 +15,7 @@ func (w *Written) apply() {
 			w.advanceSequences(t, t.Table.SQL)
 			w.advanceSequences(t, w.standing(t.stage))
 		}
-		if j := t.journal; j != nil && !j.byContent && !t.empty && containsAll(t.written(), j.columns) {
+		if j := t.journal; j != nil && !j.byContent && t.hadRows && containsAll(t.written(), j.columns) {
 			// Entries for rows that someone else has deleted, and whose keys are coming back.
 			w.exec(`DELETE FROM %s AS o USING %s AS s WHERE NOT s."#known" AND %s AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`,
 				t.Journal, w.standing(t.changes), equal("s", j.columns, "o", j.columns), t.Table.SQL, equal("t", j.columns, "o", j.columns))

@@ -37,10 +37,25 @@ func (w *Written) checkRows(t *target) {
 	if t.Mode == Agree {
 		w.refuseConflicts(t)
 	}
-	exact := !slices.ContainsFunc(t.Key, func(name string) bool { return !slices.Contains(t.Columns, name) || !t.Table.Column(name).exact() })
-	if len(t.Key) > 0 && w.err == nil && (w.spool.marks&mayRepeat != 0 || !exact) {
-		w.refuseRepeats(t, t.stage, Unique{Columns: t.Key, Parts: each(t.Key, ident)})
+	if len(t.Key) > 0 && w.err == nil {
+		w.checkKey(t)
 	}
+}
+
+// checkKey looks for repeats only among the keys that the source may have seen twice, where its word is enough.
+func (w *Written) checkKey(t *target) {
+	from := w.standing(t.stage)
+	exact := !slices.ContainsFunc(t.Key, func(name string) bool { return !slices.Contains(t.Columns, name) || !t.Table.Column(name).exact() })
+	switch suspects := w.spool.suspects; {
+	case exact && len(suspects) == 0:
+		return
+	case exact && len(suspects) <= maxSuspects:
+		keys, _ := w.materialize("suspects", `SELECT %s FROM %s AS s WHERE "#n" = ANY ('{%s}'::bigint[])`,
+			list("", t.Key), t.stage, joined(suspects, ",", func(number int64) string { return fmt.Sprint(number) }))
+		w.exec(`ANALYZE %s`, keys)
+		from, _ = w.materialize("suspected", `SELECT * FROM %s AS s WHERE (%s) IN (TABLE %s)`, from, list("", t.Key), keys)
+	}
+	w.refuseRepeats(t, from, Unique{Columns: t.Key, Parts: each(t.Key, ident)})
 }
 
 // mayLackKey spares a scan where the source has seen every key. It has not seen one that a lookup gives, or that Postgres could not read.
@@ -98,8 +113,8 @@ func (u *Unique) keyed(from string) (query string, parts []string) {
 }
 
 // refuseRepeats keeps the first of the rows that agree in a unique key.
-func (w *Written) refuseRepeats(t *target, table string, unique Unique) {
-	keyed, parts := unique.keyed(w.standing(table))
+func (w *Written) refuseRepeats(t *target, from string, unique Unique) {
+	keyed, parts := unique.keyed(from)
 	repeated, count := w.materialize("repeated", `SELECT %s FROM %s AS s WHERE %s GROUP BY %[1]s HAVING count(*) > 1`,
 		list("", parts), keyed, complete("s", parts))
 	if count == 0 {
@@ -125,7 +140,7 @@ func (w *Written) checkUniques(t *target) {
 				w.refuseTaken(t, unique)
 			}
 			if !isKey {
-				w.refuseRepeats(t, t.changes, unique)
+				w.refuseRepeats(t, w.standing(t.changes), unique)
 			}
 		})
 	}

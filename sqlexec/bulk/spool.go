@@ -53,7 +53,11 @@ type tally struct {
 	unknownKeys int64
 	// marks has each mark that some accepted record has, and blankKey if any record has it.
 	marks marks
+	// suspects has the numbers of the records that may repeat a key, up to one more than maxSuspects.
+	suspects []int64
 }
+
+const maxSuspects = 250_000
 
 func newSpool() (*spool, error) {
 	file, err := NewScratch()
@@ -68,7 +72,9 @@ func (s *spool) add(data []byte) error {
 	s.size += int64(len(data))
 	for r := range (block{data: data}).records() {
 		if s.records++; r.marks&rejected == 0 {
-			s.marks |= r.marks
+			if s.marks |= r.marks; r.marks&mayRepeat != 0 && len(s.suspects) <= maxSuspects {
+				s.suspects = append(s.suspects, r.number)
+			}
 			continue
 		}
 		if s.rejects, s.marks = s.rejects+1, s.marks|r.marks&blankKey; len(r.rowBytes) == 0 {
