@@ -130,8 +130,8 @@ func (j Journal) Holds(ctx context.Context, conn *pgx.Conn, table *Table, run in
 // Clear forgets a writer's rows if the table has none, as after a TRUNCATE: rows to come may have the same keys.
 func (j Journal) Clear(ctx context.Context, conn *pgx.Conn, table *Table) error {
 	s := &session{ctx: ctx, conn: conn}
-	if readJournal(s, j, table) != nil {
-		s.exec(`DELETE FROM %s WHERE NOT EXISTS (SELECT FROM %s)`, j, table.SQL)
+	if value[bool](s, `SELECT to_regclass(%s) IS NOT NULL AND NOT EXISTS (SELECT FROM %s)`, literal(string(j)), table.SQL) {
+		s.exec(`TRUNCATE %s`, j)
 	}
 	return s.err
 }
