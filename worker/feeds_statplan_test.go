@@ -129,3 +129,17 @@ func TestFourQuartersAndAResubmission(t *testing.T) {
 	c.wantRun(get(c.api.AcceptFeed(t.Context(), "auto-statplan", 0))(t), "applied 1 1 0 0 0 / 1 0 0")
 	c.wantRows(byQuarter, "1234,2,10.00", "9999,2,2.00", "9999,3,2.00", "9999,4,5.00")
 }
+
+func TestStatPlanLosesAndDoublesNothingSilently(t *testing.T) {
+	c := newPlanCarrier(t)
+	withZIP := func(line, zip string) string { return fmt.Sprintf("%-80s%s\n", strings.TrimSuffix(line, "\n"), zip) }
+	line := withZIP(premiumLine("1111", 8, "5.00"), "58501")
+	// A shift puts the coverage code 2 where a commercial line has its subline.
+	shifted := line[:26] + " 32" + line[28:]
+	c.wantRun(c.plan(shifted, ""), "applied 1 0 0 0 1 / 0 0 0")
+	refused(t, errorOf(c.tryPlan(line+line[:85]+" \n"+line[:49], "")), http.StatusUnprocessableEntity, "cut off")
+
+	c.wantRun(c.plan(line+withZIP(premiumLine("2222", 8, "7.00"), "58501"), ""), "applied 2 2 0 0 0 / 2 0 0")
+	onlyLineRejected := line + withZIP(premiumLine("2222", 8, "7.00"), "5850X")
+	contains(t, c.wantRun(c.plan(onlyLineRejected, "2025-08"), "held 2 1 0 0 1 / 1 0 1").Holds[0], "its correction would be added")
+}

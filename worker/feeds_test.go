@@ -176,3 +176,12 @@ func TestDefinitionsAreCheckedAndVersioned(t *testing.T) {
 	get(c.api.RemoveFeed(t.Context(), "child"))(t)
 	refused(t, errorOf(c.tryFeed("child", "", client.FeedRun{})), http.StatusNotFound)
 }
+
+func TestSourceThatLosesAColumnIsHeld(t *testing.T) {
+	c := newAgentsFeed(t, "threshold: none")
+	c.feedText("agents", agentFile(1, 2))
+	const narrower = "agent_no,name\n1,Roe\n2,Roe\n3,Roe\n"
+	contains(t, c.wantRun(c.feedText("agents", narrower), "held 3 1 2 0 0 / 1 0 0").Holds[0], "agent.hired")
+	get(c.api.AcceptFeed(t.Context(), "agents", 0))(t)
+	c.wantRun(c.feedText("agents", narrower), "applied 3 0 3 0 0 / 0 0 0")
+}

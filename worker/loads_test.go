@@ -133,3 +133,13 @@ func TestRunsShowValuesOnlyToThoseWhoMaySeeThem(t *testing.T) {
 }
 
 func asJSON[T any](t *testing.T, value T) string { return string(get(json.Marshal(value))(t)) }
+
+func TestGeneratedIDsPassOverThoseOfRejects(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`CREATE TABLE item (id serial PRIMARY KEY, name text, n int)`)
+	c.wantRun(c.loadCSV("item", bulk.Upsert, "id,name,n\n1,a,1\n2,b,bad\n,c,3\n"), "applied 3 2 0 0 1 / 2 0 0")
+	c.wantRun(c.loadCSV("item", bulk.Insert, "id,name,n\n4,d,bad\n"), "applied 1 0 0 0 1 / 0 0 0")
+	c.exec(`INSERT INTO item (name) VALUES ('e')`)
+	c.wantRun(c.loadCSV("item", bulk.Upsert, "id,name,n\n2,b,2\n4,d,4\n"), "applied 2 2 0 0 0 / 2 0 0")
+	c.wantRows(`SELECT id, name FROM item`, "1,a", "2,b", "3,c", "4,d", "5,e")
+}

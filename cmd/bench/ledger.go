@@ -21,7 +21,7 @@ func (b *bench) fullLedger() {
 	for _, args := range [][]string{
 		{"version"}, {"calls", "list"}, {"calls", "list", "--waiting"}, {"calls", "list", "--state", "failed"},
 		{"calls", "list", "--search", "nonesuch"}, {"calls", "show", model}, {"calls", "audit", model},
-			{"calls", "preview", model}, {"node", "status", model}, {"node", "events", model}, {"node", "list"}, {"expose"}, {"init"}, {"doctor"},
+		{"calls", "preview", model}, {"node", "status", model}, {"node", "events", model}, {"node", "list"}, {"expose"}, {"init"}, {"doctor"},
 	} {
 		commands = append(commands, contender{name: fmt.Sprint("datacall ", strings.Join(args, " ")), run: func() int64 {
 			b.run(b.datacall(args...), io.Discard)

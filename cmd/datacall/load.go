@@ -133,10 +133,18 @@ func (f runFlags) run(a *app, path string, watch client.LoadFilter, start func(*
 		return err
 	}
 	outcome := reportLoad(a, run)
-	if f.Rejects != "" && run.ID != 0 {
+	if run.State != client.LoadApplied && sameFile(path, f.Rejects) {
+		note("%s is left as it is, since its records have not been loaded.", path)
+	} else if f.Rejects != "" && run.ID != 0 {
 		if err := saveFile(f.Rejects, func(w io.Writer) error { return api.RejectsFile(a.ctx, run.ID, false, w) }); err != nil {
 			return fmt.Errorf("run %d is %s, but its rejects were not saved (see `datacall loads rejects %[1]d`): %[3]w", run.ID, run.State, err)
 		}
 	}
 	return outcome
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

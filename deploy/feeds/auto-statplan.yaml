@@ -24,6 +24,7 @@ layout:
     - {name: deductible_code, start: 37, length: 1}
     - {name: model_year, start: 41, length: 2}
     - {name: zip_code, start: 81, length: 5}
+    - {name: zip_as_written, start: 81, length: 5}
     - {name: vin, start: 151, length: 17}
   type_field: transaction_code
   types:
@@ -46,7 +47,9 @@ layout:
 
 # Subline 2 is commercial. A shifted line can have a 2 there by chance, so one
 # whose other fields cannot be read is selected, to be rejected for them.
-where: subline_code IS DISTINCT FROM '2' OR num_nulls(line_of_insurance, booked, state, amount) > 0
+where: >-
+  subline_code IS DISTINCT FROM '2' OR num_nulls(line_of_insurance, booked, state, amount, coverage_code) > 0
+  OR zip_as_written !~ '^[0-9]{5}$'
 
 fields:
   line_of_insurance: {required: true, in: ["56"]}

@@ -12,8 +12,7 @@ import (
 func (w *Written) apply() {
 	for _, t := range w.targets {
 		if w.err == nil && w.spool.marks&hasBlank != 0 {
-			w.advanceSequences(t, t.Table.SQL)
-			w.advanceSequences(t, w.standing(t.stage))
+			w.advanceSequences(t)
 		}
 		if j := t.journal; j != nil && !j.byContent && t.hadRows && containsAll(t.written(), j.columns) {
 			// Entries for rows that someone else has deleted, and whose keys are coming back.

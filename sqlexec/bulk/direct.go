@@ -62,7 +62,9 @@ func (w *Written) copyDirectly() (done bool) {
 			t.result.Inserted, w.Applied, t.empty = t.result.Inserted+inserted[i], w.Applied+inserted[i], t.empty && inserted[i] == 0
 		}
 		if w.copied = segment.next; segment.next < segment.stop {
-			done = w.spool.marks&^blankKey == 0
+			// The ids of rejected records are read from a stage.
+			rejectedIDs := w.spool.rejects > 0 && slices.ContainsFunc(w.targets, func(t *target) bool { return len(t.suppliedIDs()) > 0 })
+			done = w.spool.marks&^blankKey == 0 && !rejectedIDs
 			break
 		}
 	}

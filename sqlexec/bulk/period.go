@@ -82,5 +82,7 @@ func (w *Written) replace(p *Period, covered map[*target]string) {
 		if t.result.Retained > 0 && w.err == nil {
 			w.err = refusal("other rows refer to %d of the rows of %s that are to be replaced", t.result.Retained, t.Table.Name)
 		}
+		w.Unreplaced = w.Unreplaced || value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS t WHERE %s AND %s NOT IN (%s))`,
+			t.Table.SQL, inPeriod, p.group("t"), strings.Join(groups, " UNION "))
 	}
 }

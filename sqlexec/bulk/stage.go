@@ -54,13 +54,13 @@ func (w *Written) stageRecords() {
 			}
 			return ident(c.name) + " text"
 		}))
-		blocks := &cursor{spool: w.spool}
+		blocks, wantsRejects := &cursor{spool: w.spool}, t.Prune || len(t.suppliedIDs()) > 0
 		staged += w.copyIn(t.stage, &copyStream{cursor: blocks, render: func(dst []byte, r *record) []byte {
 			number := r.number
 			if r.marks&rejected != 0 {
 				number = -number
 			}
-			if number < 0 && !t.Prune || r.direct() && blocks.next <= w.copied {
+			if number < 0 && !wantsRejects || r.direct() && blocks.next <= w.copied {
 				return dst
 			}
 			for target, text := range r.rows() {

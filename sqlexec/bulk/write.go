@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ type Result struct {
 	Tables []TableResult
 	// Unpruned is set if nothing was pruned because the key of a reject is unknown.
 	Unpruned bool
+	// Unreplaced is set if the replaced period keeps rows of a group for which no record could be loaded.
+	Unreplaced bool
 }
 
 // TableResult counts rows.
@@ -172,7 +175,7 @@ func (w *Written) writeStaged() {
 func (w *Written) Keep(ctx context.Context) error {
 	w.ctx = ctx
 	for _, t := range w.targets {
-		w.advanceSequences(t, t.Table.SQL)
+		w.advanceSequences(t)
 		if t.journal != nil {
 			t.journal.index(&w.session, len(t.Key) > 0)
 		}
@@ -192,16 +195,24 @@ func (w *Written) Discard(ctx context.Context) error {
 // Close removes the records from disk.
 func (w *Written) Close() { w.spool.file.Close() }
 
-// advanceSequences moves each sequence past the ids that were supplied in its place.
-func (w *Written) advanceSequences(t *target, from string) {
+// suppliedIDs are the columns whose values come in place of a sequence's.
+func (t *target) suppliedIDs() (columns []*Column) {
 	for _, name := range t.Columns {
-		column := t.Table.Column(name)
-		if column.Sequence == "" || !slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, column.BaseType) {
-			continue
+		if column := t.Table.Column(name); column.Sequence != "" && slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, column.BaseType) {
+			columns = append(columns, column)
 		}
-		w.exec(`SELECT setval(seqrelid, least(highest, seqmax)::bigint) FROM pg_sequence, (SELECT max(%s) FROM %s AS s) AS used (highest)
-			WHERE seqrelid = %s::regclass AND seqincrement > 0 AND highest >= (SELECT last_value + is_called::integer FROM %s)`,
-			ident(name), from, literal(column.Sequence), column.Sequence)
+	}
+	return columns
+}
+
+// advanceSequences moves each sequence past the ids that were supplied, even by
+// rejected records: their corrections would overwrite a row that was given one.
+func (w *Written) advanceSequences(t *target) {
+	for _, column := range t.suppliedIDs() {
+		w.exec(`SELECT setval(seqrelid, least(highest, seqmax)::bigint)
+			FROM pg_sequence, (SELECT greatest((SELECT max(%[1]s) FROM %[2]s), (SELECT max(%[1]s) FROM %[3]s AS s))) AS used (highest)
+			WHERE seqrelid = %[4]s::regclass AND seqincrement > 0 AND highest >= (SELECT last_value + is_called::integer FROM %[5]s)`,
+			ident(column.Name), t.Table.SQL, cmp.Or(t.stage, t.Table.SQL), literal(column.Sequence), column.Sequence)
 	}
 }
 

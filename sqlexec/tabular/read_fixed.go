@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -19,9 +20,8 @@ type fixedRecords struct {
 	// offsets has the byte offset of each character of a line that is not ASCII.
 	offsets []int
 	fields  []Field
-	// earlier counts the records so far, while all have been of evenLength.
-	earlier, evenLength int
-	ragged              bool
+	// earlier counts the records so far, whose lengths run from shortest to longest.
+	earlier, shortest, longest int
 }
 
 // A fixedShape is the fields that one type of record adds, and their columns.
@@ -55,14 +55,18 @@ func fixedTable(lines source, layout *Layout) table {
 	return table{columns: columns, records: f, place: place, wholeLines: true}
 }
 
-func (l *Layout) place(record *Record, name string) string {
+func (l *Layout) fieldsOf(record *Record) []LayoutField {
 	fields := l.Fields
 	for _, kind := range l.Types {
 		if kind.Name == record.Type {
 			fields = slices.Concat(fields, kind.Fields)
 		}
 	}
-	for _, field := range fields {
+	return fields
+}
+
+func (l *Layout) place(record *Record, name string) string {
+	for _, field := range l.fieldsOf(record) {
 		if field.Name == name {
 			return fmt.Sprintf("line %d, %s", record.Line, field.position())
 		}
@@ -91,22 +95,25 @@ func (f *fixedRecords) next() (*Record, error) {
 	return record, f.checkWhole(record)
 }
 
-// checkWhole finds a cut in a file whose lines are all of one length. Where
-// they vary, a cut line cannot be told from a short one.
+// checkWhole finds a cut in a last line that has no line end and is the shortest.
+// Where lengths vary, that takes more evidence: the line must stop inside a field.
 func (f *fixedRecords) checkWhole(record *Record) error {
 	length := len(record.raw)
 	if len(f.offsets) > 0 {
 		length = len(f.offsets) - 1
 	}
 	switch {
-	case record.Skip || f.ragged:
-	case record.unterminated && f.earlier > 1 && length < f.evenLength:
-		return badFile(record.Line, "%w: its last line has no line end, and %d characters where the others have %d", ErrCutOff, length, f.evenLength)
+	case record.Skip:
+	case record.unterminated && f.earlier > 1 && length < f.shortest && (f.shortest == f.longest || f.stopsInField(record, length)):
+		return badFile(record.Line, "%w: its last line has no line end, and %d characters where the others have at least %d", ErrCutOff, length, f.shortest)
 	default:
-		f.ragged = f.earlier > 0 && length != f.evenLength
-		f.earlier, f.evenLength = f.earlier+1, length
+		f.earlier, f.shortest, f.longest = f.earlier+1, min(cmp.Or(f.shortest, length), length), max(f.longest, length)
 	}
 	return nil
+}
+
+func (f *fixedRecords) stopsInField(record *Record, length int) bool {
+	return slices.ContainsFunc(f.layout.fieldsOf(record), func(field LayoutField) bool { return field.Start <= length && length < field.Start+field.Length-1 })
 }
 
 func (f *fixedRecords) cutByType(record *Record) {

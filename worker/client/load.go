@@ -39,6 +39,7 @@ type LoadRun struct {
 
 	LoadCounts
 	Tables      []TableCounts `json:"tables"`
+	Columns     []string      `json:"columns,omitempty" doc:"Those that a feed's run filled, as table.column"`
 	Control     *Control      `json:"control,omitempty"`
 	OpenRejects int64         `json:"open_rejects" doc:"Rejects that have been neither corrected nor dismissed"`
 	Holds       []string      `json:"holds,omitempty" doc:"Why it was held, or in a dry run would be"`

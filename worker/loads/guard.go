@@ -51,6 +51,9 @@ func (g *Guard) judge(run *client.LoadRun, plan *bulk.Plan, written *bulk.Writte
 	if g.Rejects.passedBy(run.Rejected, run.Read, false) {
 		hold("%d of %d records are rejected, which is over the threshold of %s", run.Rejected, run.Read, g.Rejects)
 	}
+	if written.Unreplaced && run.Rejected > 0 {
+		hold("the period keeps the rows of others than this file replaces: if a reject is theirs, its correction would be added to those. Correct the file and run it again")
+	}
 	for _, table := range written.Tables {
 		changes := table.Updated - table.Rewritten + table.Deleted
 		if !g.Grows {

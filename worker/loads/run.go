@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
@@ -113,6 +114,9 @@ func (e *execution) execute(ctx context.Context) error {
 	if err := e.plan(ctx, program); err != nil {
 		return err
 	}
+	if err := e.checkColumns(ctx); err != nil {
+		return err
+	}
 	if err := e.watchRejects(ctx, program); err != nil {
 		return err
 	}
@@ -143,6 +147,28 @@ func (e *execution) plan(ctx context.Context, program *mapping.Program) error {
 	}
 	e.outcome.Whole = slices.ContainsFunc(plan.Targets, func(t bulk.Target) bool { return t.Prune })
 	return openJournals(ctx, e.conn, e.run.Feed, plan)
+}
+
+// checkColumns holds a feed whose source has lost a column, which would keep
+// its old values in the rows that are there and be null in new ones.
+func (e *execution) checkColumns(ctx context.Context) error {
+	if e.run.Feed == "" || e.reader.Corrections() {
+		return nil
+	}
+	for _, target := range e.outcome.Plan.Targets {
+		for _, column := range target.Columns {
+			e.run.Columns = append(e.run.Columns, target.Table.Name+"."+column)
+		}
+	}
+	var lost []string
+	err := e.conn.QueryRow(ctx, `SELECT ARRAY(SELECT jsonb_array_elements_text((
+			SELECT report -> 'columns' FROM load_runs WHERE feed = $1 AND state = 'applied' AND report ? 'columns'
+				AND (report -> 'feed_version')::integer = $2 ORDER BY id DESC LIMIT 1))
+		EXCEPT SELECT unnest($3::text[]) ORDER BY 1)`, e.run.Feed, e.run.FeedVersion, e.run.Columns).Scan(&lost)
+	if len(lost) > 0 {
+		e.run.Holds = append(e.run.Holds, "the source no longer has what the last run put in "+strings.Join(lost, ", "))
+	}
+	return err
 }
 
 // conclude judges a write, and keeps, holds or discards it.
