@@ -155,7 +155,6 @@ func TestTheTimeLimitCannotBeLifted(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			db := localtest.NewHDS(t)
-			localtest.Exec(t, db.AdminURL, fmt.Sprintf("GRANT %s TO %s", roleOf(t, db.PatternURL), roleOf(t, db.WorkerURL)))
 			f := open(t, db, Limits{Time: 500 * time.Millisecond})
 			f.expectFailure(t, extract("select 1;\n"+fmt.Sprintf(unstoppable, body)), "the pattern passed the time limit of 500ms")
 			f.expectNoTransactions(t)

@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/datacall/datacall/worker/loads"
 )
 
 // ConfigError is a setting that is missing, unknown or wrong.
@@ -107,8 +107,6 @@ func readSecret(path string) (string, error) {
 	return strings.TrimSpace(string(data)), err
 }
 
-var unknownField = regexp.MustCompile(`field (\S+) not found in type \S+`)
-
 func decodeYAML(data []byte, into any) error {
 	if bytes.Contains(data, []byte("!file")) {
 		var document yaml.Node
@@ -123,15 +121,7 @@ func decodeYAML(data []byte, into any) error {
 			return err
 		}
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	decoder.KnownFields(true)
-	err := decoder.Decode(into)
-	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return errors.New(unknownField.ReplaceAllString(strings.Join(mismatch.Errors, "; "), `unknown key "$1"`))
-	} else if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	return loads.DecodeYAML(string(data), into)
 }
 
 func includeFiles(node *yaml.Node) (err error) {

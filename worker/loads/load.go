@@ -49,7 +49,7 @@ func ParseFileOptions(text string, base FileOptions) (FileOptions, error) {
 var unknownField = regexp.MustCompile(`field (\S+) not found in type \S+`)
 
 // DecodeYAML refuses unknown keys, and speaks of keys and not of Go's types.
-func DecodeYAML[T any](text string, into *T) error {
+func DecodeYAML(text string, into any) error {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
 	err := decoder.Decode(into)

@@ -12,6 +12,10 @@
                format('GRANT %I TO %I;', name, current_user)
         FROM worker WHERE NOT pg_has_role(name, 'USAGE')
     UNION ALL
+        SELECT 1, format('the worker cannot end a session of the %s role that keeps ending its watchdog', ours.purpose),
+               format('GRANT %I TO %I;', ours.name, worker.name)
+        FROM ours, worker WHERE ours.purpose <> 'worker' AND NOT pg_has_role(worker.name, ours.name, 'USAGE')
+    UNION ALL
         SELECT 2, format('the %s role lacks %s on the database', purpose, privilege),
                format('GRANT %s ON DATABASE %I TO %I;', privilege, current_database(), name)
         FROM ours, unnest(ARRAY['CONNECT', 'TEMPORARY']) AS privilege
