@@ -11,7 +11,10 @@ import (
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/worker/broker"
 	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/elements"
+	"github.com/datacall/datacall/worker/feeds"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/notify"
 )
 
@@ -36,32 +39,32 @@ type Config struct {
 	// every gate for that database, and does nothing for any other.
 	DevAuto messages.Digest `yaml:"dev_auto"`
 
-	Log     LogOptions     `yaml:"log"`
-	API     APIOptions     `yaml:"api"`
-	NATS    broker.Options `yaml:"nats"`
-	Schemas hds.Schemas    `yaml:"schemas"`
-	Limits  sqlexec.Limits `yaml:"limits"`
-	Ledger  ledger.Options `yaml:"ledger"`
-	Calls   calls.Options  `yaml:"calls"`
-	Policy  calls.Policy   `yaml:"policy"`
-	Notify  notify.Options `yaml:"notify"`
-
-	LoadSettings   `yaml:",inline"`
-	RecordSettings `yaml:",inline"`
+	Log      LogOptions       `yaml:"log"`
+	API      APIOptions       `yaml:"api"`
+	NATS     broker.Options   `yaml:"nats"`
+	Schemas  hds.Schemas      `yaml:"schemas"`
+	Limits   sqlexec.Limits   `yaml:"limits"`
+	Ledger   ledger.Options   `yaml:"ledger"`
+	Calls    calls.Options    `yaml:"calls"`
+	Policy   calls.Policy     `yaml:"policy"`
+	Notify   notify.Options   `yaml:"notify"`
+	Loads    loads.Options    `yaml:"loads"`
+	Feeds    feeds.Options    `yaml:"feeds"`
+	Elements elements.Options `yaml:"elements"`
 }
 
 // DefaultConfig listens on loopback only, and opens no gate.
 func DefaultConfig() Config {
 	return Config{
-		ShutdownGrace:  5 * time.Second,
-		Log:            LogOptions{Level: "info"},
-		API:            APIOptions{Listen: "127.0.0.1:8470", URL: "http://127.0.0.1:8470"},
-		Schemas:        hds.DefaultSchemas,
-		Limits:         sqlexec.DefaultLimits,
-		Ledger:         ledger.DefaultOptions,
-		Calls:          calls.DefaultOptions,
-		LoadSettings:   defaultLoadSettings(),
-		RecordSettings: defaultRecordSettings(),
+		ShutdownGrace: 5 * time.Second,
+		Log:           LogOptions{Level: "info"},
+		API:           APIOptions{Listen: "127.0.0.1:8470", URL: "http://127.0.0.1:8470"},
+		Schemas:       hds.DefaultSchemas,
+		Limits:        sqlexec.DefaultLimits,
+		Ledger:        ledger.DefaultOptions,
+		Calls:         calls.DefaultOptions,
+		Loads:         loads.DefaultOptions,
+		Feeds:         feeds.DefaultOptions,
 	}
 }
 

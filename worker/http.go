@@ -65,6 +65,7 @@ func (w *Worker) openListener() (err error) {
 func (w *Worker) addProbes() {
 	w.mux.Handle("GET /metrics", promhttp.HandlerFor(w.metrics, promhttp.HandlerOpts{}))
 	w.mux.HandleFunc("GET /healthz", func(response http.ResponseWriter, _ *http.Request) { fmt.Fprintln(response, "ok") })
+	w.mux.HandleFunc("GET /readyz/api", w.probeAPI)
 	w.mux.HandleFunc("GET /readyz", func(response http.ResponseWriter, request *http.Request) {
 		if part, err := w.Ready(request.Context()); err != nil {
 			http.Error(response, "not ready: "+part, http.StatusServiceUnavailable)
@@ -72,6 +73,16 @@ func (w *Worker) addProbes() {
 		}
 		fmt.Fprintln(response, "ready")
 	})
+}
+
+// probeAPI is for a load balancer. Unlike /readyz it ignores the broker, since
+// reviews and loads go on while the node's is down.
+func (w *Worker) probeAPI(response http.ResponseWriter, request *http.Request) {
+	if w.stopping.Load() || w.ledger.Ping(request.Context()) != nil {
+		http.Error(response, "not ready", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(response, "ready")
 }
 
 // serveHTTP returns once ctx has ended and open requests have had their grace.

@@ -21,7 +21,10 @@ import (
 	"github.com/datacall/datacall/worker/api"
 	"github.com/datacall/datacall/worker/broker"
 	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/elements"
+	"github.com/datacall/datacall/worker/feeds"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/notify"
 	"github.com/datacall/datacall/worker/tokens"
 )
@@ -37,8 +40,9 @@ type Worker struct {
 	notifier *notify.Notifier
 	tokens   *tokens.Store
 	calls    *calls.Service
-	loading
-	recording
+	loads    *loads.Service
+	feeds    *feeds.Service
+	elements *elements.Service
 
 	mux      *http.ServeMux
 	api      *api.Server
@@ -100,29 +104,6 @@ func (w *Worker) openShared(ctx context.Context) (err error) {
 				return 1
 			}))
 	return nil
-}
-
-func (w *Worker) openCalls(ctx context.Context) (err error) {
-	if w.sandbox, err = sqlexec.Open(ctx, w.config.Sandbox()); err != nil {
-		return err
-	}
-	w.closers = append(w.closers, w.sandbox.Close)
-	if w.broker, err = broker.Connect(w.config.Org, w.config.NATS, w.log); err != nil {
-		return err
-	}
-	w.closers = append(w.closers, w.broker.Close)
-	w.calls, err = calls.Open(ctx, calls.Config{
-		Org: w.config.Org, Options: w.config.Calls, Policy: w.config.policy(), SigningKey: w.config.SigningKey, Grace: w.config.ShutdownGrace,
-		Ledger: w.ledger, Sandbox: w.sandbox, Notifier: w.notifier, Node: w.broker, Log: w.log,
-	})
-	if err != nil {
-		return err
-	}
-	relay, err := w.ledger.Relay(ctx, w.broker)
-	w.jobs = slices.Concat(w.jobs, w.calls.Jobs(), []ledger.Kind{relay})
-	w.api.AddCalls(w.calls)
-	w.metrics.MustRegister(append(w.calls.Collectors(), w.broker.Collectors()...)...)
-	return err
 }
 
 // Address is where the API listens, or nil on standby.

@@ -43,7 +43,7 @@ func main() {
 	b := &bench{ctx: ctx}
 	flag.Uint64Var(&b.seed, "seed", 1, "which data to generate")
 	flag.IntVar(&b.rows, "rows", 1_000_000, "the size of the large workloads")
-	flag.IntVar(&b.runs, "runs", 5, "timed runs of each contender, after one to warm up")
+	flag.IntVar(&b.runs, "runs", 5, "timed runs of each contender; more than one follow a warm-up")
 	flag.BoolVar(&b.peers, "peers", true, "run the peers too")
 	flag.Parse()
 	if err := b.runAll(flag.Args()); err != nil {

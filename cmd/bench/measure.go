@@ -24,7 +24,8 @@ type contender struct {
 func (b *bench) compare(title string, contenders ...contender) {
 	contenders = slices.DeleteFunc(contenders, func(c contender) bool { return c.peer && !b.peers })
 	times, peaks := make([][]time.Duration, len(contenders)), make([]int64, len(contenders))
-	for round := range b.runs + 1 {
+	// Round zero warms up. A single run is for sizes at which that would take too long.
+	for round := max(0, 2-b.runs); round <= b.runs; round++ {
 		for i, c := range contenders {
 			// The peers are slow, so they run once, when the others have warmed the caches.
 			if c.peer && round != 1 {

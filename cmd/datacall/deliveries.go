@@ -159,29 +159,23 @@ type deliveriesExport struct {
 }
 
 func (c *deliveriesExport) Run(a *app) error {
-	format, err := resultFlags{Format: c.Format}.format(a)
-	if err != nil {
-		return err
-	}
-	api, err := a.api()
-	if err != nil {
-		return err
-	}
-	delivery, err := api.Delivery(a.ctx, c.Name)
-	if err != nil {
-		return err
-	}
-	if err := api.ExportDelivery(a.ctx, c.Name, c.Summary, format, os.Stdout); err != nil {
-		return err
-	}
-	if delivery.Stale {
-		note("%s", staleDelivery)
-	}
-	if len(delivery.Gaps) > 0 {
-		note("%s:\n  %s", gapsTitle, strings.Join(delivery.Gaps, "\n  "))
-		return errPartial
-	}
-	return nil
+	return a.download(c.Format, func(api *client.Client, format tabular.Format) error {
+		delivery, err := api.Delivery(a.ctx, c.Name)
+		if err != nil {
+			return err
+		}
+		if err := api.ExportDelivery(a.ctx, c.Name, c.Summary, format, os.Stdout); err != nil {
+			return err
+		}
+		if delivery.Stale {
+			note("%s", staleDelivery)
+		}
+		if len(delivery.Gaps) > 0 {
+			note("%s:\n  %s", gapsTitle, strings.Join(delivery.Gaps, "\n  "))
+			return errPartial
+		}
+		return nil
+	})
 }
 
 type deliveriesDrop struct {

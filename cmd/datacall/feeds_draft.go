@@ -46,13 +46,7 @@ type feedsAsOf struct {
 }
 
 func (c *feedsAsOf) Run(a *app) error {
-	format, err := resultFlags{Format: c.Format}.format(a)
-	if err != nil {
-		return err
-	}
-	api, err := a.api()
-	if err != nil {
-		return err
-	}
-	return api.FeedAsOf(a.ctx, c.Name, client.AsOf{Date: c.Date, Key: c.Key, Format: format}, os.Stdout)
+	return a.download(c.Format, func(api *client.Client, format tabular.Format) error {
+		return api.FeedAsOf(a.ctx, c.Name, client.AsOf{Date: c.Date, Key: c.Key, Format: format}, os.Stdout)
+	})
 }

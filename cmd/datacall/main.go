@@ -22,11 +22,15 @@ type commandLine struct {
 	Demo demoCommand `cmd:"" group:"Try it" help:"Take a call through its whole life on an embedded stack, and print the report."`
 	Dev  devCommand  `cmd:"" group:"Try it" help:"Run Postgres, NATS and a worker on this machine, kept in a directory."`
 
-	Init   initCommand   `cmd:"" group:"Set up" help:"Create or upgrade the roles, schemas, tables and rule functions."`
-	Expose exposeCommand `cmd:"" group:"Set up" help:"Set what patterns may read; alone, list it."`
-	Worker workerCommand `cmd:"" group:"Set up" help:"Run the service."`
-	Tokens tokensCommand `cmd:"" group:"Set up" help:"Manage the API's tokens."`
-	Whoami whoamiCommand `cmd:"" group:"Set up" help:"Show the carrier's id and signing key, and this token's role."`
+	Init       initCommand       `cmd:"" group:"Set up" help:"Create or upgrade the roles, schemas, tables and rule functions."`
+	Expose     exposeCommand     `cmd:"" group:"Set up" help:"Set what patterns may read; alone, list it."`
+	Worker     workerCommand     `cmd:"" group:"Set up" help:"Run the service."`
+	Tokens     tokensCommand     `cmd:"" group:"Set up" help:"Manage the API's tokens."`
+	Whoami     whoamiCommand     `cmd:"" group:"Set up" help:"Show the carrier's id and signing key, and this token's role."`
+	Doctor     doctorCommand     `cmd:"" group:"Set up" help:"Check the configuration against its servers, and say how to fix what is wrong."`
+	Console    consoleCommand    `cmd:"" group:"Set up" help:"Print a link that signs a browser in to the review console."`
+	Completion completionCommand `cmd:"" group:"Set up" help:"Print a shell's completion script."`
+	Complete   completeCommand   `cmd:"" group:"Set up" hidden:""`
 
 	Run   runCommand   `cmd:"" group:"Patterns" help:"Run a pattern in the sandbox. Nothing is sent."`
 	Check checkCommand `cmd:"" group:"Patterns" help:"Rehearse a pattern on empty tables."`
@@ -34,9 +38,14 @@ type commandLine struct {
 
 	Calls callsCommand `cmd:"" group:"Calls" help:"The carrier's side of a call."`
 
-	Loads     loadCommands     `embed:"" group:"Data"`
-	Records   recordCommands   `embed:"" group:"Data"`
-	Operators operatorCommands `embed:"" group:"Set up"`
+	Load       loadCommand       `cmd:"" group:"Data" help:"Write a file to a table, matching columns by header."`
+	Loads      loadsCommand      `cmd:"" group:"Data" help:"The history of loads and feeds, and their rejects."`
+	Feeds      feedsCommand      `cmd:"" group:"Data" help:"Define, run and watch feeds."`
+	Records    recordsCommand    `cmd:"" group:"Data" help:"Read or delete a table's records by query."`
+	Snapshot   snapshotCommand   `cmd:"" group:"Data" help:"Save tables as sorted text, and compare with them later."`
+	Elements   elementsCommand   `cmd:"" group:"Data" help:"The catalog of data that can be asked for by template, and its stored values."`
+	Templates  templatesCommand  `cmd:"" group:"Data" help:"Ask departments and agents for elements, and collect their answers."`
+	Deliveries deliveriesCommand `cmd:"" group:"Data" help:"Turn collected values into tables that a data call can read."`
 
 	Node   nodeCommand   `cmd:"" group:"Hosted node" help:"The hosted node's side of a call."`
 	Verify verifyCommand `cmd:"" group:"Hosted node" help:"Check a saved result, offline."`

@@ -19,15 +19,9 @@ type recordsGet struct {
 }
 
 func (c *recordsGet) Run(a *app) error {
-	format, err := resultFlags{Format: c.Format}.format(a)
-	if err != nil {
-		return err
-	}
-	api, err := a.api()
-	if err != nil {
-		return err
-	}
-	return api.Records(a.ctx, c.Table, c.Where, format, os.Stdout)
+	return a.download(c.Format, func(api *client.Client, format tabular.Format) error {
+		return api.Records(a.ctx, c.Table, c.Where, format, os.Stdout)
+	})
 }
 
 type recordsDelete struct {

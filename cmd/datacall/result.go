@@ -8,6 +8,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
 )
 
 // resultFlags are shared by every command that prints a result.
@@ -58,4 +59,17 @@ func saveFile(path string, write func(io.Writer) error) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
+}
+
+// download has the worker write rows to stdout in a format.
+func (a *app) download(wanted tabular.Format, fetch func(*client.Client, tabular.Format) error) error {
+	format, err := resultFlags{Format: wanted}.format(a)
+	if err != nil {
+		return err
+	}
+	api, err := a.api()
+	if err != nil {
+		return err
+	}
+	return fetch(api, format)
 }

@@ -20,7 +20,7 @@ func TestUnsafePatternRolesAreRefusedWithAFix(t *testing.T) {
 	for _, test := range []struct{ sql, want string }{
 		{`ALTER ROLE $pattern SUPERUSER`, "has SUPERUSER"},
 		{`ALTER ROLE $pattern CREATEROLE CREATEDB REPLICATION BYPASSRLS`, "has CREATEROLE"},
-		{`ALTER ROLE $pattern NOINHERIT; REVOKE $pattern FROM $worker; GRANT $worker TO $pattern`, "member of $worker"},
+		{`ALTER ROLE $pattern NOINHERIT; CREATE ROLE $worker_2; GRANT $worker_2 TO $pattern`, "member of $worker_2"},
 		{`GRANT pg_read_all_data TO $pattern`, "member of pg_read_all_data"},
 		{`CREATE TABLE owned (); ALTER TABLE owned OWNER TO $pattern`, "owns table openidl_base.owned"},
 		{`ALTER FUNCTION hds_version() OWNER TO $pattern`, "owns function openidl_ep.hds_version()"},

@@ -1,0 +1,82 @@
+package worker
+
+import (
+	"context"
+	"slices"
+
+	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/broker"
+	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/console"
+	"github.com/datacall/datacall/worker/elements"
+	"github.com/datacall/datacall/worker/feeds"
+	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/records"
+)
+
+// Each step here opens a domain, and adds its jobs, routes and metrics. Loads come first, since the others keep their account.
+
+func (w *Worker) openLoads(ctx context.Context) (err error) {
+	if err := w.config.Feeds.Check(); err != nil {
+		return &ConfigError{err}
+	}
+	w.loads, err = loads.Open(ctx, loads.Config{
+		Options: w.config.Loads, Schemas: w.config.Schemas, ExpressionURL: w.config.RehearsalURL,
+		Lease: w.config.Ledger.Lease, Ledger: w.ledger, Log: w.log,
+	})
+	if err != nil {
+		return err
+	}
+	w.feeds, err = feeds.Open(ctx, feeds.Config{Options: w.config.Feeds, Grace: w.config.ShutdownGrace, Ledger: w.ledger, Loads: w.loads, Notifier: w.notifier})
+	if err != nil {
+		return err
+	}
+	w.jobs = slices.Concat(w.jobs, w.loads.Jobs(), w.feeds.Jobs())
+	w.api.AddLoads(w.loads)
+	w.api.AddFeeds(w.feeds)
+	w.metrics.MustRegister(append(w.loads.Collectors(), w.feeds.Collectors()...)...)
+	return nil
+}
+
+func (w *Worker) openRecords(ctx context.Context) (err error) {
+	w.api.AddRecords(&records.Service{Ledger: w.ledger, Schemas: w.config.Schemas})
+	w.elements, err = elements.Open(ctx, elements.Config{Options: w.config.Elements, Schema: w.config.Schemas.Base, Ledger: w.ledger})
+	if err != nil {
+		return err
+	}
+	w.api.AddElements(w.elements)
+	w.jobs = append(w.jobs, w.elements.Jobs()...)
+	w.metrics.MustRegister(w.elements.Collectors()...)
+	return nil
+}
+
+func (w *Worker) openCalls(ctx context.Context) (err error) {
+	if w.sandbox, err = sqlexec.Open(ctx, w.config.Sandbox()); err != nil {
+		return err
+	}
+	w.closers = append(w.closers, w.sandbox.Close)
+	if w.broker, err = broker.Connect(w.config.Org, w.config.NATS, w.log); err != nil {
+		return err
+	}
+	w.closers = append(w.closers, w.broker.Close)
+	w.calls, err = calls.Open(ctx, calls.Config{
+		Org: w.config.Org, Options: w.config.Calls, Policy: w.config.policy(), SigningKey: w.config.SigningKey, Grace: w.config.ShutdownGrace,
+		Ledger: w.ledger, Sandbox: w.sandbox, Notifier: w.notifier, Node: w.broker, Log: w.log,
+	})
+	if err != nil {
+		return err
+	}
+	relay, err := w.ledger.Relay(ctx, w.broker)
+	w.jobs = slices.Concat(w.jobs, w.calls.Jobs(), []ledger.Kind{relay})
+	w.api.AddCalls(w.calls)
+	w.metrics.MustRegister(append(w.calls.Collectors(), w.broker.Collectors()...)...)
+	return err
+}
+
+func (w *Worker) openConsole(context.Context) error {
+	w.api.AddTickets()
+	return console.Mount(w.mux, console.Config{
+		Tokens: w.tokens, Calls: w.calls, Loads: w.loads, Feeds: w.feeds, Elements: w.elements, Explain: w.api.Explain,
+	})
+}
