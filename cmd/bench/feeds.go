@@ -34,7 +34,7 @@ func (b *bench) feeds() {
 	b.compare(fmt.Sprintf("A feed of %d rows of 16 columns", b.rows),
 		b.copyFloor(&want),
 		contender{name: "its first run", run: run(b.wideFile()), before: func() {
-			b.freshTable("loaded")
+			b.freshTable()
 			feed = b.newFeed("table: loaded\nkey: [id]\n")
 		}, after: func() { agree("the table", b.checksum("loaded"), want) }},
 		contender{name: "a rerun with 1% changed", run: run(changed), after: func() {

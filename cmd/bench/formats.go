@@ -13,7 +13,7 @@ import (
 // formats loads the same rows from each kind of file.
 func (b *bench) formats() {
 	rows := max(b.rows/10, 1)
-	b.freshTable("loaded")
+	b.freshTable()
 	b.value(`\copy loaded FROM '`+b.wideFile()+`' (FORMAT csv, HEADER)`, fmt.Sprint("DELETE FROM loaded WHERE id > ", rows))
 	b.output(b.datacall("expose", "loaded"))
 	want, query := b.checksum("loaded"), b.writeText("all.sql", "SELECT * FROM loaded")
@@ -29,7 +29,7 @@ func (b *bench) formats() {
 	b.write("part.xml", func(w io.Writer) error { return writeXML(w, must(csv.NewReader(bytes.NewReader(plain)).ReadAll())) })
 
 	fresh := func() {
-		b.freshTable("loaded")
+		b.freshTable()
 		b.restartWorker()
 	}
 	contenders := []contender{{name: `psql \copy of the CSV`, before: fresh, run: func() int64 {

@@ -37,9 +37,9 @@ const (
 	premiumField = 10
 )
 
-// freshTable makes the table anew, so that no run inherits another's dead rows or history.
-func (b *bench) freshTable(name string) {
-	b.value("DROP TABLE IF EXISTS "+name, sample.Wide{}.CreateSQL(name))
+// freshTable makes the table "loaded" anew, so that no run inherits another's dead rows or history.
+func (b *bench) freshTable() {
+	b.value("DROP TABLE IF EXISTS loaded", sample.Wide{}.CreateSQL("loaded"))
 	b.output(b.datacall("init"))
 }
 
@@ -49,7 +49,7 @@ func (b *bench) checksum(table string) string {
 
 // copyFloor is psql loading the clean file. It leaves the table's checksum in want.
 func (b *bench) copyFloor(want *string) contender {
-	return contender{name: `psql \copy`, before: func() { b.freshTable("loaded") }, after: func() { *want = b.checksum("loaded") }, run: func() int64 {
+	return contender{name: `psql \copy`, before: b.freshTable, after: func() { *want = b.checksum("loaded") }, run: func() int64 {
 		b.value(`\copy loaded FROM '` + b.wideFile() + `' (FORMAT csv, HEADER)`)
 		return 0
 	}}
@@ -83,7 +83,7 @@ func (b *bench) load() {
 	}
 	clean, badValues, duplicates := b.wideFile(), spoiled("bad.csv", dateField, "2022-06-31"), spoiled("duplicates.csv", idField, "1")
 	var want string
-	fresh := func() { b.freshTable("loaded") }
+	fresh := b.freshTable
 	whole := func() { agree("the table", b.checksum("loaded"), want) }
 	lessRejects := func() { agree("rows loaded", b.value("SELECT count(*) FROM loaded"), fmt.Sprint(b.rows-b.rows/1000)) }
 	b.compare(fmt.Sprintf("Load %d rows of 16 columns", b.rows),
