@@ -157,11 +157,15 @@ func (k *keeper) terminate(s *session) {
 func (k *keeper) serverOutlived(b backend) bool {
 	fresh := &link{config: k.own.config}
 	defer fresh.disconnect()
-	same, err := query(context.Background(), fresh, pgx.RowTo[bool], "SELECT pg_postmaster_start_time() <= $1", b.started)
-	if err != nil {
-		return !serverIsDown(err)
+	// A server on its way down can also drop the new connection, which tells nothing until the next try.
+	for range 4 {
+		same, err := query(context.Background(), fresh, pgx.RowTo[bool], "SELECT pg_postmaster_start_time() <= $1", b.started)
+		if err == nil || serverIsDown(err) {
+			return err == nil && same[0]
+		}
+		time.Sleep(50 * time.Millisecond)
 	}
-	return same[0]
+	return true
 }
 
 // reap ends the role's transactions that no live keeper claims. It looks twice,
