@@ -44,7 +44,7 @@ func TestConsoleDecisionsBindToWhatWasShown(t *testing.T) {
 	v.press(second, "approve").is(http.StatusOK, "Approved by reviewer")
 
 	c.await("q1", messages.StateHeld)
-	v.press(second, "decline").is(http.StatusConflict)
+	v.press(second, "decline").is(http.StatusConflict, "review it again").lacks("datacall calls")
 	run1 := v.open("/console/calls/q1").is(http.StatusOK, "cannot be recalled")
 	equal(t, "the buttons of a result", run1.buttons(), "send rerun decline like consent hold")
 	v.press(run1, "rerun")
@@ -68,6 +68,8 @@ func TestConsoleDecisionsBindToWhatWasShown(t *testing.T) {
 	c.await("q2", messages.StateOffered)
 	changed := v.open("/console/calls/q2").is(http.StatusOK, "Changed since it was last approved", "-SELECT 2 AS n", "+SELECT 3 AS n")
 	path, form := changed.form("decline")
+	form.Set("reason", " ")
+	v.post(path, form).is(http.StatusUnprocessableEntity, "needs a reason")
 	form.Set("reason", "Out of\r\nscope")
 	v.post(path, form).is(http.StatusOK, "Declined by reviewer", "Out of scope", "verified")
 }

@@ -59,6 +59,9 @@ func showLoad(run *client.LoadRun) {
 	for _, overlap := range run.Overlaps {
 		g.field("Period", overlap)
 	}
+	if len(run.Overlaps) > 0 && run.State != client.LoadApplied {
+		g.field("To replace", "run it again with --replace PERIOD")
+	}
 	for _, text := range run.Notes {
 		g.field("Note", text)
 	}

@@ -107,7 +107,7 @@ func (d *deciding) due(done bool, want messages.Digest, digestRequired bool) (bo
 		return false, err
 	}
 	if d.Digest != "" && d.Digest != want {
-		return false, client.Conflict("%s has moved on, or the digest is not the one for this step: review it again with `datacall calls show %s`", d.id, d.id)
+		return false, client.Conflict("%s has moved on, or the digest is not the one for this step: review it again", d.id)
 	}
 	if d.Digest == "" && digestRequired && !done {
 		return false, client.Conflict("say which version or result of %s you mean: review it with `datacall calls show %s`, and pass its --digest", d.id, d.id)
@@ -171,7 +171,7 @@ func (d *deciding) decline() error {
 		return err
 	}
 	if d.Reason == "" {
-		return client.Invalid("a decline needs a --reason, which the node is told")
+		return client.Invalid("a decline needs a reason, which the node is told")
 	}
 	if held {
 		d.distrustPattern()

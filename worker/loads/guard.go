@@ -63,7 +63,7 @@ func (g *Guard) judge(run *client.LoadRun, plan *bulk.Plan, written *bulk.Writte
 			hold("%d changes to the feed's %d rows in %s are over the threshold of %s", changes, table.Owned, table.Table, g.Changes)
 		}
 		if len(table.Overlaps) > 0 {
-			hold("%s already has rows for a period of this file: accept to add, or use --replace PERIOD", table.Table)
+			hold("%s already has rows for a period of this file: accept to add to them, or reject it and have an admin run the file again to replace that period", table.Table)
 		}
 		for _, overlap := range table.Overlaps {
 			run.Overlaps = append(run.Overlaps, table.Table+": "+overlap)
