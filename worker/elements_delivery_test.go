@@ -204,3 +204,22 @@ func TestDeliveryInOnePassConvertsAndRefusesAlike(t *testing.T) {
 	_, err := c.buildDelivery(definition)
 	refused(t, err, http.StatusConflict, "two values for one cell")
 }
+
+func TestOnlyABuildChangesADeliveredTable(t *testing.T) {
+	c := newCarrier(t).withStormCatalog()
+	c.askFlorida("sep", "2024-09", "claims", "1, 2", "3", "4")
+	get(c.buildDelivery("{name: d, elements: claims, periods: 2024, by: zip, summaries: {total: []}}"))(t)
+	c.exec(`CREATE TABLE zips (zip text PRIMARY KEY); INSERT INTO zips VALUES ('1'), ('2')`)
+	localtest.Exec(t, c.db.SuperuserURL, `ALTER TABLE openidl_base.d ADD FOREIGN KEY (zip) REFERENCES openidl_base.zips ON DELETE CASCADE`)
+
+	const refusal = "is built by the delivery d"
+	for _, table := range []string{"d", "total", "zips"} {
+		_, err := c.api.DeleteRecords(t.Context(), table, "cql.allRecords=1", false)
+		refused(t, err, http.StatusUnprocessableEntity, refusal)
+	}
+	_, err := c.tryLoad("total", "period,claims\n2024,100\n", client.LoadOptions{})
+	refused(t, err, http.StatusUnprocessableEntity, refusal)
+	_, err = c.tryFeedDefinition("name: extra\ntable: d\n")
+	refused(t, err, http.StatusUnprocessableEntity, refusal)
+	equal(t, "rows", c.exported("d", "")+" / "+c.exported("d", "total"), "period,zip,claims; 2024,1,3; 2024,2,4 / period,claims; 2024,7")
+}

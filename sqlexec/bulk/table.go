@@ -21,6 +21,7 @@ type Table struct {
 	Name string
 	// SQL is the name, qualified and quoted.
 	SQL      string
+	Comment  string
 	Writable bool
 	// RowSecurity rules COPY out.
 	RowSecurity bool
@@ -86,6 +87,9 @@ func Describe(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, name str
 		return nil, &Refusal{Reason: fmt.Sprintf("there is no table %q in schema %s", name, schemas.Base), Missing: true}
 	case err == nil && !table.Writable:
 		return nil, refusal("the worker may not load %s yet: run `datacall init`", name)
+	}
+	if delivered := hds.CheckNotDelivered(name, table.Comment); delivered != nil {
+		return nil, refusal("%v", delivered)
 	}
 	return table, err
 }

@@ -20,6 +20,7 @@ WITH RECURSIVE described AS (
 SELECT json_build_object(
     'Name', $2::text,
     'SQL', format('%I.%I', $1, $2),
+    'Comment', obj_description(described.oid, 'pg_class'),
     'Writable', has_table_privilege(described.oid, 'INSERT') AND has_table_privilege(described.oid, 'SELECT'),
     'RowSecurity', row_security_active(described.oid),
     'Triggers', EXISTS (SELECT FROM pg_trigger WHERE tgrelid = described.oid AND NOT tgisinternal AND tgtype & 3 = 3),

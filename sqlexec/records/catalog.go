@@ -28,7 +28,7 @@ func invalid(format string, args ...any) error {
 
 // table is a row of catalog.sql.
 type table struct {
-	Name                         string
+	Name, Comment                string
 	View, Partitioned, Partition bool
 	Columns                      []column
 	// Keys are the unique keys, the surest first.

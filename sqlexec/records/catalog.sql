@@ -1,6 +1,7 @@
 -- The tables and views of schema $1, or only the one named $2.
 SELECT json_build_object(
     'name', relname,
+    'comment', obj_description(c.oid, 'pg_class'),
     'view', relkind NOT IN ('r', 'p'),
     'partitioned', relkind = 'p',
     'partition', relispartition,

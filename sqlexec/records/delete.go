@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/sqlexec/hds"
 )
 
 // Deletion is a delete that has been understood, and not yet run.
@@ -36,7 +38,14 @@ func PrepareDelete(ctx context.Context, conn *pgx.Conn, selection Selection) (*D
 	if query.table.View {
 		return nil, invalid("%s is not a table that holds its own rows, so it can only be read", selection.Table)
 	}
-	return &Deletion{Tables: tables.reachedFrom(selection.Table), conn: conn, schema: selection.Schema, query: query}, nil
+	deletion := &Deletion{conn: conn, schema: selection.Schema, query: query}
+	for _, reached := range tables.reachedFrom(query.table) {
+		if err := hds.CheckNotDelivered(reached.Name, reached.Comment); err != nil {
+			return nil, invalid("%v", err)
+		}
+		deletion.Tables = append(deletion.Tables, reached.Name)
+	}
+	return deletion, nil
 }
 
 // Count is how many rows match.
@@ -78,13 +87,13 @@ func (d *Deletion) counters(ctx context.Context) ([]Effect, error) {
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Effect])
 }
 
-func (c catalog) reachedFrom(table string) []string {
-	reached := []string{table}
+func (c catalog) reachedFrom(first *table) []*table {
+	reached := []*table{first}
 	for i := 0; i < len(reached); i++ {
 		for _, child := range c.tables {
-			follows := slices.ContainsFunc(child.References, func(r reference) bool { return r.Cascades && r.Table == reached[i] })
-			if follows && !child.Partition && !slices.Contains(reached, child.Name) {
-				reached = append(reached, child.Name)
+			follows := slices.ContainsFunc(child.References, func(r reference) bool { return r.Cascades && r.Table == reached[i].Name })
+			if follows && !child.Partition && !slices.Contains(reached, child) {
+				reached = append(reached, child)
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -22,7 +23,7 @@ type deliveredTable struct {
 func (t deliveredTable) sql() string { return quote(t.schema, t.name) }
 
 // mark is the table's comment. Only a table that has it is ever emptied or dropped.
-func (t deliveredTable) mark() string { return "Built by datacall for the delivery " + t.delivery }
+func (t deliveredTable) mark() string { return hds.DeliveryMark + t.delivery }
 
 type columnShape struct{ Name, Type, Comment string }
 
