@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -74,12 +72,7 @@ func startStack(ctx context.Context, dir string, config worker.Config, durable b
 	defaults, c := worker.DefaultConfig(), &s.config
 	c.AdminURL, c.DatabaseURL, c.PatternURL, c.RehearsalURL = database.AdminURL, database.WorkerURL, database.PatternURL, database.RehearsalURL
 	c.Schemas, c.DevAuto, c.NATS = defaults.Schemas, "", broker.Options{Connection: streams.Connection{URL: nats.URL()}}
-	address, err := url.Parse(database.WorkerURL)
-	if err != nil {
-		return nil, err
-	}
-	memory.Postgres, _ = strconv.Atoi(address.Port())
-	memory.NATS, memory.API = nats.Port(), freePort(memory.API)
+	memory.Postgres, memory.NATS, memory.API = postgres.Port(), nats.Port(), freePort(memory.API)
 	c.API = worker.APIOptions{Listen: loopback(memory.API), URL: "http://" + loopback(memory.API)}
 	if memory.Org == "" {
 		memory.Org = cmp.Or(c.Org, "9999")

@@ -2,30 +2,25 @@ package local
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	embeddedpostgres "github.com/fergusstrange/embedded-postgres/v2"
+
+	"github.com/datacall/datacall/sqlexec/hds"
 )
 
 // BinDirVariable names the environment variable that says where initdb and postgres are.
 const BinDirVariable = "DATACALL_POSTGRES_BIN"
 
-const (
-	oldestMajor = 15
-	newestMajor = 18
-	installHint = "install Postgres 15 to 18 (apt-get install postgresql, dnf install postgresql-server or " +
-		"brew install postgresql@18), or set " + BinDirVariable + " to the directory that holds initdb and postgres"
-)
+const installHint = "install Postgres 15 to 18 (apt-get install postgresql, dnf install postgresql-server or " +
+	"brew install postgresql@18), or set " + BinDirVariable + " to the directory that holds initdb and postgres"
 
 // packagedBinDirs are where Debian, RPM, Homebrew and the desktop installers put a server.
 var packagedBinDirs = []string{
@@ -36,10 +31,6 @@ var packagedBinDirs = []string{
 	"/home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
 	"/Applications/Postgres.app/Contents/Versions/*/bin",
 	`C:\Program Files\PostgreSQL\*\bin`,
-}
-
-var downloadableVersions = map[int]embeddedpostgres.PostgresVersion{
-	0: embeddedpostgres.V18, 15: embeddedpostgres.V15, 16: embeddedpostgres.V16, 17: embeddedpostgres.V17, 18: embeddedpostgres.V18,
 }
 
 var majorInVersionLine = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
@@ -72,7 +63,7 @@ func findBinaries(ctx context.Context, dataMajor int) (binaries, error) {
 			return installedAt(dir), nil
 		}
 	}
-	downloaded, err := download(ctx, dataMajor)
+	downloaded, err := download(ctx, embeddedpostgres.DownloadProvider{CacheDir: downloadCache()}, dataMajor)
 	if err != nil {
 		return binaries{}, fmt.Errorf("no suitable Postgres is installed, and downloading one failed: %w; %s", err, installHint)
 	}
@@ -114,54 +105,10 @@ func checkBinDir(ctx context.Context, dir string, dataMajor int) error {
 	switch {
 	case err != nil:
 		return err
-	case major < oldestMajor || major > newestMajor:
+	case major < hds.OldestPostgres || major > hds.NewestPostgres:
 		return fmt.Errorf("version %d is not supported", major)
 	case dataMajor != 0 && major != dataMajor:
 		return fmt.Errorf("version %d cannot open data that version %d wrote", major, dataMajor)
 	}
 	return nil
-}
-
-func download(ctx context.Context, dataMajor int) (binaries, error) {
-	version, known := downloadableVersions[dataMajor]
-	if !known {
-		return binaries{}, fmt.Errorf("the data was written by version %d, which is not supported", dataMajor)
-	}
-	cache := downloadCache()
-	installation, err := embeddedpostgres.DownloadProvider{CacheDir: cache}.Acquire(ctx,
-		embeddedpostgres.BinaryRequest{Version: version, GOOS: runtime.GOOS, GOARCH: runtime.GOARCH})
-	if err != nil {
-		return binaries{}, err
-	}
-	if err := shareDownloads(cache); err != nil {
-		return binaries{}, errors.Join(err, installation.Release())
-	}
-	return binaries{dir: filepath.Join(installation.Dir, "bin"), release: installation.Release}, nil
-}
-
-// downloadCache is empty, for the user's own cache, except for root: the
-// account that the server then runs on cannot enter root's home.
-func downloadCache() string {
-	if os.Geteuid() == 0 {
-		return "/var/cache/datacall-postgres"
-	}
-	return ""
-}
-
-// shareDownloads lets every account read and run what root downloaded into cache.
-func shareDownloads(cache string) error {
-	if cache == "" {
-		return nil
-	}
-	return filepath.WalkDir(cache, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type() == fs.ModeSymlink {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		ownerMayReadOrRun := info.Mode().Perm() & 0o500
-		return os.Chmod(path, info.Mode().Perm()|ownerMayReadOrRun>>3|ownerMayReadOrRun>>6)
-	})
 }

@@ -103,6 +103,9 @@ func freePort() (int, error) {
 // SuperuserURL connects to the maintenance database as the superuser.
 func (p *Postgres) SuperuserURL() string { return p.url(superuser, p.password, maintenanceDatabase) }
 
+// Port is the loopback port that the server listens on.
+func (p *Postgres) Port() int { return p.port }
+
 // BinDir is the directory of the server's programs, psql among them.
 func (p *Postgres) BinDir() string { return p.binaries.dir }
 

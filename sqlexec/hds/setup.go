@@ -13,6 +13,9 @@ const (
 	Version = "1.0.0"
 	// LedgerSchema is where the worker keeps its own tables.
 	LedgerSchema = "datacall"
+	// OldestPostgres and NewestPostgres bound the major versions that an HDS can run on.
+	OldestPostgres = 15
+	NewestPostgres = 18
 
 	// maxNameBytes is where Postgres silently cuts a name.
 	maxNameBytes = 63

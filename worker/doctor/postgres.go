@@ -16,12 +16,6 @@ import (
 	"github.com/datacall/datacall/sqlexec/hds"
 )
 
-// The major versions of Postgres that are supported.
-const (
-	oldestPostgres = 15
-	newestPostgres = 18
-)
-
 // maxClockSkew matters because deadlines use the worker's clock, and jobs the server's.
 const maxClockSkew = 5 * time.Second
 
@@ -153,10 +147,10 @@ func (p Postgres) checkServer(ctx context.Context, n *Notes, conn *pgx.Conn) {
 		return
 	}
 	skew := max(asked.Sub(clock), time.Until(clock))
-	supported := fmt.Sprintf("Use Postgres %d to %d.", oldestPostgres, newestPostgres)
+	supported := fmt.Sprintf("Use Postgres %d to %d.", hds.OldestPostgres, hds.NewestPostgres)
 	n.expect(fmt.Sprintf("Postgres %d, with %d connections, of which one worker takes up to %d", major, connections, p.Connections),
-		expectation{major >= oldestPostgres, Problem, fmt.Sprintf("Postgres %d is too old", major), supported},
-		expectation{major <= newestPostgres, Warning, fmt.Sprintf("Postgres %d is newer than this datacall knows", major), supported},
+		expectation{major >= hds.OldestPostgres, Problem, fmt.Sprintf("Postgres %d is too old", major), supported},
+		expectation{major <= hds.NewestPostgres, Warning, fmt.Sprintf("Postgres %d is newer than this datacall knows", major), supported},
 		expectation{!standby, Problem, "the server is a read-only standby", "Point the URLs at the primary."},
 		expectation{durable, Warning, "a power cut can undo commits, such as the record of a send", "Turn fsync and synchronous_commit on."},
 		expectation{encoding == "UTF8", Warning, "the database's encoding is " + encoding, "Create it with ENCODING 'UTF8'."},
