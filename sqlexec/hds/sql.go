@@ -3,6 +3,7 @@ package hds
 import (
 	"embed"
 	"strings"
+	"sync"
 	"text/template"
 
 	"github.com/jackc/pgx/v5"
@@ -14,9 +15,10 @@ var sqlFiles embed.FS
 // sqlTemplates are the files in sql/. A user's name enters them only through ident or
 // literal, and never inside a dollar-quoted body, whose quote it could close:
 // bodies read the settings that settings.sql makes.
-var sqlTemplates = template.Must(template.New("").
-	Funcs(template.FuncMap{"ident": quoteIdentifier, "literal": QuoteLiteral}).
-	ParseFS(sqlFiles, "sql/*.sql"))
+var sqlTemplates = sync.OnceValue(func() *template.Template {
+	quoting := template.FuncMap{"ident": quoteIdentifier, "literal": QuoteLiteral}
+	return template.Must(template.New("").Funcs(quoting).ParseFS(sqlFiles, "sql/*.sql"))
+})
 
 // names are what the templates refer to.
 type names struct {
@@ -35,7 +37,7 @@ func (names) ViewMark() string { return "Validation view kept by datacall init, 
 
 func (n names) render(file string) (string, error) {
 	var sql strings.Builder
-	err := sqlTemplates.ExecuteTemplate(&sql, file, n)
+	err := sqlTemplates().ExecuteTemplate(&sql, file, n)
 	return sql.String(), err
 }
 
