@@ -23,8 +23,9 @@ import (
 )
 
 type demoCommand struct {
-	Transactions uint   `default:"50000" help:"The size of the generated book."`
+	Transactions uint   `default:"50000" placeholder:"N" help:"The size of the generated book: ${default} by default."`
 	Seed         uint64 `default:"1" help:"Which book to generate."`
+	SaveBook     string `placeholder:"FILE" help:"Only write the book, as a statistical plan file for the feed auto-statplan."`
 }
 
 // demo plays the hosted node and the carrier's reviewer, through the same clients as the other commands.
@@ -38,6 +39,13 @@ type demo struct {
 
 // Run uses none of the user's settings, so it can reach nothing but its own servers.
 func (c *demoCommand) Run(a *app) (err error) {
+	book := sample.Book{Seed: c.Seed, Transactions: int(c.Transactions)}
+	if book.Transactions < 1 {
+		return usageError("--transactions must be at least 1")
+	}
+	if c.SaveBook != "" {
+		return saveFile(c.SaveBook, book.WritePlan)
+	}
 	signal.Ignore(syscall.SIGPIPE) // `demo | head` must still clean up.
 	dir, err := os.MkdirTemp("", "datacall-demo-")
 	if err != nil {
@@ -54,7 +62,7 @@ func (c *demoCommand) Run(a *app) (err error) {
 		return err
 	}
 	a.config = s.config
-	d := &demo{app: a, book: sample.Book{Seed: c.Seed, Transactions: int(c.Transactions)}, call: node.Published{Org: s.config.Org, CallID: "auto-2023-2024", Version: 1}}
+	d := &demo{app: a, book: book, call: node.Published{Org: s.config.Org, CallID: "auto-2023-2024", Version: 1}}
 	if d.carrier, err = a.api(); err != nil {
 		return err
 	}

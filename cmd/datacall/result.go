@@ -1,10 +1,7 @@
 package main
 
 import (
-	"errors"
-	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
@@ -46,19 +43,6 @@ func (f resultFlags) print(a *app, result *messages.Result, about ...tabular.Fac
 		note("%s", tabular.Omitted(result.Omissions))
 	}
 	return errPartial
-}
-
-// saveFile gives path its content whole or not at all, readable by its owner alone.
-func saveFile(path string, write func(io.Writer) error) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
 
 // download has the worker write rows to stdout in a format.
