@@ -77,7 +77,7 @@ func (c *Config) Require(keys ...string) error {
 		}
 	}
 	if len(missing) > 0 {
-		return &ConfigError{fmt.Errorf("not set: %s. Put them in datacall.yaml or the environment, or source the env file of `datacall dev`", strings.Join(missing, ", "))}
+		return &ConfigError{fmt.Errorf("not set: %s\nSettings go in datacall.yaml or the environment; for a local stack, source the env file of `datacall dev`", strings.Join(missing, ", "))}
 	}
 	return nil
 }

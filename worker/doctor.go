@@ -60,7 +60,7 @@ func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {
 }
 
 func (c *Config) examineEmail(ctx context.Context, n *doctor.Notes) {
-	if n.Passed(c.Notify.SMTP.Reach(ctx), "Check the host, port, tls, username and password under notify.smtp.") {
+	if n.Passed(c.Notify.SMTP.Reach(ctx), "Check the host, port, tls, username and password under notify.smtp. A private CA goes in the system's store, or in SSL_CERT_FILE.") {
 		n.OK("%s takes the connection; no email was sent", c.Notify.SMTP.Host)
 	}
 }

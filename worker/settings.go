@@ -24,10 +24,10 @@ const variablePrefix = "DATACALL_"
 // LoadFile applies a YAML file. A value tagged !file is replaced by that file's content.
 func (c *Config) LoadFile(path string) error {
 	data, err := os.ReadFile(path)
-	if err == nil {
-		err = decodeYAML(data, c)
-	}
 	if err != nil {
+		return &ConfigError{err}
+	}
+	if err := decodeYAML(data, c); err != nil {
 		return &ConfigError{fmt.Errorf("%s: %w", path, err)}
 	}
 	return nil

@@ -24,7 +24,7 @@ const (
 type globalFlags struct {
 	Config  string   `placeholder:"FILE" env:"DATACALL_CONFIG" help:"Read settings from FILE, in place of ./datacall.yaml."`
 	Setting []string `short:"o" sep:"none" placeholder:"KEY=VALUE" help:"Override any setting, such as -o limits.time=10m."`
-	Org     string   `help:"The carrier's id."`
+	Org     string   `placeholder:"ID" help:"The carrier's id."`
 	JSON    bool     `help:"Report in JSON."`
 }
 

@@ -103,7 +103,7 @@ func showRun(run client.Run) {
 	g.field("  Tables read", run.Tables)
 	for _, table := range run.Loads.Tables {
 		if len(table.Runs) > 0 {
-			g.field("  Loads", fmt.Sprintf("%s has %d, the latest being runs %s", table.Table, table.Version, listed(table.Runs)))
+			g.field("  Loads", fmt.Sprintf("%s has had %d; the latest runs: %s", table.Table, table.Version, listed(table.Runs)))
 		}
 	}
 	for _, open := range run.Loads.Rejects {

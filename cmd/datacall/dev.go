@@ -14,7 +14,7 @@ import (
 )
 
 type devCommand struct {
-	Dir      string `required:"" type:"path" help:"Where the data and the env file are kept."`
+	Dir      string `required:"" type:"path" placeholder:"DIR" help:"Where the data and the env file are kept."`
 	Auto     bool   `help:"Open the approve, send and release gates, for this stack only."`
 	NoWorker bool   `help:"Start no worker: run your own from the env file."`
 }
@@ -28,8 +28,10 @@ func (c *devCommand) Run(a *app) (err error) {
 		return err
 	}
 	lock := flock.New(filepath.Join(c.Dir, "dev.lock"))
-	if locked, err := lock.TryLock(); err != nil || !locked {
-		return errors.Join(err, fmt.Errorf("another `datacall dev` is using %s", c.Dir))
+	if locked, err := lock.TryLock(); err != nil {
+		return err
+	} else if !locked {
+		return fmt.Errorf("another `datacall dev` is using %s", c.Dir)
 	}
 	defer lock.Close()
 	// The env file's presence says that the stack is ready.

@@ -11,15 +11,10 @@ type initCommand struct {
 }
 
 func (c *initCommand) Run(a *app) error {
-	if err := a.config.Require("database_url", "pattern_url", "rehearsal_url"); err != nil {
-		return err
-	}
 	if c.PrintSQL {
-		sql, err := hds.Script(a.config.HDS())
-		fmt.Print(sql)
-		return err
+		return printInitSQL(a)
 	}
-	if err := a.config.Require("admin_url"); err != nil {
+	if err := a.config.Require("admin_url", "database_url", "pattern_url", "rehearsal_url"); err != nil {
 		return err
 	}
 	done, err := hds.Init(a.ctx, a.config.AdminURL, a.config.HDS())
@@ -37,4 +32,15 @@ func (c *initCommand) Run(a *app) error {
 		}
 		section("A superuser can, in this database:", done.SuperuserSQL())
 	})
+}
+
+func printInitSQL(a *app) error {
+	if err := a.config.Require("database_url", "pattern_url", "rehearsal_url"); err != nil {
+		return err
+	}
+	sql, err := hds.Script(a.config.HDS())
+	if err == nil {
+		_, err = fmt.Print(sql)
+	}
+	return err
 }

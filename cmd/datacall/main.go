@@ -24,13 +24,14 @@ type commandLine struct {
 
 	Init       initCommand       `cmd:"" group:"Set up" help:"Create or upgrade the roles, schemas, tables and rule functions."`
 	Expose     exposeCommand     `cmd:"" group:"Set up" help:"Set what patterns may read; alone, list it."`
-	Worker     workerCommand     `cmd:"" group:"Set up" help:"Run the service."`
+	Worker     workerCommand     `cmd:"" group:"Set up" help:"Run the service: take calls, run feeds, and serve the API and the console."`
 	Tokens     tokensCommand     `cmd:"" group:"Set up" help:"Manage the API's tokens."`
 	Whoami     whoamiCommand     `cmd:"" group:"Set up" help:"Show the carrier's id and signing key, and this token's role."`
 	Doctor     doctorCommand     `cmd:"" group:"Set up" help:"Check the configuration against its servers, and say how to fix what is wrong."`
 	Console    consoleCommand    `cmd:"" group:"Set up" help:"Print a link that signs a browser in to the review console."`
 	Completion completionCommand `cmd:"" group:"Set up" help:"Print a shell's completion script."`
 	Complete   completeCommand   `cmd:"" group:"Set up" hidden:""`
+	Version    versionCommand    `cmd:"" group:"Set up" help:"Print the version."`
 
 	Run   runCommand   `cmd:"" group:"Patterns" help:"Run a pattern in the sandbox. Nothing is sent."`
 	Check checkCommand `cmd:"" group:"Patterns" help:"Rehearse a pattern on empty tables."`
@@ -49,8 +50,6 @@ type commandLine struct {
 
 	Node   nodeCommand   `cmd:"" group:"Hosted node" help:"The hosted node's side of a call."`
 	Verify verifyCommand `cmd:"" group:"Hosted node" help:"Check a saved result, offline."`
-
-	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
 // The exit codes, other than 0 for done.
@@ -105,13 +104,9 @@ func execute(ctx context.Context, args []string) error {
 	parser := kong.Must(&line, kong.Name("datacall"), kong.Description("Answer regulators' data calls from your own Postgres."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
 		kong.Vars{"formats": fmt.Sprintf("%s,%s,%s,%s,%s", tabular.Table, tabular.CSV, tabular.JSON, tabular.JSONLines, tabular.XLSX)})
-	// Not a flag, since commands have a --version of their own: a call's.
-	if len(args) == 1 && args[0] == "--version" {
-		args = []string{"version"}
-	}
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(spelledOut(args))
 	if err != nil {
-		return usageError("%w\nSee `datacall --help`, or --help after a command", err)
+		return usageError("%w\nSee `%s --help`", err, commandReached(err))
 	}
 	app, err := newApp(ctx, line.Flags)
 	if err != nil {
@@ -119,4 +114,30 @@ func execute(ctx context.Context, args []string) error {
 	}
 	defer app.close()
 	return command.Run(app)
+}
+
+// spelledOut turns the customary ways to ask for help and the version into ones that the parser knows.
+func spelledOut(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(args[1:], "--help")
+	case len(args) == 1 && args[0] == "--version": // Not a flag, since commands have a --version of their own: a call's.
+		return []string{"version"}
+	}
+	return args
+}
+
+// commandReached is as much of a command as was understood before err.
+func commandReached(err error) string {
+	command := "datacall"
+	if refusal, ok := errors.AsType[*kong.ParseError](err); ok && refusal.Context != nil {
+		for _, step := range refusal.Context.Path {
+			if step.Command != nil {
+				command += " " + step.Command.Name
+			}
+		}
+	}
+	return command
 }

@@ -50,5 +50,9 @@ func (c *rulesShow) Run(a *app) error {
 }
 
 func wrapped(words string) string {
-	return strings.ReplaceAll(text.WrapSoft(strings.Join(strings.Fields(words), " "), 96), "\n", "\n  ")
+	lines := strings.Split(text.WrapSoft(strings.Join(strings.Fields(words), " "), 96), "\n")
+	for i, padded := range lines {
+		lines[i] = strings.TrimRight(padded, " ")
+	}
+	return strings.Join(lines, "\n  ")
 }

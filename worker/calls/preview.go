@@ -34,6 +34,8 @@ func (s *Service) Result(ctx context.Context, by client.Caller, id string, targe
 		}
 		o := v.outcome(run)
 		switch {
+		case v.stateOf(run) == messages.StateApproved || v.stateOf(run) == messages.StateRunning:
+			return client.Conflict("%s is %s, and has no result yet: try again once it is held", id, v.stateOf(run))
 		case o == nil || o.digest == "":
 			return client.Conflict("%s is %s, and has no result", id, v.stateOf(run))
 		case o.bundle == nil:

@@ -54,7 +54,8 @@ func DecodeYAML(text string, into any) error {
 	decoder.KnownFields(true)
 	err := decoder.Decode(into)
 	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return errors.New(unknownField.ReplaceAllString(strings.Join(mismatch.Errors, "; "), `unknown key "$1"`))
+		problems := strings.ReplaceAll(strings.Join(mismatch.Errors, "; "), "into time.Duration", "into a duration such as 90s, 10m or 72h")
+		return errors.New(unknownField.ReplaceAllString(problems, `unknown key "$1"`))
 	} else if errors.Is(err, io.EOF) {
 		return nil
 	}
