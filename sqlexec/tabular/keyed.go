@@ -92,10 +92,17 @@ func (k *keyedRecords) next() (*Record, error) {
 	record.restart(found.Line)
 	record.Fields = append(record.Fields, make([]Field, len(k.columns))...)
 	clear(k.seen)
+	column := -1
 	for i, key := range found.keys {
-		field := found.Fields[i]
-		switch column, known := k.column(key); {
-		case slices.Contains(rejectColumns, key), !known && (k.listed || field.Text == nil):
+		field, known := found.Fields[i], true
+		// Keys mostly come in the columns' order, which spares the search.
+		if column++; column >= len(k.columns) || k.columns[column] != key {
+			if column, known = k.column(key); slices.Contains(rejectColumns, key) {
+				continue
+			}
+		}
+		switch {
+		case !known && (k.listed || field.Text == nil):
 			continue
 		case !known:
 			record.Problem = fmt.Sprintf("has %.63q, which the first records do not: list the keys to read under columns", key)

@@ -56,28 +56,51 @@ func meaningOfFormat(code string) numberMeaning {
 	return plainNumber
 }
 
-// numberCell gives a date in ISO form, and a number to the 15 digits that a
-// spreadsheet works to: the file has 1234.5599999999999 where 1234.56 was typed.
-func numberCell(stored []byte, meaning numberMeaning, date1904 bool) Field {
-	const spreadsheetDigits, lastSerial = 15, 2958465
+// spreadsheetDigits is the precision that a spreadsheet works to.
+const spreadsheetDigits = 15
+
+// appendCellNumber gives a date in ISO form, and a number to a spreadsheet's
+// digits: the file has 1234.5599999999999 where 1234.56 was typed.
+func appendCellNumber(dst, stored []byte, meaning numberMeaning, date1904 bool) (_ []byte, ok bool) {
+	const lastSerial = 2958465
+	if meaning == plainNumber {
+		if number, ok := shortNumber(stored); ok {
+			return append(dst, number...), true
+		}
+	}
 	value, err := strconv.ParseFloat(string(stored), 64)
 	switch {
 	case err != nil || math.IsNaN(value) || math.IsInf(value, 0):
-		return Field{Text: stored, Kind: Failed}
+		return nil, false
 	case (meaning.date || meaning.time) && value >= 0 && value < lastSerial+1:
-		return Field{Text: serialText(value, meaning, date1904), Kind: Native}
+		return appendSerial(dst, value, meaning, date1904), true
 	case isDigits(stored):
-		return Field{Text: append(appendRepeated(nil, '0', meaning.codeDigits-len(stored)), stored...), Kind: Native}
+		return append(appendRepeated(dst, '0', meaning.codeDigits-len(stored)), stored...), true
 	case isDigits(bytes.TrimPrefix(stored, []byte("-"))):
-		return Field{Text: stored, Kind: Native}
+		return append(dst, stored...), true
 	}
-	if rounded, err := strconv.ParseFloat(strconv.FormatFloat(value, 'g', spreadsheetDigits, 64), 64); err == nil {
+	var buffer [usualDigits]byte
+	if rounded, err := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], value, 'g', spreadsheetDigits, 64)), 64); err == nil {
 		value = rounded
 	}
-	return Field{Text: strconv.AppendFloat(nil, value, 'f', -1, 64), Kind: Native}
+	return strconv.AppendFloat(dst, value, 'f', -1, 64), true
 }
 
-func serialText(serial float64, meaning numberMeaning, date1904 bool) []byte {
+// shortNumber takes a number that needs no rounding, less the zeros that end its fraction.
+func shortNumber(stored []byte) (number []byte, ok bool) {
+	unsigned := bytes.TrimPrefix(stored, []byte("-"))
+	switch whole := countDigits(unsigned); {
+	case whole == 0 || len(unsigned) > spreadsheetDigits:
+		return nil, false
+	case whole == len(unsigned):
+		return stored, true
+	case unsigned[whole] != '.' || !isDigits(unsigned[whole+1:]) || whole > 1 && unsigned[0] == '0':
+		return nil, false
+	}
+	return bytes.TrimSuffix(bytes.TrimRight(stored, "0"), []byte(".")), true
+}
+
+func appendSerial(dst []byte, serial float64, meaning numberMeaning, date1904 bool) []byte {
 	const (
 		day = 24 * time.Hour
 		// The 1900 system counts a 29 February 1900, which never was.
@@ -86,21 +109,20 @@ func serialText(serial float64, meaning numberMeaning, date1904 bool) []byte {
 	// A float holds no finer time than a millisecond beside a date.
 	milliseconds := int64(math.Round(serial * float64(day.Milliseconds())))
 	days, clock := int(milliseconds/day.Milliseconds()), time.Duration(milliseconds%day.Milliseconds())*time.Millisecond
-	var text []byte
 	switch {
 	case days == 0 && meaning.time:
-		return time.Time{}.Add(clock).AppendFormat(nil, clockLayout)
+		return time.Time{}.Add(clock).AppendFormat(dst, clockLayout)
 	case date1904:
-		text = time.Date(1904, time.January, 1+days, 0, 0, 0, 0, time.UTC).AppendFormat(nil, time.DateOnly)
+		dst = time.Date(1904, time.January, 1+days, 0, 0, 0, 0, time.UTC).AppendFormat(dst, time.DateOnly)
 	case days <= phantomLeapDay && days > 31:
-		text = civilDate{1900, 2, days - 31}.appendTo(nil)
+		dst = civilDate{1900, 2, days - 31}.appendTo(dst)
 	case days <= phantomLeapDay:
-		text = civilDate{1900, 1, days}.appendTo(nil)
+		dst = civilDate{1900, 1, days}.appendTo(dst)
 	default:
-		text = time.Date(1900, time.January, days-1, 0, 0, 0, 0, time.UTC).AppendFormat(nil, time.DateOnly)
+		dst = time.Date(1900, time.January, days-1, 0, 0, 0, 0, time.UTC).AppendFormat(dst, time.DateOnly)
 	}
 	if clock == 0 {
-		return text
+		return dst
 	}
-	return time.Time{}.Add(clock).AppendFormat(append(text, ' '), clockLayout)
+	return time.Time{}.Add(clock).AppendFormat(append(dst, ' '), clockLayout)
 }

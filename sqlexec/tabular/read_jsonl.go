@@ -68,9 +68,17 @@ func (j *jsonRecords) split(object []byte) (problem string) {
 		if !nameOK || !ok {
 			return `has a \u escape that is half a character`
 		}
-		j.record.keys, j.record.Fields = append(j.record.keys, string(name)), append(j.record.Fields, field)
+		j.record.keys, j.record.Fields = appendKey(j.record.keys, name), append(j.record.Fields, field)
 	}
 	return ""
+}
+
+// appendKey uses the last record's key again where it is the same.
+func appendKey(keys []string, name []byte) []string {
+	if n := len(keys); n < cap(keys) && keys[:n+1][n] == string(name) {
+		return keys[:n+1]
+	}
+	return append(keys, string(name))
 }
 
 func skipJSONPunctuation(text []byte) []byte {

@@ -1,13 +1,12 @@
 package tabular
 
 import (
+	"bufio"
 	"cmp"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,16 +66,15 @@ func (b *workbook) openPart(name string) (*xmlTokens, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newXMLTokens(part, "")
+	return newXMLTokens(bufio.NewReaderSize(part, readBufferBytes), "")
 }
 
 // eachElement calls visit at the start of each element of a part.
-func (b *workbook) eachElement(name string, visit func(*xmlTokens, xml.StartElement) error) error {
+func (b *workbook) eachElement(name string, visit func(*xmlTokens) error) error {
 	tokens, err := b.openPart(name)
 	for err == nil {
-		var element xml.StartElement
-		if element, err = tokens.nextElement(); err == nil {
-			err = visit(tokens, element)
+		if err = tokens.nextElement(); err == nil {
+			err = visit(tokens)
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -90,18 +88,18 @@ func (b *workbook) load() error {
 		return err
 	}
 	var stylesPath, stringsPath string
-	err := b.eachElement("xl/_rels/workbook.xml.rels", func(_ *xmlTokens, link xml.StartElement) error {
-		target, absolute := strings.CutPrefix(attribute(link, "Target"), "/")
+	err := b.eachElement("xl/_rels/workbook.xml.rels", func(link *xmlTokens) error {
+		target, absolute := strings.CutPrefix(string(link.attribute("Target")), "/")
 		if !absolute {
 			target = path.Join("xl", target)
 		}
-		switch path.Base(attribute(link, "Type")) {
+		switch path.Base(string(link.attribute("Type"))) {
 		case "styles":
 			stylesPath = target
 		case "sharedStrings":
 			stringsPath = target
 		case "worksheet":
-			id := attribute(link, "Id")
+			id := string(link.attribute("Id"))
 			if i := slices.IndexFunc(b.sheets, func(sheet sheetEntry) bool { return sheet.link == id }); i >= 0 {
 				b.sheets[i].path = target
 			}
@@ -119,14 +117,14 @@ func (b *workbook) load() error {
 	return err
 }
 
-func (b *workbook) noteSheet(_ *xmlTokens, element xml.StartElement) error {
-	switch element.Name.Local {
+func (b *workbook) noteSheet(element *xmlTokens) error {
+	switch string(element.name) {
 	case "workbookPr":
-		system := attribute(element, "date1904")
+		system := string(element.attribute("date1904"))
 		b.date1904 = b.date1904 || system == "1" || system == "true"
 	case "sheet":
-		b.sheets = append(b.sheets, sheetEntry{name: attribute(element, "name"), link: attribute(element, "id"),
-			hidden: cmp.Or(attribute(element, "state"), "visible") != "visible"})
+		b.sheets = append(b.sheets, sheetEntry{name: string(element.attribute("name")), link: string(element.attribute("id")),
+			hidden: cmp.Or(string(element.attribute("state")), "visible") != "visible"})
 	}
 	if len(b.sheets) > maxSheets {
 		return fmt.Errorf("more than %d sheets", maxSheets)
@@ -137,14 +135,14 @@ func (b *workbook) noteSheet(_ *xmlTokens, element xml.StartElement) error {
 func (b *workbook) loadStyles(name string) error {
 	custom := map[int]numberMeaning{}
 	var section string
-	return b.eachElement(name, func(tokens *xmlTokens, element xml.StartElement) error {
-		format, _ := strconv.Atoi(attribute(element, "numFmtId"))
+	return b.eachElement(name, func(element *xmlTokens) error {
+		format, _ := strconv.Atoi(string(element.attribute("numFmtId")))
 		switch {
-		case tokens.depth == 2:
-			section = element.Name.Local
+		case element.open.depth == 2:
+			section = string(element.name)
 		case section == "numFmts":
-			custom[format] = meaningOfFormat(attribute(element, "formatCode"))
-		case section == "cellXfs" && element.Name.Local == "xf":
+			custom[format] = meaningOfFormat(string(element.attribute("formatCode")))
+		case section == "cellXfs" && element.is("xf"):
 			meaning, ok := custom[format]
 			if !ok {
 				meaning = meaningOfBuiltIn(format)
@@ -158,17 +156,17 @@ func (b *workbook) loadStyles(name string) error {
 	})
 }
 
-func (b *workbook) noteSharedString(tokens *xmlTokens, element xml.StartElement) (err error) {
+func (b *workbook) noteSharedString(element *xmlTokens) error {
 	const endBytes = 4
-	if element.Name.Local != "si" {
+	if !element.is("si") {
 		return nil
 	}
-	b.sharedText, err = appendRichText(b.sharedText, tokens)
+	readRichText(element, &b.sharedText)
 	b.sharedEnds = append(b.sharedEnds, uint32(len(b.sharedText)))
 	if len(b.sharedText)+endBytes*len(b.sharedEnds) > maxSharedTextBytes {
 		return fmt.Errorf("more than %d MiB of distinct text: save the sheet as CSV", maxSharedTextBytes>>20)
 	}
-	return err
+	return element.err
 }
 
 func (b *workbook) sharedString(reference []byte) (text []byte, ok bool) {
@@ -180,37 +178,7 @@ func (b *workbook) sharedString(reference []byte) (text []byte, ok bool) {
 	if i > 0 {
 		start = b.sharedEnds[i-1]
 	}
-	return slices.Clip(b.sharedText[start:b.sharedEnds[i]]), true
-}
-
-// appendRichText appends the text of a string's runs, less its phonetic guides.
-func appendRichText(dst []byte, tokens *xmlTokens) ([]byte, error) {
-	_, err := tokens.within(func(child xml.StartElement) (err error) {
-		switch child.Name.Local {
-		case "t":
-			var text []byte
-			text, err = tokens.within(tokens.skip)
-			dst = append(dst, unescapeCellText(text)...)
-		case "r":
-			dst, err = appendRichText(dst, tokens)
-		default:
-			err = tokens.skip(child)
-		}
-		return err
-	})
-	return dst, err
-}
-
-var cellEscape = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
-
-func unescapeCellText(text []byte) []byte {
-	return cellEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
-		character, err := strconv.Unquote(`"\u` + string(escape[2:6]) + `"`)
-		if err != nil {
-			return escape
-		}
-		return []byte(character)
-	})
+	return b.sharedText[start:b.sharedEnds[i]], true
 }
 
 // chooseSheet never picks one of several sheets that could each be the data.

@@ -1,16 +1,24 @@
 package tabular
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/xml"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
 	"strings"
 )
 
-// maxXMLKeyBytes bounds a field's path, which every field below it repeats.
-const maxXMLKeyBytes = 512
+const (
+	// maxXMLKeyBytes bounds a field's path, which every field below it repeats.
+	maxXMLKeyBytes = 512
+	// Paths are kept from record to record up to this size, so that ever new names cannot fill the memory.
+	maxKeptPathBytes  = 2 << 20
+	pathOverheadBytes = 128
+)
 
 // xmlRecords flattens each record element. Attributes and elements are named by
 // their path, as address.city; a repeated element's second is phone[2].
@@ -21,11 +29,27 @@ type xmlRecords struct {
 	name   string
 	chosen bool
 
+	// paths are those met so far, from the record element, and pathBytes about their size.
+	paths     *xmlPath
+	pathBytes int
+	// elements counts those read, to tell one parent from the next.
+	elements int
+	// pending holds the text of the open elements, and values that of the record's fields.
+	pending, values []byte
+
 	record                          Record
 	sawRoot, sawChildren, sawRecord bool
 }
 
-func openXML(stream io.Reader, wanted *wanted, options ReadOptions) (table, error) {
+// An xmlPath is a field's key, made once for all records.
+type xmlPath struct {
+	key      string
+	children map[string]*xmlPath
+	// repeats counts its elements within the parent that has this number.
+	parent, repeats int
+}
+
+func openXML(stream *bufio.Reader, wanted *wanted, options ReadOptions) (table, error) {
 	tokens, err := newXMLTokens(stream, options.Encoding)
 	if err != nil {
 		return table{}, err
@@ -37,25 +61,23 @@ func openXML(stream io.Reader, wanted *wanted, options ReadOptions) (table, erro
 
 func (x *xmlRecords) next() (*Record, error) {
 	for {
-		element, err := x.tokens.nextElement()
+		err := x.tokens.nextElement()
 		if errors.Is(err, io.EOF) {
 			return nil, x.end()
 		}
 		if err != nil {
 			return nil, err
 		}
-		isChild := x.tokens.depth > 1
+		isChild := x.tokens.open.depth > 1
 		x.sawRoot, x.sawChildren = true, x.sawChildren || isChild
 		if isChild && x.name == "" {
-			x.name = element.Name.Local
+			x.name = string(x.tokens.name)
 		}
-		if element.Name.Local == x.name {
-			x.sawRecord = true
-			x.record.restart(x.tokens.line())
-			return &x.record, x.flatten(element, "")
+		if x.tokens.is(x.name) {
+			return &x.record, x.readRecord()
 		}
 		if isChild && !x.chosen {
-			return nil, &AmbiguousError{Reason: fmt.Sprintf("the root holds both <%s> and <%s>", x.name, element.Name.Local),
+			return nil, &AmbiguousError{Reason: fmt.Sprintf("the root holds both <%s> and <%s>", x.name, x.tokens.name),
 				Setting: "record", Choices: "the element that holds one record"}
 		}
 	}
@@ -72,55 +94,88 @@ func (x *xmlRecords) end() error {
 	return io.EOF
 }
 
-func (x *xmlRecords) flatten(element xml.StartElement, path string) error {
-	if len(path) > maxXMLKeyBytes {
+func (x *xmlRecords) readRecord() error {
+	if x.paths == nil || x.pathBytes > maxKeptPathBytes {
+		x.paths, x.pathBytes = new(xmlPath), 0
+	}
+	x.sawRecord, x.values = true, x.values[:0]
+	x.record.restart(x.tokens.line())
+	return x.flatten(x.paths)
+}
+
+func (x *xmlRecords) flatten(path *xmlPath) error {
+	if len(path.key) > maxXMLKeyBytes {
 		return badFile(x.tokens.line(), "an element's path is longer than %d bytes", maxXMLKeyBytes)
 	}
 	before := len(x.record.keys)
-	if before+len(element.Attr) > maxColumns {
+	if before+len(x.tokens.attributes) > maxColumns {
 		return badFile(x.record.Line, "<%s> has more than %d fields: set record to the element that holds one record", x.name, maxColumns)
 	}
-	for _, attr := range element.Attr {
-		if !isXMLMachinery(attr.Name) {
-			x.add(joinPath(path, attr.Name.Local), []byte(attr.Value))
+	for _, attribute := range x.tokens.attributes {
+		if !x.isMachinery(attribute) {
+			x.add(x.below(path, attribute.name).key, attribute.value)
 		}
 	}
-	var repeats map[string]int
-	text, err := x.tokens.within(func(child xml.StartElement) error {
-		if repeats == nil {
-			repeats = map[string]int{}
+	x.elements++
+	element, start := x.elements, len(x.pending)
+	for x.tokens.nextChild(&x.pending) {
+		if err := x.flatten(x.childPath(path, element)); err != nil {
+			return err
 		}
-		name := child.Name.Local
-		if repeats[name]++; repeats[name] > 1 {
-			name = fmt.Sprintf("%s[%d]", name, repeats[name])
-		}
-		return x.flatten(child, joinPath(path, name))
-	})
-	hasText, isLeaf := len(bytes.TrimSpace(text)) > 0, len(x.record.keys) == before
-	switch {
-	case err != nil:
-		return err
-	case path == "" && hasText:
-		x.add(x.name, text)
-	case path != "" && (hasText || isLeaf):
-		x.add(path, text)
+	}
+	text := x.pending[start:]
+	x.pending = x.pending[:start]
+	switch isLeaf := len(x.record.keys) == before; {
+	case x.tokens.err != nil:
+		return x.tokens.err
+	case path.key != "" && isLeaf, len(bytes.TrimSpace(text)) > 0:
+		x.add(cmp.Or(path.key, x.name), text)
 	}
 	return nil
 }
 
+// childPath is the path of the element just started, numbered if it is a repeat.
+func (x *xmlRecords) childPath(path *xmlPath, parent int) *xmlPath {
+	child := x.below(path, x.tokens.name)
+	if child.parent != parent {
+		child.parent, child.repeats = parent, 1
+		return child
+	}
+	child.repeats++
+	name := append(append(make([]byte, 0, 64), x.tokens.name...), '[')
+	return x.below(path, append(strconv.AppendInt(name, int64(child.repeats), 10), ']'))
+}
+
+func (x *xmlRecords) below(path *xmlPath, name []byte) *xmlPath {
+	child := path.children[string(name)]
+	if child == nil {
+		if child = (&xmlPath{key: string(name)}); path.key != "" {
+			child.key = path.key + "." + child.key
+		}
+		if path.children == nil {
+			path.children = map[string]*xmlPath{}
+		}
+		path.children[string(name)] = child
+		x.pathBytes += len(child.key) + pathOverheadBytes
+	}
+	return child
+}
+
 func (x *xmlRecords) add(key string, text []byte) {
+	x.values = append(x.values, text...)
+	text = slices.Clip(x.values[len(x.values)-len(text):])
 	x.record.keys = append(x.record.keys, key)
 	x.record.Fields = append(x.record.Fields, Field{Text: bareText(text, x.keepSpaces)})
 }
 
-func joinPath(path, name string) string {
-	if path == "" {
-		return name
+// isMachinery reports attributes that are no data: xmlns, xml:lang, xsi:nil.
+func (x *xmlRecords) isMachinery(attribute xmlAttribute) bool {
+	switch prefix := string(attribute.prefix); {
+	case string(attribute.name) == "xmlns", prefix == "xmlns", prefix == "xml":
+		return true
+	case prefix == "":
+		return false
 	}
-	return path + "." + name
-}
-
-// isXMLMachinery reports attributes that are no data: xmlns, xml:lang, xsi:nil.
-func isXMLMachinery(name xml.Name) bool {
-	return name.Local == "xmlns" || name.Space == "xmlns" || name.Space == "xsi" || strings.HasPrefix(name.Space, "http://www.w3.org/")
+	namespace := x.tokens.open.namespace(attribute.prefix)
+	return namespace == "xsi" || strings.HasPrefix(namespace, "http://www.w3.org/")
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 )
 
@@ -168,6 +169,7 @@ func (u *upload) spool(stream io.Reader) (*archive, error) {
 		return nil, err
 	}
 	metered.unlimited = true
+	directory.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	return &archive{files: directory.File, upload: u}, nil
 }
 

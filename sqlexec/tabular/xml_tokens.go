@@ -1,137 +1,193 @@
 package tabular
 
 import (
+	"bufio"
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 )
 
-const maxXMLDepth = 64
-
 // xmlTokens reads XML with limits on nesting and on the size of what is held at
 // once. Entities beyond XML's own five are errors, so nothing is fetched or expanded.
+//
+// encoding/xml decides what is well-formed, but takes ten times as long as a
+// load can afford, so plain tokens are read without it.
 type xmlTokens struct {
-	decoder *xml.Decoder
-	text    io.Reader
-	// left is how many more bytes may be read before the next renew.
-	left  int
-	depth int
+	xmlInput
+	open openElements
+	// err is why there are no more tokens: io.EOF at the end of a whole document.
+	err error
+
+	// The last token's parts are valid until the next. name is without a prefix.
+	qualified, name []byte
+	attributes      []xmlAttribute
+	text            []byte
+	selfClosed      bool
+	// unescaped holds those values that are not in the window as they are.
+	unescaped []byte
 }
 
-// newXMLTokens reads a document in the charset that it declares, unless a byte
-// order mark or encoding says otherwise.
-func newXMLTokens(stream io.Reader, encoding string) (*xmlTokens, error) {
-	text, err := decodeText(stream, encoding)
-	if err != nil {
-		return nil, err
-	}
-	x := &xmlTokens{text: text}
-	x.decoder = xml.NewDecoder(x)
-	x.decoder.CharsetReader = func(charset string, rest io.Reader) (io.Reader, error) {
-		// A declaration of UTF-16 can only be read once that has been decoded.
-		if encoding != "" || strings.HasPrefix(strings.ToLower(charset), "utf-16") {
-			return rest, nil
-		}
-		return decodeText(rest, charset)
-	}
-	x.renew()
-	return x, nil
+type xmlAttribute struct{ prefix, name, value []byte }
+
+type xmlKind uint8
+
+const (
+	xmlFailed xmlKind = iota
+	xmlStart
+	xmlEnd
+	xmlText
+	// xmlOther is a comment, a processing instruction or a DTD.
+	xmlOther
+)
+
+func newXMLTokens(stream *bufio.Reader, encoding string) (*xmlTokens, error) {
+	input, err := newXMLInput(stream, encoding)
+	return &xmlTokens{xmlInput: input, open: openElements{namespaces: map[string]string{}}}, err
 }
 
-// renew starts the size limit afresh, once what was read has been let go.
-func (x *xmlTokens) renew() { x.left = maxRecordBytes }
-
-func (x *xmlTokens) Read(p []byte) (int, error) {
-	if x.left <= 0 {
-		return 0, &FileError{Line: x.line(), Err: errLongRecord}
+func (x *xmlTokens) next() xmlKind {
+	kind, length := xmlText, 0
+	switch rest := x.window[x.at:]; {
+	case x.err != nil:
+		return xmlFailed
+	case x.selfClosed:
+		x.selfClosed = false
+		x.open.pop()
+		return xmlEnd
+	case len(rest) < 2:
+	case rest[0] != '<':
+		x.unescaped = x.unescaped[:0]
+		x.text, length = x.plainText(rest, '<')
+	case rest[1] == '/':
+		kind, length = xmlEnd, x.plainEnd(rest)
+	case rest[1] == '!':
+		x.unescaped = x.unescaped[:0]
+		length = x.plainCDATA(rest)
+	default:
+		kind, length = xmlStart, x.plainStart(rest)
 	}
-	n, err := x.text.Read(p)
-	x.left -= n
-	return n, err
-}
-
-func (x *xmlTokens) line() int {
-	line, _ := x.decoder.InputPos()
-	return line
-}
-
-func (x *xmlTokens) next() (xml.Token, error) {
-	token, err := x.decoder.Token()
-	if err != nil {
-		return nil, explainXML(err)
+	if x.at += length; length == 0 {
+		kind = x.decode()
 	}
-	switch token.(type) {
-	case xml.StartElement:
-		if x.depth++; x.depth > maxXMLDepth {
-			return nil, badFile(x.line(), "elements are nested more than %d deep", maxXMLDepth)
-		}
-	case xml.EndElement:
-		x.depth--
-	}
-	return token, nil
-}
-
-func explainXML(err error) error {
-	var syntax *xml.SyntaxError
 	switch {
-	case !errors.As(err, &syntax):
-		return err
-	case strings.HasPrefix(syntax.Msg, "unexpected EOF"):
-		return &FileError{Line: syntax.Line, Err: ErrCutOff}
-	case syntax.Msg == "invalid UTF-8":
-		return notUTF8(syntax.Line)
-	case strings.HasPrefix(syntax.Msg, "invalid character entity"):
-		// The library's message would quote the record's text.
-		return badFile(syntax.Line, "not well-formed XML: an & is not written &amp;, or starts an entity that is not XML's own")
+	case kind == xmlEnd:
+		x.open.pop()
+	case kind == xmlStart && x.open.depth == maxXMLDepth:
+		return x.fail(badFile(x.line(), "elements are nested more than %d deep", maxXMLDepth))
+	case kind == xmlStart:
+		x.open.push(x.qualified, x.attributes)
 	}
-	return badFile(syntax.Line, "not well-formed XML: %s", syntax.Msg)
+	return kind
+}
+
+// decode has encoding/xml read one token.
+func (x *xmlTokens) decode() xmlKind {
+	decoder := xml.NewDecoder(&x.xmlInput)
+	decoder.CharsetReader = x.follow
+	start := x.sinceRenewal()
+	token, err := decoder.RawToken()
+	// It reads one byte past the end of text, and of some errors.
+	x.at -= x.sinceRenewal() - start - int(decoder.InputOffset())
+	switch token := token.(type) {
+	case nil:
+		return x.fail(err)
+	case xml.CharData:
+		x.text = token
+		return xmlText
+	case xml.StartElement:
+		x.qualified, x.name, x.attributes = qualify(token.Name), []byte(token.Name.Local), x.attributes[:0]
+		for _, attr := range token.Attr {
+			x.attributes = append(x.attributes, xmlAttribute{[]byte(attr.Name.Space), []byte(attr.Name.Local), []byte(attr.Value)})
+		}
+		x.selfClosed = x.lastTwo == [2]byte{'/', '>'}
+		return xmlStart
+	case xml.EndElement:
+		if open, closed := x.open.innermost(), qualify(token.Name); string(open) != string(closed) {
+			return x.fail(mismatch(open, closed))
+		}
+		return xmlEnd
+	}
+	return xmlOther
+}
+
+func qualify(name xml.Name) []byte {
+	if name.Space == "" {
+		return []byte(name.Local)
+	}
+	return []byte(name.Space + ":" + name.Local)
+}
+
+// mismatch is encoding/xml's error for an end that is not the open element's.
+func mismatch(open, closed []byte) error {
+	if len(open) > 0 {
+		open = fmt.Appendf(nil, "<%s>", open)
+	}
+	return xml.Unmarshal(fmt.Appendf(open, "</%s>", closed), new(struct{}))
+}
+
+// fail ends the tokens with an error that quotes no text.
+func (x *xmlTokens) fail(err error) xmlKind {
+	syntax, isSyntax := errors.AsType[*xml.SyntaxError](err)
+	switch {
+	case errors.Is(err, io.EOF) && x.open.depth > 0, isSyntax && strings.HasPrefix(syntax.Msg, "unexpected EOF"):
+		x.err = &FileError{Line: x.line(), Err: ErrCutOff}
+	case x.at == len(x.window) && x.fault != nil && !errors.Is(x.fault, io.EOF):
+		// It may have cut a character in two.
+		x.err = x.fault
+	case !isSyntax:
+		x.err = err
+	case syntax.Msg == "invalid UTF-8":
+		x.err = notUTF8(x.line())
+	case strings.HasPrefix(syntax.Msg, "invalid character entity"):
+		x.err = badFile(x.line(), "not well-formed XML: an & is not written &amp;, or starts an entity that is not XML's own")
+	default:
+		x.err = badFile(x.line(), "not well-formed XML: %s", syntax.Msg)
+	}
+	return xmlFailed
 }
 
 // nextElement passes over everything up to the next start of an element.
-func (x *xmlTokens) nextElement() (xml.StartElement, error) {
+func (x *xmlTokens) nextElement() error {
 	for {
 		x.renew()
-		token, err := x.next()
-		if start, ok := token.(xml.StartElement); ok || err != nil {
-			return start, err
+		if kind := x.next(); kind == xmlStart || kind == xmlFailed {
+			return x.err
 		}
 	}
 }
 
-// within calls visit for each child of the element just started, and returns the
-// element's own text. visit must read its child to the end.
-func (x *xmlTokens) within(visit func(child xml.StartElement) error) ([]byte, error) {
-	var text []byte
+// nextChild goes to the start of the open element's next child, which the caller
+// must read to its end. It is false at the element's own end, and after an error.
+// The text on the way is appended to own, unless that is nil.
+func (x *xmlTokens) nextChild(own *[]byte) bool {
 	for {
-		token, err := x.next()
-		if err != nil {
-			return nil, err
-		}
-		switch token := token.(type) {
-		case xml.EndElement:
-			return text, nil
-		case xml.CharData:
-			text = append(text, token...)
-		case xml.StartElement:
-			if err := visit(token); err != nil {
-				return nil, err
-			}
+		switch kind := x.next(); {
+		case kind == xmlText && own != nil:
+			*own = append(*own, x.text...)
+		case kind < xmlText:
+			return kind == xmlStart
 		}
 	}
 }
 
-// skip reads the element just started to its end.
-func (x *xmlTokens) skip(xml.StartElement) error {
-	_, err := x.within(x.skip)
-	return err
+// finish reads the open element to its end, and appends its own text as nextChild does.
+func (x *xmlTokens) finish(own *[]byte) {
+	for x.nextChild(own) {
+		x.finish(nil)
+	}
 }
 
-func attribute(element xml.StartElement, name string) string {
-	for _, attr := range element.Attr {
-		if attr.Name.Local == name {
-			return attr.Value
+// is reports whether the element just started has this name.
+func (x *xmlTokens) is(name string) bool { return string(x.name) == name }
+
+// attribute is a value of the element just started, or nil.
+func (x *xmlTokens) attribute(name string) []byte {
+	for i := range x.attributes {
+		if string(x.attributes[i].name) == name {
+			return x.attributes[i].value
 		}
 	}
-	return ""
+	return nil
 }

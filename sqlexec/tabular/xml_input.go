@@ -1,0 +1,99 @@
+package tabular
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// xmlInput is a window on a document as UTF-8. It counts lines, and limits how
+// much is read between two calls of renew.
+type xmlInput struct {
+	source *bufio.Reader
+	// window is read up to at. Its lines are counted up to counted.
+	window      []byte
+	at, counted int
+	newlines    int
+	// renewed is where the size limit counts from, which may be before the window.
+	renewed int
+	// fault is what follows the window, if it is the last.
+	fault error
+	// lastTwo are the bytes that ReadByte gave last.
+	lastTwo [2]byte
+	// settled means that declarations are ignored; declared is the one that was followed.
+	settled  bool
+	declared string
+}
+
+// newXMLInput reads a document in the charset that it declares, unless a byte
+// order mark or encoding says otherwise.
+func newXMLInput(stream *bufio.Reader, encoding string) (xmlInput, error) {
+	first, err := peek(stream, 1)
+	if err != nil {
+		return xmlInput{}, err
+	}
+	marked := len(first) > 0 && first[0] >= byteOrderMark[0]
+	text, err := decodeText(stream, encoding)
+	return xmlInput{source: bufio.NewReaderSize(text, readBufferBytes), settled: marked || encoding != ""}, err
+}
+
+// renew starts the size limit afresh, once what was read has been let go.
+func (in *xmlInput) renew() { in.renewed = in.at }
+
+func (in *xmlInput) sinceRenewal() int { return in.at - in.renewed }
+
+func (in *xmlInput) line() int {
+	in.newlines += bytes.Count(in.window[in.counted:in.at], []byte("\n"))
+	in.counted = in.at
+	return in.newlines + 1
+}
+
+// passWindow lets go of what has been read.
+func (in *xmlInput) passWindow() {
+	in.line()
+	_, _ = in.source.Discard(in.at) // These bytes are in its buffer.
+	in.window, in.at, in.counted, in.renewed = nil, 0, 0, in.renewed-in.at
+}
+
+func (in *xmlInput) ReadByte() (byte, error) {
+	for in.at == len(in.window) {
+		if in.fault == nil && in.sinceRenewal() > maxRecordBytes {
+			in.fault = &FileError{Line: in.line(), Err: errLongRecord}
+		}
+		if in.fault != nil {
+			return 0, in.fault
+		}
+		in.passWindow()
+		in.window, in.fault = in.source.Peek(in.source.Size())
+	}
+	in.lastTwo = [2]byte{in.lastTwo[1], in.window[in.at]}
+	in.at++
+	return in.lastTwo[1], nil
+}
+
+// Read completes the interface that encoding/xml asks for. It uses only ReadByte.
+func (in *xmlInput) Read(p []byte) (n int, err error) {
+	if p[0], err = in.ReadByte(); err != nil {
+		return 0, err
+	}
+	return 1, nil
+}
+
+// follow decodes the rest of the document as its declaration says.
+func (in *xmlInput) follow(charset string, _ io.Reader) (io.Reader, error) {
+	switch {
+	// A declaration of UTF-16 can only be read once that has been decoded.
+	case in.settled, strings.HasPrefix(strings.ToLower(charset), "utf-16"), strings.EqualFold(charset, in.declared):
+		return in, nil
+	case in.declared != "":
+		return nil, fmt.Errorf("the file has already declared %q", in.declared)
+	case in.fault != nil && in.fault != io.EOF:
+		return nil, in.fault
+	}
+	in.passWindow()
+	text, err := decodeText(in.source, charset)
+	in.source, in.fault, in.declared = bufio.NewReaderSize(text, in.source.Size()), nil, charset
+	return in, err
+}
