@@ -16,7 +16,7 @@ type Scratch struct{ *os.File }
 func NewScratch() (Scratch, error) {
 	file, err := os.CreateTemp("", "datacall-load-")
 	if err != nil {
-		return Scratch{}, fmt.Errorf("a load needs a temporary file (see TMPDIR): %w", err)
+		return Scratch{}, fmt.Errorf("the work needs a temporary file (see TMPDIR): %w", err)
 	}
 	_ = os.Remove(file.Name()) // Where this fails, Close does it.
 	return Scratch{file}, nil

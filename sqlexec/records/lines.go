@@ -64,7 +64,10 @@ func (r *lineReader) split() error {
 	return nil
 }
 
-var copyEscapes = strings.NewReplacer(`\\`, `\`, `\b`, "\b", `\f`, "\f", `\n`, "\n", `\r`, "\r", `\t`, "\t", `\v`, "\v")
+var (
+	escapeField   = strings.NewReplacer(`\`, `\\`, "\b", `\b`, "\f", `\f`, "\n", `\n`, "\r", `\r`, "\t", `\t`, "\v", `\v`)
+	unescapeField = strings.NewReplacer(`\\`, `\`, `\b`, "\b", `\f`, "\f", `\n`, "\n", `\r`, "\r", `\t`, "\t", `\v`, "\v")
+)
 
 func splitLine(line string) []*string {
 	if line == "" {
@@ -78,21 +81,8 @@ func splitLine(line string) []*string {
 			continue
 		}
 		if row[i] = &fields[i]; strings.Contains(field, `\`) {
-			fields[i] = copyEscapes.Replace(field)
+			fields[i] = unescapeField.Replace(field)
 		}
 	}
 	return row
-}
-
-// compareFields puts null first, as a snapshot does.
-func compareFields(a, b *string) int {
-	switch {
-	case a != nil && b != nil:
-		return strings.Compare(*a, *b)
-	case a != nil:
-		return 1
-	case b != nil:
-		return -1
-	}
-	return 0
 }

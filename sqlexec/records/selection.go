@@ -3,6 +3,8 @@ package records
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -51,50 +53,82 @@ func (s *statement) condition(node cql.Node) (string, error) {
 	return "", fmt.Errorf("a query has a clause of type %T", node)
 }
 
-// chain closes a parenthesis wherever SQL's precedence of AND over OR would depart from left to right.
-func (s *statement) chain(chain cql.Chain) (string, error) {
-	first, err := s.condition(chain.First)
-	if err != nil {
-		return "", err
+// chain takes each run of one boolean as a whole, in parentheses, which keeps the order from left to right.
+func (s *statement) chain(chain cql.Chain) (sql string, err error) {
+	for start, end := 0, 0; start < len(chain.Links) && err == nil; start = end {
+		boolean := chain.Links[start].Boolean
+		var clauses []cql.Node
+		for ; end < len(chain.Links) && chain.Links[end].Boolean == boolean; end++ {
+			clauses = append(clauses, chain.Links[end].Clause)
+		}
+		if start == 0 {
+			if sql, err = s.condition(chain.First); err != nil {
+				return "", err
+			}
+		}
+		var joined string
+		if boolean == cql.Not {
+			// NOT would also drop the rows for which a clause is null, though the clause does not match them.
+			joined, err = s.join(cql.Or, clauses)
+			sql = "(" + sql + " AND (" + joined + ") IS NOT TRUE)"
+		} else {
+			joined, err = s.join(boolean, clauses)
+			sql = "(" + sql + " " + string(boolean) + " " + joined + ")"
+		}
 	}
-	var rest strings.Builder
-	opened := 1
-	for i, link := range chain.Links {
-		clause, err := s.condition(link.Clause)
+	return sql, err
+}
+
+// lists has the relation whose comparisons a boolean makes into a list, and that list's operator.
+var lists = map[cql.Boolean]struct{ relation, operator string }{cql.Or: {"=", " IN ("}, cql.And: {"<>", " NOT IN ("}}
+
+// join gathers a column's values in one list, which Postgres hashes where it would try each comparison on each row.
+func (s *statement) join(boolean cql.Boolean, clauses []cql.Node) (string, error) {
+	var parts []string
+	values := map[string][]string{}
+	for _, clause := range clauses {
+		if c, ok := clause.(cql.Comparison); ok && c.Relation == lists[boolean].relation && c.Term.Text != "" && !c.Term.Masked {
+			name, value, err := s.operands(c)
+			if err != nil {
+				return "", err
+			}
+			values[name] = append(values[name], value)
+			continue
+		}
+		part, err := s.condition(clause)
 		if err != nil {
 			return "", err
 		}
-		if i > 0 && chain.Links[i-1].Boolean == cql.Or && link.Boolean != cql.Or {
-			opened++
-			rest.WriteByte(')')
-		}
-		if link.Boolean == cql.Not {
-			// NOT would also drop the rows for which the clause is null, though the clause does not match them.
-			fmt.Fprintf(&rest, " AND (%s) IS NOT TRUE", clause)
-		} else {
-			fmt.Fprintf(&rest, " %s %s", link.Boolean, clause)
-		}
+		parts = append(parts, part)
 	}
-	return strings.Repeat("(", opened) + first + rest.String() + ")", nil
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		parts = append(parts, name+lists[boolean].operator+strings.Join(values[name], ", ")+")")
+	}
+	return strings.Join(parts, " "+string(boolean)+" "), nil
 }
 
 func (s *statement) comparison(c cql.Comparison) (string, error) {
-	column, err := s.table.column(c.Index)
-	if err != nil {
-		return "", err
-	}
-	name := quote(column.Name)
+	name, value, err := s.operands(c)
 	switch {
 	case c.Term.Text == "":
 		// CSV shows null and the empty string alike.
-		return fmt.Sprintf("coalesce(%s::text, '') %s ''", name, c.Relation), nil
+		return fmt.Sprintf("coalesce(%s::text, '') %s %s", name, c.Relation, value), err
 	case c.Term.Masked && c.Relation == "=":
-		return name + "::text LIKE " + s.bind(c.Term.Text), nil
+		return name + "::text LIKE " + value, err
 	case c.Term.Masked:
-		return name + "::text NOT LIKE " + s.bind(c.Term.Text), nil
+		return name + "::text NOT LIKE " + value, err
 	}
-	value, err := column.read(c.Term.Text)
-	return name + " " + c.Relation + " " + s.bind(value), err
+	return name + " " + c.Relation + " " + value, err
+}
+
+// operands finds a comparison's column, and binds its term.
+func (s *statement) operands(c cql.Comparison) (name, value string, err error) {
+	column, err := s.table.column(c.Index)
+	if value = c.Term.Text; err == nil && value != "" && !c.Term.Masked {
+		value, err = column.read(value)
+	}
+	s.terms = append(s.terms, []byte(value))
+	return quote(column.Name), fmt.Sprintf("$%d", len(s.terms)), err
 }
 
 // read takes a term as a load would take a field. Postgres alone would guess at 01/02/2024, and take "yesterday".
@@ -116,11 +150,6 @@ func (c column) read(term string) (string, error) {
 		return "", invalid(`the term for %s is only spaces: "" matches a missing value`, c.Name)
 	}
 	return string(value), nil
-}
-
-func (s *statement) bind(term string) string {
-	s.terms = append(s.terms, []byte(term))
-	return fmt.Sprintf("$%d", len(s.terms))
 }
 
 // orderBy ends with the primary key, so that two reads of the same rows give the same bytes.

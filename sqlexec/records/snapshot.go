@@ -2,7 +2,6 @@ package records
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -38,22 +37,30 @@ func WriteSnapshot(ctx context.Context, conn *pgx.Conn, schema string, scope Sco
 		if err != nil {
 			return err
 		}
-		byteOrder := `%s COLLATE "C" NULLS FIRST`
-		if conn.PgConn().ParameterStatus("server_encoding") != "UTF8" {
-			byteOrder = `convert_to(%s, 'UTF8') NULLS FIRST`
-		}
 		for _, t := range chosen {
-			heading, sql := layout{tables, scope}.query(t, byteOrder)
+			heading, header, sql := layout{tables, scope}.query(t)
 			w, err := open(heading)
 			if err != nil {
 				return err
 			}
-			if _, err := conn.PgConn().CopyTo(ctx, w, "COPY ("+sql+") TO STDOUT (HEADER)"); err != nil {
+			if err := writeSorted(ctx, conn, w, header, sql); err != nil {
 				return err
 			}
 		}
 		return nil
 	}))
+}
+
+func writeSorted(ctx context.Context, conn *pgx.Conn, w io.Writer, header, query string) error {
+	rows := &sorter{batchBytes: batchBytes}
+	defer rows.close()
+	if _, err := conn.PgConn().CopyTo(ctx, rows, "COPY ("+query+") TO STDOUT"); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(w, header); err != nil {
+		return err
+	}
+	return rows.finish(w)
 }
 
 func (s Scope) choose(from catalog) ([]*table, error) {
@@ -81,28 +88,31 @@ func names(list []string, t *table, c column) bool {
 	return slices.Contains(list, c.Name) || slices.Contains(list, t.Name+"."+c.Name)
 }
 
-// query selects a table's fields as text. byteOrder is a format that sorts by one of them.
-func (l layout) query(t *table, byteOrder string) (Heading, string) {
+// query selects a table's fields, and gives the header of their names.
+func (l layout) query(t *table) (heading Heading, header, sql string) {
 	key, _ := l.naturalKey(t)
-	heading := Heading{Table: t.Name}
+	heading.Table = t.Name
 	for _, c := range key {
 		heading.Key = append(heading.Key, c.Name)
 	}
-	shown := l.shown(t, key)
 	for _, c := range t.Columns {
 		if !l.shows(t, c) {
 			heading.LeftOut = append(heading.LeftOut, c.Name)
 		}
 	}
+	shown := l.shown(t, key)
 	values, from := l.fields(t, shown, nil)
-	var order []string
+	columns := make([]string, len(shown))
 	for i, c := range shown {
-		values[i] += " AS " + quote(c.Name)
-		order = append(order, fmt.Sprintf(byteOrder, quote(c.Name)))
+		if columns[i] = escapeField.Replace(c.Name); printedAsCast[c.Plain] {
+			values[i] = strings.TrimSuffix(values[i], "::text")
+		}
 	}
-	sql := "SELECT * FROM (SELECT " + strings.Join(values, ", ") + " FROM " + from + ") AS fields"
-	if len(order) > 0 {
-		sql += " ORDER BY " + strings.Join(order, ", ")
-	}
-	return heading, sql
+	return heading, strings.Join(columns, "\t") + "\n", "SELECT " + strings.Join(values, ", ") + " FROM " + from
+}
+
+// printedAsCast has the common types that COPY writes as their cast to text would, and that are spared it. A boolean or a char(n) differs.
+var printedAsCast = map[string]bool{
+	"smallint": true, "integer": true, "bigint": true, "numeric": true, "real": true, "double precision": true, "uuid": true,
+	"date": true, "timestamp without time zone": true, "timestamp with time zone": true,
 }

@@ -105,6 +105,15 @@ func TestSnapshotsDependOnNeitherIdsNorSettings(t *testing.T) {
 	}
 }
 
+func TestSnapshotTakesTheWidestTable(t *testing.T) {
+	conn := connect(t, `DO $$ BEGIN EXECUTE (SELECT format('CREATE TABLE wide (%s)', string_agg(format('%I int', E'c\t' || n), ',')) FROM generate_series(1, 1600) n); END $$;
+		INSERT INTO wide VALUES (2), (10)`)
+	nulls := strings.Repeat(`|\N`, 1599)
+	header, rows, _ := strings.Cut(saved(t, save(t, conn, records.Scope{}), "wide"), ";")
+	equal(t, "the header's start", header[:9], `c\t1|c\t2`)
+	equal(t, "rows", rows, "10"+nulls+";2"+nulls+";")
+}
+
 func TestDiffGoesByKeyAndField(t *testing.T) {
 	conn := connect(t, `CREATE TABLE agent (name text, no text PRIMARY KEY); CREATE TABLE line (id serial, note text); CREATE TABLE gone ();
 		INSERT INTO agent VALUES ('Ann', E'a\tb'), ('', 'a b'), ('Cy', 'a\N'), ('Di', 'b');
