@@ -185,3 +185,34 @@ func TestSourceThatLosesAColumnIsHeld(t *testing.T) {
 	get(c.api.AcceptFeed(t.Context(), "agents", 0))(t)
 	c.wantRun(c.feedText("agents", narrower), "applied 3 0 3 0 0 / 0 0 0")
 }
+
+func TestUndoRefusesToLoseChangesMadeSince(t *testing.T) {
+	c := newAgentsFeed(t, "threshold: none")
+	c.exec(`ALTER TABLE agent ADD fee numeric DEFAULT 5, ADD extra json, ADD touched timestamptz;
+		CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN new.touched = clock_timestamp(); RETURN new; END $$`)
+	first := c.feedText("agents", agentFile(1, 3))
+	undo := func(run *client.LoadRun) error { return errorOf(c.api.UndoFeed(t.Context(), "agents", run.ID)) }
+	c.exec(`UPDATE agent SET fee = -fee WHERE agent_no = 1; UPDATE agent SET extra = '{}' WHERE agent_no = 2; UPDATE agent SET name = name`)
+	refused(t, undo(first), http.StatusConflict, "2 of its rows in agent have been changed")
+	c.wantRows(`SELECT agent_no, fee, extra::text FROM agent`, "1,-5,", "2,5,{}", "3,5,")
+
+	c.exec(`UPDATE agent SET fee = 5, extra = NULL; CREATE TRIGGER touch BEFORE UPDATE ON agent FOR EACH ROW EXECUTE FUNCTION touch()`)
+	second := c.wantRun(c.feedText("agents", agentHeader+"1,Doe,\n2,Doe,\n4,New,\n"), "applied 3 3 0 0 0 / 1 2 1")
+	c.exec(`ALTER TABLE agent DISABLE TRIGGER touch, ADD region text DEFAULT 'west', ADD remark text;
+		UPDATE agent SET name = 'Edited' WHERE agent_no = 1; UPDATE agent SET remark = 'new' WHERE agent_no = 4; INSERT INTO agent VALUES (3)`)
+	refused(t, undo(second), http.StatusConflict, "3 of its rows in agent")
+
+	c.exec(`DELETE FROM agent WHERE agent_no = 3; UPDATE agent SET remark = NULL; UPDATE agent SET name = 'Doe' WHERE agent_no = 1;
+		ALTER TABLE agent ENABLE TRIGGER touch`)
+	must(t, undo(second))
+	c.wantRun(get(c.api.UndoFeed(t.Context(), "agents", first.ID))(t), "applied 0 0 0 0 0 / 0 0 3")
+}
+
+func TestUndoOfAKeylessRunRefusesToLoseAChange(t *testing.T) {
+	c := newPlanCarrier(t)
+	for month := range 2 { // Into an empty table, and then beside its rows.
+		run := c.plan(premiumLine("1111", month+1, "5.00")+premiumLine("1111", month+1, "6.00"), "")
+		c.exec(`UPDATE personal_auto_policy SET premium_amount = 7 WHERE premium_amount = 6`)
+		refused(t, errorOf(c.api.UndoFeed(t.Context(), "auto-statplan", run.ID)), http.StatusConflict, "1 of its rows in personal_auto_policy")
+	}
+}

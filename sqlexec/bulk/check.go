@@ -50,8 +50,7 @@ func (w *Written) checkKey(t *target) {
 	case exact && len(suspects) == 0:
 		return
 	case exact && len(suspects) <= maxSuspects:
-		keys, _ := w.materialize("suspects", `SELECT %s FROM %s AS s WHERE "#n" = ANY ('{%s}'::bigint[])`,
-			list("", t.Key), t.stage, joined(suspects, ",", func(number int64) string { return fmt.Sprint(number) }))
+		keys, _ := w.materialize("suspects", `SELECT %s FROM %s AS s WHERE "#n" = ANY (%s)`, list("", t.Key), t.stage, numbers(suspects))
 		w.exec(`ANALYZE %s`, keys)
 		from, _ = w.materialize("suspected", `SELECT * FROM %s AS s WHERE (%s) IN (TABLE %s)`, from, list("", t.Key), keys)
 	}

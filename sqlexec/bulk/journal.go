@@ -10,8 +10,8 @@ import (
 
 // Journal names a table, qualified and needing no quotes, that says which run
 // wrote each of one writer's rows in one table. It has the row's key and "#run".
-// Beside it, NAME_before has the rows that runs changed or deleted, for [Undo].
-// A write creates both.
+// Beside it, NAME_before has the rows that runs changed or deleted, and
+// NAME_after checksums of those that they left, for [Undo]. A write creates all three.
 type Journal string
 
 func (j Journal) images() string { return string(j) + "_before" }
@@ -136,8 +136,12 @@ func (j Journal) Clear(ctx context.Context, conn *pgx.Conn, table *Table) error 
 	return s.err
 }
 
-// Forget drops the earlier versions that these runs kept, so that they can no longer be undone.
+// Forget drops the earlier versions that these runs kept, so that those that kept any can no longer be undone.
 func (j Journal) Forget(ctx context.Context, conn *pgx.Conn, runs []int64) error {
-	_, err := conn.Exec(ctx, `DELETE FROM `+j.images()+` WHERE run = ANY ($1)`, pgx.QueryExecModeExec, runs)
-	return err
+	s := &session{ctx: ctx, conn: conn}
+	forgotten := value[[]int64](s, `WITH gone AS (DELETE FROM %s WHERE run = ANY (%s) RETURNING run) SELECT ARRAY(SELECT DISTINCT run FROM gone)`, j.images(), numbers(runs))
+	if s.exists(j.checksums()) {
+		s.exec(`DELETE FROM %s WHERE run = ANY (%s)`, j.checksums(), numbers(forgotten))
+	}
+	return s.err
 }

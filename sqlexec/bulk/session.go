@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
@@ -60,6 +59,10 @@ func value[T any](s *session, format string, args ...any) (first T) {
 	return first
 }
 
+func (s *session) exists(table string) bool {
+	return value[bool](s, `SELECT to_regclass(%s) IS NOT NULL`, literal(table))
+}
+
 // try runs steps under a savepoint, and takes them back if some row is at fault.
 // Otherwise it keeps them only if asked, as each savepoint that is kept after
 // a write uses up one of the 64 beyond which the whole server slows.
@@ -107,39 +110,4 @@ func temporary(purpose string) string {
 func (s *session) materialize(purpose, format string, args ...any) (name string, count int64) {
 	name = temporary(purpose)
 	return name, s.exec(`CREATE TEMP TABLE %s ON COMMIT DROP AS %s`, name, fmt.Sprintf(format, args...))
-}
-
-func ident(name string) string { return pgx.Identifier{name}.Sanitize() }
-
-func literal(text string) string { return hds.QuoteLiteral(text) }
-
-func each[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-func joined[T any](items []T, separator string, convert func(T) string) string {
-	return strings.Join(each(items, convert), separator)
-}
-
-func containsAll(have, want []string) bool {
-	return !slices.ContainsFunc(want, func(name string) bool { return !slices.Contains(have, name) })
-}
-
-// list quotes names, each after prefix.
-func list(prefix string, names []string) string {
-	return joined(names, ", ", func(name string) string { return prefix + ident(name) })
-}
-
-// equal compares the columns of two aliases, in pairs.
-func equal(a string, aColumns []string, b string, bColumns []string) string {
-	return "(" + list(a+".", aColumns) + ") = (" + list(b+".", bColumns) + ")"
-}
-
-// complete is true where none of the columns is null.
-func complete(alias string, columns []string) string {
-	return "num_nulls(" + list(alias+".", columns) + ") = 0"
 }

@@ -20,45 +20,73 @@ type Journaled struct {
 	Common bool
 }
 
+// undoing is a [Journaled] table in mid-undo.
+type undoing struct {
+	*journal
+	common bool
+	result *TableResult
+	// earlier is the table of the versions to put back, and changed that of [journal.altered].
+	earlier, changed string
+}
+
 // Undo deletes the rows that a run inserted, and puts back those that it changed
-// or deleted. The caller sees to it that no later run has overwritten them.
-// After an error the caller must roll back.
+// or deleted. It refuses if any of them is no longer as the run left it. The
+// caller sees to it that no later run builds on them, and after an error must roll back.
 func Undo(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, run int64, tables []Journaled) ([]TableResult, error) {
 	s := &session{ctx: ctx, conn: conn}
 	s.enter(schemas)
 	s.exec(`SET LOCAL enable_nestloop = off`)
-	tables = parentsFirst(tables, func(t Journaled) *Table { return t.Table })
-	journals, results, earlier := make([]*journal, len(tables)), make([]TableResult, len(tables)), make([]string, len(tables))
-	for i, t := range tables {
-		if journals[i] = readJournal(s, t.Journal, t.Table); journals[i] == nil {
+	all, results := make([]undoing, len(tables)), make([]TableResult, len(tables))
+	for i, t := range parentsFirst(tables, func(t Journaled) *Table { return t.Table }) {
+		s.exec(`LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE`, t.Table.SQL) // No row may change between its check and its undoing.
+		u := &all[i]
+		if u.journal = readJournal(s, t.Journal, t.Table); u.journal == nil {
 			return nil, fmt.Errorf("read the journal of %s: %w", t.Table.Name, cmp.Or(s.err, pgx.ErrNoRows))
 		}
 		results[i] = TableResult{Table: t.Table.Name, Overwrote: []int64{run}}
-		earlier[i] = journals[i].disown(s, run)
+		u.common, u.result, u.earlier = t.Common, &results[i], u.disown(s, run)
+		u.changed = u.altered(s, run, u.earlier)
+		u.refuseChanged(s, fmt.Sprint(`"#restored" OR `, !u.common))
 	}
 	// Once to free unique values, and again for rows that the restored ones no longer refer to.
 	removeInserted := func() {
-		for i, j := range slices.Backward(journals) {
-			r := j.remove(s, j.table.Referrers, fmt.Sprint(`o."#run" = `, run))
-			results[i].Deleted, results[i].Retained = results[i].Deleted+r.deleted, r.retained
+		for _, u := range slices.Backward(all) {
+			r := u.remove(s, u.table.Referrers, fmt.Sprint(`o."#run" = `, run))
+			u.result.Deleted, u.result.Retained = u.result.Deleted+r.deleted, r.retained
 		}
 	}
 	removeInserted()
-	for i, j := range journals {
-		results[i].Inserted, results[i].Updated = j.restore(s, run, earlier[i])
+	for _, u := range all {
+		u.result.Inserted, u.result.Updated = u.restore(s, run, u.earlier)
 	}
 	removeInserted()
-	for i, t := range tables {
-		if results[i].Retained > 0 && !t.Common && s.err == nil {
-			return nil, refusal("other rows refer to %d of the rows that it put in %s: remove those first", results[i].Retained, t.Table.Name)
+	for _, u := range all {
+		if u.common {
+			u.refuseChanged(s, fmt.Sprintf(`NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, u.table.SQL, equal("s", u.columns, "t", u.columns)))
+		} else if u.result.Retained > 0 && s.err == nil {
+			return nil, refusal("other rows refer to %d of the rows that it put in %s: remove those first", u.result.Retained, u.table.Name)
 		}
-		s.exec(`DELETE FROM %s WHERE "#run" = %d; DELETE FROM %s WHERE run = %[2]d`, t.Journal, run, t.Journal.images())
+		u.carryChecksums(s, u.earlier)
+		s.exec(`DELETE FROM %s WHERE "#run" = %d; DELETE FROM %s WHERE run = %[2]d`, u.name, run, u.name.images())
+		if u.changed != "" {
+			s.exec(`DELETE FROM %s WHERE run = %d`, u.name.checksums(), run)
+		}
 	}
 	s.leave()
 	if fault := rowFault(s.err); fault != nil {
 		return nil, refusal("the earlier rows no longer fit the table (SQLSTATE %s %s)", fault.Code, fault.ConstraintName)
 	}
 	return results, s.err
+}
+
+// refuseChanged ends the undo if any of the changed rows s meets a condition.
+func (u *undoing) refuseChanged(s *session, condition string) {
+	if u.changed == "" {
+		return
+	}
+	if count := value[int64](s, `SELECT count(*) FROM %s AS s WHERE %s`, u.changed, condition); count > 0 {
+		s.err = refusal("%d of its rows in %s have been changed since, and those changes would be lost: set the rows back first, or load what they should be", count, u.table.Name)
+	}
 }
 
 // disown gives the entries of the rows that a run updated back to their earlier

@@ -178,6 +178,7 @@ func (w *Written) Keep(ctx context.Context) error {
 		w.advanceSequences(t)
 		if t.journal != nil {
 			t.journal.index(&w.session, len(t.Key) > 0)
+			w.recordChecksums(t)
 		}
 	}
 	w.leave()
