@@ -80,6 +80,11 @@ func (s *Sandbox) Ping(ctx context.Context) error {
 	return err
 }
 
+// ClaimRehearsal keeps [Sandbox.Reap] from ending a backend that the caller has opened on the rehearsal role.
+func (s *Sandbox) ClaimRehearsal(pid uint32) (release func()) {
+	return s.rehearsals.keeper.claim(pid, func(error) {})
+}
+
 // Reap ends the transactions on the sandbox's roles that no live sandbox claims,
 // in this process or any other, and returns how many. A dead worker's claims end
 // with its connection and a frozen one's after 10 seconds. Where it finds any, it

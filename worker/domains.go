@@ -12,6 +12,7 @@ import (
 	"github.com/datacall/datacall/worker/feeds"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/loads/mapping"
 	"github.com/datacall/datacall/worker/records"
 )
 
@@ -22,8 +23,9 @@ func (w *Worker) openLoads(ctx context.Context) (err error) {
 		return &ConfigError{err}
 	}
 	w.loads, err = loads.Open(ctx, loads.Config{
-		Options: w.config.Loads, Schemas: w.config.Schemas, ExpressionURL: w.config.RehearsalURL,
-		Lease: w.config.Ledger.Lease, Ledger: w.ledger, Log: w.log,
+		Options: w.config.Loads, Schemas: w.config.Schemas,
+		Expressions: mapping.ExpressionRole{URL: w.config.RehearsalURL, Claim: func(pid uint32) func() { return w.sandbox.ClaimRehearsal(pid) }},
+		Lease:       w.config.Ledger.Lease, Ledger: w.ledger, Log: w.log,
 	})
 	if err != nil {
 		return err

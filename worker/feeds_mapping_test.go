@@ -7,9 +7,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/xuri/excelize/v2"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -167,4 +171,27 @@ func TestDraftGoesThroughAWorkbookAndBack(t *testing.T) {
 	get(edited(map[string]string{"Fields!J2": "yes", "Fields!N2": "007, 008", "Fields!H6": "mdy", "Fields!B7": "Gender", "Fields!E7": "F=female; M=male", "Feed!B8": "10%"}))(t)
 	c.wantRun(c.feedText("agent", sample), "applied 1 1 0 0 0 / 1 0 0")
 	c.wantRows(`TABLE agent`, "007,ROE,JANE,2024-01-31,2024-01-02,female,1234.50")
+}
+
+func TestExpressionsSurviveTheirSessionAndTheReaper(t *testing.T) {
+	c := newCarrier(t, func(config *worker.Config) { config.Ledger.Lease = 2 * time.Second })
+	c.exec(`CREATE TABLE item (id int PRIMARY KEY, twice int)`)
+	c.defineFeed(`{name: items, table: item, key: id, fields: {twice: {sql: "id * 2 + length(pg_sleep(CASE id WHEN 2 THEN 5 ELSE 0 END)::text)"}}}`)
+	var run *client.LoadRun
+	var running errgroup.Group
+	running.Go(func() (err error) {
+		run, err = c.tryFeed("items", "id\n1\n2\n3\n", client.FeedRun{})
+		return err
+	})
+	// As an offered pattern's rehearsal can: end the session, and cancel the statement of the next.
+	rehearsal, signalled := localtest.Connect(t, c.db.RehearsalURL), 0
+	for _, signal := range []string{"pg_terminate_backend", "pg_cancel_backend"} {
+		eventually(t, func() error {
+			return rehearsal.QueryRow(t.Context(), `SELECT pid, `+signal+`(pid) FROM pg_stat_activity
+				WHERE datname = current_database() AND wait_event = 'PgSleep' AND pid <> $1`, signalled).Scan(&signalled, new(bool))
+		})
+	}
+	must(t, running.Wait())
+	c.wantRun(run, "applied 3 3 0 0 0 / 3 0 0")
+	c.wantRows(`TABLE item`, "1,2", "2,4", "3,6")
 }

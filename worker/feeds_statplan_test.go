@@ -140,6 +140,8 @@ func TestStatPlanLosesAndDoublesNothingSilently(t *testing.T) {
 	refused(t, errorOf(c.tryPlan(line+line[:85]+" \n"+line[:49], "")), http.StatusUnprocessableEntity, "cut off")
 
 	c.wantRun(c.plan(line+withZIP(premiumLine("2222", 8, "7.00"), "58501"), ""), "applied 2 2 0 0 0 / 2 0 0")
+	padded := fmt.Sprintf("%-200s\n", line[:85]) + withZIP(premiumLine("2222", 8, "7.00"), "58501  ")
+	refused(t, errorOf(c.tryPlan(padded, "")), http.StatusUnprocessableEntity, "loaded already")
 	onlyLineRejected := line + withZIP(premiumLine("2222", 8, "7.00"), "5850X")
 	contains(t, c.wantRun(c.plan(onlyLineRejected, "2025-08"), "held 2 1 0 0 1 / 1 0 1").Holds[0], "its correction would be added")
 }

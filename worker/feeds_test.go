@@ -77,7 +77,7 @@ func TestThresholdHoldsARunAndAcceptAppliesExactlyIt(t *testing.T) {
 	equal(t, "state", get(c.api.LoadRun(t.Context(), overtaken.ID))(t).State, client.LoadDropped)
 	c.loadCSV("agent", bulk.Insert, "agent_no\n999\n")
 	refused(t, errorOf(c.api.AcceptFeed(t.Context(), "agents", 0)), http.StatusConflict, "moved on")
-	equal(t, "state", get(c.api.RejectFeed(t.Context(), "agents", 0))(t).State, client.LoadDropped)
+	c.wantRun(get(c.api.RejectFeed(t.Context(), "agents", 0))(t), "dropped 5 0 4 0 0 / 0 0 0")
 	c.wantRows(`SELECT count(*), (SELECT count(*) FROM datacall.parts) FROM agent`, "82,0")
 }
 

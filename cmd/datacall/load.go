@@ -130,7 +130,7 @@ func (f runFlags) run(a *app, path string, watch client.LoadFilter, start func(*
 	stop := showProgress(a, api, &upload, size, watch)
 	run, err := start(api, upload)
 	if stop(); err != nil {
-		return err
+		return reportFailure(a, api, err)
 	}
 	outcome := reportLoad(a, run)
 	if run.State != client.LoadApplied && sameFile(path, f.Rejects) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -24,6 +25,21 @@ func reportLoad(a *app, run *client.LoadRun) error {
 	return nil
 }
 
+// reportFailure gives a script the failed run, or as much of one as there is where none was recorded.
+func reportFailure(a *app, api *client.Client, cause error) error {
+	if !a.json {
+		return cause
+	}
+	run := &client.LoadRun{Tables: []client.TableCounts{}}
+	if refusal, ok := errors.AsType[*client.Error](cause); ok && refusal.Run != 0 {
+		if recorded, err := api.LoadRun(a.ctx, refusal.Run); err == nil {
+			run = recorded
+		}
+	}
+	run.State, run.Error = client.LoadFailed, cmp.Or(run.Error, cause.Error())
+	return cmp.Or(present(a, run, showLoad), cause)
+}
+
 var runOutcomes = map[client.LoadState]string{
 	client.LoadRunning: "is running", client.LoadApplied: "is applied", client.LoadUndone: "has been undone",
 	client.LoadHeld: "is held; nothing is applied yet", client.LoadDryRun: "was a dry run; nothing is applied",
@@ -39,19 +55,10 @@ func showLoad(run *client.LoadRun) {
 	g := newGrid()
 	g.field("Error", run.Error)
 	g.field("Decided by", run.DecidedBy)
-	if run.Control != nil || run.Read > 0 {
-		g.field("Records", run.Records())
-	}
-	for _, table := range run.Tables {
-		if run.State != client.LoadFailed && run.State != client.LoadRunning {
-			g.field("Rows", fmt.Sprintf("%s in %s", table.RowCounts, table.Table))
-		}
-	}
-	if c := run.Control; c != nil && c.Read.Amount != "" {
-		g.field("Amount", fmt.Sprintf("%s read: %s loaded, %s filtered, %s rejected", c.Read.Amount, c.Loaded.Amount, c.Filtered.Amount, c.Rejected.Amount))
-		if c.Unreadable > 0 {
-			g.field("Note", fmt.Sprintf("%d records have no amount that can be read", c.Unreadable))
-		}
+	if run.State == client.LoadDropped {
+		g.field("Records", fmt.Sprintf("%d read, and none applied", run.Read))
+	} else {
+		showCounts(g, run)
 	}
 	for _, hold := range run.Holds {
 		g.field("Hold", hold)
@@ -79,6 +86,23 @@ func showLoad(run *client.LoadRun) {
 		say("\nApply it with `datacall feeds accept %s %d`, or drop it with `datacall feeds reject %[1]s %[2]d`.", run.Feed, run.ID)
 	} else if run.State == client.LoadHeld {
 		say("\nApply it with `datacall loads accept %d`, or drop it with `datacall loads reject %[1]d`.", run.ID)
+	}
+}
+
+func showCounts(g grid, run *client.LoadRun) {
+	if run.Control != nil || run.Read > 0 {
+		g.field("Records", run.Records())
+	}
+	for _, table := range run.Tables {
+		if run.State != client.LoadFailed && run.State != client.LoadRunning {
+			g.field("Rows", fmt.Sprintf("%s in %s", table.RowCounts, table.Table))
+		}
+	}
+	if c := run.Control; c != nil && c.Read.Amount != "" {
+		g.field("Amount", fmt.Sprintf("%s read: %s loaded, %s filtered, %s rejected", c.Read.Amount, c.Loaded.Amount, c.Filtered.Amount, c.Rejected.Amount))
+		if c.Unreadable > 0 {
+			g.field("Note", fmt.Sprintf("%d records have no amount that can be read", c.Unreadable))
+		}
 	}
 }
 

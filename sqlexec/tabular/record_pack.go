@@ -18,6 +18,9 @@ func (r *Reader) Pack(dst []byte, record *Record) []byte {
 	return dst
 }
 
+// FixedWidth reports that a packed record is its whole line, padding and all.
+func (r *Reader) FixedWidth() bool { return r.wholeLines }
+
 // Unpack is the reverse of [Reader.Pack]. The record shares packed's memory.
 func (r *Reader) Unpack(line int, packed []byte) *Record {
 	record := &Record{Line: line, raw: packed}

@@ -10,6 +10,7 @@ type Error struct {
 	Status int    `json:"status"`
 	Code   string `json:"code" doc:"A stable name for the kind of refusal"`
 	Detail string `json:"detail"`
+	Run    int64  `json:"run,omitempty" doc:"The run that failed, where a load got as far as having one"`
 }
 
 func (e *Error) Error() string { return e.Detail }

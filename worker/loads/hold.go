@@ -88,6 +88,10 @@ func (s *Service) drop(ctx context.Context, tx *ledger.Tx, id int64, by string, 
 		return nil, err
 	}
 	run.State, run.DecidedBy, run.Notes = client.LoadDropped, by, append(run.Notes, notes...)
+	run.Applied, run.RowCounts = 0, client.RowCounts{}
+	for i := range run.Tables {
+		run.Tables[i].RowCounts = client.RowCounts{}
+	}
 	return run, s.end(ctx, tx, run, client.LoadHeld)
 }
 

@@ -55,13 +55,13 @@ func holdsRows(ctx context.Context, conn *pgx.Conn, plan *bulk.Plan, run int64) 
 }
 
 // checkRepeat refuses records that a keyless feed has loaded before, as long as any of their rows is there.
-func (e *execution) checkRepeat(ctx context.Context) error {
+func (e *execution) checkRepeat(ctx context.Context, padded string) error {
 	plan := &e.outcome.Plan
 	if e.outcome.Digest == "" || e.outcome.replaces() || slices.ContainsFunc(plan.Targets, func(t bulk.Target) bool { return len(t.Key) > 0 }) {
 		return nil
 	}
-	rows, _ := e.conn.Query(ctx, `SELECT id FROM load_runs WHERE digest = $1 AND digest <> '' AND feed = $2 AND $3 = ANY (tables) AND state = 'applied'
-		ORDER BY id DESC`, e.outcome.Digest, e.run.Feed, plan.Targets[0].Table.Name)
+	rows, _ := e.conn.Query(ctx, `SELECT id FROM load_runs WHERE digest IN ($1, $4) AND digest <> '' AND feed = $2 AND $3 = ANY (tables) AND state = 'applied'
+		ORDER BY id DESC`, e.outcome.Digest, e.run.Feed, plan.Targets[0].Table.Name, padded)
 	earlier, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	for _, run := range earlier {
 		if e.run.Feed == "" {

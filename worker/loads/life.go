@@ -150,7 +150,7 @@ func (e *execution) fail(ctx context.Context, cause error) error {
 		e.config.Log.Warn().Err(err).Int64("run", failed.ID).Msg("cannot record a failed run; the sweep will")
 	}
 	if refusal, ok := errors.AsType[*client.Error](cause); ok {
-		return &client.Error{Status: refusal.Status, Code: refusal.Code, Detail: fmt.Sprintf("%s (run %d; nothing was loaded)", refusal.Detail, failed.ID)}
+		return &client.Error{Status: refusal.Status, Code: refusal.Code, Run: failed.ID, Detail: fmt.Sprintf("%s (run %d; nothing was loaded)", refusal.Detail, failed.ID)}
 	}
 	return cause
 }

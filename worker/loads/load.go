@@ -68,7 +68,7 @@ func (s *Service) Rehearse(ctx context.Context, conn *pgx.Conn, job Job, layout 
 	if err != nil {
 		return err
 	}
-	setting := mapping.Setting{Unrun: true, Values: job.Values, ExpressionURL: s.config.ExpressionURL}
+	setting := mapping.Setting{Unrun: true, Values: job.Values, Expressions: s.config.Expressions}
 	if layout != nil {
 		if setting.Reader, err = tabular.NewReader(layout.Columns(), bound.Expected(), nil); err != nil {
 			return client.Invalid("layout: %v", err)

@@ -104,7 +104,7 @@ func (e *execution) execute(ctx context.Context) error {
 	}
 	defer e.reader.Close()
 	program, err := bound.Compile(ctx, mapping.Setting{
-		Reader: e.reader, Values: e.job.Values, Arguments: e.job.Arguments, ExpressionURL: e.config.ExpressionURL, FindKey: e.run.Feed == "",
+		Reader: e.reader, Values: e.job.Values, Arguments: e.job.Arguments, Expressions: e.config.Expressions, FindKey: e.run.Feed == "",
 	})
 	if err != nil {
 		return err
@@ -202,10 +202,11 @@ func (e *execution) conclude(ctx context.Context, program *mapping.Program, writ
 	if err != nil {
 		return err
 	}
+	digest, padded := program.Digest()
 	if e.run.Read > 0 {
-		e.outcome.Digest = program.Digest()
+		e.outcome.Digest = digest
 	}
-	if err := errors.Join(e.checkRepeat(ctx), rejects.store(ctx, e.tx, e.conn)); err != nil {
+	if err := errors.Join(e.checkRepeat(ctx, padded), rejects.store(ctx, e.tx, e.conn)); err != nil {
 		return err
 	}
 	switch e.run.State {

@@ -21,6 +21,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads/mapping"
 )
 
 //go:embed migrations/*.sql
@@ -39,10 +40,9 @@ var DefaultOptions = Options{Concurrency: 4, Retention: 400 * 24 * time.Hour}
 
 // Config is what a [Service] is made from.
 type Config struct {
-	Options Options
-	Schemas hds.Schemas
-	// ExpressionURL reaches a role that can read neither the ledger nor the base schema.
-	ExpressionURL string
+	Options     Options
+	Schemas     hds.Schemas
+	Expressions mapping.ExpressionRole
 	// Lease is how long a run may give no sign of life.
 	Lease  time.Duration
 	Ledger *ledger.Ledger

@@ -18,11 +18,10 @@ type Setting struct {
 	// Reader is nil to check the mapping alone, as if a source had every column that it could use.
 	Reader *tabular.Reader
 	// Unrun is set if it is only being checked, so that parameters need no values.
-	Unrun     bool
-	Values    tabular.ValueOptions
-	Arguments map[string]string
-	// ExpressionURL reaches the role that evaluates expressions.
-	ExpressionURL string
+	Unrun       bool
+	Values      tabular.ValueOptions
+	Arguments   map[string]string
+	Expressions ExpressionRole
 	// FindKey gives a table without a key the first unique key that the source fills.
 	FindKey bool
 }

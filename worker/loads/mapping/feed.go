@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -26,8 +27,9 @@ const (
 
 // progress is a program's state while it feeds a write.
 type progress struct {
-	read   atomic.Int64
-	digest xxh3.Hasher
+	read atomic.Int64
+	// digest leaves out the padding at the end of a fixed-width line, and padded does not.
+	digest, padded xxh3.Hasher
 	// The buffers of the record at hand.
 	origin, key []byte
 	cells       [][][]byte
@@ -37,8 +39,16 @@ type progress struct {
 // Read is the number of records read so far. It is safe to call at any time.
 func (p *Program) Read() int64 { return p.read.Load() }
 
-// Digest is the same for two sources that have the same records, however they were packed or encoded.
-func (p *Program) Digest() string { return fmt.Sprintf("%x", p.digest.Sum128().Bytes()) }
+// Digest is the same for two sources that have the same records, however they
+// were packed, padded or encoded. A stored run may have padded in its place.
+func (p *Program) Digest() (digest, padded string) {
+	return fmt.Sprintf("%x", p.digest.Sum128().Bytes()), fmt.Sprintf("%x", p.padded.Sum128().Bytes())
+}
+
+func addLine(digest *xxh3.Hasher, line []byte) {
+	_, _ = digest.Write(line)
+	_, _ = digest.WriteString("\n")
+}
 
 // Feed is the [bulk.Source] of the program's targets.
 func (p *Program) Feed(ctx context.Context, in *bulk.Input) error {
@@ -116,8 +126,12 @@ func (p *Program) eachRecord(ctx context.Context, r *record, take func(*record) 
 func (p *Program) begin(r *record, source *tabular.Record) {
 	r.restart(source)
 	r.packed = p.reader.Pack(r.packed[:0], source)
-	_, _ = p.digest.Write(r.packed)
-	_, _ = p.digest.WriteString("\n")
+	if p.reader.FixedWidth() {
+		addLine(&p.digest, bytes.TrimRight(r.packed, " "))
+		addLine(&p.padded, r.packed)
+	} else {
+		addLine(&p.digest, r.packed)
+	}
 	if len(source.Fields) != len(p.reader.Columns()) {
 		return
 	}
