@@ -48,14 +48,14 @@ func TestFeedReadsMariaDB(t *testing.T) {
 	c := newCarrier(t, connectedTo(url))
 	get(db.Exec(`CREATE TABLE agents (agent_no bigint unsigned, name varchar(20) CHARACTER SET latin1, pay decimal(30,9), share float,
 			hired date, seen datetime(3), active bit(1), photo blob);
-		INSERT INTO agents VALUES (18446744073709551615, 'María', 12345678901234567890.123456789, 0.1, '2020-01-02', '2024-01-02 03:04:05.678', 1, x'00ff'),
+		INSERT INTO agents VALUES (18446744073709551615, 'María', 12345678901234567890.123456789, 12345.67, '2020-01-02', '2024-01-02 03:04:05.678', 1, x'00ff'),
 			(2, '', NULL, NULL, NULL, NULL, 0, NULL), (3, 'Zero', 0, 0, '0000-00-00', NULL, NULL, NULL), (4, 'N\0L', 0, 0, NULL, NULL, NULL, NULL);
 		CREATE VIEW current_agents AS SELECT * FROM agents`))(t)
 	c.exec(`CREATE TABLE agent (agent_no numeric PRIMARY KEY, name text, pay numeric, share numeric, hired date, seen timestamp, active boolean, photo bytea)`)
 	const feed = "name: agents\ntable: agent\nkey: agent_no\nthreshold: none\nsource:\n  connection: crm\n  "
 	c.defineFeed(feed + "table: current_agents")
 	c.wantRejects(c.wantRun(get(c.pull("agents"))(t), "applied 4 2 0 0 2 / 2 0 0"), "3 hired", "4 name contains a NUL")
-	want := []string{`18446744073709551615,María,12345678901234567890.123456789,0.1,2020-01-02,"2024-01-02 03:04:05.678",t,"\\x00ff"`, `2,"",,,,,f,`}
+	want := []string{`18446744073709551615,María,12345678901234567890.123456789,12345.67,2020-01-02,"2024-01-02 03:04:05.678",t,"\\x00ff"`, `2,"",,,,,f,`}
 	c.wantRows(`TABLE agent`, want...)
 
 	for query, reason := range map[string]string{

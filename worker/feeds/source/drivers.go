@@ -81,7 +81,12 @@ func openDriver(ctx context.Context, connector driver.Connector, query string, p
 	if err != nil {
 		return nil, err
 	}
-	if c.rows, err = tx.QueryContext(ctx, query); err != nil {
+	// Unless a statement is prepared, MySQL sends a FLOAT as text, rounded to six digits.
+	statement, err := tx.PrepareContext(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if c.rows, err = statement.QueryContext(ctx); err != nil {
 		return nil, err
 	}
 	types, err := c.rows.ColumnTypes()
