@@ -20,7 +20,8 @@ for pair in bash:datacall.bash zsh:_datacall fish:datacall.fish powershell:datac
   "$work/native" completion "${pair%:*}" >"$work/common/completions/${pair#*:}"
 done
 cp -R README.md CHANGELOG.md docs "$work/common"
-git ls-files deploy ':!*.go' ':!deploy/local' | tar -cf - -T - | tar -xf - -C "$work/common"
+# The scripts and the Dockerfile are of no use without the source.
+git ls-files deploy ':!*.go' ':!*.sh' ':!deploy/Dockerfile' ':!deploy/local' | tar -cf - -T - | tar -xf - -C "$work/common"
 
 for platform; do
   os=${platform%/*} arch=${platform#*/}
