@@ -160,12 +160,18 @@ type deliveriesExport struct {
 
 func (c *deliveriesExport) Run(a *app) error {
 	return a.download(c.Format, func(api *client.Client, format tabular.Format) error {
-		delivery, err := api.Delivery(a.ctx, c.Name)
+		before, err := api.Delivery(a.ctx, c.Name)
 		if err != nil {
 			return err
 		}
 		if err := api.ExportDelivery(a.ctx, c.Name, c.Summary, format, os.Stdout); err != nil {
 			return err
+		}
+		delivery, err := api.Delivery(a.ctx, c.Name)
+		if err != nil {
+			return err
+		} else if delivery.Run != before.Run && len(before.Gaps)+len(delivery.Gaps) > 0 {
+			return fmt.Errorf("%s was built again during the export, so it is not known which gaps these rows have: export it again", c.Name)
 		}
 		if delivery.Stale {
 			note("%s", staleDelivery)

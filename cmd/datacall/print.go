@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -49,12 +51,17 @@ func section(title, text string) {
 }
 
 // grid prints aligned columns.
-type grid struct{ *tabwriter.Writer }
+type grid struct {
+	*tabwriter.Writer
+	// out gathers the cells, which tabwriter writes one at a time.
+	out *bufio.Writer
+}
 
 func newGrid(header ...any) grid { return gridOn(os.Stdout, header...) }
 
 func gridOn(w io.Writer, header ...any) grid {
-	g := grid{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	out := bufio.NewWriter(w)
+	g := grid{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), out}
 	if len(header) > 0 {
 		g.row(header...)
 	}
@@ -76,7 +83,7 @@ func (g grid) field(label string, value any) {
 	}
 }
 
-func (g grid) print() { _ = g.Flush() }
+func (g grid) print() { _ = errors.Join(g.Flush(), g.out.Flush()) }
 
 func listed[T any](values []T) string {
 	texts := make([]string, len(values))

@@ -13,19 +13,6 @@ import (
 //go:embed catalog.sql
 var catalogSQL string
 
-// RequestError is a request that cannot be met as it stands. Its text may quote the query.
-type RequestError struct {
-	Problem string
-	// Missing means that a table does not exist, and Blocked that the data stands in the way.
-	Missing, Blocked bool
-}
-
-func (e *RequestError) Error() string { return e.Problem }
-
-func invalid(format string, args ...any) error {
-	return &RequestError{Problem: fmt.Sprintf(format, args...)}
-}
-
 // table is a row of catalog.sql.
 type table struct {
 	Name, Comment                string
@@ -101,14 +88,15 @@ func (t *table) column(name string) (column, error) {
 
 func quote(names ...string) string { return pgx.Identifier(names).Sanitize() }
 
-// inSnapshot runs read on one read-only snapshot, with every setting pinned that shapes a value's text.
-func inSnapshot(ctx context.Context, conn *pgx.Conn, read func() error) error {
-	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+// InSnapshot runs read on one read-only snapshot, with every setting pinned that shapes a value's text.
+// conn must not be in a transaction. What Postgres holds against the request becomes a [*RequestError].
+func InSnapshot(ctx context.Context, conn *pgx.Conn, read func() error) error {
+	return explain(pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO, MDY'; SET LOCAL intervalstyle = postgres;
 			SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C'`)
 		if err != nil {
 			return err
 		}
 		return read()
-	})
+	}))
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/datacall/datacall/sqlexec/records/cql"
 	"github.com/datacall/datacall/sqlexec/tabular"
 )
@@ -173,19 +171,4 @@ func (t *table) orderBy(keys []cql.SortKey) (string, error) {
 		return "", nil
 	}
 	return " ORDER BY " + strings.Join(parts, ", "), nil
-}
-
-// explain turns what Postgres holds against a request into a [*RequestError].
-func explain(err error) error {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return err
-	}
-	switch class := refusal.Code[:2]; class {
-	case "23", "P0": // A constraint or a trigger.
-		return &RequestError{Problem: refusal.Message, Blocked: true}
-	case "22", "42", "0A", "54": // A bad value, a type with no such comparison, a missing right or too deep a query.
-		return invalid("%s", refusal.Message)
-	}
-	return err
 }

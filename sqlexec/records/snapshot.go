@@ -28,7 +28,7 @@ type Heading struct {
 // returns for it: a header, then the rows in COPY's text format, in byte order
 // of their fields. All are read at one moment. conn must not be in a transaction.
 func WriteSnapshot(ctx context.Context, conn *pgx.Conn, schema string, scope Scope, open func(Heading) (io.Writer, error)) error {
-	return explain(inSnapshot(ctx, conn, func() error {
+	return InSnapshot(ctx, conn, func() error {
 		tables, err := readCatalog(ctx, conn, schema, "")
 		if err != nil {
 			return err
@@ -48,7 +48,7 @@ func WriteSnapshot(ctx context.Context, conn *pgx.Conn, schema string, scope Sco
 			}
 		}
 		return nil
-	}))
+	})
 }
 
 func writeSorted(ctx context.Context, conn *pgx.Conn, w io.Writer, header, query string) error {

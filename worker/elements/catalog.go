@@ -83,6 +83,17 @@ func (c catalog) choose(wanted []string, found *problems) []string {
 	return chosen
 }
 
+// chooseDuring gives the versions of the chosen elements that are valid in p.
+func (c catalog) chooseDuring(wanted []string, p period, found *problems) (valid []client.Element) {
+	for _, name := range c.choose(wanted, found) {
+		element, err := c.during(name, p)
+		if found.check("elements", err); err == nil {
+			valid = append(valid, element)
+		}
+	}
+	return valid
+}
+
 // Elements lists the catalog, grouped by the identifiers that the elements hang on.
 func (s *Service) Elements(ctx context.Context, by client.Caller, filter client.ElementFilter) (*client.ElementList, error) {
 	if err := by.Need(client.Viewer); err != nil {

@@ -10,12 +10,9 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/shopspring/decimal"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
-	"github.com/datacall/datacall/worker/loads/mapping"
 )
 
 // Apply adds a catalog file's new elements and versions, all or none. Elements that it does not name stay.
@@ -50,73 +47,31 @@ type revision struct {
 
 type proposal struct {
 	client.Element
-	entry
+	place, formulaPlace string
 }
+
+const maxCatalogEntries = 100_000
+
+var errCatalogSize = client.Invalid("a catalog lists from 1 to %d elements", maxCatalogEntries)
 
 func (r *revision) read(from client.Upload, settings string) error {
 	file, err := newUpload(from, settings)
 	if err != nil {
 		return err
 	}
-	entries, err := readEntries(file, &r.found)
-	if err != nil {
-		return err
-	}
-	if len(entries) == 0 && r.found.count == 0 || len(entries) > maxCatalogEntries {
-		return client.Invalid("a catalog lists from 1 to %d elements", maxCatalogEntries)
-	}
-	for _, entry := range entries {
-		next := proposal{entryReader{entry, file.parsers, &r.found}.element(), entry}
-		next.check(&r.found)
-		r.proposals = append(r.proposals, next)
-	}
-	return r.found.err()
-}
-
-// check looks at the element alone.
-func (p *proposal) check(found *problems) {
-	refuse := func(wrong bool, key, problem string) {
-		if wrong {
-			found.add("%s: %s", p.placeOf(key), problem)
+	err = readEntries(file, &r.found, func(spelled entry) error {
+		if len(r.proposals) == maxCatalogEntries {
+			return errCatalogSize
 		}
+		element := entryReader{spelled, file.parsers, &r.found}.element()
+		spelled.check(&element, &r.found)
+		r.proposals = append(r.proposals, proposal{element, spelled.place, spelled.placeOf("formula")})
+		return nil
+	})
+	if err == nil && len(r.proposals)+r.found.count == 0 {
+		return errCatalogSize
 	}
-	found.check(p.placeOf("name"), checkColumnName(p.Name))
-	for i, identifier := range p.Identifiers {
-		p.Identifiers[i] = strings.ToLower(identifier)
-		found.check(p.placeOf("identifiers"), checkColumnName(p.Identifiers[i], templateColumns...))
-		refuse(slices.Contains(p.Identifiers[:i], p.Identifiers[i]), "identifiers", identifier+" is there twice")
-	}
-	if postgresTypes[p.Type] == "" {
-		return
-	}
-	numeric, ordered := isNumeric(p.Element), isNumeric(p.Element) || p.Type == client.Date
-	if scale, err := decimal.NewFromString(p.Scale); err == nil {
-		p.Scale = scale.String()
-		refuse(!scale.IsPositive() || !numeric, "scale", "a scale is above zero, and only for a number")
-	}
-	refuse(tabular.LooksLikeFormula(p.Unit), "unit", "a spreadsheet would take it for a formula")
-	refuse(!ordered && p.Min != "", "min", "only a number or a date has one")
-	refuse(!ordered && p.Max != "", "max", "only a number or a date has one")
-	refuse(p.ValidTo != "" && p.ValidTo < p.ValidFrom, "valid_to", "it is before valid_from")
-	combines := map[client.Combination]bool{"": true, client.Sum: numeric, client.Least: ordered, client.Greatest: ordered}
-	aligns := map[client.Combination]bool{"": true, client.Sum: numeric, client.Last: true}
-	refuse(!combines[p.Combine], "combine", "use sum for a number, or min or max for a number or a date")
-	refuse(!aligns[p.OverTime], "over_time", "use sum for a number, or last")
-	_, err := newChecker(p.Element)
-	if wrong, ok := errors.AsType[*mapping.Error](err); ok {
-		refuse(true, wrong.Setting, wrong.Reason)
-	} else {
-		found.check(p.place, err)
-	}
-	if p.Formula != "" {
-		inputs, err := formulaInputs(p.Formula)
-		found.check(p.placeOf("formula"), err)
-		refuse(err == nil && len(inputs) == 0, "formula", "it names no element")
-		refuse(p.Type != client.Number, "type", "a formula gives a number")
-		for _, key := range []string{"identifiers", "min", "max", "pattern", "in", "combine", "over_time"} {
-			refuse(len(p.settings[key].field.Text)+len(p.settings[key].items) > 0, key, "a formula has none: it is calculated for each row that is delivered")
-		}
-	}
+	return cmp.Or(err, r.found.err())
 }
 
 func (r *revision) merge() {
@@ -219,7 +174,7 @@ func (r *revision) checkFormulas() {
 	}
 	for _, p := range r.proposals {
 		if p.Formula != "" {
-			r.found.check(p.placeOf("formula"), visit(p.Name))
+			r.found.check(p.formulaPlace, visit(p.Name))
 		}
 	}
 }

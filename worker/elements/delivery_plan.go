@@ -1,6 +1,7 @@
 package elements
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,7 +84,10 @@ type answer struct {
 }
 
 // answersFor lists the recipients who were asked for any of the elements, or gave any, between the ends of the definition's periods.
-func answersFor(ctx context.Context, db querier, d *deliveryDefinition, elements []string) ([]answer, error) {
+// If only is not nil, it lists no other than that answer's.
+func answersFor(ctx context.Context, db querier, d *deliveryDefinition, elements []string, only *client.Collection) ([]answer, error) {
+	only = cmp.Or(only, new(client.Collection))
+	// Planned each time, so that the filter falls away or uses its index.
 	rows, _ := db.Query(ctx, `
 		SELECT r.name, t.recipient, r.period, t.id, `+segmentJSON+`,
 			(SELECT jsonb_object_agg(name, versions->name) FROM unnest($1::text[]) AS name WHERE versions ? name)
@@ -91,7 +95,9 @@ func answersFor(ctx context.Context, db querier, d *deliveryDefinition, elements
 		LEFT JOIN element_segments s ON (s.request, s.recipient) = (t.request, t.recipient) AND s.state <> 'replaced'
 		WHERE r.ends >= $2 AND r.starts <= $3 AND (coalesce(cardinality($4::text[]), 0) = 0 OR r.name = ANY ($4))
 			AND (s.versions ?| $1 OR EXISTS (SELECT unnest(t.elements) INTERSECT SELECT unnest($1)))
-		ORDER BY r.name, t.recipient`, elements, d.periods[0].start, d.periods[len(d.periods)-1].end, []string(d.Requests))
+			AND ($5 = '' OR t.request = $5 AND t.recipient = $6)
+		ORDER BY r.name, t.recipient`, pgx.QueryExecModeCacheDescribe,
+		elements, d.periods[0].start, d.periods[len(d.periods)-1].end, []string(d.Requests), only.Request, only.Recipient)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[answer])
 }
 
@@ -111,7 +117,7 @@ func (d *deliveryDefinition) place(a answer) (from source, overlapped string) {
 }
 
 func (p *plan) findSources(ctx context.Context, db querier) error {
-	answers, err := answersFor(ctx, db, p.deliveryDefinition, p.elements)
+	answers, err := answersFor(ctx, db, p.deliveryDefinition, p.elements, nil)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,36 +13,83 @@ import (
 
 const maxKeyBytes = 200
 
-// packedKey is identifiers as JSON, which puts their names in order, so equal ones are equal. It takes a tenth of a map's memory.
+// key is the identifiers that a value hangs on. An open one is empty.
+type key []keyPart
+
+type keyPart struct{ name, value string }
+
+func (k key) value(name string) (value string, has bool) {
+	for _, part := range k {
+		if part.name == name {
+			return part.value, true
+		}
+	}
+	return "", false
+}
+
+// packedKey is a key as encoding/json writes a map, with the names in order, so equal ones are equal. It is stored as it is.
 type packedKey string
 
-func pack(key client.KeyValues) packedKey {
-	text, _ := json.Marshal(key) // It is all strings.
-	return packedKey(text)
+// pack sorts the key.
+func (k key) pack() packedKey {
+	slices.SortFunc(k, func(a, b keyPart) int { return strings.Compare(a.name, b.name) })
+	text := append(make([]byte, 0, 128), '{')
+	for i, part := range k {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = appendJSON(append(appendJSON(text, part.name), ':'), part.value)
+	}
+	return packedKey(append(text, '}'))
 }
 
-func (k packedKey) values() (key client.KeyValues) {
-	_ = json.Unmarshal([]byte(k), &key) // A row of no known element has none.
-	return key
-}
-
-func (k packedKey) MarshalJSON() ([]byte, error) { return []byte(k), nil }
-
-// UnmarshalJSON packs anew, since Postgres has its own order and spacing.
-func (k *packedKey) UnmarshalJSON(text []byte) error {
-	*k = pack(packedKey(text).values())
-	return nil
+// appendJSON spares plain text the encoder, which took half of the time of reading a template.
+func appendJSON(to []byte, text string) []byte {
+	if !strings.ContainsFunc(text, func(c rune) bool {
+		return c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&'
+	}) {
+		return append(append(append(to, '"'), text...), '"')
+	}
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return append(to, quoted...)
 }
 
 // packLoosely survives a spreadsheet, which opens a CSV file's 02134 as 2134, and true as TRUE.
-func packLoosely(key client.KeyValues) packedKey {
-	loose := client.KeyValues{}
-	for name, value := range key {
-		if value != "" {
-			loose[name] = strings.TrimLeft(strings.ToUpper(value), "0")
+func (k key) packLoosely() packedKey {
+	loose := make(key, 0, 4)
+	for _, part := range k {
+		if part.value != "" {
+			loose = append(loose, keyPart{part.name, strings.TrimLeft(strings.ToUpper(part.value), "0")})
 		}
 	}
-	return pack(loose)
+	return loose.pack()
+}
+
+// unpack takes any spacing and order.
+func (p packedKey) unpack() (k key) {
+	if strings.Contains(string(p), `\`) {
+		for name, value := range p.values() {
+			k = append(k, keyPart{name, value})
+		}
+		return k
+	}
+	for quoted := strings.Split(string(p), `"`); len(quoted) > 4; quoted = quoted[4:] {
+		k = append(k, keyPart{quoted[1], quoted[3]})
+	}
+	return k
+}
+
+func (p packedKey) values() (values client.KeyValues) {
+	_ = json.Unmarshal([]byte(p), &values) // A row of no known element has none.
+	return values
+}
+
+func (p packedKey) MarshalJSON() ([]byte, error) { return []byte(p), nil }
+
+// UnmarshalJSON packs anew, since Postgres has its own order and spacing.
+func (p *packedKey) UnmarshalJSON(text []byte) error {
+	*p = packedKey(text).unpack().pack()
+	return nil
 }
 
 func checkKey(value string) error {
@@ -58,50 +104,4 @@ func checkKey(value string) error {
 		return errors.New("starts as a spreadsheet's formula does")
 	}
 	return nil
-}
-
-// notIssued is the place of identifiers that a template does not have.
-const notIssued = -1
-
-// keyIndex finds the issued row that a row's identifiers belong to.
-type keyIndex struct {
-	keys []packedKey
-	// places leads from what [packLoosely] gives to a place in keys.
-	places map[packedKey]int
-	// openSets are the sets of identifiers that some key leaves to the recipient, the empty set first.
-	openSets [][]string
-}
-
-func newKeyIndex(keys []packedKey) *keyIndex {
-	index := &keyIndex{keys: keys, places: make(map[packedKey]int, len(keys)), openSets: [][]string{nil}}
-	for i, packed := range keys {
-		key := packed.values()
-		index.places[packLoosely(key)] = i
-		open := slices.DeleteFunc(slices.Sorted(maps.Keys(key)), func(name string) bool { return key[name] != "" })
-		if !slices.ContainsFunc(index.openSets, func(known []string) bool { return slices.Equal(known, open) }) {
-			index.openSets = append(index.openSets, open)
-		}
-	}
-	return index
-}
-
-// find returns the identifiers spelled as they were issued, and their place in keys.
-func (x *keyIndex) find(given client.KeyValues) (key packedKey, issued int) {
-	for _, open := range x.openSets {
-		closed := maps.Clone(given)
-		for _, name := range open {
-			closed[name] = ""
-		}
-		i, found := x.places[packLoosely(closed)]
-		if found && len(open) == 0 {
-			return x.keys[i], i
-		} else if found {
-			supplied := x.keys[i].values()
-			for _, name := range open {
-				supplied[name] = given[name]
-			}
-			return pack(supplied), i
-		}
-	}
-	return pack(given), notIssued
 }

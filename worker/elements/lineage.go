@@ -2,103 +2,16 @@ package elements
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 )
 
 const maxOrigins = 1000
-
-// builtDelivery is a delivery as the ledger keeps it.
-type builtDelivery struct {
-	client.Delivery
-	segments   []int64
-	definition *deliveryDefinition
-}
-
-// readDeliveries takes an empty name for all.
-func readDeliveries(ctx context.Context, db querier, name string) ([]*builtDelivery, error) {
-	rows, _ := db.Query(ctx, `SELECT report, segments FROM element_deliveries WHERE $1 IN ('', name) ORDER BY name`, name)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (d *builtDelivery, err error) {
-		d = new(builtDelivery)
-		if err = row.Scan(&d.Delivery, &d.segments); err == nil {
-			d.definition, err = parseDelivery([]byte(d.Definition))
-		}
-		return d, err
-	})
-}
-
-func readDelivery(ctx context.Context, db querier, name string) (*builtDelivery, error) {
-	found, err := readDeliveries(ctx, db, name)
-	if err != nil {
-		return nil, err
-	} else if len(found) == 0 || name == "" {
-		return nil, client.NotFound("there is no delivery %q", name)
-	}
-	return found[0], nil
-}
-
-// checkStale sets Stale if a build would now draw on other answers.
-func (d *builtDelivery) checkStale(ctx context.Context, db querier) error {
-	standing, err := d.standingSegments(ctx, db)
-	d.Stale = !slices.Equal(standing, d.segments)
-	return err
-}
-
-// standingSegments are those that a build would draw on now.
-func (d *builtDelivery) standingSegments(ctx context.Context, db querier) (standing []int64, err error) {
-	var elements []string
-	for _, c := range d.Columns {
-		elements = append(elements, c.Name)
-	}
-	answers, err := answersFor(ctx, db, d.definition, elements)
-	for _, a := range answers {
-		if from, _ := d.definition.place(a); from.target >= 0 && a.Segment != nil && a.Segment.State != client.SegmentDropped {
-			standing = append(standing, a.Segment.ID)
-		}
-	}
-	return standing, err
-}
-
-// Deliveries lists the deliveries, without their columns.
-func (s *Service) Deliveries(ctx context.Context, by client.Caller) (*client.DeliveryList, error) {
-	if err := by.Need(client.Viewer); err != nil {
-		return nil, err
-	}
-	list := &client.DeliveryList{Deliveries: []client.Delivery{}}
-	return list, s.view(ctx, func(conn *pgx.Conn) error {
-		all, err := readDeliveries(ctx, conn, "")
-		for _, d := range all {
-			if err := d.checkStale(ctx, conn); err != nil {
-				return err
-			}
-			d.Columns = []client.DeliveredColumn{}
-			list.Deliveries = append(list.Deliveries, d.Delivery)
-		}
-		return err
-	})
-}
-
-// Delivery describes a delivery as it was built, with the lineage of each column.
-func (s *Service) Delivery(ctx context.Context, by client.Caller, name string) (*client.Delivery, error) {
-	if err := by.Need(client.Viewer); err != nil {
-		return nil, err
-	}
-	d, err := readDelivery(ctx, s.ledger.LongPool(), name)
-	if err != nil {
-		return nil, err
-	}
-	return &d.Delivery, d.checkStale(ctx, s.ledger.LongPool())
-}
 
 // Lineage traces a column to its elements. With at, each of which is KEY=VALUE, it traces the
 // values of the rows that match to their files and cells, and needs an admin.
@@ -157,7 +70,7 @@ func (d *builtDelivery) trace(ctx context.Context, conn *pgx.Conn, lineage *clie
 	if _, err := conn.Exec(ctx, planByHash); err != nil {
 		return err
 	}
-	rows, _ := conn.Query(ctx, render("origins.sql", struct{}{}), pgx.QueryExecModeDescribeExec, d.Name, segments, elements, target, periods, lastOnly, maxOrigins+1)
+	rows, _ := conn.Query(ctx, render("origins.sql", struct{ Aligned bool }{lastOnly != nil}), pgx.QueryExecModeDescribeExec, d.Name, segments, elements, target, periods, lastOnly, maxOrigins+1)
 	origins, err := pgx.CollectRows(rows, pgx.RowTo[client.Origin])
 	if err == nil && len(origins) == 0 {
 		return client.NotFound("%s has no value at %s", elements[0], strings.Join(at, ", "))
@@ -186,39 +99,4 @@ func (d *builtDelivery) segmentsIn(ctx context.Context, db querier, only string)
 		return nil
 	})
 	return segments, periods, err
-}
-
-// Export writes a delivery's table, or the summary named, in order of its keys.
-func (s *Service) Export(ctx context.Context, by client.Caller, name, summary string, format tabular.Format, w io.Writer) error {
-	if err := by.Need(client.Admin); err != nil {
-		return err
-	}
-	return refusal(s.ledger.LongPool().AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		d, err := readDelivery(ctx, conn, name)
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(d.Tables, func(table client.DeliveredTable) bool { return summary == "" || table.Name == summary })
-		if i < 0 {
-			return client.NotFound("the delivery %s has no summary %q", name, summary)
-		}
-		query := fmt.Sprint("cql.allRecords=1 sortBy period_start ", strings.Join(d.Tables[i].By, " "))
-		return records.Read(ctx, conn.Conn(), records.Selection{Schema: s.config.Schema, Table: d.Tables[i].Name, Query: query}, format, w, d.facts()...)
-	}))
-}
-
-// facts go with an export, so that a workbook that is passed on still says what it leaves out.
-func (d *builtDelivery) facts() []tabular.Fact {
-	facts := []tabular.Fact{
-		tabular.TextFact("delivery", d.Name), tabular.TextFact("built_at", d.BuiltAt.Format(time.RFC3339)), tabular.BoolFact("complete", len(d.Gaps) == 0),
-	}
-	for i, gap := range d.Gaps {
-		facts = append(facts, tabular.TextFact(fmt.Sprint("gap_", i+1), gap))
-	}
-	for _, c := range d.Columns {
-		if c.Unit != "" {
-			facts = append(facts, tabular.TextFact("unit_of_"+c.Name, c.Unit))
-		}
-	}
-	return facts
 }

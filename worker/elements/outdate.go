@@ -22,7 +22,7 @@ func (s *submission) outdateDeliveries(ctx context.Context, tx *ledger.Tx, conn 
 	}
 	gap := fmt.Sprintf("%s has answered %s since the build", s.Recipient, s.Request)
 	for _, d := range all {
-		standing, err := d.standingSegments(ctx, conn)
+		standing, err := d.standingSegments(ctx, conn, &s.Collection)
 		if err != nil {
 			return err
 		}

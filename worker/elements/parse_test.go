@@ -1,10 +1,12 @@
 package elements
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 )
 
 func bracketed(name string) (string, error) { return "[" + name + "]", nil }
@@ -86,6 +88,24 @@ func FuzzPeriods(f *testing.F) {
 			if again, err := parsePeriod(p.label); err != nil || again != p || p.end.Before(p.start) {
 				t.Fatalf("%q gave %+v, whose label gives %+v, %v", text, p, again, err)
 			}
+		}
+	})
+}
+
+// Stored values and template ids depend on these exact bytes.
+func FuzzKeysPackAsJSON(f *testing.F) {
+	f.Add("33901", "")
+	f.Add(`a "b" \`, "<é>&\u2028\x7f")
+	f.Add("é", "}, {")
+	f.Fuzz(func(t *testing.T, zip, claim string) {
+		values := map[string]string{"zip": zip, "claim": claim}
+		want, _ := json.Marshal(values)
+		if got := (key{{"zip", zip}, {"claim", claim}}).pack(); got != packedKey(want) {
+			t.Fatalf("packed as %s, want %s", got, want)
+		}
+		spaced, _ := json.MarshalIndent(values, "", " ")
+		if again := packedKey(spaced).unpack().pack(); again != packedKey(want) && utf8.ValidString(zip) && utf8.ValidString(claim) {
+			t.Fatalf("unpacked and packed as %s, want %s", again, want)
 		}
 	})
 }

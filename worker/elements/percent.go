@@ -13,7 +13,7 @@ var percentUnit = regexp.MustCompile(`(?i)%|\bper ?cent|\bpct\b`)
 
 // inPercent marks the elements whose cells are issued as text, since a number cell holds 0.05 where 5% was typed.
 func inPercent(e client.Element) bool {
-	return (e.Type == client.Number || e.Type == client.Integer) && percentUnit.MatchString(e.Unit)
+	return isNumeric(e) && percentUnit.MatchString(e.Unit)
 }
 
 func withoutPercentSign(field tabular.Field) tabular.Field {

@@ -162,13 +162,3 @@ func (p *pivot) refuseClashes(ctx context.Context) error {
 	}
 	return client.Conflict("two values for one cell: %s at %s is in %s and in %s. %s", element, row, first, second, clashAdvice[cause])
 }
-
-// combinable are the elements that say how to combine across identifiers.
-func (p *plan) combinable() (names []string) {
-	for _, name := range p.elements {
-		if p.catalog.latest(name).Combine != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}

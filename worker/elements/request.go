@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -41,9 +39,6 @@ type recipientDefinition struct {
 	Identifiers oneOrMany[keyChoices] `yaml:"identifiers"`
 }
 
-// keyChoices stands for every combination of the values that it gives its identifiers.
-type keyChoices map[string]oneOrMany[string]
-
 // Make issues a template for each recipient of a YAML definition. Making a
 // request again changes only the templates whose rows differ.
 func (s *Service) Make(ctx context.Context, by client.Caller, definition io.Reader) (*client.ElementRequest, error) {
@@ -71,8 +66,17 @@ func (s *Service) Make(ctx context.Context, by client.Caller, definition io.Read
 			return err
 		}
 		var found problems
+		chosen := map[string][]client.Element{} // A mask is tried on the whole catalog, so each list is resolved once.
 		for _, recipient := range request.Recipients {
-			if issued := request.templateFor(recipient, all, asked, &found); found.count == 0 {
+			wanted := recipient.Elements
+			if wanted == nil {
+				wanted = request.Elements
+			}
+			list := fmt.Sprintf("%q", wanted)
+			if _, known := chosen[list]; !known {
+				chosen[list] = all.chooseDuring(wanted, asked, &found)
+			}
+			if issued := request.templateFor(recipient, chosen[list], &found); found.count == 0 {
 				if err := issued.store(ctx, conn); err != nil {
 					return err
 				}
@@ -147,93 +151,4 @@ func (r requestDefinition) store(ctx context.Context, conn *pgx.Conn, asked peri
 	_, err = conn.Exec(ctx, fmt.Sprintf(`CREATE TABLE %s (LIKE element_values); ALTER TABLE element_values ATTACH PARTITION %[1]s FOR VALUES IN (%s)`,
 		partition, literal(asked.label)))
 	return err
-}
-
-func (r requestDefinition) templateFor(recipient recipientDefinition, all catalog, asked period, found *problems) *template {
-	t := &template{request: r.Name, recipient: recipient.Name, keys: map[string][]packedKey{}}
-	wanted := recipient.Elements
-	if wanted == nil {
-		wanted = r.Elements
-	}
-	for _, name := range all.choose(wanted, found) {
-		element, err := all.during(name, asked)
-		if found.check("elements", err); err != nil {
-			continue
-		}
-		t.elements = append(t.elements, element)
-		group := groupOf(element)
-		if _, known := t.keys[group]; !known {
-			t.keys[group], err = r.keysFor(recipient, element)
-			found.check("recipient "+recipient.Name, err)
-		}
-		t.rows += len(t.keys[group])
-	}
-	if t.rows > maxTemplateRows {
-		found.add("recipient %s: %v", recipient.Name, errManyRows)
-	}
-	return t
-}
-
-var errManyRows = fmt.Errorf("a template has at most %d rows", maxTemplateRows)
-
-// keysFor lists each combination of the element's identifiers once. An open identifier is left empty.
-func (r requestDefinition) keysFor(recipient recipientDefinition, element client.Element) ([]packedKey, error) {
-	blocks := recipient.Identifiers
-	if len(blocks) == 0 {
-		blocks = []keyChoices{nil}
-	}
-	var keys []packedKey
-	seen := map[packedKey]packedKey{}
-	for _, own := range blocks {
-		choices := keyChoices{recipientIdentifier: {recipient.Name}}
-		maps.Copy(choices, r.Identifiers)
-		maps.Copy(choices, own)
-		combinations, err := choices.combinations(element, r.Open)
-		if err != nil {
-			return nil, err
-		}
-		for _, key := range combinations {
-			packed, loose := pack(key), packLoosely(key)
-			if twin, known := seen[loose]; !known {
-				seen[loose], keys = packed, append(keys, packed)
-			} else if twin != packed {
-				return nil, fmt.Errorf("%s and %s differ only in case or leading zeros, which a spreadsheet can lose", twin.values(), key)
-			}
-		}
-		if len(keys) > maxTemplateRows {
-			return nil, errManyRows
-		}
-	}
-	return keys, nil
-}
-
-func (c keyChoices) combinations(element client.Element, open []string) ([]client.KeyValues, error) {
-	keys := []client.KeyValues{{}}
-	for _, identifier := range element.Identifiers {
-		values := c[identifier]
-		switch {
-		case len(values) == 0 && slices.Contains(open, identifier):
-			values = []string{""}
-		case len(values) == 0:
-			return nil, fmt.Errorf("%s hangs on %s: give its values under identifiers, or list it under open", element.Name, identifier)
-		case len(values)*len(keys) > maxTemplateRows:
-			return nil, errManyRows
-		default:
-			for _, value := range values {
-				if err := checkKey(value); err != nil {
-					return nil, fmt.Errorf("the %s %.80q %w", identifier, value, err)
-				}
-			}
-		}
-		var longer []client.KeyValues
-		for _, key := range keys {
-			for _, value := range values {
-				next := maps.Clone(key)
-				next[identifier] = value
-				longer = append(longer, next)
-			}
-		}
-		keys = longer
-	}
-	return keys, nil
 }

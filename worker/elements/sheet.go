@@ -98,12 +98,12 @@ func (s *sheet) take(record *tabular.Record) error {
 	}
 	next.element, next.version = asked.Name, asked.Version
 
-	given := client.KeyValues{}
-	for _, name := range asked.Identifiers {
-		given[name] = text(name)
+	given := make(key, len(asked.Identifiers))
+	for i, name := range asked.Identifiers {
+		given[i] = keyPart{name, text(name)}
 	}
-	key, issued := asked.keys.find(given)
-	next.key = key
+	var issued int
+	next.key, issued = asked.keys.find(given)
 	field := record.Fields[s.columns["value"]]
 	if asked.percent {
 		field = withoutPercentSign(field)
@@ -128,13 +128,13 @@ func (s *sheet) take(record *tabular.Record) error {
 		return reject(asked.Identifiers[0], "%s was not asked for with these identifiers", asked.Name)
 	}
 	asked.answered[issued] = true
-	for _, name := range asked.Identifiers {
-		if err := checkKey(given[name]); err != nil {
-			return reject(name, "%v", err)
+	for _, part := range given {
+		if err := checkKey(part.value); err != nil {
+			return reject(part.name, "%v", err)
 		}
 	}
 	for _, name := range s.keyColumns {
-		if text(name) != "" && !slices.Contains(asked.Identifiers, name) {
+		if !slices.Contains(asked.Identifiers, name) && text(name) != "" {
 			return reject(name, "must stay blank: %s does not hang on %s", asked.Name, name)
 		}
 	}

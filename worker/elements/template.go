@@ -1,24 +1,17 @@
 package elements
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 )
-
-// templateColumns are a template's own. The identifiers go between the description and the value.
-var templateColumns = []string{"element", "description", "value", "unit", "instructions", "template"}
 
 // template is the rows that one recipient is asked to fill in.
 type template struct {
@@ -78,98 +71,4 @@ func (t *template) identifiers() (names []string) {
 		}
 	}
 	return names
-}
-
-// Template writes a recipient's current template, as xlsx or CSV.
-func (s *Service) Template(ctx context.Context, by client.Caller, name, recipient string, format tabular.Format, w io.Writer) error {
-	if err := by.Need(client.Admin); err != nil {
-		return err
-	}
-	list, err := s.requests(ctx, name, recipient)
-	if err != nil {
-		return err
-	}
-	if len(list) == 0 {
-		return client.NotFound("there is no request %q with the recipient %q", name, recipient)
-	}
-	request := list[0]
-	issued, err := readTemplate(ctx, s.ledger.LongPool(), request.Recipients[0].Template)
-	if err != nil {
-		return err
-	}
-	form := issued.form()
-	if format == tabular.CSV {
-		return form.WriteCSV(w)
-	}
-	form.Instructions = append([]string{"For " + recipient + "."}, request.Instructions...)
-	return refusal(form.WriteXLSX(w))
-}
-
-func (t *template) form() tabular.Form {
-	const before = 2
-	identifiers := t.identifiers()
-	form := tabular.Form{Columns: slices.Concat(templateColumns[:before], identifiers, templateColumns[before:]), Answer: before + len(identifiers)}
-	for i := range identifiers {
-		form.Entry = append(form.Entry, before+i)
-	}
-	for _, element := range t.elements {
-		rule := cellRule(element)
-		section := tabular.FormSection{Rule: rule}
-		for _, packed := range t.keys[groupOf(element)] {
-			key := packed.values()
-			row, hint := append(make([]string, 0, len(form.Columns)), element.Name, element.Description), rule.Hint
-			for _, name := range identifiers {
-				value, has := key[name]
-				if row = append(row, value); has && value == "" {
-					hint += " Copy this row for each " + name + "."
-				}
-			}
-			section.Rows = append(section.Rows, append(row, "", element.Unit, hint, t.id))
-		}
-		form.Sections = append(form.Sections, section)
-	}
-	return form
-}
-
-func cellRule(e client.Element) tabular.CellRule {
-	rule := tabular.CellRule{Type: string(e.Type), Min: e.Min, Max: e.Max, Choices: e.In}
-	switch e.Type {
-	case client.Number:
-		rule.Type, rule.Hint = "numeric", "A number"
-	case client.Integer:
-		rule.Hint = "A whole number"
-	case client.Date:
-		rule.Hint = "A date, as YYYY-MM-DD"
-	case client.Boolean:
-		rule.Type, rule.Hint, rule.Choices = "text", "yes or no", []string{"yes", "no"}
-	case client.Text:
-		rule.Hint = "Text"
-	}
-	if inPercent(e) {
-		rule.Type, rule.Hint = "text", rule.Hint+" such as 5 or 5%"
-	}
-	for _, part := range [][2]string{
-		{", in ", e.Unit}, {", at least ", e.Min}, {", at most ", e.Max}, {", one of: ", strings.Join(e.In, ", ")}, {", matching ", e.Pattern},
-	} {
-		if part[1] != "" {
-			rule.Hint += part[0] + part[1]
-		}
-	}
-	if rule.Hint += "."; e.Required {
-		rule.Hint += " Required."
-	}
-	return rule
-}
-
-// instructionsFor puts the request's own words between what it is and how to answer.
-func instructionsFor(request client.ElementRequest, own string) []string {
-	lines := []string{fmt.Sprintf("Request %s, for the period %s. Due: %s.", request.Name, request.Period, cmp.Or(request.Due, "no date set"))}
-	if own = strings.TrimSpace(own); own != "" {
-		lines = append(lines, strings.Split(own, "\n")...)
-	}
-	return append(lines,
-		"Put each answer in the value column, in the unit that its row shows.",
-		"Leave a value blank if it is not known. Blank is not zero: enter 0 for none.",
-		"You may sort whole rows, and add columns with headings of your own. Leave the other cells as they are.",
-		"To correct an answer, send the whole sheet again: it replaces all of the earlier one.")
 }

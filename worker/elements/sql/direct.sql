@@ -1,6 +1,10 @@
 -- A row for each set of identifiers in each period that was asked, with how many values went into it.
 -- Postgres expects few rows and would sort them, which is slow for keys that all start alike.
 SET LOCAL enable_sort = off;
+{{- if lt (len .Elements) 8}}
+-- With so few values to a row, each parallel worker would hold nearly every row, and the leader combine them all again.
+SET LOCAL max_parallel_workers_per_gather = 0;
+{{- end}}
 CREATE TEMP TABLE direct ON COMMIT DROP AS
 SELECT period AS "#span", identifiers AS "#identifiers", count(*) AS "#values"
 {{- range .Elements}}, min(value) FILTER (WHERE element = {{literal .}}) AS {{quote .}}{{end}}
@@ -9,4 +13,4 @@ FROM (SELECT period, identifiers, element,
       {{- else}} value FROM element_values v WHERE element IN ({{range $i, $name := .Elements}}{{if $i}}, {{end}}{{literal $name}}{{end}}) AND
       {{- end}} {{.Segments}}) AS cells
 GROUP BY identifiers, period;
-SET LOCAL enable_sort TO DEFAULT
+SET LOCAL enable_sort TO DEFAULT; SET LOCAL max_parallel_workers_per_gather TO DEFAULT

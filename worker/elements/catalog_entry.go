@@ -1,0 +1,93 @@
+package elements
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// entry is one element as a catalog file spells it, in YAML or in a sheet.
+type entry struct {
+	place    string
+	settings map[string]setting
+}
+
+type setting struct {
+	place string
+	field tabular.Field
+	// items is set where YAML has a list.
+	items []string
+}
+
+// placeOf is where key is, or should be.
+func (e entry) placeOf(key string) string {
+	if found, ok := e.settings[key]; ok {
+		return found.place
+	}
+	return e.place + " (" + key + ")"
+}
+
+// entryReader gives an entry's settings their types, and notes those that do not fit.
+type entryReader struct {
+	entry
+	parsers parsers
+	found   *problems
+}
+
+func (r entryReader) parse(key string, as client.ElementType, field tabular.Field) string {
+	if len(field.Text) == 0 {
+		return ""
+	}
+	value, _, err := r.parsers[as].Append(nil, field)
+	if err != nil {
+		r.found.add("%s: %q: %v", r.placeOf(key), field.Text, err)
+	}
+	return string(value)
+}
+
+func (r entryReader) value(key string, as client.ElementType) string {
+	return r.parse(key, as, r.settings[key].field)
+}
+
+func (r entryReader) word(key string) string { return strings.ToLower(r.value(key, client.Text)) }
+
+// list takes a YAML list, or text with commas or semicolons between its items.
+func (r entryReader) list(key string, as client.ElementType) (values []string) {
+	items := r.settings[key].items
+	if items == nil {
+		items = strings.FieldsFunc(string(r.settings[key].field.Text), func(c rune) bool { return c == ',' || c == ';' })
+	}
+	for _, item := range items {
+		if value := r.parse(key, as, tabular.Field{Text: []byte(strings.TrimSpace(item))}); value != "" {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// element has version 0 if the file gives none.
+func (r entryReader) element() client.Element {
+	e := client.Element{
+		Name: r.value("name", client.Text), Description: r.value("description", client.Text), Type: client.ElementType(r.word("type")),
+		Unit: r.value("unit", client.Text), Scale: r.value("scale", client.Number), Identifiers: r.list("identifiers", client.Text),
+		Required: r.value("required", client.Boolean) == "t", Pattern: r.value("pattern", client.Text),
+		ValidFrom: r.value("valid_from", client.Date), ValidTo: r.value("valid_to", client.Date),
+		Combine: client.Combination(r.word("combine")), OverTime: client.Combination(r.word("over_time")), Formula: r.value("formula", client.Text),
+	}
+	if version := r.value("version", client.Integer); version != "" {
+		if e.Version, _ = strconv.Atoi(version); e.Version < 1 {
+			r.found.add("%s: versions count from 1", r.placeOf("version"))
+		}
+	}
+	if e.Type == "" && e.Formula != "" {
+		e.Type = client.Number
+	}
+	if postgresTypes[e.Type] == "" {
+		r.found.add("%s: %q is not a type: use number, integer, text, date or boolean", r.placeOf("type"), e.Type)
+		return e
+	}
+	e.Min, e.Max, e.In = r.value("min", e.Type), r.value("max", e.Type), r.list("in", e.Type)
+	return e
+}
