@@ -176,3 +176,20 @@ func TestBrowserFollowsAFeedAndAcceptsItsRun(t *testing.T) {
 	b.see("Its changes are in the tables")
 	equal(t, "offices", c.count(`SELECT count(*) FROM openidl_base.offices`), 20_000)
 }
+
+func TestBrowserShowsTemplatesOnAPhone(t *testing.T) {
+	c := newCarrier(t).withStormCatalog()
+	long := strings.Repeat("gulf_coast", 6)
+	get(c.makeRequest("{name: hail, period: 2024, due: 2025-01-31, elements: claims, identifiers: {state: ND, zip: 1}, recipients: [{name: " + long + "}]}"))(t)
+	c.answerRequest("hail", long, "1")
+	b := newBrowser(t, c.as(long, client.Viewer))
+	b.choose("Templates")
+	b.see("who has answered")
+	b.fitsAPhone()
+	b.do(chromedp.EmulateViewport(360, 740))
+	b.see("1 of 1 answered")
+	b.see("Due 2025-01-31")
+	b.choose("hail")
+	b.see("Collected under a minute ago")
+	b.fitsAPhone()
+}

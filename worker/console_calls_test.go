@@ -151,6 +151,13 @@ func TestConsolePagesThroughALargeResult(t *testing.T) {
 	v.open("/console/calls/q1?set=3").is(http.StatusOK, "Rows 1 to 2 of 3")
 }
 
+func TestConsoleFoldsManySetsAndSummarizesTheOneShown(t *testing.T) {
+	v := newCarrier(t).signedIn(client.Reviewer)
+	held := v.heldPage(newCall("q1", strings.Repeat("SELECT 1 AS n;", 9)+"SELECT repeat('x', 40000) AS long")).is(http.StatusOK, "This is set 1.", "Greatest")
+	v.follow(held, "Set 10").is(http.StatusOK, "This is set 10.", "long text")
+	v.follow(held, "Download xlsx").is(http.StatusUnprocessableEntity, "The call's page shows all of the rows")
+}
+
 func TestConsoleInboxIsByDeadline(t *testing.T) {
 	c := newCarrier(t)
 	v := c.signedIn(client.Reviewer)

@@ -87,8 +87,12 @@ func TestConsoleShowsWhoHasAnswered(t *testing.T) {
 	v := c.signedIn(client.Viewer)
 	v.open("/console/templates").is(http.StatusOK, "No templates have been issued")
 	get(c.makeRequest(`{name: hail, period: 2024-09, due: 2024-10-15, elements: [claims], recipients: [
-		{name: east, identifiers: {state: [ND], zip: [58102]}}, {name: west, identifiers: {state: [ND], zip: [58801]}}]}`))(t)
+		{name: east, identifiers: {state: [ND], zip: [58102]}}, {name: west, identifiers: {state: [ND], zip: [58801, 58802]}}]}`))(t)
 	c.answerRequest("hail", "east", "73519")
 	list := v.open("/console/templates").is(http.StatusOK, "hail", "1 of 2", "1 overdue")
 	v.follow(list, "hail").is(http.StatusOK, "answered 1 value hail-east.csv", "waiting overdue").lacks("73519")
+
+	c.answerRequest("hail", "west", "x", "1")
+	reviewer := c.signedIn(client.Reviewer)
+	reviewer.follow(reviewer.open("/console/templates/hail"), "1&nbsp;rejected").is(http.StatusOK, "zip=58801", "sends the whole sheet again")
 }

@@ -24,26 +24,32 @@ const (
 func (r *StoredResult) Summarize(ctx context.Context) (*client.ResultSummary, error) {
 	summary := &client.ResultSummary{Run: r.Manifest.Run, Digest: r.Digest, Omissions: r.Omissions, Sets: []client.SetSummary{}}
 	for i, set := range r.Sets {
-		tallies := make([]tally, len(set.Columns))
-		for place, column := range set.Columns {
-			tallies[place] = newTally(column)
-		}
-		err := r.Rows(ctx, i, func(values [][]byte) error {
-			for place, value := range values {
-				tallies[place].add(value)
-			}
-			return nil
-		})
+		columns, err := r.SummarizeSet(ctx, i)
 		if err != nil {
 			return nil, err
 		}
-		described := client.SetSummary{Name: set.Name, Rows: set.Rows, Columns: []client.ColumnSummary{}}
-		for place := range tallies {
-			described.Columns = append(described.Columns, tallies[place].summary())
-		}
-		summary.Sets = append(summary.Sets, described)
+		summary.Sets = append(summary.Sets, client.SetSummary{Name: set.Name, Rows: set.Rows, Columns: columns})
 	}
 	return summary, nil
+}
+
+// SummarizeSet reads only one result set, counted from 0.
+func (r *StoredResult) SummarizeSet(ctx context.Context, set int) ([]client.ColumnSummary, error) {
+	tallies := make([]tally, len(r.Sets[set].Columns))
+	for place, column := range r.Sets[set].Columns {
+		tallies[place] = newTally(column)
+	}
+	err := r.Rows(ctx, set, func(values [][]byte) error {
+		for place, value := range values {
+			tallies[place].add(value)
+		}
+		return nil
+	})
+	columns := make([]client.ColumnSummary, len(tallies))
+	for place := range tallies {
+		columns[place] = tallies[place].summary()
+	}
+	return columns, err
 }
 
 type tally struct {

@@ -2,7 +2,11 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"html/template"
+	"net/http"
+	"strings"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
@@ -12,7 +16,7 @@ import (
 
 const (
 	rowsPerPage = 50
-	// maxUnaskedPages is the largest result whose columns are summarized unasked, since that reads all of it.
+	// maxUnaskedPages is the largest result set whose columns are summarized unasked, since that reads all of it.
 	maxUnaskedPages = 8
 )
 
@@ -22,7 +26,7 @@ type resultSection struct {
 	Manifest *messages.Manifest
 	Set      messages.ResultSet
 	Query    calls.ExcerptQuery
-	// Columns is nil for a large result, until it is asked for.
+	// Columns is nil for a large set, until it is asked for.
 	Columns  []client.ColumnSummary
 	Download string
 
@@ -51,14 +55,31 @@ func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
 	}
 	section.Set = stored.Sets[section.Query.Set-1]
 	section.here = section.result.with("set", v.text("set")).with("small", v.text("small"))
-	if stored.PageCount() <= maxUnaskedPages || v.text("columns") != "" {
-		summary, err := stored.Summarize(v.ctx)
-		if err != nil {
-			return nil, err
-		}
-		section.Columns = summary.Sets[section.Query.Set-1].Columns
+	if len(section.Set.Pages) <= maxUnaskedPages || v.text("columns") != "" {
+		section.Columns, err = stored.SummarizeSet(v.ctx, section.Query.Set-1)
 	}
-	return section, nil
+	return section, err
+}
+
+// Cells are a row's. A template takes ten times as long over the 50,000 of a wide result.
+func (s *resultSection) Cells(row calls.ExcerptRow) template.HTML {
+	var html strings.Builder
+	for place, value := range row.Values {
+		if s.Set.Columns[place].IsNumber() {
+			html.WriteString(`<td class="number">`)
+		} else {
+			html.WriteString(`<td>`)
+		}
+		if row.Small && place == s.CountColumn {
+			html.WriteString(`<span class="badge waiting">small</span> `)
+		}
+		if value == nil {
+			html.WriteString(`<span class="null">null</span>`)
+		}
+		html.WriteString(string(visible(string(value))))
+		html.WriteString(`</td>`)
+	}
+	return template.HTML(html.String())
 }
 
 type setTab struct {
@@ -112,5 +133,9 @@ func (c *console) downloadResult(v *visit) error {
 	if stored.Partial() {
 		name += "-partial"
 	}
-	return stored.Write(v.ctx, &download{v, name, tabular.XLSX}, tabular.XLSX, 0)
+	err = stored.Write(v.ctx, &download{v, name, tabular.XLSX}, tabular.XLSX, 0)
+	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusUnprocessableEntity {
+		return client.Invalid("%v. The call's page shows all of the rows; CSV comes only from the command line or the API", refusal)
+	}
+	return err
 }

@@ -19,7 +19,7 @@ import (
 
 var templateFunctions = template.FuncMap{
 	"text":     visible,
-	"value":    func(value []byte) template.HTML { return visible(string(value)) },
+	"many":     func(count int) bool { return count > maxUnfolded },
 	"name":     breakable,
 	"plain":    tabular.Visible,
 	"sentence": sentence,
@@ -39,6 +39,9 @@ var templateFunctions = template.FuncMap{
 	"answer":   func(state client.AnswerState) stateWording { return answerWordings[state] },
 	"state":    func(state messages.State) stateWording { return stateWordings[state] },
 }
+
+// maxUnfolded is the most result sets that are listed without being asked for.
+const maxUnfolded = 8
 
 // deadlineWarning is how near a deadline must be to stand out.
 const deadlineWarning = 72 * time.Hour
