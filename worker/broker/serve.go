@@ -24,6 +24,9 @@ const (
 	checkInterval = 2 * time.Second
 	// redeliveryDelay follows a message that the ledger could not take.
 	redeliveryDelay = time.Second
+	// deletionPause lets the server finish deleting a stream. It reports one gone before
+	// it removes the directory, and a stream that is created meanwhile can store nothing.
+	deletionPause = 500 * time.Millisecond
 )
 
 // Handlers are all that a message from outside can reach.
@@ -104,6 +107,9 @@ func (s *session) check(ctx context.Context) error {
 	err := s.bind(ctx)
 	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
 		s.trouble.CompareAndSwap(nil, new(err))
+		if s.consuming != nil {
+			time.Sleep(deletionPause)
+		}
 		if createErr := streams.Ensure(ctx, s.js, s.subjects, s.options.Settings); createErr != nil {
 			return fmt.Errorf("%w, and this worker could not create it (%w): the node does so with `datacall node carriers add`", err, createErr)
 		}
