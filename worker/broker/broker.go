@@ -67,7 +67,8 @@ func Connect(org string, options Options, log zerolog.Logger) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.js, err = jetstream.New(b.conn, jetstream.WithDefaultTimeout(requestTimeout))
+	// An ack has a timeout of its own. The client's only frees what nobody waits for any more.
+	b.js, err = jetstream.New(b.conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(5*time.Minute))
 	return b, err
 }
 
@@ -111,12 +112,34 @@ const (
 	codeHeaderTooLarge  jetstream.ErrorCode = 10097
 )
 
-// Publish returns once the out stream has stored the message.
-func (b *Broker) Publish(ctx context.Context, id string, message ledger.Message) error {
-	// A page may have a slow link to cross.
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(len(message.Body)>>15)*time.Second)
-	defer cancel()
-	_, err := b.js.PublishMsg(ctx, &nats.Msg{Subject: message.Subject, Header: nats.Header(message.Header), Data: message.Body}, jetstream.WithMsgID(id))
+// Publish sends a message to the out stream. The client must not try again by
+// itself, since that could send a page after it was recalled.
+func (b *Broker) Publish(id string, message ledger.Message) ledger.Ack {
+	sent, err := b.js.PublishMsgAsync(&nats.Msg{Subject: message.Subject, Header: nats.Header(message.Header), Data: message.Body},
+		jetstream.WithMsgID(id), jetstream.WithRetryAttempts(0))
+	return func(ctx context.Context) error {
+		if err != nil {
+			return b.explain(err)
+		}
+		select {
+		case <-sent.Ok():
+			return nil
+		case err := <-sent.Err():
+			return b.explain(err)
+		case <-time.After(ackTimeout(len(message.Body))):
+			return jetstream.ErrAsyncPublishTimeout
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// ackTimeout allows for a slow link.
+func ackTimeout(bytes int) time.Duration {
+	return requestTimeout + time.Duration(bytes>>15)*time.Second
+}
+
+func (b *Broker) explain(err error) error {
 	refused, _ := errors.AsType[*jetstream.APIError](err)
 	if errors.Is(err, nats.ErrMaxPayload) || refused != nil && (refused.ErrorCode == codeMessageTooLarge || refused.ErrorCode == codeHeaderTooLarge) {
 		return fmt.Errorf("%w: %w", ledger.ErrUnpublishable, err)

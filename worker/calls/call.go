@@ -41,6 +41,8 @@ type version struct {
 	vouchedBy string
 	// trusted is true if that approval still stands.
 	trusted bool
+	// body is the message, in the transaction that stores it.
+	body []byte
 	// outcomes are in order of run.
 	outcomes []*outcome
 	// stored is false until the version's row exists.

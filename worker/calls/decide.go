@@ -9,7 +9,6 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
-	"github.com/datacall/datacall/worker/ledger"
 )
 
 // Decide takes one of the carrier's actions, and describes the call afterwards.
@@ -153,7 +152,7 @@ func (c *call) approve(v *version, actor string) error {
 }
 
 func (c *call) startRun(v *version, s step) error {
-	c.tx.Schedule(ledger.Task{Kind: jobRun, Key: c.jobKey(v)})
+	c.tx.Start(jobRun, c.jobKey(v), v.body)
 	return c.move(v, s)
 }
 

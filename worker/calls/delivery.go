@@ -2,6 +2,7 @@ package calls
 
 import (
 	"context"
+	"encoding/json"
 	"net/textproto"
 
 	"github.com/jackc/pgx/v5"
@@ -40,8 +41,12 @@ func (c *call) publishResult(ctx context.Context, v *version, o *outcome) error 
 	if err := c.loadManifest(ctx, v, o); err != nil {
 		return err
 	}
+	var manifest messages.Manifest
+	if err := json.Unmarshal(o.manifest, &manifest); err != nil {
+		return err
+	}
 	signed, subjects := c.service.signer.Sign(o.manifest), c.service.subjects
-	c.tx.PublishParts(c.id, subjects.PagePrefix(c.id, v.Version, o.run), *o.bundle)
+	c.tx.PublishParts(c.id, subjects.PagePrefix(c.id, v.Version, o.run), *o.bundle, manifest.Result(nil).PageCount())
 	c.tx.Publish(ledger.Message{
 		Lane: c.id, Subject: subjects.Manifest(c.id, v.Version, o.run), Body: signed.Body,
 		Header: textproto.MIMEHeader{messages.HeaderKey: {signed.Key}, messages.HeaderSignature: {signed.Signature}},

@@ -66,19 +66,23 @@ func (in *inbound) checkID(named string) error {
 	return nil
 }
 
-// take records an accepted message, and lets edit act on its call.
-func (s *Service) take(ctx context.Context, in *inbound, prepare func(*ledger.Tx), edit func(*call) error) error {
-	return s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
-		tx.Queue(`INSERT INTO calls (id) VALUES ($1) ON CONFLICT DO NOTHING`, in.id)
-		if prepare != nil {
-			prepare(tx)
-		}
-		if err := s.change(ctx, tx, in.id, edit); err != nil {
-			return err
+// take records an accepted message, and lets edit act on its call. Where that
+// is likely to be new, it is first tried as such, which needs one round trip.
+func (s *Service) take(ctx context.Context, in *inbound, likelyNew bool, edit func(*call) error) error {
+	err := s.ledger.Transact(ctx, func(tx *ledger.Tx) (err error) {
+		if likelyNew {
+			err = s.create(tx, in.id, edit)
+		} else {
+			tx.Queue(`INSERT INTO calls (id) VALUES ($1) ON CONFLICT DO NOTHING`, in.id)
+			err = s.change(ctx, tx, in.id, edit)
 		}
 		tx.Queue(`INSERT INTO inbox (digest, subject) VALUES ($1, $2) ON CONFLICT DO NOTHING`, messages.DigestOf(in.body), in.subject)
-		return nil
+		return err
 	})
+	if alreadyThere(err) {
+		return s.take(ctx, in, false, edit)
+	}
+	return err
 }
 
 func (s *Service) refuse(ctx context.Context, in *inbound, refusal *messages.Refusal) error {
@@ -112,24 +116,20 @@ func (s *Service) receiveCall(ctx context.Context, in *inbound) error {
 	if err := in.checkID(body.ID); err != nil {
 		return err
 	}
-	v := &version{bodyDigest: body.Digest(), CallSummary: client.CallSummary{
+	offered := version{body: messages.Encode(&body), bodyDigest: body.Digest(), CallSummary: client.CallSummary{
 		ID: body.ID, Version: body.Version, State: messages.StateDraft,
 		Name: body.Name, Requester: body.Requester, Jurisdiction: body.Jurisdiction, Line: body.Line,
 	}}
 	if !body.Deadline.IsZero() {
-		v.Deadline = &body.Deadline
+		offered.Deadline = &body.Deadline
 	}
 	if err := checkArguments(&body); err != nil {
 		return messages.Refuse(messages.CodeParams, "%v", err)
 	}
 	if body.Pattern != nil {
-		v.State, v.approvalDigest, v.patternDigest = messages.StateOffered, body.ApprovalDigest(), body.Pattern.Digest()
+		offered.State, offered.approvalDigest, offered.patternDigest = messages.StateOffered, body.ApprovalDigest(), body.Pattern.Digest()
 	}
-	findTrust := func(tx *ledger.Tx) {
-		tx.Queue(`SELECT EXISTS (SELECT FROM approved_patterns WHERE digest = $1 AND trusted)`, v.patternDigest).
-			QueryRow(func(row pgx.Row) error { return row.Scan(&v.trusted) })
-	}
-	return s.take(ctx, in, findTrust, func(c *call) error { return c.offer(v, &body, v.Version <= in.overtaken) })
+	return s.take(ctx, in, body.Version == 1, func(c *call) error { return c.offer(ctx, new(offered), body.Version <= in.overtaken) })
 }
 
 func checkArguments(body *messages.Call) error {
@@ -141,7 +141,7 @@ func checkArguments(body *messages.Call) error {
 
 // offer adds a version, and takes it as far as it can go without a person,
 // unless it is about to be overtaken.
-func (c *call) offer(v *version, body *messages.Call, overtaken bool) error {
+func (c *call) offer(ctx context.Context, v *version, overtaken bool) error {
 	if known := c.version(v.Version); known != nil && known.bodyDigest == v.bodyDigest {
 		return nil
 	} else if known != nil {
@@ -156,7 +156,6 @@ func (c *call) offer(v *version, body *messages.Call, overtaken bool) error {
 	v.OfferedAt, v.ChangedAt = c.now, c.now
 	c.versions = append(c.versions, v)
 	slices.SortFunc(c.versions, func(a, b *version) int { return a.Version - b.Version })
-	c.tx.Queue(`INSERT INTO call_bodies (call_id, version, body) VALUES ($1, $2, $3)`, c.id, v.Version, messages.Encode(body))
 	c.record(v, step{action: "offer", actor: client.ActorNode}, &messages.Event{Kind: messages.EventState, State: v.State})
 
 	if err := errors.Join(c.endOvertaken(), c.expireOverdue()); err != nil || overtaken || !v.State.Allows(messages.ActionCancel) {
@@ -166,6 +165,9 @@ func (c *call) offer(v *version, body *messages.Call, overtaken bool) error {
 		c.tx.Schedule(ledger.Task{Kind: jobDeadline, Key: c.jobKey(v), Due: c.service.firstDeadlineCheck(*v.Deadline)})
 	}
 	if v.State == messages.StateOffered {
+		if err := c.loadTrust(ctx, v); err != nil {
+			return err
+		}
 		if c.service.config.Policy.opens(messages.ActionApprove, v) {
 			return c.approve(v, client.ActorPolicy)
 		}

@@ -17,7 +17,7 @@ func (s *Service) receiveNotice(ctx context.Context, in *inbound) error {
 	if err := in.checkID(notice.CallID); err != nil {
 		return err
 	}
-	return s.take(ctx, in, nil, func(c *call) error {
+	return s.take(ctx, in, false, func(c *call) error {
 		switch notice.Kind {
 		case messages.NoticeReceipt:
 			return c.receipt(notice)

@@ -55,6 +55,10 @@ func (p Policy) digest() messages.Digest {
 	return messages.DigestOf(encoded)
 }
 
+func (p Policy) asksTrust() bool {
+	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return !rule.AnyPattern })
+}
+
 func (p Policy) opens(gate messages.Action, v *version) bool {
 	matches := func(wanted, label string) bool { return wanted == "" || wanted == label }
 	return slices.ContainsFunc(p.Rules, func(rule Rule) bool {

@@ -13,14 +13,14 @@ func (c *call) askForRehearsal(v *version) {
 	if v.stored {
 		c.tx.Queue(`UPDATE call_bodies SET rehearsal = NULL WHERE call_id = $1 AND version = $2`, c.id, v.Version)
 	}
-	c.tx.Schedule(ledger.Task{Kind: jobRehearse, Key: c.jobKey(v)})
+	c.tx.Start(jobRehearse, c.jobKey(v), v.body)
 }
 
 // rehearse tries an offered pattern on empty tables, for its reviewer. Nothing
 // of the report, nor when it was made, reaches the node.
 func (s *Service) rehearse(ctx context.Context, job *ledger.Job) error {
 	id, number := subjectOf(job)
-	body, err := s.body(ctx, id, number)
+	body, err := s.body(ctx, id, number, job.Hint)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ const (
 // job's removal share one transaction, so a run has one result or none.
 func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 	id, number := subjectOf(job)
-	body, err := s.body(ctx, id, number)
+	body, err := s.body(ctx, id, number, job.Hint)
 	if err != nil {
 		return err
 	}

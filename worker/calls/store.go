@@ -3,9 +3,11 @@ package calls
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
@@ -25,6 +27,26 @@ func (s *Service) change(ctx context.Context, tx *ledger.Tx, id string, edit fun
 	if err := tx.Flush(ctx); err != nil {
 		return err
 	}
+	return c.apply(edit)
+}
+
+// create is [Service.change] for a call that is taken to be new, and so has
+// nothing to read. If it is not new, the transaction fails as [alreadyThere] says.
+func (s *Service) create(tx *ledger.Tx, id string, edit func(*call) error) error {
+	tx.Queue(`INSERT INTO calls (id) VALUES ($1)`, id)
+	return s.newCall(tx, id).apply(edit)
+}
+
+func alreadyThere(err error) bool {
+	violation, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && violation.ConstraintName == "calls_pkey"
+}
+
+func (s *Service) newCall(tx *ledger.Tx, id string) *call {
+	return &call{service: s, tx: tx, id: id, trail: ledger.Trail{Subject: "call/" + id}}
+}
+
+func (c *call) apply(edit func(*call) error) error {
 	c.now = time.Now().UTC().Truncate(time.Microsecond)
 	if err := edit(c); err != nil {
 		return err
@@ -54,8 +76,7 @@ func (s *Service) inspect(ctx context.Context, id string, look func(*call) error
 }
 
 func (s *Service) queueLoad(tx *ledger.Tx, id, lock string) *call {
-	c := &call{service: s, tx: tx, id: id, trail: ledger.Trail{Subject: "call/" + id}}
-	found := false
+	c, found := s.newCall(tx, id), false
 	tx.Queue(`SELECT events, trail_length, trail_head, liked, consented, on_hold, cancelled_through, closed_through, disposition
 		FROM calls WHERE id = $1`+lock, id).Query(func(rows pgx.Rows) error {
 		if found = rows.Next(); !found {
@@ -112,6 +133,7 @@ func (c *call) queueSave() {
 func (c *call) queueVersion(v *version) {
 	changing := []any{c.id, v.Version, v == c.version(0), v.State, v.Run, v.ChangedAt, v.approvedBy, v.reason, v.disposition}
 	if !v.stored {
+		c.tx.Queue(`INSERT INTO call_bodies (call_id, version, body) VALUES ($1, $2, $3)`, c.id, v.Version, v.body)
 		c.tx.Queue(`INSERT INTO call_versions (call_id, version, latest, state, run, changed_at, approved_by, reason, disposition,
 				body_digest, approval_digest, pattern_digest, name, requester, jurisdiction, line, deadline, offered_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`,
@@ -133,14 +155,25 @@ func (c *call) queueOutcome(v *version, o *outcome) {
 	}
 }
 
-// body returns the message of a version that exists.
-func (s *Service) body(ctx context.Context, id string, number int) (*messages.Call, error) {
-	var data []byte
-	if err := s.ledger.Pool().QueryRow(ctx, `SELECT body FROM call_bodies WHERE call_id = $1 AND version = $2`, id, number).Scan(&data); err != nil {
-		return nil, ledger.Outage(err)
+// body returns the message of a version that exists. It reads data if that is nil.
+func (s *Service) body(ctx context.Context, id string, number int, data []byte) (*messages.Call, error) {
+	if data == nil {
+		if err := s.ledger.Pool().QueryRow(ctx, `SELECT body FROM call_bodies WHERE call_id = $1 AND version = $2`, id, number).Scan(&data); err != nil {
+			return nil, ledger.Outage(err)
+		}
 	}
 	body := new(messages.Call)
 	return body, json.Unmarshal(data, body)
+}
+
+// loadTrust fills v.trusted for a version that is not yet stored, if policy would ask.
+func (c *call) loadTrust(ctx context.Context, v *version) error {
+	if !c.service.config.Policy.asksTrust() {
+		return nil
+	}
+	c.tx.Queue(`SELECT EXISTS (SELECT FROM approved_patterns WHERE digest = $1 AND trusted)`, v.patternDigest).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&v.trusted) })
+	return c.tx.Flush(ctx)
 }
 
 // loadManifest fills o.manifest.

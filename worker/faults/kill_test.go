@@ -64,16 +64,26 @@ func (w *tripwire) pipe(to, from net.Conn, watched bool) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
-		if watched && bytes.Contains(buffer[:n], w.mark) && w.remaining.Add(-1) == 0 {
+		if at := w.fatalMark(buffer[:n], watched); at >= 0 {
 			_ = w.victim.Load().Kill()
 			if err = io.EOF; !w.deliver {
-				return
+				n = at
 			}
 		}
 		if _, writeErr := to.Write(buffer[:n]); err != nil || writeErr != nil {
 			return
 		}
 	}
+}
+
+// fatalMark counts the marks in data, and returns where the fatal one starts, or -1.
+func (w *tripwire) fatalMark(data []byte, watched bool) int {
+	for at := range data {
+		if watched && bytes.HasPrefix(data[at:], w.mark) && w.remaining.Add(-1) == 0 {
+			return at
+		}
+	}
+	return -1
 }
 
 // together runs subtests side by side: they mostly wait for leases to run out.
@@ -101,10 +111,9 @@ func TestKilledAroundEachCommitAckAndPublish(t *testing.T) {
 		deliver        bool
 		marksInOneCall int
 	}{
-		// The commits record the call, start its run, which is slow enough for that, and record its result.
+		// The commits record the call and claim its run, announce its start, since it is slow, and record its result.
 		{name: "before commit", mark: commit, marksInOneCall: 3},
 		{name: "after commit", mark: "COMMIT\x00", reply: true, marksInOneCall: 3},
-		{name: "after claim", mark: "scratch-1/1", reply: true, marksInOneCall: 1},
 		{name: "before ack", mark: "PUB $JS.ACK.", nats: true, marksInOneCall: 1},
 		{name: "after ack", mark: "PUB $JS.ACK.", nats: true, deliver: true, marksInOneCall: 1},
 		// Five events, a page and the manifest.

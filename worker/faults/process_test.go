@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -157,8 +158,17 @@ func (p *process) awaitProbe(want int) {
 	eventually(p.t, func() error { return p.probe(want) })
 }
 
-func freePort(t *testing.T) int {
-	listener := get(net.Listen("tcp", "127.0.0.1:0"))(t)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+// freePort is below the ports that systems hand out, so that no connection takes it while its worker is dead.
+func freePort(t *testing.T) (port int) {
+	eventually(t, func() error {
+		port = 20000 + (os.Getpid()*100+int(portsTried.Add(1)))%12000
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err != nil {
+			return err
+		}
+		return listener.Close()
+	})
+	return port
 }
+
+var portsTried atomic.Int32

@@ -4,7 +4,6 @@ package faults
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -207,8 +206,8 @@ func TestStorm(t *testing.T) {
 		published := make(chan error, 1)
 		go func() {
 			var err error
-			for _, c := range batch {
-				err = errors.Join(err, s.offer(c))
+			for i := 0; i < len(batch) && err == nil; i++ {
+				err = s.offer(batch[i])
 				time.Sleep(3 * time.Millisecond)
 			}
 			published <- err

@@ -11,9 +11,11 @@ import (
 )
 
 // attempt runs a claimed job, and is the one place where its error becomes
-// done, retry, wait or give up. work ends when the worker can wait no longer.
-func (l *Ledger) attempt(work context.Context, kind Kind, job *Job, held *leases) {
-	ctx, done := held.hold(work, job)
+// done, retry, wait or give up.
+func (r *runner) attempt(job *Job) {
+	l, kind, work := r.ledger, r.kind, r.work
+	job.Log = l.log.With().Str("job", kind.Name).Str("key", job.Key).Int("attempt", job.Attempt).Logger()
+	ctx, done := r.held.hold(work, job)
 	defer done()
 	exhausted := func(failures int) bool { return kind.Attempts > 0 && failures >= kind.Attempts }
 

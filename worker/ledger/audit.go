@@ -57,8 +57,8 @@ func (tx *Tx) queueEntries() {
 		subjects, seqs, times = append(subjects, e.Subject), append(seqs, e.Seq), append(times, e.At)
 		actors, actions, details, hashes = append(actors, e.Actor), append(actions, e.Action), append(details, e.Detail), append(hashes, e.Hash)
 	}
-	tx.Queue(`INSERT INTO audit SELECT * FROM
-		unnest($1::text[], $2::integer[], $3::timestamptz[], $4::text[], $5::text[], $6::text[], $7::text[])`,
+	tx.Queue(`INSERT INTO audit
+		SELECT unnest($1::text[]), unnest($2::integer[]), unnest($3::timestamptz[]), unnest($4::text[]), unnest($5::text[]), unnest($6::text[]), unnest($7::text[])`,
 		subjects, seqs, times, actors, actions, details, hashes)
 }
 

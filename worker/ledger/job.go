@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/rs/zerolog"
 )
 
@@ -37,9 +38,26 @@ type Task struct {
 }
 
 // Schedule adds a task. It replaces one of the same kind and key, and stops that one if it is running.
-func (tx *Tx) Schedule(task Task) {
-	tx.schedule(task, `UPDATE SET payload = excluded.payload, due_at = excluded.due_at,
-		leased = false, attempt = jobs.attempt + 1, failures = 0`)
+func (tx *Tx) Schedule(task Task) { tx.schedule(task, replaceJob) }
+
+const replaceJob = `UPDATE SET payload = excluded.payload, due_at = excluded.due_at,
+	leased = excluded.leased, attempt = jobs.attempt + 1, failures = 0`
+
+// Start is [Tx.Schedule] for a task that is due now. If this worker has a free
+// slot and no backlog, the commit is also its claim, and the job gets hint.
+func (tx *Tx) Start(kind, key string, hint []byte) {
+	l := tx.ledger
+	r := l.takeSlot(kind)
+	if r == nil {
+		tx.Schedule(Task{Kind: kind, Key: key})
+		return
+	}
+	job := &Job{Key: key, Hint: hint, ledger: l, kind: kind}
+	tx.Queue(`INSERT INTO jobs (kind, key, due_at, leased, attempt) VALUES ($1, $2, clock_timestamp() + $3, true, 1)
+		ON CONFLICT (kind, key) DO `+replaceJob+` RETURNING id, attempt, now()`, kind, key, l.options.Lease).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&job.id, &job.Attempt, &job.Due) })
+	tx.OnCommit(func() { r.start(job, 1) })
+	tx.onRollback = append(tx.onRollback, func() { r.release(1) })
 }
 
 // Ensure adds a task, unless one of the same kind and key exists.
@@ -65,6 +83,8 @@ func (tx *Tx) Unschedule(kind, key string) {
 type Job struct {
 	Key     string
 	Payload []byte
+	// Hint is what [Tx.Start] had at hand, to save a read. It is not stored, so it may be nil.
+	Hint []byte
 	// Attempt counts claims, and fences out earlier ones.
 	Attempt int
 	// Failures counts the attempts used up before this one.

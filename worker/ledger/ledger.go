@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -40,6 +41,8 @@ type Ledger struct {
 	short, long, control *pgxpool.Pool
 	signals              *signals
 	metrics              *metrics
+	// runners is set by Run.
+	runners atomic.Pointer[map[string]*runner]
 }
 
 // Open connects as the worker's role and brings the ledger's own tables up to date.

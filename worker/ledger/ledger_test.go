@@ -142,6 +142,49 @@ func TestStaleHolderCannotCommit(t *testing.T) {
 	}
 }
 
+func TestStartClaimsWithTheCommitOnlyWhileASlotIsFree(t *testing.T) {
+	l := open(t, localtest.NewHDS(t).WorkerURL)
+	started, finish := make(chan string, 1), make(chan struct{})
+	run(t, l, ledger.Kind{Name: "k", Concurrency: 1, Work: func(ctx context.Context, job *ledger.Job) error {
+		started <- job.Key + " " + string(job.Hint)
+		select {
+		case <-finish:
+		case <-ctx.Done():
+		}
+		return nil
+	}})
+	// The slot is not free while the worker looks for due jobs.
+	startDirectly := func() {
+		for try := 0; try < 100; try++ {
+			change(t, l, func(tx *ledger.Tx) { tx.Start("k", "direct", []byte("hint")) })
+			if next(t, started) == "direct hint" {
+				return
+			}
+			finish <- struct{}{}
+			time.Sleep(50 * time.Millisecond)
+		}
+		t.Fatal("no job was claimed with its commit")
+	}
+	startDirectly()
+	change(t, l, func(tx *ledger.Tx) { tx.Start("k", "queued", []byte("hint")) })
+	finish <- struct{}{}
+	if got := next(t, started); got != "queued " {
+		t.Fatalf("with no slot free, got %q", got)
+	}
+	finish <- struct{}{}
+
+	time.Sleep(50 * time.Millisecond)
+	err := l.Transact(t.Context(), func(tx *ledger.Tx) error {
+		tx.Start("k", "rolled back", nil)
+		tx.Queue(`SELECT 1 / 0`)
+		return nil
+	})
+	if err == nil {
+		t.Fatal("a division by zero was committed")
+	}
+	startDirectly()
+}
+
 // narrowBroker holds one message, and takes no other until that one is purged.
 type narrowBroker struct {
 	mu     sync.Mutex
@@ -151,7 +194,12 @@ type narrowBroker struct {
 
 func (*narrowBroker) Connected() bool { return true }
 
-func (b *narrowBroker) Publish(_ context.Context, _ string, message ledger.Message) error {
+func (b *narrowBroker) Publish(_ string, message ledger.Message) ledger.Ack {
+	err := b.store(message)
+	return func(context.Context) error { return err }
+}
+
+func (b *narrowBroker) store(message ledger.Message) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {

@@ -3,29 +3,33 @@ package ledger
 import (
 	"encoding/json"
 	"net/textproto"
+	"strconv"
 )
 
 // Message is something to publish once its transaction has committed.
 type Message struct {
-	// Lane orders messages: those of one lane are published one after another,
-	// provided that the transactions which add to it take turns.
+	// Lane orders messages, provided that the transactions which add to it take
+	// turns. Parts, and neighbours on one subject, are sent without waiting for
+	// each other, so one that the broker refuses can be stored after them.
 	Lane    string
 	Subject string
 	Header  textproto.MIMEHeader
 	Body    []byte
 
 	purge bool
+	// bundle is set for a part, whose body stays where it is.
+	bundle *[16]byte
+	part   int
 }
 
 // Publish adds a message to the outbox.
 func (tx *Tx) Publish(message Message) { tx.outgoing = append(tx.outgoing, message) }
 
-// PublishParts adds a message for each part of a bundle, on subjectPrefix plus its number.
-func (tx *Tx) PublishParts(lane, subjectPrefix string, bundle Bundle) {
-	tx.queueOutgoing()
-	tx.Queue(`INSERT INTO outbox (lane, subject, bundle, part)
-		SELECT $1, $2::text || number, bundle, number FROM parts WHERE bundle = $3 ORDER BY number`, lane, subjectPrefix, [16]byte(bundle))
-	tx.signal(topicOutbox)
+// PublishParts adds a message for a bundle's parts 1 to count, on subjectPrefix plus the number.
+func (tx *Tx) PublishParts(lane, subjectPrefix string, bundle Bundle, count int) {
+	for part := 1; part <= count; part++ {
+		tx.Publish(Message{Lane: lane, Subject: subjectPrefix + strconv.Itoa(part), bundle: (*[16]byte)(&bundle), part: part})
+	}
 }
 
 // Recall drops the lane's unpublished messages under subjectPrefix, and has the
@@ -50,6 +54,8 @@ func (tx *Tx) queueOutgoing() {
 	var lanes, subjects []string
 	var headers, bodies [][]byte
 	var purges []bool
+	var bundles []*[16]byte
+	var parts []int
 	for _, message := range tx.outgoing {
 		var header []byte
 		if message.Header != nil {
@@ -57,9 +63,11 @@ func (tx *Tx) queueOutgoing() {
 		}
 		lanes, subjects, purges = append(lanes, message.Lane), append(subjects, message.Subject), append(purges, message.purge)
 		headers, bodies = append(headers, header), append(bodies, message.Body)
+		bundles, parts = append(bundles, message.bundle), append(parts, message.part)
 	}
 	tx.outgoing = nil
-	tx.Queue(`INSERT INTO outbox (lane, subject, header, body, purge)
-		SELECT * FROM unnest($1::text[], $2::text[], $3::bytea[], $4::bytea[], $5::boolean[])`, lanes, subjects, headers, bodies, purges)
+	tx.Queue(`INSERT INTO outbox (lane, subject, header, body, purge, bundle, part)
+		SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::bytea[]), unnest($4::bytea[]), unnest($5::boolean[]), unnest($6::uuid[]), unnest($7::integer[])`,
+		lanes, subjects, headers, bodies, purges, bundles, parts)
 	tx.signal(topicOutbox)
 }

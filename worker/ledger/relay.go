@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -19,12 +18,15 @@ var ErrUnpublishable = errors.New("the broker can never take this message")
 
 // Publisher is the far end of the outbox.
 type Publisher interface {
-	// Publish returns once the broker has stored the message. id is the same on each try.
-	Publish(ctx context.Context, id string, message Message) error
+	// Publish sends a message after those sent before it. id is the same on each try.
+	Publish(id string, message Message) Ack
 	// Purge removes every message whose subject starts with subjectPrefix.
 	Purge(ctx context.Context, subjectPrefix string) error
 	Connected() bool
 }
+
+// Ack returns nil once the broker has stored a message.
+type Ack func(context.Context) error
 
 const (
 	relayKind = "relay"
@@ -59,8 +61,8 @@ type outboxRow struct {
 	Message
 	id       int64
 	queuedAt time.Time
-	// fetch is true for a part too large to have been read with its row.
-	fetch bool
+	// isPart is true for a part. A large one's body is not read with its row.
+	isPart bool
 }
 
 type laneReport struct {
@@ -74,6 +76,8 @@ func (r *relay) run(ctx context.Context) error {
 	var lanes sync.WaitGroup
 	defer lanes.Wait()
 	defer cancel()
+	r.ledger.signals.keep(topicOutbox)
+	defer r.ledger.signals.keep("")
 	reports, busy := make(chan laneReport, relayLanes), map[string]bool{}
 	woken, poll := r.ledger.signals.channel(topicOutbox), time.NewTicker(r.ledger.options.Lease/2)
 	defer poll.Stop()
@@ -146,11 +150,10 @@ func (r *relay) advance(ctx context.Context, published []int64, busy map[string]
 
 func scanOutboxRow(source pgx.CollectableRow) (row outboxRow, err error) {
 	var header []byte
-	err = source.Scan(&row.id, &row.queuedAt, &row.Lane, &row.Subject, &header, &row.purge, &row.fetch, &row.Body)
+	err = source.Scan(&row.id, &row.queuedAt, &row.Lane, &row.Subject, &header, &row.purge, &row.isPart, &row.Body)
 	if err == nil && header != nil {
 		err = json.Unmarshal(header, &row.Header)
 	}
-	row.fetch = row.fetch && row.Body == nil
 	return row, err
 }
 
@@ -166,68 +169,4 @@ func byLane(rows []outboxRow) (lanes [][]outboxRow) {
 		lanes[at] = append(lanes[at], row)
 	}
 	return lanes
-}
-
-// drain publishes rows in order, and stops at the first that must wait.
-func (r *relay) drain(ctx context.Context, rows []outboxRow) (published []int64) {
-	for _, row := range rows {
-		err := r.deliver(ctx, row)
-		if errors.Is(err, ErrUnpublishable) {
-			r.warn(row, err, "message set aside")
-			_, err = r.ledger.control.Exec(ctx, `INSERT INTO unpublishable VALUES ($1, $2)`, row.Subject, err.Error())
-		}
-		if err != nil {
-			if ctx.Err() == nil && r.publisher.Connected() {
-				r.warn(row, err, "cannot publish yet")
-				r.makeRoom(ctx)
-				sleep(ctx, r.ledger.retryDelay(1))
-			}
-			break
-		}
-		published = append(published, row.id)
-	}
-	return published
-}
-
-func (r *relay) warn(row outboxRow, err error, what string) {
-	r.ledger.log.Warn().Str("call", row.Lane).Str("subject", row.Subject).Err(err).Msg(what)
-}
-
-func (r *relay) deliver(ctx context.Context, row outboxRow) error {
-	if row.purge {
-		return r.publisher.Purge(ctx, row.Subject)
-	}
-	if row.fetch {
-		err := r.ledger.short.QueryRow(ctx, `SELECT data FROM outbox o JOIN parts p ON (p.bundle, p.number) = (o.bundle, o.part)
-			WHERE id = $1`, row.id).Scan(&row.Body)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return nil // Recalled or deleted since the row was read.
-		} else if err != nil {
-			return err
-		}
-	}
-	// The time keeps ids apart when a restored ledger hands out the same numbers again.
-	err := r.publisher.Publish(ctx, fmt.Sprintf("%d-%d", row.id, row.queuedAt.UnixMicro()), row.Message)
-	if err == nil {
-		r.ledger.metrics.published.Inc()
-		r.ledger.metrics.publishedBytes.Add(float64(len(row.Body)))
-	}
-	return err
-}
-
-// makeRoom runs the pending purges ahead of their turn, since on a full stream
-// they may be what the messages before them are waiting for. They run again in turn.
-func (r *relay) makeRoom(ctx context.Context) {
-	if !r.makingRoom.TryLock() {
-		return
-	}
-	defer r.makingRoom.Unlock()
-	rows, _ := r.ledger.short.Query(ctx, `SELECT subject FROM outbox WHERE purge`)
-	prefixes, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	for i := 0; err == nil && i < len(prefixes); i++ {
-		err = r.publisher.Purge(ctx, prefixes[i])
-	}
-	if err != nil {
-		r.ledger.log.Debug().Err(err).Msg("cannot purge ahead of turn")
-	}
 }

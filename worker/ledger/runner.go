@@ -2,15 +2,9 @@ package ledger
 
 import (
 	"context"
-	_ "embed"
 	"sync"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
-
-//go:embed claim.sql
-var claimSQL string
 
 // Run does jobs of the given kinds until ctx ends. It then gives running jobs
 // their grace, hands back the unfinished ones, and returns.
@@ -22,46 +16,103 @@ func (l *Ledger) Run(ctx context.Context, kinds ...Kind) {
 	support.Go(func() { held.keep(background) })
 	support.Go(func() { l.listen(background) })
 	support.Go(func() { l.broadcast(background) })
+	runners := map[string]*runner{}
 	for _, kind := range kinds {
 		l.metrics.announce(kind.Name)
-		dispatchers.Go(func() { l.dispatch(ctx, kind, held) })
+		r := &runner{ledger: l, kind: kind, held: held, free: make(chan struct{}, kind.Concurrency)}
+		r.work, r.interrupt = context.WithCancel(background)
+		runners[kind.Name] = r
+		dispatchers.Go(func() { r.dispatch(ctx) })
 	}
+	l.runners.Store(&runners)
 	<-ctx.Done()
 	dispatchers.Wait()
 	stop()
 	support.Wait()
 }
 
-func (l *Ledger) dispatch(ctx context.Context, kind Kind, held *leases) {
-	work, interrupt := context.WithCancel(context.WithoutCancel(ctx))
-	defer interrupt()
-	woken, finished := l.signals.channel(kind.Name), make(chan *Job, kind.Concurrency)
-	running, alone := 0, false
-	// backlog is true while there may be due jobs that found no free slot.
-	backlog := true
-	timer := time.NewTimer(l.options.Lease)
+// runner runs this worker's jobs of one kind.
+type runner struct {
+	ledger *Ledger
+	kind   Kind
+	held   *leases
+	// work ends when the grace is over.
+	work      context.Context
+	interrupt func()
+	// free has an entry for each slot that neither a job nor dispatch holds.
+	free chan struct{}
+}
+
+// takeSlot returns the kind's runner, with one of its slots, or nil if none is free.
+func (l *Ledger) takeSlot(kind string) *runner {
+	if runners := l.runners.Load(); runners != nil && (*runners)[kind] != nil && (*runners)[kind].take() {
+		return (*runners)[kind]
+	}
+	return nil
+}
+
+func (r *runner) take() bool {
+	select {
+	case <-r.free:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *runner) release(slots int) {
+	for range slots {
+		r.free <- struct{}{}
+	}
+}
+
+func (r *runner) start(job *Job, slots int) {
+	go func() {
+		r.attempt(job)
+		r.release(slots)
+	}()
+}
+
+// dispatch claims jobs as they come due. While any may be waiting it takes each
+// slot as it is freed, so that they go before those of [Tx.Start].
+func (r *runner) dispatch(ctx context.Context) {
+	l, all := r.ledger, r.kind.Concurrency
+	woken, timer := l.signals.channel(r.kind.Name), time.NewTimer(l.options.Lease)
 	defer timer.Stop()
+	inHand, backlog, overdue := all, true, false
 	for ctx.Err() == nil {
-		if free := kind.Concurrency - running; backlog && free > 0 && !alone {
-			jobs, wait, err := l.claim(work, kind, free)
+		if backlog && inHand > 0 {
+			for r.take() {
+				inHand++
+			}
+			found, err := l.claim(r.work, r.kind, inHand)
 			if err != nil {
-				l.log.Warn().Err(err).Str("job", kind.Name).Msg("cannot claim jobs")
-				wait = l.retryDelay(1)
+				l.log.Warn().Err(err).Str("job", r.kind.Name).Msg("cannot claim jobs")
+				found = claimed{wait: l.retryDelay(1)}
 			}
-			for _, job := range jobs {
-				running, alone = running+1, job.alone
-				go func() {
-					l.attempt(work, kind, job, held)
-					finished <- job
-				}()
+			for _, job := range found.jobs {
+				slots := 1
+				if job.alone {
+					slots = all
+				}
+				inHand -= slots
+				r.start(job, slots)
 			}
-			backlog = len(jobs) == free
-			timer.Reset(wait)
+			// An overdue job may be one that needs every slot.
+			if backlog, overdue = inHand == 0, found.overdue; !overdue {
+				r.release(inHand)
+				inHand = 0
+			}
+			timer.Reset(found.wait)
+		}
+		var freed chan struct{}
+		if backlog || overdue {
+			freed = r.free
 		}
 		select {
-		case job := <-finished:
-			running, alone = running-1, false
-			backlog = backlog || job.alone
+		case <-freed:
+			inHand++
+			backlog = backlog || inHand == all
 		case <-woken:
 			backlog = true
 		case <-timer.C:
@@ -69,31 +120,8 @@ func (l *Ledger) dispatch(ctx context.Context, kind Kind, held *leases) {
 		case <-ctx.Done():
 		}
 	}
-	defer time.AfterFunc(kind.Grace, interrupt).Stop()
-	for range running {
-		<-finished
+	defer time.AfterFunc(r.kind.Grace, r.interrupt).Stop()
+	for range all - inHand {
+		<-r.free
 	}
-}
-
-// claim also returns how long to wait before looking again. Signals cut that
-// wait short, and its upper bound covers a signal that was lost.
-func (l *Ledger) claim(ctx context.Context, kind Kind, free int) (jobs []*Job, wait time.Duration, err error) {
-	ctx, cancel := context.WithTimeout(ctx, l.options.Lease/2)
-	defer cancel()
-	batch := new(pgx.Batch)
-	batch.Queue(claimSQL, kind.Name, free, l.options.Lease, free == kind.Concurrency, kind.Attempts > 0).Query(func(rows pgx.Rows) error {
-		jobs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Job, error) {
-			job := &Job{ledger: l, kind: kind.Name}
-			err := row.Scan(&job.id, &job.Key, &job.Payload, &job.Attempt, &job.Failures, &job.Due, &job.takenOver, &job.alone)
-			job.Log = l.log.With().Str("job", kind.Name).Str("key", job.Key).Int("attempt", job.Attempt).Logger()
-			return job, err
-		})
-		return err
-	})
-	batch.Queue(`SELECT least(min(due_at) - now(), $2) FROM jobs WHERE kind = $1 AND due_at > now()`, kind.Name, l.options.Lease/2).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&wait) })
-	if err := l.control.SendBatch(ctx, batch).Close(); err != nil {
-		return nil, 0, err
-	}
-	return jobs, wait, nil
 }

@@ -32,6 +32,8 @@ type signals struct {
 	mu       sync.Mutex
 	channels map[string]chan struct{}
 	unsent   map[string]bool
+	// kept is a topic that no other worker listens to.
+	kept string
 }
 
 func newSignals() *signals {
@@ -60,9 +62,18 @@ func (s *signals) channel(topic string) chan struct{} {
 func (s *signals) send(topic string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unsent[topic] = true
 	ring(s.channels[topic])
-	ring(s.outgoing)
+	if topic != s.kept {
+		s.unsent[topic] = true
+		ring(s.outgoing)
+	}
+}
+
+// keep stops telling other workers of a topic, in place of the one kept so far.
+func (s *signals) keep(topic string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.kept = topic
 }
 
 func (s *signals) receive(wanted func(topic string) bool) {

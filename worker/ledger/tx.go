@@ -27,7 +27,8 @@ type Tx struct {
 
 	entries  []Entry
 	outgoing []Message
-	onCommit []func()
+	// onRollback also runs if it is not known whether the commit succeeded.
+	onCommit, onRollback []func()
 }
 
 // Transact commits what change does, unless it returns an error.
@@ -49,6 +50,7 @@ func (l *Ledger) Transact(ctx context.Context, change func(*Tx) error) error {
 	if err := tx.Flush(ctx); err != nil {
 		return tx.explain(err)
 	}
+	tx.onRollback = nil
 	for _, hook := range tx.onCommit {
 		hook()
 	}
@@ -112,6 +114,9 @@ func (tx *Tx) explain(err error) error {
 }
 
 func (tx *Tx) end(ctx context.Context) {
+	for _, hook := range tx.onRollback {
+		hook()
+	}
 	if tx.conn == nil {
 		return
 	}
