@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
@@ -37,6 +38,7 @@ func (c *Client) Enrol(ctx context.Context, carrier Carrier) error {
 	if err := streams.Apply(ctx, c.js, messages.Subjects(carrier.Org), carrier.Settings); err != nil {
 		return err
 	}
+	defer c.recent.Delete(carrier.Org)
 	body, _ := json.Marshal(carrier) // Nothing in it can fail to encode.
 	return c.enter(ctx, carrierPrefix+carrier.Org, body)
 }
@@ -52,6 +54,26 @@ func (c *Client) Carrier(ctx context.Context, org string) (carrier Carrier, enro
 	}
 	err = json.Unmarshal(body, &carrier)
 	return carrier, true, err
+}
+
+// enrolmentLife is how long pushes go by one reading of an enrolment. Keys are always read afresh.
+const enrolmentLife = time.Second
+
+type reading struct {
+	Carrier
+	at time.Time
+}
+
+func (c *Client) recentCarrier(ctx context.Context, org string) (Carrier, error) {
+	if last, ok := c.recent.Load(org); ok && time.Since(last.(reading).at) < enrolmentLife {
+		return last.(reading).Carrier, nil
+	}
+	carrier, _, err := c.Carrier(ctx, org)
+	// A stale "pull" would leave a call unpushed. A stale "push" only brings it early.
+	if err == nil && !carrier.Pull {
+		c.recent.Store(org, reading{carrier, time.Now()})
+	}
+	return carrier, err
 }
 
 // Carriers lists the enrolments by id.
@@ -73,6 +95,7 @@ func (c *Client) Remove(ctx context.Context, org string, purge bool) error {
 	} else if !enrolled {
 		return fmt.Errorf("no carrier %s is enrolled", org)
 	}
+	defer c.recent.Delete(org)
 	roster, err := c.roster(ctx)
 	if err != nil {
 		return err

@@ -27,6 +27,8 @@ type Client struct {
 	// provisioned holds the ids of carriers whose streams have been ensured, and rosterStream.
 	provisioned  sync.Map
 	rosterHandle atomic.Value
+	// recent holds a reading for each carrier that is pushed to.
+	recent sync.Map
 }
 
 // Connect opens a client.

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -21,7 +22,13 @@ type Listing struct {
 
 // List describes every call on the roster from the carriers' events, oldest first.
 func (c *Client) List(ctx context.Context) ([]Listing, error) {
-	all, err := c.published(ctx, "*", "*")
+	calls := map[Published]messages.Call{}
+	all, err := c.published(ctx, "*", func(version Published, body []byte) error {
+		var call messages.Call
+		err := json.Unmarshal(body, &call) // Publish has checked it.
+		calls[version] = messages.Call{Version: call.Version, Name: call.Name, Deadline: call.Deadline}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -33,12 +40,7 @@ func (c *Client) List(ctx context.Context) ([]Listing, error) {
 				return nil, err
 			}
 		}
-		call, err := c.Call(ctx, entry.Org, entry.CallID, entry.Version)
-		if err != nil {
-			return nil, err
-		} else if call == nil {
-			continue
-		}
+		call := calls[entry]
 		at, seen := place[entry.CallID]
 		if !seen {
 			at, place[entry.CallID], listings = len(listings), len(listings), append(listings, Listing{CallID: entry.CallID, Overdue: []string{}})

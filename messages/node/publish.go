@@ -38,7 +38,7 @@ func (c *Client) Publish(ctx context.Context, org string, call *messages.Call) e
 }
 
 func (c *Client) push(ctx context.Context, key itemKey, body []byte) error {
-	carrier, _, err := c.Carrier(ctx, key.org)
+	carrier, err := c.recentCarrier(ctx, key.org)
 	if err != nil || carrier.Pull {
 		return err
 	}

@@ -106,19 +106,22 @@ type Published struct {
 	Version     int
 }
 
-// published lists the calls on the roster, in the order first published. org and id may be "*".
-func (c *Client) published(ctx context.Context, org, id string) ([]Published, error) {
+// published lists the calls on the roster, in the order first published. id may
+// be "*". If there is a read, it is given each version with its body.
+func (c *Client) published(ctx context.Context, id string, read func(Published, []byte) error) ([]Published, error) {
 	var all []Published
 	place := map[Published]int{}
-	err := c.scan(ctx, rosterStream, itemKey{org, id, messages.InboundCall, "*"}.subject(), 0, true, func(message jetstream.Msg) error {
+	err := c.scan(ctx, rosterStream, itemKey{"*", id, messages.InboundCall, "*"}.subject(), 0, read == nil, func(message jetstream.Msg) error {
 		key := parseItem(message.Subject())
 		entry := Published{Org: key.org, CallID: key.id}
 		at, seen := place[entry]
 		if !seen {
 			at, place[entry], all = len(all), len(all), append(all, entry)
 		}
-		all[at].Version = max(all[at].Version, key.version())
-		return nil
+		if all[at].Version = max(all[at].Version, key.version()); read == nil {
+			return nil
+		}
+		return read(Published{key.org, key.id, key.version()}, message.Data())
 	})
 	return all, err
 }
@@ -128,7 +131,7 @@ func (c *Client) Recipients(ctx context.Context, id string) ([]Published, error)
 	if err := messages.CheckID("the call id", id); err != nil {
 		return nil, err
 	}
-	recipients, err := c.published(ctx, "*", id)
+	recipients, err := c.published(ctx, id, nil)
 	slices.SortFunc(recipients, func(a, b Published) int { return strings.Compare(a.Org, b.Org) })
 	return recipients, err
 }
