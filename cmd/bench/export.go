@@ -6,40 +6,15 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/datacall/datacall/deploy/sample"
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/messages/node"
 )
 
 //go:embed pgcursor.js
 var pgCursorScript string
-
-func (b *bench) nextCall() string { return fmt.Sprint("call-", b.calls.Add(1)) }
-
-// answer publishes a call, and returns once its manifest, which follows the last stored page, has reached the broker.
-func (b *bench) answer(id string, pattern *messages.Pattern, arguments messages.Arguments) {
-	manifest := must(b.nats.SubscribeSync(messages.Subjects(b.org).Manifest(id, 1, 1)))
-	check(manifest.AutoUnsubscribe(1))
-	check(b.node.Publish(b.ctx, b.org, &messages.Call{ID: id, Version: 1, Pattern: pattern, Params: arguments}))
-	must(manifest.NextMsg(10 * time.Minute))
-}
-
-// finish receives a call and has its pages deleted.
-func (b *bench) finish(id string) {
-	call := node.Published{Org: b.org, CallID: id}
-	check(b.node.Confirm(b.ctx, must(b.node.Result(b.ctx, call, time.Minute))))
-	b.await(func() error { return b.node.CloseCall(b.ctx, call, messages.DispositionDelete, nil) })
-	b.await(func() error {
-		if state := must(b.api.Call(b.ctx, id, 0)).State; state != messages.StateClosed {
-			return fmt.Errorf("%s is %s", id, state)
-		}
-		return nil
-	})
-}
 
 func (b *bench) export() {
 	const query = "SELECT * FROM exported"

@@ -33,7 +33,7 @@ var workloads = []workload{
 	{"formats", (*bench).formats},
 	{"elements", (*bench).elements},
 	{"small", (*bench).smallCalls},
-	{"ledger", (*bench).fullLedger},
+	{"commands", (*bench).commands},
 }
 
 func main() {

@@ -19,9 +19,31 @@ type contender struct {
 	peer bool
 }
 
-// compare takes turns among the contenders, so that a slow spell of the machine
-// falls on all of them. Ratios are to the first.
+// compare prints the contenders' times, and their ratios to the first.
 func (b *bench) compare(title string, contenders ...contender) {
+	timings := b.time(contenders...)
+	fmt.Printf("\n%s\n", title)
+	for _, t := range timings {
+		line(t.name, short(t.median), ratio(t.median, timings[0].median), megabytes(t.peak))
+	}
+}
+
+// compareSizes prints the same contenders' times on a small input and a large one, and their growth.
+func compareSizes(title string, small, large []timing) {
+	fmt.Printf("\n%s\n", title)
+	for i, t := range large {
+		line(t.name, short(small[i].median), short(t.median), ratio(t.median, small[i].median))
+	}
+}
+
+type timing struct {
+	name   string
+	median time.Duration
+	peak   int64
+}
+
+// time takes turns among the contenders, so that a slow spell of the machine falls on all of them.
+func (b *bench) time(contenders ...contender) (timings []timing) {
 	contenders = slices.DeleteFunc(contenders, func(c contender) bool { return c.peer && !b.peers })
 	times, peaks := make([][]time.Duration, len(contenders)), make([]int64, len(contenders))
 	// Round zero warms up. A single run is for sizes at which that would take too long.
@@ -44,12 +66,13 @@ func (b *bench) compare(title string, contenders ...contender) {
 			}
 		}
 	}
-	fmt.Printf("\n%s\n", title)
 	for i, c := range contenders {
-		median := percentile(times[i], 50)
-		line(c.name, short(median), fmt.Sprintf("%.2f ×", float64(median)/float64(percentile(times[0], 50))), megabytes(peaks[i]))
+		timings = append(timings, timing{c.name, percentile(times[i], 50), peaks[i]})
 	}
+	return timings
 }
+
+func ratio(of, to time.Duration) string { return fmt.Sprintf("%.2f ×", float64(of)/float64(to)) }
 
 func line(name, figure, ratio, note string) {
 	fmt.Printf("  %-50s %10s %9s %9s\n", name, figure, ratio, note)

@@ -9,8 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -39,6 +39,8 @@ type bench struct {
 	api         *client.Client
 	// calls numbers the call ids.
 	calls atomic.Int64
+	// awaited has a channel for each manifest's subject, to close when it arrives.
+	awaited sync.Map
 }
 
 func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
@@ -60,6 +62,7 @@ func (b *bench) start() {
 	connection := streams.Connection{URL: os.Getenv("DATACALL_NATS_URL")}
 	b.org, b.nats, b.node = os.Getenv("DATACALL_ORG"), must(connection.Connect("bench")), must(node.Connect(connection, streams.Settings{}))
 	b.api = must(client.New(os.Getenv("DATACALL_API_URL"), os.Getenv("DATACALL_TOKEN"), ""))
+	b.watchManifests()
 	b.restartWorker()
 }
 
@@ -92,12 +95,7 @@ func (b *bench) restartWorker(settings ...string) {
 	})
 }
 
-// workerPeak is the most memory that the worker has had resident, in bytes.
-func (b *bench) workerPeak() int64 {
-	status := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", b.worker.Process.Pid))))
-	_, after, _ := strings.Cut(status, "VmHWM:")
-	return must(strconv.ParseInt(strings.Fields(after)[0], 10, 64)) << 10
-}
+func (b *bench) workerPeak() int64 { return peakMemory(b.worker.Process) }
 
 func (b *bench) await(ready func() error) {
 	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(10 * time.Millisecond) {
@@ -128,10 +126,12 @@ func (b *bench) value(sql ...string) string { return strings.TrimSpace(b.output(
 func (b *bench) run(cmd *exec.Cmd, stdout io.Writer) int64 {
 	var stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
-	if err := cmd.Run(); err != nil && (cmd.ProcessState.ExitCode() != 3 || cmd.Path != b.path("datacall")) {
+	check(cmd.Start())
+	peak := watchMemory(cmd.Process)
+	if err := cmd.Wait(); err != nil && (cmd.ProcessState.ExitCode() != 3 || cmd.Path != b.path("datacall")) {
 		check(fmt.Errorf("%s: %w\n%.2000s", filepath.Base(cmd.Path), err, &stderr))
 	}
-	return cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+	return peak()
 }
 
 func (b *bench) output(cmd *exec.Cmd) string {
