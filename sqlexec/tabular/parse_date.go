@@ -23,15 +23,14 @@ var (
 
 type civilDate struct{ year, month, day int }
 
+var longestMonths = [...]int{0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
 func (d civilDate) check() error {
-	daysIn := [...]int{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
-	if d.year%4 == 0 && (d.year%100 != 0 || d.year%400 == 0) {
-		daysIn[time.February]++
-	}
 	switch {
 	case d == civilDate{}:
 		return errZeroDate
-	case d.year < 1 || d.year > maxYear || d.month < 1 || d.month > 12 || d.day < 1 || d.day > daysIn[d.month]:
+	case d.year < 1 || d.year > maxYear || d.month < 1 || d.month > 12 || d.day < 1 || d.day > longestMonths[d.month],
+		d.day == 29 && d.month == int(time.February) && (d.year%4 != 0 || d.year%100 == 0 && d.year%400 != 0):
 		return errNoSuchDate
 	}
 	return nil
@@ -96,12 +95,11 @@ func isoDate(text []byte) (date civilDate, ok bool) {
 	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
 		return date, false
 	}
-	for _, i := range [...]int{0, 1, 2, 3, 5, 6, 8, 9} {
-		if !isDigit(text[i]) {
-			return date, false
-		}
+	digit := func(i int) int { return int(text[i] - '0') }
+	if max(digit(0), digit(1), digit(2), digit(3), digit(5), digit(6), digit(8), digit(9)) > 9 {
+		return date, false
 	}
-	return civilDate{digitsValue(text[:4]), digitsValue(text[5:7]), digitsValue(text[8:10])}, true
+	return civilDate{digit(0)*1000 + digit(1)*100 + digit(2)*10 + digit(3), digit(5)*10 + digit(6), digit(8)*10 + digit(9)}, true
 }
 
 func digitsValue(digits []byte) int {

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,7 +11,14 @@ import (
 
 // A dateFormat is a list of fields, named as for Postgres's to_date, and of
 // single characters that stand between them.
-type dateFormat []string
+type dateFormat []dateToken
+
+type dateToken struct {
+	name string
+	// digits is the most that a field in digits has; exact means that it has no fewer.
+	digits int
+	exact  bool
+}
 
 var (
 	dateFormatToken = regexp.MustCompile(`YYYY|YY|MONTH|MON|MM|DDD|DD|HH24|MI|SS|[ T[:punct:]]`)
@@ -22,18 +30,24 @@ func parseDateFormat(text string) (dateFormat, error) {
 	if text == "" {
 		return nil, nil
 	}
-	format := dateFormat(dateFormatToken.FindAllString(strings.ToUpper(text), -1))
-	if strings.Join(format, "") != strings.ToUpper(text) ||
+	names := dateFormatToken.FindAllString(strings.ToUpper(text), -1)
+	format := make(dateFormat, len(names))
+	for i, name := range names {
+		// A field may lack its leading zero only where no other field touches it.
+		touches := i > 0 && dateFieldDigits[names[i-1]] > 0 || i+1 < len(names) && dateFieldDigits[names[i+1]] > 0
+		format[i] = dateToken{name: name, digits: dateFieldDigits[name], exact: touches || name[0] == 'Y'}
+	}
+	if strings.Join(names, "") != strings.ToUpper(text) ||
 		format.count("YYYY", "YY") != 1 || format.count("MONTH", "MON", "MM", "DDD") != 1 || format.count("DD", "DDD") > 1 {
 		return nil, fmt.Errorf("date_format is %q: it needs one year and one month, written with YYYY, YY, MM, MON, DD, DDD, HH24, MI, SS and punctuation", text)
 	}
 	return format, nil
 }
 
-func (f dateFormat) count(tokens ...string) int {
+func (f dateFormat) count(names ...string) int {
 	count := 0
 	for _, token := range f {
-		if slices.Contains(tokens, token) {
+		if slices.Contains(names, token.name) {
 			count++
 		}
 	}
@@ -42,21 +56,24 @@ func (f dateFormat) count(tokens ...string) int {
 
 // hasDayBeforeMonth reports a format such as YYYY-DD-MM, beside which an ISO
 // date cannot be told apart.
-func (f dateFormat) hasDayBeforeMonth() bool { return len(f) > 2 && f[0] == "YYYY" && f[2] == "DD" }
+func (f dateFormat) hasDayBeforeMonth() bool {
+	return len(f) > 2 && f[0].name == "YYYY" && f[2].name == "DD"
+}
 
 // readFormatted takes a day that the format lacks to be the first.
 func (r *dateReader) readFormatted(text []byte) (date civilDate, clock clockTime, rest []byte, err error) {
-	if strings.Trim(string(text), "0-/.: ") == "" {
+	if len(bytes.TrimLeft(text, "0-/.: ")) == 0 {
 		return date, clock, nil, errZeroDate
 	}
 	date.day, rest = 1, text
 	var hour, minute, second int
-	for i, token := range r.format {
-		value, after, ok := r.format.cutToken(i, rest)
+	dayOfYear := false
+	for _, token := range r.format {
+		value, after, ok := token.cut(rest)
 		if rest = after; !ok {
 			return date, clock, nil, errWrongFormat
 		}
-		switch token {
+		switch token.name {
 		case "YYYY":
 			date.year = value
 		case "YY":
@@ -66,7 +83,7 @@ func (r *dateReader) readFormatted(text []byte) (date civilDate, clock clockTime
 		case "MONTH", "MON", "MM":
 			date.month = value
 		case "DD", "DDD":
-			date.day = value
+			date.day, dayOfYear = value, token.name == "DDD"
 		case "HH24":
 			hour = value
 		case "MI":
@@ -75,7 +92,7 @@ func (r *dateReader) readFormatted(text []byte) (date civilDate, clock clockTime
 			second = value
 		}
 	}
-	if slices.Contains(r.format, "DDD") {
+	if dayOfYear {
 		day := time.Date(date.year, time.January, date.day, 0, 0, 0, 0, time.UTC)
 		if day.Year() != date.year {
 			return date, clock, nil, errNoSuchDate
@@ -86,19 +103,14 @@ func (r *dateReader) readFormatted(text []byte) (date civilDate, clock clockTime
 	return date, clock, rest, err
 }
 
-// cutToken reads the format's i-th token. A field may lack its leading zero only
-// where no other field touches it.
-func (f dateFormat) cutToken(i int, text []byte) (value int, rest []byte, ok bool) {
-	token := f[i]
-	width := dateFieldDigits[token]
+func (t dateToken) cut(text []byte) (value int, rest []byte, ok bool) {
 	switch {
-	case len(token) == 1:
-		return 0, text[min(1, len(text)):], len(text) > 0 && text[0] == token[0]
-	case width == 0:
+	case len(t.name) == 1:
+		return 0, text[min(1, len(text)):], len(text) > 0 && text[0] == t.name[0]
+	case t.digits == 0:
 		value, rest = cutMonthName(text)
 		return value, rest, value > 0
 	}
-	touches := i > 0 && dateFieldDigits[f[i-1]] > 0 || i+1 < len(f) && dateFieldDigits[f[i+1]] > 0
-	digits := min(countDigits(text), width)
-	return digitsValue(text[:digits]), text[digits:], digits == width || digits > 0 && !touches && token[0] != 'Y'
+	digits := countDigits(text[:min(len(text), t.digits)])
+	return digitsValue(text[:digits]), text[digits:], digits == t.digits || digits > 0 && !t.exact
 }

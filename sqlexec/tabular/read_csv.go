@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math/bits"
 	"regexp"
 )
 
@@ -100,9 +101,10 @@ func (c *csvRows) next() (*Record, error) {
 
 func (c *csvRows) splitPlain(line []byte) {
 	text, terminated := cutLineEnd(line)
-	fields, start, delimiter, keepSpaces := c.row.Fields, 0, c.delimiter, c.keepSpaces
-	for end, b := range text {
-		if b == delimiter {
+	fields, start, keepSpaces := c.row.Fields, 0, c.keepSpaces
+	for at := 0; at < len(text); at += wordBytes {
+		for found := matchesIn(text[at:], c.delimiter); found != 0; found &= found - 1 {
+			end := at + bits.TrailingZeros64(found)/8
 			fields = append(fields, Field{Text: bareText(text[start:end:end], keepSpaces)})
 			start = end + 1
 		}

@@ -80,7 +80,7 @@ func (f *fixedRecords) next() (*Record, error) {
 		return nil, err
 	}
 	f.offsets = f.offsets[:0]
-	if utf8.RuneCount(record.raw) != len(record.raw) {
+	if !isASCII(record.raw) {
 		for offset := range string(record.raw) {
 			f.offsets = append(f.offsets, offset)
 		}

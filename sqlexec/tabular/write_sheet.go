@@ -102,8 +102,13 @@ func (s *sheetWriter) appendRow(dst []byte, values [][]byte, textStyle int) []by
 				continue
 			}
 		}
-		dst = append(strconv.AppendInt(dst, int64(textStyle), 10), `" t="inlineStr"><is><t xml:space="preserve">`...)
-		dst = append(appendCellText(dst, value), `</t></is></c>`...)
+		dst = append(strconv.AppendInt(dst, int64(textStyle), 10), `" t="inlineStr"><is>`...)
+		if countPlainInCell(value) == len(value) {
+			dst = append(append(dst, `<t>`...), value...)
+		} else {
+			dst = appendCellText(append(dst, `<t xml:space="preserve">`...), value)
+		}
+		dst = append(dst, `</t></is></c>`...)
 	}
 	return append(dst, `</row>`...)
 }
@@ -137,12 +142,25 @@ func fitsNumberCell(number []byte) (decimals int, ok bool) {
 // closing underscore is in the text or comes from escaping the next character.
 var cellEscapeStart = regexp.MustCompile(`^_x[0-9A-Fa-f]{4}`)
 
+var escapedInCell = [256]bool{'&': true, '<': true, '>': true, '_': true}
+
+// countPlainInCell measures the start of text that has no space and needs no escape.
+func countPlainInCell(text []byte) int {
+	count := 0
+	for count < len(text) && isVisibleASCII(text[count]) && !escapedInCell[text[count]] {
+		count++
+	}
+	return count
+}
+
 // appendCellText escapes text for XML, writing the characters that XML cannot
 // carry as _xHHHH_.
 func appendCellText(dst, text []byte) []byte {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
-		switch {
+		switch plain := countPlainInCell(text); {
+		case plain > 0:
+			dst, size = append(dst, text[:plain]...), plain
 		case r == '&':
 			dst = append(dst, "&amp;"...)
 		case r == '<':
