@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 )
 
 // formats loads the same rows from each kind of file.
@@ -28,6 +29,14 @@ func (b *bench) formats() {
 	})
 	b.write("part.xml", func(w io.Writer) error { return writeXML(w, must(csv.NewReader(bytes.NewReader(plain)).ReadAll())) })
 
+	names := []string{"part.csv", "part.csv.gz", "part.jsonl", "part.xml", "part.xlsx"}
+	if office, err := exec.LookPath("libreoffice"); err == nil {
+		// Saved again by a spreadsheet, the workbook has shared strings and that program's styles.
+		b.output(exec.CommandContext(b.ctx, office, "-env:UserInstallation=file://"+b.path("office"), "--headless",
+			"--convert-to", "xlsx", "--outdir", b.path("libreoffice"), b.path("part.xlsx")))
+		names = append(names, "libreoffice/part.xlsx")
+	}
+
 	fresh := func() {
 		b.freshTable()
 		b.restartWorker()
@@ -36,7 +45,7 @@ func (b *bench) formats() {
 		b.value(`\copy loaded FROM '` + b.path("part.csv") + `' (FORMAT csv, HEADER)`)
 		return 0
 	}}}
-	for _, name := range []string{"part.csv", "part.csv.gz", "part.jsonl", "part.xml", "part.xlsx"} {
+	for _, name := range names {
 		contenders = append(contenders, contender{
 			name: "datacall load " + name, before: fresh, run: b.throughWorker("load", "loaded", b.path(name)),
 			after: func() { agree(name, b.checksum("loaded"), want) },
