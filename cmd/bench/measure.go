@@ -75,7 +75,7 @@ func (b *bench) time(contenders ...contender) (timings []timing) {
 func ratio(of, to time.Duration) string { return fmt.Sprintf("%.2f ×", float64(of)/float64(to)) }
 
 func line(name, figure, ratio, note string) {
-	fmt.Printf("  %-50s %10s %9s %9s\n", name, figure, ratio, note)
+	fmt.Printf("  %-56s %10s %9s %9s\n", name, figure, ratio, note)
 }
 
 // percentile takes the lower value where two are equally near.

@@ -2,8 +2,10 @@ package node
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -78,29 +80,41 @@ func (c *Client) repair(ctx context.Context) error {
 // answerRoster lists every notice, and the versions that the carrier has not reported as closed.
 func (c *Client) answerRoster(ctx context.Context, org string, question messages.Question) ([]byte, error) {
 	var answer messages.Answer
-	out, _ := c.js.Stream(ctx, messages.Subjects(org).OutStream()) // Without it nothing counts as closed, which is safe.
-	seen := 0
-	err := c.scan(ctx, rosterStream, itemPrefix+org+".>", question.After+1, true, func(message jetstream.Msg) error {
-		if key := parseItem(message.Subject()); key.kind != messages.InboundCall || out == nil || !isClosed(ctx, out, key) {
-			answer.Items = append(answer.Items, messages.RosterItem{
-				Key: strings.TrimPrefix(message.Subject(), itemPrefix+org+"."), Kind: key.kind, CallID: key.id,
-				SHA256: messages.Digest(message.Headers().Get(headerDigest)),
-			})
-		}
-		if seen++; seen < rosterPage {
+	var items []messages.RosterItem
+	prefix := itemPrefix + org + "."
+	err := c.scan(ctx, rosterStream, prefix+">", question.After+1, true, func(message jetstream.Msg) error {
+		key := parseItem(message.Subject())
+		items = append(items, messages.RosterItem{
+			Key: strings.TrimPrefix(message.Subject(), prefix), Kind: key.kind, CallID: key.id, SHA256: messages.Digest(message.Headers().Get(headerDigest)),
+		})
+		if len(items) < rosterPage {
 			return nil
 		}
 		meta, _ := message.Metadata() // scan has read it already.
 		answer.Next = meta.Sequence.Stream
 		return errStop
 	})
+	out, _ := c.js.Stream(ctx, messages.Subjects(org).OutStream()) // Without it nothing counts as closed, which is safe.
+	closed := make([]bool, len(items))
+	var lookups sync.WaitGroup
+	for i, item := range items {
+		if item.Kind == messages.InboundCall && out != nil {
+			lookups.Go(func() { closed[i] = isClosed(ctx, out, parseItem(prefix+item.Key)) })
+		}
+	}
+	lookups.Wait()
+	for i, item := range items {
+		if !closed[i] {
+			answer.Items = append(answer.Items, item)
+		}
+	}
 	return messages.Encode(&answer), err
 }
 
 func isClosed(ctx context.Context, out jetstream.Stream, key itemKey) bool {
 	var event messages.Event
 	message, _ := last(ctx, out, messages.Subjects(key.org).Events(key.id))
-	return message != nil && messages.Decode(message.Data, &event) == nil && event.State == messages.StateClosed && event.Version >= key.version()
+	return message != nil && json.Unmarshal(message.Data, &event) == nil && event.State == messages.StateClosed && event.Version >= key.version()
 }
 
 func (c *Client) answerFetch(ctx context.Context, org string, question messages.Question) ([]byte, error) {
