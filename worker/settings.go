@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 )
 
 // ConfigError is a setting that is missing, unknown or wrong.
@@ -121,7 +121,7 @@ func decodeYAML(data []byte, into any) error {
 			return err
 		}
 	}
-	return loads.DecodeYAML(string(data), into)
+	return yamlfile.Decode(string(data), into)
 }
 
 func includeFiles(node *yaml.Node) (err error) {

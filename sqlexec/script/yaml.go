@@ -1,13 +1,10 @@
 package script
 
 import (
-	"bytes"
-	"errors"
-	"io"
-
 	"go.yaml.in/yaml/v3"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 )
 
 // patternFile differs from [messages.Pattern] only in how it spells parameters.
@@ -30,14 +27,9 @@ type paramEntry struct {
 }
 
 func parseYAML(text []byte) (*messages.Pattern, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
 	var file patternFile
-	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
+	if err := yamlfile.Decode(string(text), &file); err != nil {
 		return nil, err
-	}
-	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
-		return nil, errors.New("a pattern file holds one YAML document")
 	}
 	p := &messages.Pattern{
 		Name: file.Name, Requires: file.Requires, Results: file.Results,

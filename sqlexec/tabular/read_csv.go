@@ -8,6 +8,9 @@ import (
 	"regexp"
 )
 
+// maxRowFields allows for a sheet's every empty column, saved as a trailing comma.
+const maxRowFields = maxSheetColumns + 1
+
 // csvRows splits delimited text into rows. As in Postgres, an empty field is
 // null unless it is quoted. A quote has meaning only at the start of a field,
 // so a stray one cannot join two fields.
@@ -93,6 +96,9 @@ func (c *csvRows) next() (*Record, error) {
 		} else if err := c.splitQuoted(line); err != nil {
 			return nil, err
 		}
+		if len(c.row.Fields) > maxRowFields {
+			return nil, &FileError{Line: c.row.Line, Err: errManyColumns}
+		}
 		if firstText(c.row.Fields) != nil {
 			return &c.row, nil
 		}
@@ -102,7 +108,7 @@ func (c *csvRows) next() (*Record, error) {
 func (c *csvRows) splitPlain(line []byte) {
 	text, terminated := cutLineEnd(line)
 	fields, start, keepSpaces := c.row.Fields, 0, c.keepSpaces
-	for at := 0; at < len(text); at += wordBytes {
+	for at := 0; at < len(text) && len(fields) <= maxRowFields; at += wordBytes {
 		for found := matchesIn(text[at:], c.delimiter); found != 0; found &= found - 1 {
 			end := at + bits.TrailingZeros64(found)/8
 			fields = append(fields, Field{Text: bareText(text[start:end:end], keepSpaces)})
@@ -118,7 +124,7 @@ func (c *csvRows) splitQuoted(line []byte) error {
 	if c.unquoted, c.spans = c.unquoted[:0], c.spans[:0]; c.unquoted == nil {
 		c.unquoted = []byte{}
 	}
-	for rest, more := line, true; more; {
+	for rest, more := line, true; more && len(c.spans) <= maxRowFields; {
 		opened, quoted := bytes.CutPrefix(c.skipSpaces(rest), []byte(`"`))
 		if quoted {
 			closed, err := c.readQuoted(opened)

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -18,8 +19,9 @@ type sheetRows struct {
 	column  int
 	started bool
 	cell    cell
-	// values holds the text of the row's fields.
-	values []byte
+	// values holds the text of the row's fields, of which sharedBytes are from shared strings.
+	values      []byte
+	sharedBytes int
 }
 
 func (b *workbook) openSheet(sheet sheetEntry, keepSpaces bool) (*sheetRows, error) {
@@ -54,7 +56,7 @@ func (s *sheetRows) next() (*Record, error) {
 }
 
 func (s *sheetRows) readCells() error {
-	s.column, s.values = -1, s.values[:0]
+	s.column, s.values, s.sharedBytes = -1, s.values[:0], 0
 	for s.tokens.nextChild(nil) {
 		if !s.tokens.is("c") {
 			s.tokens.finish(nil)
@@ -67,7 +69,8 @@ func (s *sheetRows) readCells() error {
 			return err
 		}
 	}
-	return s.tokens.err
+	// A shared string is stored once, however many cells hold it.
+	return cmp.Or(s.tokens.err, s.book.archive.upload.expand(int64(s.sharedBytes)))
 }
 
 func (s *sheetRows) addCell() error {
@@ -87,7 +90,9 @@ func (s *sheetRows) addCell() error {
 	case len(values) > maxRecordBytes:
 		return &FileError{Line: s.row.Line, Err: errLongRecord}
 	}
-	s.values = values
+	if s.values = values; string(s.cell.kind) == "s" {
+		s.sharedBytes += len(values) - start
+	}
 	s.row.Fields = append(append(s.row.Fields, make([]Field, s.column-len(s.row.Fields))...), field)
 	return nil
 }

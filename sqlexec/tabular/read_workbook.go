@@ -111,7 +111,9 @@ func (b *workbook) load() error {
 	if err == nil && stylesPath != "" {
 		err = b.loadStyles(stylesPath)
 	}
-	if err == nil && b.archive.find(stringsPath) != nil {
+	if part := b.archive.find(stringsPath); err == nil && part != nil {
+		// Growing step by step would take three times the memory.
+		b.sharedText = make([]byte, 0, min(part.UncompressedSize64, maxSharedTextBytes+2*maxRecordBytes))
 		err = b.eachElement(stringsPath, b.noteSharedString)
 	}
 	return err

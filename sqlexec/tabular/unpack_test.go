@@ -42,20 +42,26 @@ const oneAgent = "id,full_name\n1,Ann\n"
 func TestPackedFiles(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
+	bomb := strings.Repeat(gzipped(t, strings.Repeat(strings.Repeat(" ", 1<<19)+"\n", 8)), 100)
+	var ordinary strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&ordinary, "{\"id\":%d}\n", i)
+	}
 	two := zipped(t, map[string]string{"a.csv": "id\n9\n", "in/b.csv": oneAgent})
 	many := map[string]string{}
 	for i := range 5000 {
 		many[fmt.Sprintf("%0200d/", i)] = ""
 	}
 	checkFiles(t, "a.jsonl.GZ", idAndName, map[string]fileCase{
-		"gzip":         {file: gzipped(t, `{"id":1}`), want: "1:1|∅"},
-		"from macOS":   {file: zipped(t, map[string]string{"d/": "", "d/a.csv": oneAgent, "__MACOSX/d/._a.csv": "x"}), want: "2:1|Ann"},
-		"workbook":     {file: zipped(t, map[string]string{"a.xlsx": rawWorkbook(t, "", inlineRow("id")+inlineRow("1"))}), want: "2:1|∅"},
-		"member":       {file: two, options: readOptions{Member: "b.csv"}, want: "2:1|Ann"},
-		"which member": {file: two, want: "error: set member"},
-		"many members": {file: zipped(t, many), want: "error: too many files"},
-		"many layers":  {file: gzipped(t, gzipped(t, gzipped(t, gzipped(t, oneAgent)))), want: "error: packed more than 3 times"},
-		"expansion":    {file: strings.Repeat(gzipped(t, strings.Repeat(strings.Repeat(" ", 1<<19)+"\n", 8)), 90), want: "error: more than 200 times its size"},
+		"gzip":           {file: gzipped(t, `{"id":1}`), want: "1:1|∅"},
+		"from macOS":     {file: zipped(t, map[string]string{"d/": "", "d/a.csv": oneAgent, "__MACOSX/d/._a.csv": "x"}), want: "2:1|Ann"},
+		"workbook":       {file: zipped(t, map[string]string{"a.xlsx": rawWorkbook(t, "", inlineRow("id")+inlineRow("1"))}), want: "2:1|∅"},
+		"member":         {file: two, options: readOptions{Member: "b.csv"}, want: "2:1|Ann"},
+		"which member":   {file: two, want: "error: set member"},
+		"many members":   {file: zipped(t, many), want: "error: too many files"},
+		"many layers":    {file: gzipped(t, gzipped(t, gzipped(t, gzipped(t, oneAgent)))), want: "error: packed more than 3 times"},
+		"expansion":      {file: bomb, want: "error: more than 200 times its size"},
+		"late expansion": {file: gzipped(t, ordinary.String()) + bomb, want: "error: more than 200 times its size"},
 	})
 	left, err := os.ReadDir(temporary)
 	must(t, err)

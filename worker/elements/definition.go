@@ -1,8 +1,6 @@
 package elements
 
 import (
-	"bytes"
-	"errors"
 	"io"
 	"regexp"
 	"strings"
@@ -11,8 +9,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 	"github.com/datacall/datacall/worker/client"
-	"github.com/datacall/datacall/worker/loads"
 )
 
 const maxDefinitionBytes = 16 << 20
@@ -41,18 +39,10 @@ func expectedShape(message string) string {
 
 // decodeYAML takes one document, with no key that it does not know.
 func decodeYAML[T any](text []byte) (decoded T, err error) {
-	if err := loads.DecodeYAML(string(text), &decoded); err != nil {
+	if err := yamlfile.Decode(string(text), &decoded); err != nil {
 		return decoded, client.Invalid("%s", wrongShape.ReplaceAllStringFunc(err.Error(), expectedShape))
 	}
-	if bytes.Contains(text, []byte("\n---")) && hasSecondDocument(text) {
-		return decoded, client.Invalid("the file must hold one YAML document")
-	}
 	return decoded, nil
-}
-
-func hasSecondDocument(text []byte) bool {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	return decoder.Decode(new(yaml.Node)) == nil && !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF)
 }
 
 // oneOrMany is a YAML list that needs no brackets when it has one item.

@@ -2,24 +2,19 @@ package feeds
 
 import (
 	"errors"
-	"io"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 )
 
 // parse reads a definition by itself, without its template.
 func parse(text string) (*Definition, error) {
 	d := new(Definition)
-	if err := loads.DecodeYAML(text, d); err != nil {
+	if err := yamlfile.Decode(text, d); err != nil {
 		return nil, err
-	}
-	documents := yaml.NewDecoder(strings.NewReader(text))
-	if documents.Decode(new(yaml.Node)) == nil && !errors.Is(documents.Decode(new(yaml.Node)), io.EOF) {
-		return nil, errors.New("a file holds one definition, and this has more after a ---")
 	}
 	return d, nil
 }

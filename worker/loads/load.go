@@ -3,16 +3,13 @@ package loads
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
-	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads/mapping"
 )
@@ -40,26 +37,10 @@ func (o FileOptions) Opener(file client.Upload) func(context.Context, []string) 
 
 // ParseFileOptions reads them from YAML or JSON, over what they are in base.
 func ParseFileOptions(text string, base FileOptions) (FileOptions, error) {
-	if err := cmp.Or(DecodeYAML(text, &base), base.Check()); err != nil {
+	if err := cmp.Or(yamlfile.Decode(text, &base), base.Check()); err != nil {
 		return base, client.Invalid("file settings: %v", err)
 	}
 	return base, nil
-}
-
-var unknownField = regexp.MustCompile(`field (\S+) not found in type \S+`)
-
-// DecodeYAML refuses unknown keys, and speaks of keys and not of Go's types.
-func DecodeYAML(text string, into any) error {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	decoder.KnownFields(true)
-	err := decoder.Decode(into)
-	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
-		problems := strings.ReplaceAll(strings.Join(mismatch.Errors, "; "), "into time.Duration", "into a duration such as 90s, 10m or 72h")
-		return errors.New(unknownField.ReplaceAllString(problems, `unknown key "$1"`))
-	} else if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 // Rehearse refuses a job that no source could make work, and runs nothing. A layout, if there is one, tells the source's columns.
