@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -211,11 +212,7 @@ func (c *Client) open(ctx context.Context, of Published, run int, d *Delivery) e
 	prefix := subjects.PagePrefix(of.CallID, of.Version, run)
 	d.Manifest, d.Trusted = m, carrier.Key != ""
 	d.Result = m.Result(func(ctx context.Context, number int) ([]byte, error) {
-		page, err := out.GetLastMsgForSubject(ctx, prefix+strconv.Itoa(number))
-		if err != nil {
-			return nil, err
-		}
-		return page.Data, nil
+		return readPage(ctx, out, prefix+strconv.Itoa(number))
 	})
 	info, err := out.Info(ctx, jetstream.WithSubjectFilter(prefix+"*"))
 	if err != nil {
@@ -227,6 +224,16 @@ func (c *Client) open(ctx context.Context, of Published, run int, d *Delivery) e
 		}
 	}
 	return nil
+}
+
+// readPage tries again for a moment, since the replica that answers may be behind the leader.
+func readPage(ctx context.Context, out jetstream.Stream, subject string) ([]byte, error) {
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(10*time.Millisecond), backoff.WithMaxElapsedTime(2*time.Second))
+	page, err := backoff.RetryWithData(func() (*jetstream.RawStreamMsg, error) { return out.GetLastMsgForSubject(ctx, subject) }, backoff.WithContext(pauses, ctx))
+	if err != nil {
+		return nil, err
+	}
+	return page.Data, nil
 }
 
 // Confirm tells the carrier that the result arrived whole. Call it only once every set has been read.

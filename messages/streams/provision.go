@@ -31,7 +31,8 @@ func (s Settings) configs(subjects messages.Subjects) []jetstream.StreamConfig {
 			Discard: jetstream.DiscardNew, Replicas: s.Replicas, MaxBytes: s.MaxBytes / 10,
 		},
 		{
-			Name: subjects.OutStream(), Subjects: []string{subjects.AllOut()},
+			// Other than by a direct get, a page would be read as base64 inside JSON.
+			Name: subjects.OutStream(), Subjects: []string{subjects.AllOut()}, AllowDirect: true,
 			Discard: jetstream.DiscardNew, Replicas: s.Replicas, MaxBytes: s.MaxBytes,
 		},
 	}
