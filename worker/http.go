@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/datacall/datacall/worker/client"
 )
 
 // APIOptions say where the worker listens, and where the command line finds it.
@@ -99,7 +101,7 @@ func (w *Worker) serveHTTP(ctx context.Context) error {
 	requests, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	server := &http.Server{
-		Handler: w.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 256 << 10,
+		Handler: w.mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: client.MaxURLBytes,
 		BaseContext: func(net.Listener) context.Context { return requests },
 		ErrorLog:    stdlog.New(w.log.With().Str("level", "warn").Logger(), "", 0),
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"slices"
@@ -23,7 +24,7 @@ const variablePrefix = "DATACALL_"
 
 // LoadFile applies a YAML file. A value tagged !file is replaced by that file's content.
 func (c *Config) LoadFile(path string) error {
-	data, err := os.ReadFile(path)
+	data, err := readSettingsFile(path)
 	if err != nil {
 		return &ConfigError{err}
 	}
@@ -102,8 +103,22 @@ func variableOf(key string) string {
 	return variablePrefix + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 }
 
+func readSettingsFile(path string) ([]byte, error) {
+	const maxBytes = 4 << 20
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxBytes>>20)
+	}
+	return data, err
+}
+
 func readSecret(path string) (string, error) {
-	data, err := os.ReadFile(path)
+	data, err := readSettingsFile(path)
 	return strings.TrimSpace(string(data)), err
 }
 

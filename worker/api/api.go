@@ -40,10 +40,24 @@ func New(mux *http.ServeMux, store *tokens.Store, log zerolog.Logger) *Server {
 	config.Security = []map[string][]string{{"token": {}}}
 	config.RejectUnknownQueryParameters = true
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	config.Transformers = append(config.Transformers, shortenProblems)
 	s := &Server{api: humago.New(mux, config), tokens: store, log: log}
 	s.api.UseMiddleware(s.authenticate)
 	s.addTokens()
 	return s
+}
+
+// shortenProblems lists only the first of a request's wrong fields, and without
+// their values: each may quote the whole body.
+func shortenProblems(_ huma.Context, _ string, body any) (any, error) {
+	const maxListed = 20
+	if problems, ok := body.(*huma.ErrorModel); ok {
+		problems.Errors = problems.Errors[:min(len(problems.Errors), maxListed)]
+		for _, problem := range problems.Errors {
+			problem.Value = nil
+		}
+	}
+	return body, nil
 }
 
 // schemaName keeps types of one name in different packages apart.

@@ -16,6 +16,9 @@ import (
 	"strings"
 )
 
+// MaxURLBytes bounds a request's URL and headers.
+const MaxURLBytes = 256 << 10
+
 // Client calls one worker. Any worker of a carrier gives the same answers.
 type Client struct {
 	base  string
@@ -93,6 +96,9 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 	}
 	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
 		problem.Detail = fmt.Sprintf("%s answered %s", c.base, response.Status)
+	}
+	if response.StatusCode == http.StatusRequestHeaderFieldsTooLarge {
+		problem.Detail += fmt.Sprintf(": a query and its options can have %d KiB as a URL", MaxURLBytes>>10)
 	}
 	for _, field := range problem.Errors {
 		problem.Detail += fmt.Sprintf("; %s: %s", field.Location, field.Message)

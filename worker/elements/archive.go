@@ -3,9 +3,12 @@ package elements
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/jackc/pgx/v5"
 
@@ -74,14 +77,24 @@ func (s *Service) Restore(ctx context.Context, by client.Caller, from io.Reader)
 	if err := by.Need(client.Admin); err != nil {
 		return nil, err
 	}
-	archive, err := io.ReadAll(io.LimitReader(from, maxArchiveBytes+1))
+	archive, err := os.CreateTemp("", "datacall-archive-")
 	if err != nil {
 		return nil, err
-	} else if len(archive) > maxArchiveBytes {
+	}
+	defer archive.Close()
+	// Without a name, the values cannot outlast even a killed process.
+	if err := os.Remove(archive.Name()); err != nil {
+		return nil, err
+	}
+	hash := sha256.New()
+	size, err := io.Copy(io.MultiWriter(archive, hash), io.LimitReader(from, maxArchiveBytes+1))
+	if err != nil {
+		return nil, err
+	} else if size > maxArchiveBytes {
 		return nil, errLargeArchive
 	}
 	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
-		err := conn.QueryRow(ctx, selectSegments+`WHERE archive_digest = $1`, messages.DigestOf(archive)).Scan(&segment)
+		err := conn.QueryRow(ctx, selectSegments+`WHERE archive_digest = $1`, hex.EncodeToString(hash.Sum(nil))).Scan(&segment)
 		switch {
 		case errors.Is(err, pgx.ErrNoRows):
 			return client.Invalid("this is not an archive that was made here, or it has been changed")
@@ -91,12 +104,12 @@ func (s *Service) Restore(ctx context.Context, by client.Caller, from io.Reader)
 			return client.Conflict("%s has answered %s again since this was archived", segment.Recipient, segment.Request)
 		}
 		segment.State = client.SegmentStored
-		return restore(ctx, tx, segment, archive)
+		return restore(ctx, tx, segment, io.NewSectionReader(archive, 0, size))
 	})
 	return segment, err
 }
 
-func restore(ctx context.Context, tx *ledger.Tx, segment *client.Segment, archive []byte) error {
+func restore(ctx context.Context, tx *ledger.Tx, segment *client.Segment, archive io.Reader) error {
 	tx.Queue(`CREATE TEMP TABLE archive (segment bigint, request text, recipient text, period text, element text, version integer,
 		identifiers text, value text, file text, cell text, collected_at text) ON COMMIT DROP`)
 	conn, err := tx.Conn(ctx)
@@ -106,7 +119,7 @@ func restore(ctx context.Context, tx *ledger.Tx, segment *client.Segment, archiv
 	if err := checkStillAsked(ctx, conn, segment.Request, segment.Recipient); err != nil {
 		return err
 	}
-	_, err = conn.PgConn().CopyFrom(ctx, bytes.NewReader(archive), `COPY archive FROM STDIN (FORMAT csv, HEADER)`)
+	_, err = conn.PgConn().CopyFrom(ctx, archive, `COPY archive FROM STDIN (FORMAT csv, HEADER)`)
 	tx.Queue(`INSERT INTO element_values SELECT segment, version, period, element, identifiers, value, cell FROM archive`)
 	tx.Queue(`UPDATE element_segments SET state = 'stored', held = true, held_since = now() WHERE id = $1`, segment.ID)
 	return err
