@@ -33,13 +33,15 @@ func TestMain(m *testing.M) {
 //	field NAME PATH    set $NAME to a field of the last command's JSON
 //	sql TEXT           run SQL as the administrator in the base schema, and print its rows
 //	page FILE          run the commands of a docs page, and require the output that it shows
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t, "script")) }
+
+func scriptParams(t *testing.T, dir string) testscript.Params {
 	root, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join(root, "testdata", "script"),
+	return testscript.Params{
+		Dir: filepath.Join(root, "testdata", dir),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
 			for _, name := range []string{local.BinDirVariable, "HOME", "XDG_CACHE_HOME"} {
@@ -50,7 +52,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"dev": scriptDev, "exit": scriptExit, "await": scriptAwait, "field": scriptField, "sql": scriptSQL, "page": scriptPage,
 		},
-	})
+	}
 }
 
 func scriptDev(ts *testscript.TestScript, _ bool, flags []string) {
