@@ -8,6 +8,7 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
+	"github.com/datacall/datacall/messages/streams"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/calls"
 )
@@ -79,4 +80,13 @@ func TestCombineRefusesWhatCannotBeAdded(t *testing.T) {
 	contains(t, combine("plain", newCall("plain", byState), newCall("plain", byState)), "no additive column")
 	const nan = `SELECT 'ND' AS state, 1 AS n, 'NaN'::numeric AS premium`
 	contains(t, combine("nan", additiveCall("nan", nan), additiveCall("nan", nan)), `cannot add "NaN"`)
+}
+
+func TestEnrollingNeverShrinksAStreamBelowWhatItHolds(t *testing.T) {
+	c := newCarrier(t, gatesOpen)
+	c.publish(newCall("c", "SELECT 1"))
+	c.awaitEvents("c", "offered approved running held sent")
+	err := c.node.Enrol(t.Context(), node.Carrier{Org: "acme", Settings: streams.Settings{MaxBytes: 500}})
+	contains(t, fmt.Sprint(err), "DATACALL_acme_OUT holds", "--max-bytes")
+	c.awaitEvents("c", "offered approved running held sent")
 }

@@ -75,7 +75,15 @@ func EnsureStream(ctx context.Context, js jetstream.JetStream, config jetstream.
 // Apply is [Ensure], and also brings existing streams to the settings.
 func Apply(ctx context.Context, js jetstream.JetStream, subjects messages.Subjects, settings Settings) error {
 	for _, config := range settings.configs(subjects) {
-		if _, err := js.CreateOrUpdateStream(ctx, config); err != nil {
+		stream, err := EnsureStream(ctx, js, config)
+		if err != nil {
+			return err
+		}
+		// The server would drop the oldest messages to fit, read or not.
+		if held := stream.CachedInfo().State.Bytes; config.MaxBytes > 0 && held > uint64(config.MaxBytes) {
+			return fmt.Errorf("stream %s holds %d bytes, and would be limited to %d: give a larger --max-bytes, or close some calls first", config.Name, held, config.MaxBytes)
+		}
+		if _, err := js.UpdateStream(ctx, config); err != nil {
 			return fmt.Errorf("stream %s: %w", config.Name, err)
 		}
 	}
