@@ -1,8 +1,10 @@
 package sqlexec
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -39,23 +41,24 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 			return nil, err
 		}
 	}
-	if s.patterns, err = openRole(ctx, "pattern", config.PatternURL, hds.CheckPatternRole, config, s.worker); err != nil {
-		return nil, err
-	}
+	var rehearsalErr error
+	var opening sync.WaitGroup
 	if config.RehearsalURL != "" {
-		if s.rehearsals, err = openRole(ctx, "rehearsal", config.RehearsalURL, hds.CheckRehearsalRole, config, s.worker); err != nil {
-			s.Close()
-			return nil, err
-		}
+		opening.Go(func() {
+			s.rehearsals, rehearsalErr = openRole(ctx, "rehearsal", config.RehearsalURL, hds.CheckRehearsalRole, config, s.worker)
+		})
+	}
+	s.patterns, err = openRole(ctx, "pattern", config.PatternURL, hds.CheckPatternRole, config, s.worker)
+	opening.Wait()
+	if err := cmp.Or(err, rehearsalErr); err != nil {
+		s.Close()
+		return nil, err
 	}
 	return s, nil
 }
 
 func (s *Sandbox) roles() []*role {
-	if s.rehearsals == nil {
-		return []*role{s.patterns}
-	}
-	return []*role{s.patterns, s.rehearsals}
+	return slices.DeleteFunc([]*role{s.patterns, s.rehearsals}, func(r *role) bool { return r == nil })
 }
 
 // Close ends the runs in progress, waits for them and disconnects.
