@@ -252,3 +252,36 @@ func TestRelayKeepsOrderAndIsNeverBlockedForGood(t *testing.T) {
 		t.Fatalf("set aside: %s", got)
 	}
 }
+
+// flakyBroker refuses one subject the first time.
+type flakyBroker struct {
+	narrowBroker
+	refuse string
+}
+
+func (b *flakyBroker) Publish(id string, message ledger.Message) ledger.Ack {
+	if message.Subject == b.refuse {
+		b.refuse = ""
+		return func(context.Context) error { return errors.New("full") }
+	}
+	return b.narrowBroker.Publish(id, message)
+}
+
+func TestWhatFollowsPartsWaitsForThemAll(t *testing.T) {
+	l, broker := open(t, localtest.NewHDS(t).WorkerURL), &flakyBroker{narrowBroker{seen: make(chan string, 10)}, "page.2"}
+	relay, err := l.Relay(t.Context(), broker)
+	must(t, err)
+	run(t, l, relay)
+	change(t, l, func(tx *ledger.Tx) {
+		bundle := ledger.NewBundle()
+		for number := 1; number <= 3; number++ {
+			tx.PutPart(bundle, number, make([]byte, 10_000*number))
+		}
+		tx.PublishParts("a", "page.", bundle, 3)
+		tx.Publish(ledger.Message{Lane: "a", Subject: "manifest"})
+	})
+	got := []string{next(t, broker.seen), next(t, broker.seen), next(t, broker.seen), next(t, broker.seen)}
+	if want := "[page.1 page.3 page.2 manifest]"; fmt.Sprint(got) != want {
+		t.Fatalf("got %v, want %s", got, want)
+	}
+}
