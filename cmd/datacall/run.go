@@ -7,6 +7,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/script"
+	"github.com/datacall/datacall/worker/loads"
 )
 
 type runCommand struct {
@@ -47,7 +48,28 @@ func (c *runCommand) Run(a *app) error {
 	for _, record := range outcome.Excluded {
 		note("excluded: %s %s: %s", record.Table, record.Key, record.Error)
 	}
-	return c.Output.print(a, &messages.Result{Sets: sets, Page: pages.page, Omissions: messages.Omissions{Excluded: len(outcome.Excluded)}})
+	omissions := messages.Omissions{Excluded: len(outcome.Excluded), Rejected: a.openRejects(outcome)}
+	err = c.Output.print(a, &messages.Result{Sets: sets, Page: pages.page, Omissions: omissions})
+	if errors.Is(err, errPartial) && omissions.Excluded == 0 {
+		return nil // The run itself left nothing out; the load's exit code has told of its rejects.
+	}
+	return err
+}
+
+// openRejects counts the records that a run's tables lack, or says that it cannot.
+func (a *app) openRejects(outcome *sqlexec.Outcome) int {
+	if len(outcome.Tables) == 0 {
+		return 0
+	}
+	if a.config.DatabaseURL == "" {
+		note("Records that loads rejected are not counted, since database_url is not set.")
+		return 0
+	}
+	basis, err := loads.ReadBasis(a.ctx, a.config.DatabaseURL, outcome.Tables, outcome.Snapshot)
+	if err != nil {
+		note("Records that loads rejected could not be counted: %v", err)
+	}
+	return int(basis.Rejected)
 }
 
 func (a *app) sandbox(config sqlexec.Config, required ...string) (*sqlexec.Sandbox, error) {

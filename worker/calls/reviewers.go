@@ -36,7 +36,14 @@ func (c *call) tell(v *version, event, news string) {
 	}
 	subject := fmt.Sprintf("Data call %s %s", c.id, news)
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s.\n\nName: %s\nRequester: %s\nVersion: %d\nState: %s\n", subject, v.Name, v.Requester, v.Version, v.State)
+	fmt.Fprintf(&text, "%s.\n\n", subject)
+	if v.Name != "" {
+		fmt.Fprintf(&text, "Name: %s\n", v.Name)
+	}
+	if v.Requester != "" {
+		fmt.Fprintf(&text, "Requester: %s\n", v.Requester)
+	}
+	fmt.Fprintf(&text, "Version: %d\nState: %s\n", v.Version, v.State)
 	if v.Deadline != nil {
 		fmt.Fprintf(&text, "Deadline: %s\n", v.Deadline.UTC().Format(time.RFC3339))
 	}

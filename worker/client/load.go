@@ -143,9 +143,6 @@ type LoadBasis struct {
 	Late     []string      `json:"late_feeds,omitempty"`
 }
 
-// Doubtful reports that the tables may lack records, so that a person should look at the result.
-func (b *LoadBasis) Doubtful() bool { return b.Rejected > 0 || len(b.Held)+len(b.Late) > 0 }
-
 // TableLoads says which runs were in a table.
 type TableLoads struct {
 	Table string `json:"table"`

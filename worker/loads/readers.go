@@ -1,11 +1,13 @@
 package loads
 
 import (
+	"context"
 	_ "embed"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -22,13 +24,34 @@ var basisSQL string
 //
 //	loads.QueueBasis(tx, outcome.Tables, outcome.Snapshot, &basis) // with a flush that it makes anyway
 //	loads.AddReader(tx, "call c1 version 1 run 2", &basis)         // keep basis with the result
-//	manifest.Rejected = basis.Rejected                             // and if basis.Doubtful(), wait for a person
+//	manifest.Rejected = basis.Rejected                             // and if anything is missing, wait for a person
 //	loads.MarkSent(tx, reader)                                     // when it leaves
 //	loads.QueueStaleness(tx, reader, &revisions)                   // when it is shown
 func QueueBasis(tx *ledger.Tx, tables []string, snapshot string, basis *client.LoadBasis) {
 	if len(tables) > 0 {
 		tx.Queue(basisSQL, tables, snapshot).QueryRow(func(row pgx.Row) error { return row.Scan(basis) })
 	}
+}
+
+// ReadBasis is [QueueBasis] for a program that is not a worker, given the worker
+// role's URL. Where no worker has made the ledger yet, nothing has been loaded.
+func ReadBasis(ctx context.Context, url string, tables []string, snapshot string) (basis client.LoadBasis, err error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		return basis, err
+	}
+	config.RuntimeParams["search_path"] = hds.LedgerSchema
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return basis, err
+	}
+	defer conn.Close(ctx)
+	var exists bool
+	if err := conn.QueryRow(ctx, `SELECT to_regclass('load_versions') IS NOT NULL`).Scan(&exists); err != nil || !exists {
+		return basis, err
+	}
+	err = conn.QueryRow(ctx, basisSQL, tables, snapshot).Scan(&basis)
+	return basis, err
 }
 
 // AddReader records that a result was made from basis. Its name is for people:
