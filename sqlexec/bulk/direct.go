@@ -52,7 +52,8 @@ func (w *Written) copyDirectly() (done bool) {
 					w.exec(`INSERT INTO %s DEFAULT VALUES`, segments)
 				}
 				segment = cursor{spool: w.spool, next: w.copied, stop: w.copied + size}
-				inserted[i] = w.copyIn(t.Table.SQL+" ("+list("", t.Columns)+")", &copyStream{cursor: &segment, render: t.renderUnmarked})
+				inserted[i] = w.copyIn(t.Table.SQL+" ("+list("", t.Columns)+")", &copyStream{cursor: &segment, target: t.index, number: unmarked,
+					encoders: each(t.Columns, func(name string) encoder { return t.Table.Column(name).encoder() })})
 			}
 		})
 		if fault != nil || w.err != nil {
@@ -82,15 +83,11 @@ func (w *Written) copyDirectly() (done bool) {
 	return done
 }
 
-func (t *target) renderUnmarked(dst []byte, r *record) []byte {
+func unmarked(r *record) int64 {
 	if r.direct() {
-		for target, text := range r.rows() {
-			if target == t.index {
-				dst = append(dst, text...)
-			}
-		}
+		return r.number
 	}
-	return dst
+	return 0
 }
 
 // restage takes the write back, and makes it again by way of stages.

@@ -34,7 +34,7 @@ type Input struct {
 	// keys are those of the block's rows, and unsent the lookup values that the record at hand is the first to have.
 	keys   []blockKey
 	unsent []xxh3.Uint128
-	seen   *keyFilter
+	seen   keyFilter
 	sent   *valueCache
 }
 
@@ -156,8 +156,12 @@ func (in *Input) end(line int, origin []byte, texts ...string) error {
 }
 
 func (in *Input) flush() error {
-	if len(in.keys) > 0 && in.seen == nil {
-		in.seen = new(keyFilter)
+	switch {
+	case len(in.keys) == 0 || in.seen != nil:
+	case len(in.block) < blockBytes: // Only the last block is short.
+		in.seen = newKeyFilter(len(in.keys))
+	default:
+		in.seen = newKeyFilter(filterLines)
 	}
 	// In one loop, the processor overlaps the filter's cache misses.
 	for _, key := range in.keys {
@@ -177,26 +181,4 @@ func (in *Input) Replay(block []byte) error {
 		return err
 	}
 	return in.spool.add(block)
-}
-
-const copyNull = `\N` + "\t"
-
-var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
-
-// appendCopyFields writes values in COPY's text format, each followed by a tab.
-func appendCopyFields(dst []byte, values [][]byte) []byte {
-	for _, value := range values {
-		if value == nil {
-			dst = append(dst, copyNull...)
-			continue
-		}
-		start := 0
-		for i, c := range value {
-			if escape := copyEscapes[c]; escape != 0 {
-				dst, start = append(append(dst, value[start:i]...), '\\', escape), i+1
-			}
-		}
-		dst = append(append(dst, value[start:]...), '\t')
-	}
-	return dst
 }

@@ -1,13 +1,24 @@
 package bulk
 
-import "github.com/zeebo/xxh3"
+import (
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+)
 
 // keyFilter is a Bloom filter of fixed size, which touches one cache line a key.
 // It never misses a repeat, and its false alarms cost only time.
-type keyFilter [1 << 18][8]uint64
+type keyFilter [][8]uint64
 
-func (f *keyFilter) add(hash xxh3.Uint128) (seen bool) {
-	line, missing := &f[hash.Hi%uint64(len(f))], uint64(0)
+// filterLines is the size of a filter for any number of keys, and a power of two.
+const filterLines = 1 << 18
+
+func newKeyFilter(keys int) keyFilter {
+	return make(keyFilter, min(1<<bits.Len(uint(keys)), filterLines))
+}
+
+func (f keyFilter) add(hash xxh3.Uint128) (seen bool) {
+	line, missing := &f[hash.Hi&uint64(len(f)-1)], uint64(0)
 	for i := range line {
 		bit := uint64(1) << (hash.Lo >> (8 * i) & 63)
 		missing |= bit &^ line[i]

@@ -1,32 +1,10 @@
 package bulk
 
 import (
-	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync"
 )
-
-// Scratch is a temporary file that has no name where the system allows that, so
-// that even a killed worker leaves no record on disk.
-type Scratch struct{ *os.File }
-
-// NewScratch creates an empty one.
-func NewScratch() (Scratch, error) {
-	file, err := os.CreateTemp("", "datacall-load-")
-	if err != nil {
-		return Scratch{}, fmt.Errorf("the work needs a temporary file (see TMPDIR): %w", err)
-	}
-	_ = os.Remove(file.Name()) // Where this fails, Close does it.
-	return Scratch{file}, nil
-}
-
-// Close removes the file.
-func (s Scratch) Close() {
-	s.File.Close()
-	_ = os.Remove(s.Name()) // It is usually gone already.
-}
 
 // spool keeps a write's records on disk. One goroutine adds blocks while another
 // reads them, as often as it needs to.
@@ -133,37 +111,4 @@ func (c *cursor) read() (block, error) {
 	c.buffer = slices.Grow(c.buffer[:0], at.size)[:at.size]
 	_, err = c.spool.file.ReadAt(c.buffer, at.offset)
 	return block{data: c.buffer, before: at.before}, err
-}
-
-// copyStream is the data of a COPY: what render makes of each record under a cursor.
-type copyStream struct {
-	*cursor
-	render       func(dst []byte, r *record) []byte
-	text, unread []byte
-}
-
-func (c *copyStream) Read(p []byte) (int, error) {
-	for len(c.unread) == 0 {
-		block, err := c.read()
-		if err != nil {
-			return 0, err
-		}
-		c.text = c.text[:0]
-		for r := range block.records() {
-			c.text = c.render(c.text, r)
-		}
-		c.unread = c.text
-	}
-	n := copy(p, c.unread)
-	c.unread = c.unread[n:]
-	return n, nil
-}
-
-func (s *session) copyIn(into string, data *copyStream) int64 {
-	if s.err != nil {
-		return 0
-	}
-	tag, err := s.conn.PgConn().CopyFrom(s.ctx, data, "COPY "+into+" FROM STDIN")
-	s.err = err
-	return tag.RowsAffected()
 }

@@ -3,7 +3,6 @@ package bulk
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -48,28 +47,24 @@ func (w *Written) stageRecords() {
 	var staged int64
 	for _, t := range w.targets {
 		t.stage = temporary("stage")
-		w.exec(`CREATE TABLE %s ("#n" bigint, %s) ON COMMIT DROP`, t.stage, joined(t.staged(), ", ", func(c stagedColumn) string {
-			if c.Parsed {
-				return ident(c.name) + " " + c.declaration()
+		columns := t.staged()
+		for i, c := range columns {
+			if !c.Parsed {
+				columns[i].Column = &Column{BaseType: "text"}
 			}
-			return ident(c.name) + " text"
-		}))
+		}
+		w.exec(`CREATE TABLE %s ("#n" bigint, %s) ON COMMIT DROP`, t.stage, joined(columns, ", ", func(c stagedColumn) string { return ident(c.name) + " " + c.declaration() }))
 		blocks, wantsRejects := &cursor{spool: w.spool}, t.Prune || len(t.suppliedIDs()) > 0
-		staged += w.copyIn(t.stage, &copyStream{cursor: blocks, render: func(dst []byte, r *record) []byte {
-			number := r.number
-			if r.marks&rejected != 0 {
-				number = -number
-			}
-			if number < 0 && !wantsRejects || r.direct() && blocks.next <= w.copied {
-				return dst
-			}
-			for target, text := range r.rows() {
-				if target == t.index {
-					dst = append(append(strconv.AppendInt(dst, number, 10), '\t'), text...)
+		staged += w.copyIn(t.stage, &copyStream{cursor: blocks, target: t.index, encoders: each(columns, stagedColumn.encoder), numbered: true,
+			number: func(r *record) int64 {
+				switch {
+				case r.marks&rejected != 0 && wantsRejects:
+					return -r.number
+				case r.marks&rejected != 0 || r.direct() && blocks.next <= w.copied:
+					return 0
 				}
-			}
-			return dst
-		}})
+				return r.number
+			}})
 		w.exec(`ANALYZE %s`, t.stage)
 	}
 	if staged > manyRows {

@@ -1,0 +1,82 @@
+package bulk_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/tabular"
+)
+
+func spelled[T any](values *rapid.Generator[T]) *rapid.Generator[string] {
+	return rapid.Map(values, func(value T) string { return fmt.Sprint(value) })
+}
+
+func moments(layout string, others ...string) *rapid.Generator[string] {
+	first, last := time.Date(1, 1, 2, 0, 0, 0, 0, time.UTC), time.Date(9999, 12, 30, 0, 0, 0, 0, time.UTC)
+	return rapid.OneOf(rapid.SampledFrom(others), rapid.Map(rapid.Int64Range(first.UnixMicro(), last.UnixMicro()), func(micros int64) string {
+		return time.UnixMicro(micros).UTC().Format(layout)
+	}))
+}
+
+func TestCopiedValuesAreThoseThatPostgresReadsFromTheirText(t *testing.T) {
+	texts := rapid.StringMatching(`[\\Nnt\t\n\r aé😀]{0,5}`)
+	documents := rapid.SampledFrom([]string{`{"a": "\\N\t"}`, "[1,\t2.50]", `null`})
+	columns := []struct {
+		kind   string
+		values *rapid.Generator[string]
+	}{
+		{"smallint", spelled(rapid.Int16())}, {"integer", spelled(rapid.Int32())}, {"bigint", spelled(rapid.Int64())},
+		{"real", spelled(rapid.Float32Range(-1e30, 1e30))}, {"double precision", spelled(rapid.Float64Range(-1e300, 1e300))},
+		{"numeric", rapid.StringMatching(`-?[019]{1,30}(\.[019]{1,30})?`)}, {"numeric(12,2)", rapid.StringMatching(`-?[0-9]{1,10}\.[0-9]{2}`)},
+		{"numeric(5,-2)", rapid.StringMatching(`[1-9][0-9]{0,4}00`)}, {"money_amount", rapid.StringMatching(`[0-9]{1,3}\.[0-9]`)},
+		{"boolean", spelled(rapid.Bool())}, {"uuid", rapid.StringMatching(`[0-9a-f]{32}`)},
+		{"text", texts}, {"varchar(5)", texts}, {"char(5)", texts}, {"json", documents}, {"jsonb", documents},
+		{"date", moments(time.DateOnly, "infinity", "-infinity", "1999-12-31")}, {"time", moments("15:04:05.999999", "00:00")},
+		{"timestamp", moments("2006-01-02 15:04:05.999999", "infinity")}, {"timestamptz(6)", moments(time.RFC3339Nano, "-infinity")},
+	}
+	var names, declared, casts []string
+	for i, column := range columns {
+		names = append(names, fmt.Sprint("c", i))
+		declared, casts = append(declared, names[i]+" "+column.kind), append(casts, fmt.Sprintf("($1::text[])[%d]::%s", i+1, column.kind))
+	}
+	conn := connect(t, `CREATE DOMAIN money_amount AS numeric(6,1); CREATE TABLE item (`+strings.Join(declared, ", ")+`)`)
+	table, err := bulk.Describe(t.Context(), conn, hds.DefaultSchemas, "item")
+	must(t, err)
+	_, err = conn.Exec(t.Context(), "SET search_path = openidl_base")
+	must(t, err)
+	rapid.Check(t, func(t *rapid.T) {
+		ctx, row, given := context.Background(), make([][]byte, len(columns)), make([]*string, len(columns))
+		for i, column := range columns {
+			if rapid.IntRange(0, 9).Draw(t, "null") == 9 {
+				continue
+			}
+			given[i] = new(column.values.Draw(t, column.kind))
+			parser, err := tabular.NewParser(table.Columns[i].BaseType, tabular.ValueOptions{})
+			must(t, err)
+			row[i], _, err = parser.Append([]byte{}, tabular.Field{Text: append([]byte{}, *given[i]...), Kind: tabular.Native})
+			must(t, err)
+		}
+		var want string
+		must(t, conn.QueryRow(ctx, "SELECT ROW("+strings.Join(casts, ", ")+")::text", given).Scan(&want))
+		// A preview goes by way of a stage.
+		plan := bulk.Plan{Schemas: hds.DefaultSchemas, Preview: rapid.Bool().Draw(t, "staged"), Targets: []bulk.Target{{Table: table, Mode: bulk.Insert, Columns: names}}}
+		inTransaction(t, conn, func() {
+			written, err := bulk.Write(ctx, conn, plan, func(_ context.Context, in *bulk.Input) error {
+				in.Row(0, row)
+				return in.Accept(1, nil)
+			})
+			must(t, err)
+			defer written.Close()
+			if got := text(t, conn, contents); got != want {
+				t.Fatalf("got  %s\nwant %s", got, want)
+			}
+		})
+	})
+}
