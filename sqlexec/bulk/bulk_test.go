@@ -182,3 +182,31 @@ func TestPartitionedTableTakesEveryKindOfChange(t *testing.T) {
 		}
 	})
 }
+
+// The sources are large enough for their joins to be steered: the second goes through the index, and the others by hashing.
+func TestLargeStagesFindTheirChangesInAnyOrder(t *testing.T) {
+	conn := connect(t, `CREATE TABLE item (id int PRIMARY KEY, size int)`)
+	target := bulk.Target{Mode: bulk.Upsert, Columns: []string{"id", "size"}, Key: []string{"id"}, Journal: "datacall.items"}
+	const all = 100_000
+	source := func(count, stride, changed int) (records []string) {
+		for n := range count {
+			records = append(records, fmt.Sprint(n*stride%all, ",", max(0, changed-n)))
+		}
+		return records
+	}
+	inTransaction(t, conn, func() {
+		write(t, conn, 1, target, source(all, 1, 0))
+		for run, records := range [][]string{source(all, 1, 30), source(2100, 7919, 30), source(all, 7919, 30)} {
+			_, err := conn.Exec(t.Context(), "SAVEPOINT one")
+			must(t, err)
+			result, rejected := write(t, conn, int64(run+2), target, append(records, "-1,0", records[100]))
+			got := fmt.Sprint(result.Tables[0].Inserted, result.Tables[0].Updated, len(rejected), " ",
+				text(t, conn, fmt.Sprint(`SELECT (count(*), sum(size)) FROM openidl_base.item JOIN datacall.items USING (id) WHERE "#run" = `, run+2)))
+			if want := "1 30 1 (31,465)"; got != want {
+				t.Fatalf("source %d gave %s, want %s", run, got, want)
+			}
+			_, err = conn.Exec(t.Context(), "ROLLBACK TO one")
+			must(t, err)
+		}
+	})
+}

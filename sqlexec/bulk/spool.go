@@ -48,7 +48,7 @@ func (s *spool) add(data []byte) error {
 	}
 	added := extent{offset: s.size, before: s.records, size: len(data)}
 	s.size += int64(len(data))
-	for r := range (block{data: data}).records() {
+	for r := range (block{data: data, before: added.before}).records() {
 		if s.records++; r.marks&rejected == 0 {
 			if s.marks |= r.marks; r.marks&mayRepeat != 0 && len(s.suspects) <= maxSuspects {
 				s.suspects = append(s.suspects, r.number)
