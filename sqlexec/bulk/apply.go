@@ -27,13 +27,14 @@ func (w *Written) apply() {
 		last: w.spool.records,
 		run: func(condition string) {
 			for _, t := range w.targets {
-				w.applyTo(t, condition)
+				w.sparingly(t, func() { w.applyTo(t, condition) })
 			}
 		},
 		prepare: func() {
 			for _, t := range w.targets {
 				t.changes, _ = w.materialize("changes", `SELECT * FROM %s AS s`, t.changes)
-				w.exec(`CREATE INDEX ON %s ("#n"); ANALYZE %[1]s`, t.changes)
+				w.exec(`CREATE INDEX ON %s ("#n")`, t.changes)
+				w.analyzeRows(t, t.changes)
 			}
 		},
 		fail: func(number int64, fault *pgconn.PgError) {
@@ -119,7 +120,7 @@ func (w *Written) count() {
 		}
 		t.result.Inserted, t.result.Updated, t.result.Rewritten = t.result.Inserted+counts[0], counts[1], counts[2]
 		if t.result.Updated > t.result.Rewritten {
-			w.recordUpdates(t)
+			w.sparingly(t, func() { w.recordUpdates(t) })
 		}
 		rowCount += counts[0] + counts[1]
 		records = append(records, `SELECT "#n" FROM `+w.standing(t.changes)+` AS s`)

@@ -13,6 +13,8 @@ import (
 const (
 	// checksumsPerRow keeps each array of them far below Postgres's limit.
 	checksumsPerRow = 1_000_000
+	// parallelRows is from where it pays to start more backends.
+	parallelRows = 50_000
 	// rowParts is below Postgres's limit on the values of a ROW.
 	rowParts = 1000
 )
@@ -40,9 +42,14 @@ func (t *Table) checksum(alias string, columns []string) string {
 
 // keepChecksums records, as a run's, the rows t that from yields. There are about count of them.
 func (j *journal) keepChecksums(s *session, run int64, columns []string, from string, count int64) {
+	sums := fmt.Sprintf(`(SELECT array_agg(checksum) AS checksums FROM (SELECT %s FROM %s OFFSET 0) AS summed (checksum) GROUP BY abs(checksum %% %d))`,
+		j.table.checksum("t", columns), from, 1+count/checksumsPerRow)
+	if count > parallelRows {
+		// An INSERT is never planned in parallel.
+		s.with(func() { sums, _ = s.materialize("checksums", "%s", sums) }, setting{"parallel_tuple_cost", "0"})
+	}
 	s.exec(`CREATE TABLE IF NOT EXISTS %s (run bigint NOT NULL, columns text[] NOT NULL, checksums bigint[] NOT NULL);
-		INSERT INTO %[1]s SELECT %d, ARRAY[%s], array_agg(checksum) FROM (SELECT %s FROM %s OFFSET 0) AS summed (checksum) GROUP BY abs(checksum %% %d)`,
-		j.name.checksums(), run, joined(columns, ", ", literal), j.table.checksum("t", columns), from, 1+count/checksumsPerRow)
+		INSERT INTO %[1]s SELECT %d, ARRAY[%s], checksums FROM %s AS sums`, j.name.checksums(), run, joined(columns, ", ", literal), sums)
 }
 
 // recordChecksums comes last, so that it sees what triggers have made of the rows.

@@ -17,7 +17,7 @@ import (
 // It compares with the rows themselves, so one that was changed by hand is put right.
 func (w *Written) compare(t *target) {
 	if t.Mode == Insert || t.empty {
-		t.changes = `(SELECT *, false AS "#known", true AS "#differs", NULL::jsonb AS "#before", NULL::bigint AS "#prior" FROM ` + t.stage + ` AS s)`
+		t.changedRows, t.changes = t.stagedRows, `(SELECT *, false AS "#known", true AS "#differs", NULL::jsonb AS "#before", NULL::bigint AS "#prior" FROM `+t.stage+` AS s)`
 	} else {
 		w.findChanges(t)
 	}
@@ -66,18 +66,29 @@ func (w *Written) findChanges(t *target) {
 	} else if t.Adopt {
 		wanted += fmt.Sprintf(" OR ROW(%s) IN (SELECT %s FROM %s AS staged EXCEPT SELECT %[2]s FROM %[4]s)", list("s.", t.Key), list("", t.Key), t.stage, t.Journal)
 	}
-	changed := fmt.Sprintf(`SELECT s."#n", %s, t.ctid IS NOT NULL AS "#known", %s AS "#differs", %s AS "#before"
-		FROM %s AS s LEFT JOIN %s AS t ON %s WHERE %s`, joined(t.written(), ", ", func(name string) string { return incoming(name) + " AS " + ident(name) }),
-		differs, before, w.standing(t.stage), t.Table.SQL, equal("s", t.Key, "t", t.Key), wanted)
-	if t.journal == nil {
-		t.changes, _ = w.materialize("changes", `SELECT *, NULL::bigint AS "#prior" FROM (%s) AS s`, changed)
-	} else {
-		// In two steps, so that the join is planned for the few rows that changed.
-		found, _ := w.materialize("changed", "%s", changed)
-		w.exec(`ANALYZE %s (%s)`, found, list("", t.Key))
-		t.changes, _ = w.materialize("changes", `SELECT s.*, o."#run" AS "#prior" FROM %s AS s LEFT JOIN %s AS o ON %s`, found, t.Journal, equal("s", t.Key, "o", t.Key))
+	match, probes := t.Table.SQL+" AS t ON "+equal("s", t.Key, "t", t.Key), w.probes(t)
+	if probes {
+		match = fmt.Sprintf(`LATERAL (SELECT ctid, * FROM %s AS t WHERE %s OFFSET 0) AS t ON true`, t.Table.SQL, equal("s", t.Key, "t", t.Key))
 	}
-	w.exec(`ANALYZE %s ("#n", "#known", %s)`, t.changes, list("", t.Key))
+	changed := fmt.Sprintf(`SELECT s."#n", %s, t.ctid IS NOT NULL AS "#known", %s AS "#differs", %s AS "#before"
+		FROM %s AS s LEFT JOIN %s WHERE %s`, joined(t.written(), ", ", func(name string) string { return incoming(name) + " AS " + ident(name) }),
+		differs, before, w.standing(t.stage), match, wanted)
+	if t.journal == nil {
+		changed = `SELECT *, NULL::bigint AS "#prior" FROM (` + changed + `) AS s`
+	}
+	if find := func() { t.changes, t.changedRows = w.materialize("changed", "%s", changed) }; probes {
+		w.with(find, setting{"enable_seqscan", "off"}, setting{"enable_bitmapscan", "off"})
+	} else {
+		find()
+	}
+	w.analyzeRows(t, t.changes)
+	if t.journal != nil {
+		// In a step of its own, so that this join is planned for the few rows that changed.
+		w.sparingly(t, func() {
+			t.changes, _ = w.materialize("changes", `SELECT s.*, o."#run" AS "#prior" FROM %s AS s LEFT JOIN %s AS o ON %s`, t.changes, t.Journal, equal("s", t.Key, "o", t.Key))
+		})
+		w.analyzeRows(t, t.changes)
+	}
 	w.guardKnownRows(t)
 }
 

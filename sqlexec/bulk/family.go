@@ -53,10 +53,8 @@ func (w *Written) refuseOrphans(t *target, table string, r Reference) {
 
 // walk runs a recursive query over a table, each step of which goes by index.
 func (w *Written) walk(table string, by []string, query func()) {
-	loops := value[string](&w.session, `SHOW enable_nestloop`)
-	w.exec(`CREATE INDEX ON %s (%s); ANALYZE %[1]s; SET LOCAL enable_nestloop = on`, table, list("", by))
-	query()
-	w.exec(`SET LOCAL enable_nestloop = %s`, loops)
+	w.exec(`CREATE INDEX ON %s (%s); ANALYZE %[1]s`, table, list("", by))
+	w.with(query, withLoops)
 }
 
 // refuseCycles rejects rows from which no chain of parents leads to a root. A

@@ -52,7 +52,7 @@ func (w *Written) resolveLookups(t *target) {
 	t.stage = fmt.Sprintf(`(SELECT %s FROM %s AS s %s)`, strings.Join(selected, ", "), t.stage, strings.Join(joins, " "))
 	if t.Mode == Agree {
 		t.stage, _ = w.materialize("stage", `SELECT * FROM %s AS s`, t.stage) // It will be updated.
-		w.exec(`ANALYZE %s`, t.stage)
+		w.analyzeRows(t, t.stage)
 	}
 }
 

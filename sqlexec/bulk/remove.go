@@ -22,7 +22,7 @@ func (j *journal) remove(s *session, referrers []Reference, condition string) (r
 	if leaving == 0 {
 		return r
 	}
-	s.exec(`ANALYZE %s`, r.gone)
+	s.analyze(r.gone, j.table, "#row")
 	for again := true; again; {
 		again = false
 		for _, referrer := range referrers {

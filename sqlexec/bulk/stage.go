@@ -9,9 +9,6 @@ import (
 // The columns that temporary tables have beside a table's own start with "#".
 // "#n" is the record's number, negated in a stage if its source rejected it.
 
-// manyRows is where a join by nested loops, on a wrong estimate, would cost far more than any scan.
-const manyRows = 2000
-
 // stagedColumn is a value of a row, under its name in the stage.
 type stagedColumn struct {
 	name string
@@ -44,7 +41,6 @@ func (c *Column) declaration() string {
 func (w *Written) stageRecords() {
 	w.refusals = temporary("refusals")
 	w.exec(`CREATE TABLE %s ("#n" bigint PRIMARY KEY, key text, field text, reason text) ON COMMIT DROP`, w.refusals)
-	var staged int64
 	for _, t := range w.targets {
 		t.stage = temporary("stage")
 		columns := t.staged()
@@ -55,7 +51,7 @@ func (w *Written) stageRecords() {
 		}
 		w.exec(`CREATE TABLE %s ("#n" bigint, %s) ON COMMIT DROP`, t.stage, joined(columns, ", ", func(c stagedColumn) string { return ident(c.name) + " " + c.declaration() }))
 		blocks, wantsRejects := &cursor{spool: w.spool}, t.Prune || len(t.suppliedIDs()) > 0
-		staged += w.copyIn(t.stage, &copyStream{cursor: blocks, target: t.index, encoders: each(columns, stagedColumn.encoder), numbered: true,
+		t.stagedRows = w.copyIn(t.stage, &copyStream{cursor: blocks, target: t.index, encoders: each(columns, stagedColumn.encoder), numbered: true,
 			number: func(r *record) int64 {
 				switch {
 				case r.marks&rejected != 0 && wantsRejects:
@@ -65,11 +61,9 @@ func (w *Written) stageRecords() {
 				}
 				return r.number
 			}})
-		w.exec(`ANALYZE %s`, t.stage)
+		w.analyzeRows(t, t.stage)
 	}
-	if staged > manyRows {
-		w.exec(`SET LOCAL enable_nestloop = off`)
-	}
+	w.restrainLoops()
 }
 
 // standing is the rows of a stage or of changes whose records have not been rejected.
@@ -115,6 +109,7 @@ func (w *Written) checkTypes(t *target) {
 		retyped = append(retyped, fmt.Sprintf("ALTER %s TYPE %s USING %[1]s::%[3]s", name, c.declaration(), c.BaseType))
 	}
 	if len(retyped) > 0 {
-		w.exec(`ALTER TABLE %s %s; ANALYZE %[1]s`, t.stage, strings.Join(retyped, ", "))
+		w.exec(`ALTER TABLE %s %s`, t.stage, strings.Join(retyped, ", "))
+		w.analyzeRows(t, t.stage)
 	}
 }

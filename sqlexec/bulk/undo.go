@@ -96,7 +96,7 @@ func (j *journal) disown(s *session, run int64) (earlier string) {
 		joined(j.table.Columns, ", ", func(c Column) string {
 			return fmt.Sprintf("(image ->> %s)::%s AS %s", literal(c.Name), c.BaseType, ident(c.Name))
 		}), j.name.images(), run)
-	s.exec(`ANALYZE %s`, earlier)
+	s.analyze(earlier, j.table, append([]string{"#deleted"}, j.columns...)...)
 	if !j.byContent {
 		updated := fmt.Sprintf(`o."#run" = %d AND NOT s."#deleted" AND %s`, run, equal("o", j.columns, "s", j.columns))
 		s.exec(`DELETE FROM %[1]s AS o USING %[2]s AS s WHERE %[3]s AND "#prior" IS NULL;

@@ -74,6 +74,8 @@ type target struct {
 	// The temporary tables: all rows, those that are new or differ, and those deleted.
 	stage, changes string
 	gone           []string
+	// stagedRows and changedRows count those of the first two, and estimatedRows is the planner's guess for the table.
+	stagedRows, changedRows, estimatedRows int64
 }
 
 // Write takes the records of source through plan. It returns a [*Refusal], the
@@ -178,7 +180,7 @@ func (w *Written) Keep(ctx context.Context) error {
 		w.advanceSequences(t)
 		if t.journal != nil {
 			t.journal.index(&w.session, len(t.Key) > 0)
-			w.recordChecksums(t)
+			w.sparingly(t, func() { w.recordChecksums(t) })
 		}
 	}
 	w.leave()

@@ -41,11 +41,10 @@ func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, valu
 	}
 	r := &rejects{Scratch: file, run: run}
 	var line bytes.Buffer
-	lines, rows := reader.NewRejectsWriter(&line, values), bufio.NewWriter(file)
+	lines, rows := reader.NewRejectsWriter(&line, values), bufio.NewWriterSize(file, 64<<10)
 	_ = lines.Close() // It only flushes, and a buffer takes everything.
 	r.header = bytes.Clone(line.Bytes())
-	brief := func(text string) string { return storable(fmt.Sprintf("%.*s", rejectCharacters, text)) }
-	quoted := strings.NewReplacer(`"`, `""`).Replace
+	var row []byte
 	var number int64
 	err = written.Rejects(ctx, func(found bulk.Reject) error {
 		number++
@@ -56,8 +55,12 @@ func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, valu
 		line.Reset()
 		record := program.Recall(found)
 		_ = cmp.Or(lines.Write(record, reject.Field, reject.Reason), lines.Close())
-		_, err := fmt.Fprintf(rows, "%d,%d,%d,\"%s\",\"%s\",\"%s\",\"%s\",\\x%s\n", run, number, reject.Line,
-			quoted(reject.Key), quoted(reject.Field), quoted(reject.Reason), quoted(storable(record.Corrects)), hex.EncodeToString(line.Bytes()))
+		row = fmt.Appendf(row[:0], "%d,%d,%d,", run, number, reject.Line)
+		for _, text := range [...]string{reject.Key, reject.Field, reject.Reason, storable(record.Corrects)} {
+			row = append(append(append(row, '"'), strings.ReplaceAll(text, `"`, `""`)...), `",`...)
+		}
+		row = append(hex.AppendEncode(append(row, `\x`...), line.Bytes()), '\n')
+		_, err := rows.Write(row)
 		return err
 	})
 	if err = cmp.Or(err, rows.Flush()); err != nil {
@@ -65,6 +68,13 @@ func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, valu
 		return nil, err
 	}
 	return r, nil
+}
+
+func brief(text string) string {
+	if len(text) > rejectCharacters {
+		text = fmt.Sprintf("%.*s", rejectCharacters, text)
+	}
+	return storable(text)
 }
 
 func (r *rejects) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {

@@ -70,21 +70,24 @@ func settle(ctx context.Context, tx *ledger.Tx, run *client.LoadRun, o *outcome,
 			return 0, nil, err
 		}
 	}
-	if len(runs)+len(emptied) == 0 && !o.Whole {
-		return 0, nil, nil
+	// Looked up apart, so that a run with nothing to settle never reads the rejects of others.
+	var reread, touched []int64
+	if o.Whole || len(emptied) > 0 {
+		err = conn.QueryRow(ctx, `SELECT array_agg(id) FROM load_runs WHERE open_rejects > 0 AND feed = $2 AND id <> $1 AND ($3 OR id = ANY ($4))`,
+			run.ID, run.Feed, o.Whole, emptied).Scan(&reread)
 	}
-	var touched []int64
+	if err != nil || len(runs)+len(reread) == 0 {
+		return 0, nil, err
+	}
 	err = conn.QueryRow(ctx, fmt.Sprintf(`WITH picked (run, number) AS (
-			SELECT * FROM unnest($3::bigint[], $4::bigint[])
-			UNION SELECT run, number FROM load_runs JOIN load_rejects ON run = id
-			WHERE open_rejects > 0 AND feed = $2 AND id <> $1 AND ($6 OR id = ANY ($5))
+			SELECT * FROM unnest($2::bigint[], $3::bigint[]) UNION SELECT run, number FROM load_rejects WHERE run = ANY ($4)
 		), closed AS (
 			UPDATE load_rejects SET settled_by = $1 WHERE (run, number) IN (TABLE picked) AND %s RETURNING run, key, field
 		), mended AS (
 			SELECT key, field FROM closed EXCEPT ALL SELECT key, field FROM load_rejects WHERE run = $1
 		)
 		SELECT count(*), array_agg(DISTINCT run), (SELECT array_agg(DISTINCT run) FROM closed WHERE (key, field) IN (TABLE mended)) FROM closed`, isOpen),
-		run.ID, run.Feed, runs, numbers, emptied, o.Whole).Scan(&settled, &touched, &corrected)
+		pgx.QueryExecModeCacheDescribe, run.ID, runs, numbers, reread).Scan(&settled, &touched, &corrected)
 	recount(tx, touched)
 	return settled, corrected, err
 }

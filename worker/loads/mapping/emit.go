@@ -168,14 +168,10 @@ func (p *Program) reject(in *bulk.Input, r *record, why *objection) error {
 }
 
 func (p *Program) place(r *record, v *variable) string {
-	for v != nil && len(v.columns) == 0 {
-		next := v.same
-		if names := sortedKeys(v.inputs); len(names) > 0 && !v.condition {
-			next = v.inputs[names[0]]
-		}
-		v = next
+	for v != nil && len(v.columns) == 0 && len(v.madeFrom) > 0 && !v.condition {
+		v = v.madeFrom[0]
 	}
-	if v == nil {
+	if v == nil || len(v.columns) == 0 {
 		return fmt.Sprint("line ", r.line)
 	}
 	return p.reader.Place(&tabular.Record{Line: r.line, Type: r.kind}, v.columns[0])

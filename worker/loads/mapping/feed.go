@@ -136,9 +136,7 @@ func (p *Program) begin(r *record, source *tabular.Record) {
 		return
 	}
 	for _, s := range [...]*scope{p.record.parent, p.record} {
-		for _, v := range s.read {
-			v.take(r, v.gather(r, source))
-		}
+		s.take(r, source)
 	}
 	for _, row := range p.rows {
 		if row.ofType != nil {
@@ -147,8 +145,20 @@ func (p *Program) begin(r *record, source *tabular.Record) {
 			}
 			r.values[row.ofType.index] = yes
 		}
-		for _, v := range row.read {
+		row.take(r, source)
+	}
+}
+
+// take gives their values to the scope's variables that need no expression.
+func (s *scope) take(r *record, source *tabular.Record) {
+	for _, v := range s.read {
+		if !v.asRead {
 			v.take(r, v.gather(r, source))
+		} else if field := &source.Fields[v.columns[0]]; field.Text != nil {
+			var err error
+			if r.values[v.index], err = r.parse(v.parser, *field); err != nil {
+				r.blame(v, err)
+			}
 		}
 	}
 }

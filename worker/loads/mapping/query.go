@@ -10,13 +10,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/hds"
 )
 
-func (v *variable) needs() []*variable {
-	needs := slices.Clone(v.gates)
-	for _, name := range sortedKeys(v.inputs) {
-		needs = append(needs, v.inputs[name])
-	}
-	return needs
-}
+func (v *variable) needs() []*variable { return slices.Concat(v.gates, v.madeFrom) }
 
 func (v *variable) column() string { return fmt.Sprintf(`"#%d"`, v.index) }
 

@@ -51,11 +51,7 @@ func (r *record) culprit(variables ...*variable) *variable {
 		if v == nil {
 			continue
 		}
-		sources := []*variable{v.same}
-		for _, name := range sortedKeys(v.inputs) {
-			sources = append(sources, v.inputs[name])
-		}
-		if source := r.culprit(sources...); source != nil {
+		if source := r.culprit(v.madeFrom...); source != nil {
 			return source
 		} else if r.faults[v.index] != nil {
 			return v

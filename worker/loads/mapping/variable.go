@@ -28,6 +28,8 @@ type variable struct {
 	inputs    map[string]*variable
 	gates     []*variable
 	condition bool
+	// madeFrom has same, or else the inputs in the order of their names.
+	madeFrom []*variable
 
 	steps []step
 	// parser reads the source's spelling, and plain the mapping's own.
@@ -35,6 +37,8 @@ type variable struct {
 	fallback      []byte
 	required      bool
 	checks        []func(value []byte) error
+	// asRead is set if it is one column, which only needs parsing. Most are.
+	asRead bool
 }
 
 // fault is why a record is rejected. It never quotes the record.
@@ -56,6 +60,12 @@ func (c *compiler) define(s *scope, name string, field Field, condition bool) (*
 	if err := c.defineSource(s, v, field); err != nil {
 		return nil, err
 	}
+	if v.same != nil {
+		v.madeFrom = []*variable{v.same}
+	}
+	for _, name := range sortedKeys(v.inputs) {
+		v.madeFrom = append(v.madeFrom, v.inputs[name])
+	}
 	// What was not spelled by the source is in Postgres's own spelling.
 	v.options = tabular.ValueOptions{TimeZone: cmp.Or(field.TimeZone, c.Values.TimeZone)}
 	spelling := v.options
@@ -72,6 +82,7 @@ func (c *compiler) define(s *scope, name string, field Field, condition bool) (*
 			return nil, err
 		}
 	}
+	v.asRead = len(v.columns) == 1 && len(v.steps)+len(v.checks) == 0 && v.fallback == nil && !v.required
 	return c.add(s, v), nil
 }
 
