@@ -55,7 +55,7 @@ func (b *bench) statisticalPlan() {
 		defer file.Close()
 		header, _, err := bufio.NewReader(file).ReadLine()
 		check(err)
-		return fmt.Sprintf(`\copy %s (%s) FROM '%s' (FORMAT csv, HEADER)`, table, header, file.Name())
+		return copyFrom(fmt.Sprintf("%s (%s)", table, header), file.Name())
 	}
 	empty := func() { b.value("TRUNCATE personal_auto_policy, personal_auto_claim") }
 	totals := func() string {
@@ -66,10 +66,8 @@ func (b *bench) statisticalPlan() {
 	var want, feed string
 	var loaded struct{ Run int64 }
 	b.compare(fmt.Sprintf("A statistical plan file of %d lines", b.rows),
-		contender{name: `psql \copy of the same rows as CSV`, before: empty, after: func() { want = totals() }, run: func() int64 {
-			b.value(copyInto("personal_auto_policy", "policies.csv"), copyInto("personal_auto_claim", "claims.csv"))
-			return 0
-		}},
+		contender{name: `psql \copy of the same rows as CSV`, before: empty, after: func() { want = totals() },
+			run: b.throughPsql(copyInto("personal_auto_policy", "policies.csv"), copyInto("personal_auto_claim", "claims.csv"))},
 		contender{name: "datacall feeds run", before: func() {
 			empty()
 			feed = b.newFeed(definition)
@@ -105,15 +103,17 @@ func (b *bench) lookup() {
 		b.output(b.datacall("init"))
 	}
 	var want, feed string
-	b.compare(fmt.Sprintf("%d rows with a lookup of %d addresses", b.rows, distinct),
-		contender{name: `psql \copy into one flat table`, before: fresh, after: func() { want = b.checksum("flat") }, run: func() int64 {
-			b.value(`\copy flat FROM '` + file + `' (FORMAT csv, HEADER)`)
-			return 0
-		}},
-		contender{name: "datacall feeds run", before: func() {
+	run := func(name, alter string) contender {
+		return contender{name: name, before: func() {
 			fresh()
+			b.value(alter)
 			feed = b.newFeed("table: claim\nkey: [claim_no]\nlookups: {address_id: {table: address}}\n")
 		}, run: func() int64 { return b.throughWorker("feeds", "run", feed, "--file", file)() }, after: func() {
 			agree("the joined rows", b.checksum("(SELECT "+columns+" FROM claim JOIN address ON id = address_id)"), want)
-		}})
+		}}
+	}
+	b.compare(fmt.Sprintf("%d rows with a lookup of %d addresses", b.rows, distinct),
+		contender{name: `psql \copy into one flat table`, before: fresh, after: func() { want = b.checksum("flat") }, run: b.throughPsql(copyFrom("flat", file))},
+		run("datacall feeds run", ""),
+		run("  with a foreign key, which checks each row", "ALTER TABLE claim ADD FOREIGN KEY (address_id) REFERENCES address"))
 }

@@ -49,10 +49,18 @@ func (b *bench) checksum(table string) string {
 
 // copyFloor is psql loading the clean file. It leaves the table's checksum in want.
 func (b *bench) copyFloor(want *string) contender {
-	return contender{name: `psql \copy`, before: b.freshTable, after: func() { *want = b.checksum("loaded") }, run: func() int64 {
-		b.value(`\copy loaded FROM '` + b.wideFile() + `' (FORMAT csv, HEADER)`)
+	return contender{name: `psql \copy`, before: b.freshTable, after: func() { *want = b.checksum("loaded") }, run: b.throughPsql(copyFrom("loaded", b.wideFile()))}
+}
+
+func copyFrom(table, file string) string {
+	return `\copy ` + table + ` FROM '` + file + `' (FORMAT csv, HEADER)`
+}
+
+func (b *bench) throughPsql(commands ...string) func() int64 {
+	return func() int64 {
+		b.value(commands...)
 		return 0
-	}}
+	}
 }
 
 // throughWorker runs a command that the worker does the work of.
@@ -63,8 +71,7 @@ func (b *bench) throughWorker(args ...string) func() int64 {
 	}
 }
 
-func (b *bench) pgloader(file string) func() int64 {
-	target, _, _ := strings.Cut(os.Getenv("DATACALL_ADMIN_URL"), "?")
+func (b *bench) pgloader(target, file string) func() int64 {
 	commands := fmt.Sprintf(`LOAD CSV FROM '%s' INTO %s TARGET TABLE openidl_base.loaded
 		WITH skip header = 1, fields optionally enclosed by '"', fields escaped by double-quote, fields terminated by ',';`, file, target)
 	return func() int64 {
@@ -74,26 +81,32 @@ func (b *bench) pgloader(file string) func() int64 {
 
 func (b *bench) load() {
 	b.restartWorker()
-	spoiled := func(name string, field int, value string) string {
+	spoiled := func(name string, every, field int, value string) string {
 		return b.rewritten(name, func(record int, fields []string) {
-			if record%1000 == 0 {
+			if record%every == 0 {
 				fields[field] = value
 			}
 		})
 	}
-	clean, badValues, duplicates := b.wideFile(), spoiled("bad.csv", dateField, "2022-06-31"), spoiled("duplicates.csv", idField, "1")
+	clean, badValues, duplicates := b.wideFile(), spoiled("bad.csv", 1000, dateField, "2022-06-31"), spoiled("duplicates.csv", 1000, idField, "1")
+	socket, closeSocket := b.unixSocket()
+	defer closeSocket()
 	var want string
 	fresh := b.freshTable
 	whole := func() { agree("the table", b.checksum("loaded"), want) }
-	lessRejects := func() { agree("rows loaded", b.value("SELECT count(*) FROM loaded"), fmt.Sprint(b.rows-b.rows/1000)) }
+	lessEvery := func(every int) func() {
+		return func() { agree("rows loaded", b.value("SELECT count(*) FROM loaded"), fmt.Sprint(b.rows-b.rows/every)) }
+	}
+	lessRejects, manyBad := lessEvery(1000), spoiled("worse.csv", 10, dateField, "2022-06-31")
 	b.compare(fmt.Sprintf("Load %d rows of 16 columns", b.rows),
 		b.copyFloor(&want),
 		contender{name: "datacall load", before: fresh, run: b.throughWorker("load", "loaded", clean), after: whole},
 		contender{name: "  then --mode upsert, with nothing changed", run: b.throughWorker("load", "loaded", clean, "--mode", "upsert"), after: whole},
 		contender{name: "datacall load, 0.1% bad values", before: fresh, run: b.throughWorker("load", "loaded", badValues), after: lessRejects},
 		contender{name: "datacall load, 0.1% duplicate keys", before: fresh, run: b.throughWorker("load", "loaded", duplicates), after: lessRejects},
-		contender{name: "pgloader", peer: true, before: fresh, run: b.pgloader(clean), after: whole},
-		contender{name: "pgloader, 0.1% bad values", peer: true, before: fresh, run: b.pgloader(badValues), after: lessRejects})
+		contender{name: "datacall load, 10% bad values", before: fresh, run: b.throughWorker("load", "loaded", manyBad), after: lessEvery(10)},
+		contender{name: "pgloader", peer: true, before: fresh, run: b.pgloader(socket, clean), after: whole},
+		contender{name: "pgloader, 0.1% bad values", peer: true, before: fresh, run: b.pgloader(socket, badValues), after: lessRejects})
 	b.smallCallsDuring("a load", func() {
 		fresh()
 		b.throughWorker("load", "loaded", clean)()
