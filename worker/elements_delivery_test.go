@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"testing"
@@ -222,4 +223,34 @@ func TestOnlyABuildChangesADeliveredTable(t *testing.T) {
 	_, err = c.tryFeedDefinition("name: extra\ntable: d\n")
 	refused(t, err, http.StatusUnprocessableEntity, refusal)
 	equal(t, "rows", c.exported("d", "")+" / "+c.exported("d", "total"), "period,zip,claims; 2024,1,3; 2024,2,4 / period,claims; 2024,7")
+}
+
+// An element with no rules, even without a value, makes a delivery take the general way.
+func TestDeliveryInOnePassCombinesAsTheGeneralWayDoes(t *testing.T) {
+	c := newCarrier(t).withStormCatalog()
+	c.exec(zipDictionaries + `; CREATE TABLE merger AS SELECT '1' AS old, '2' AS new`)
+	get(c.applyCatalog("more.yaml", `elements: [{name: bare, type: number, identifiers: [state, zip]},
+		{name: latest, type: date, identifiers: [state, zip], combine: max, over_time: last}]`))(t)
+	random := rand.New(rand.NewPCG(1, 0))
+	for _, month := range []string{"2024-07", "2024-09", "2024-08", "2024-10"} {
+		var values []string
+		for _, format := range []string{"%d", "-%d.50", "2024-01-%02d"} {
+			for range 3 {
+				values = append(values, []string{"", fmt.Sprintf(format, 1+random.IntN(28))}[min(1, random.IntN(3))])
+			}
+		}
+		c.askFlorida("r"+month, month, "claims, paid, latest", "1, 2, 3", values...)
+	}
+	const county = "groups: {county: {of: zip, table: Place, from: code, to: parent}}"
+	for _, keys := range []string{"by: []", "by: state", "by: [zip, state]", "by: county, " + county, "by: zip, translate: {zip: {table: merger, from: old, to: new}}"} {
+		for _, periods := range []string{"2024-07..2024-10", "2024-Q3..2024-Q4"} {
+			rows := func(name, elements string) string {
+				get(c.buildDelivery(fmt.Sprintf("{name: %s, elements: [%s], periods: %s, %s}", name, elements, periods, keys)))(t)
+				defer func() { get(c.api.DropDelivery(t.Context(), name))(t) }()
+				return c.exported(name, "") + ";"
+			}
+			equal(t, keys+" in "+periods, rows("direct", "claims, paid, latest"),
+				strings.NewReplacer(",bare;", ";", ",;", ";").Replace(rows("general", "claims, paid, latest, bare")))
+		}
+	}
 }

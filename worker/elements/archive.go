@@ -1,18 +1,18 @@
 package elements
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
-	"os"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -52,14 +52,11 @@ func (s *Service) Archive(ctx context.Context, by client.Caller, id int64, proof
 		return nil, err
 	}
 	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
-		var archive bytes.Buffer
-		if segment, err = writeArchive(ctx, conn, id, &archive); err != nil {
+		archive := newArchiveDigest()
+		if segment, err = writeArchive(ctx, conn, id, archive); err != nil {
 			return err
 		}
-		if archive.Len() > maxArchiveBytes {
-			return errLargeArchive
-		}
-		if messages.DigestOf(archive.Bytes()) != proof.Digest {
+		if archive.sum() != proof.Digest {
 			return client.Conflict("that is not the digest of segment %d's values, so they stay", id)
 		}
 		segment.State = client.SegmentArchived
@@ -72,29 +69,42 @@ func (s *Service) Archive(ctx context.Context, by client.Caller, id int64, proof
 
 var errLargeArchive = client.Invalid("an archive is at most %d MiB", maxArchiveBytes>>20)
 
+// archiveDigest refuses an archive that is too large.
+type archiveDigest struct {
+	hash hash.Hash
+	size int
+}
+
+func newArchiveDigest() *archiveDigest { return &archiveDigest{hash: sha256.New()} }
+
+func (d *archiveDigest) Write(part []byte) (int, error) {
+	if d.size += len(part); d.size > maxArchiveBytes {
+		return 0, errLargeArchive
+	}
+	return d.hash.Write(part)
+}
+
+func (d *archiveDigest) sum() messages.Digest {
+	return messages.Digest(hex.EncodeToString(d.hash.Sum(nil)))
+}
+
 // Restore puts back the values of an archive, which must be as it was written.
 func (s *Service) Restore(ctx context.Context, by client.Caller, from io.Reader) (segment *client.Segment, err error) {
 	if err := by.Need(client.Admin); err != nil {
 		return nil, err
 	}
-	archive, err := os.CreateTemp("", "datacall-archive-")
+	archive, err := bulk.NewScratch()
 	if err != nil {
 		return nil, err
 	}
 	defer archive.Close()
-	// Without a name, the values cannot outlast even a killed process.
-	if err := os.Remove(archive.Name()); err != nil {
-		return nil, err
-	}
-	hash := sha256.New()
-	size, err := io.Copy(io.MultiWriter(archive, hash), io.LimitReader(from, maxArchiveBytes+1))
+	digest := newArchiveDigest()
+	size, err := io.Copy(io.MultiWriter(digest, archive), from)
 	if err != nil {
 		return nil, err
-	} else if size > maxArchiveBytes {
-		return nil, errLargeArchive
 	}
 	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
-		err := conn.QueryRow(ctx, selectSegments+`WHERE archive_digest = $1`, hex.EncodeToString(hash.Sum(nil))).Scan(&segment)
+		err := conn.QueryRow(ctx, selectSegments+`WHERE archive_digest = $1`, digest.sum()).Scan(&segment)
 		switch {
 		case errors.Is(err, pgx.ErrNoRows):
 			return client.Invalid("this is not an archive that was made here, or it has been changed")

@@ -1,9 +1,11 @@
 package elements
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -22,15 +24,15 @@ type lookups struct {
 
 // object is the SQL for a JSON object of those of these identifiers and groups that a key has.
 func (l *lookups) object(ctx context.Context, names []string) (string, error) {
-	object := "'{}'::jsonb"
-	for _, name := range names {
+	objects := make([]string, len(names))
+	for i, name := range names {
 		value, err := l.valueOf(ctx, name)
 		if err != nil {
 			return "", err
 		}
-		object += fmt.Sprintf(" || jsonb_strip_nulls(jsonb_build_object(%s, %s))", literal(name), value)
+		objects[i] = fmt.Sprintf("jsonb_strip_nulls(jsonb_build_object(%s, %s))", literal(name), value)
 	}
-	return object, nil
+	return cmp.Or(strings.Join(objects, " || "), "'{}'::jsonb"), nil
 }
 
 // valueOf is the SQL for an identifier or a group, after any translation.

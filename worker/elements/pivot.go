@@ -62,12 +62,12 @@ func (p *pivot) run(ctx context.Context, columns []column) (string, error) {
 	if err := p.pickSources(ctx); err != nil {
 		return "", err
 	}
-	if p.likelyDirect() {
-		if rows, err := p.direct(ctx, columns); rows != "" || err != nil {
+	if shortcut := p.planDirect(columns); shortcut != nil {
+		if rows, err := shortcut.run(ctx); rows != "" || err != nil {
 			return rows, err
 		}
 	}
-	for _, step := range []func(context.Context) error{p.findKeys, p.placeKeys, p.refuseClashes} {
+	for _, step := range []func(context.Context) error{p.findReported, p.placeKeys, p.refuseClashes} {
 		if err := step(ctx); err != nil {
 			return "", err
 		}
@@ -109,24 +109,35 @@ func (p *pivot) pickSources(ctx context.Context) error {
 		AS sources (segment, starts, ends, period, period_start, period_end, span)`, ids, starts, ends, labels, periodStarts, periodEnds, spans)
 }
 
-func (p *pivot) findKeys(ctx context.Context) error {
+func (p *pivot) findReported(ctx context.Context) error {
 	err := p.temporary(ctx, "reported", `SELECT DISTINCT segment, identifiers FROM element_values v
 		WHERE `+p.Segments+` AND element IN (SELECT element FROM pg_temp.picked)`)
 	if err != nil {
 		return err
 	}
-	lookups := &lookups{pivot: p, from: "(SELECT identifiers, identifiers::jsonb AS known FROM pg_temp.reported GROUP BY identifiers) AS reported", sql: map[string]string{}}
-	// An entity is one thing under its old and new identifiers, so that a figure to date is not counted under both.
-	entity, err := lookups.object(ctx, p.translatedIdentifiers())
-	if err != nil {
+	return p.findKeys(ctx, "SELECT identifiers FROM pg_temp.reported")
+}
+
+// findKeys takes the query for the sets of identifiers, which may repeat.
+func (p *pivot) findKeys(ctx context.Context, reported string) error {
+	if err := p.temporary(ctx, "parsed", "SELECT identifiers, identifiers::jsonb AS known FROM ("+reported+") AS reported GROUP BY identifiers"); err != nil {
 		return err
+	}
+	lookups := &lookups{pivot: p, from: "pg_temp.parsed", sql: map[string]string{}}
+	// An entity is one thing under its old and new identifiers, so that a figure to date is not counted under both.
+	entity := "row_number() OVER ()"
+	if translated := p.translatedIdentifiers(); len(translated) > 0 {
+		renamed, err := lookups.object(ctx, translated)
+		if err != nil {
+			return err
+		}
+		entity = `dense_rank() OVER (ORDER BY (known || ` + renamed + `)::text COLLATE "C")`
 	}
 	target, err := lookups.object(ctx, p.By)
 	if err != nil {
 		return err
 	}
-	return p.temporary(ctx, "keys", fmt.Sprintf(`SELECT identifiers, (dense_rank() OVER (ORDER BY (known || %s)::text COLLATE "C"))::integer AS entity,
-		%s AS target FROM %s`, entity, target, lookups.from))
+	return p.temporary(ctx, "keys", fmt.Sprintf(`SELECT identifiers, (%s)::integer AS entity, %s AS target FROM %s`, entity, target, lookups.from))
 }
 
 func (p *pivot) placeKeys(ctx context.Context) error {

@@ -2,9 +2,7 @@ package elements
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,44 +12,52 @@ import (
 // maxDirectElements is about where an aggregate for each column stops being the faster way, and is as many arguments as a function takes.
 const maxDirectElements = 100
 
-// likelyDirect reports whether each row is one set of identifiers as it was reported, for one period.
-func (p *plan) likelyDirect() bool {
-	spans := map[int]string{}
-	for _, from := range p.sources {
-		if span, has := spans[from.target]; has && span != from.span.label {
-			return false
-		}
-		spans[from.target] = from.span.label
-	}
-	return !p.hasDictionaries() && len(p.elements) <= maxDirectElements &&
-		!slices.ContainsFunc(p.elements, func(name string) bool { return len(p.catalog.latest(name).Identifiers) > len(p.By) })
+// direct transposes first, and then combines whole rows, which spares a tall delivery the work on each of its keys.
+// It serves where every element has the rules for that, so that only two values for the same identifiers and period can clash.
+type direct struct {
+	*pivot
+	Values []column
+	// Rescaled means that some value is in another unit, Aligned that a period is made of shorter ones,
+	// Combined that a row may have several sets of identifiers, and LookedUp that they go through dictionaries.
+	Rescaled, Aligned, Combined, LookedUp bool
 }
 
-// direct transposes in one pass, which spares a tall delivery the work on each of its keys.
-// It returns no query if a cell turns out to have two values.
-func (p *pivot) direct(ctx context.Context, columns []column) (string, error) {
-	var names, selected []string
-	for _, key := range p.By {
-		selected = append(selected, fmt.Sprintf(`"#identifiers"::json->>%s AS %s`, literal(key), quote(key)))
+// planDirect returns nil if the delivery needs the general way.
+func (p *pivot) planDirect(columns []column) *direct {
+	d := &direct{pivot: p, Values: columns, Combined: p.hasDictionaries(), LookedUp: p.hasDictionaries()}
+	spans := slices.CompactFunc(slices.SortedFunc(slices.Values(p.sources), func(a, b source) int { return a.span.start.Compare(b.span.start) }),
+		func(a, b source) bool { return a.span.label == b.span.label })
+	for i := 1; i < len(spans); i++ {
+		if spans[i-1].span.overlaps(spans[i].span) {
+			return nil
+		}
+		d.Aligned = d.Aligned || spans[i-1].target == spans[i].target
 	}
-	rescaled := false
 	for _, c := range columns {
-		rescaled = rescaled || slices.ContainsFunc(c.Versions, func(v client.Element) bool { return scaleOf(v) != scaleOf(p.catalog.latest(c.Name)) })
-		names, selected = append(names, quote(c.Name)), append(selected, quote(c.Name)+"::"+c.Type)
+		latest := p.catalog.latest(c.Name)
+		d.Combined = d.Combined || len(latest.Identifiers) > len(p.By)
+		d.Rescaled = d.Rescaled || slices.ContainsFunc(c.Versions, func(v client.Element) bool { return scaleOf(v) != scaleOf(latest) })
 	}
-	if _, err := p.conn.Exec(ctx, render("direct.sql", struct {
-		Elements []string
-		Segments string
-		Rescaled bool
-	}{p.elements, p.Segments, rescaled})); err != nil {
+	lacksRule := func(c column) bool { return d.Aligned && c.OverTime == "" || d.Combined && c.Combine == "" }
+	if len(columns) > maxDirectElements || slices.ContainsFunc(columns, lacksRule) || d.Aligned && len(p.translatedIdentifiers()) > 0 {
+		return nil
+	}
+	return d
+}
+
+// run returns the query for the rows, or none if a cell turns out to have two values.
+func (d *direct) run(ctx context.Context) (string, error) {
+	if _, err := d.conn.Exec(ctx, render("direct.sql", d)); err != nil {
 		return "", err
 	}
 	var crowded bool
-	err := p.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_temp.direct WHERE "#values" > num_nonnulls(`+strings.Join(names, ", ")+`))`,
-		pgx.QueryExecModeDescribeExec).Scan(&crowded)
-	if err != nil || crowded {
+	if err := d.conn.QueryRow(ctx, render("direct_crowded.sql", d), pgx.QueryExecModeDescribeExec).Scan(&crowded); err != nil || crowded {
 		return "", err
 	}
-	return `SELECT period, period_start, period_end, ` + strings.Join(selected, ", ") + ` FROM pg_temp.direct
-		JOIN (SELECT DISTINCT span AS "#span", period, period_start, period_end FROM pg_temp.sources) AS periods USING ("#span")`, nil
+	if d.LookedUp {
+		if err := d.findKeys(ctx, `SELECT "#identifiers" AS identifiers FROM pg_temp.direct`); err != nil {
+			return "", err
+		}
+	}
+	return render("direct_rows.sql", d), nil
 }
