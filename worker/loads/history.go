@@ -86,12 +86,18 @@ func (s *Service) List(ctx context.Context, _ client.Caller, filter client.LoadF
 		return nil, err
 	}
 	limit := cmp.Or(filter.Limit, 50)
-	// Planned each time, so that the filters that are not set fall away.
-	rows, _ := s.ledger.Pool().Query(ctx, `SELECT report, NULL::jsonb, id, state, progress, open_rejects FROM load_runs
-		WHERE ($1 = '' OR feed = $1) AND ($2 = '' OR $2 = ANY (tables)) AND ($3 = '' OR state = $3)
-		  AND (NOT $4 OR open_rejects > 0) AND ($5::bigint = 0 OR id < $5)
-		ORDER BY id DESC LIMIT $6`, pgx.QueryExecModeCacheDescribe, filter.Feed, filter.Table, filter.State, filter.OpenRejects, filter.Before, limit+1)
-	runs, err := pgx.CollectRows(rows, scanRun)
+	var runs []client.LoadRun
+	err := s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		tx.Queue(`SET LOCAL plan_cache_mode = force_custom_plan`) // So that the filters that are not set fall away.
+		tx.Queue(`SELECT report, NULL::jsonb, id, state, progress, open_rejects FROM load_runs
+			WHERE ($1 = '' OR feed = $1) AND ($2 = '' OR $2 = ANY (tables)) AND ($3 = '' OR state = $3)
+			  AND (NOT $4 OR open_rejects > 0) AND ($5::bigint = 0 OR id < $5)
+			ORDER BY id DESC LIMIT $6`, filter.Feed, filter.Table, filter.State, filter.OpenRejects, filter.Before, limit+1).Query(func(rows pgx.Rows) (err error) {
+			runs, err = pgx.CollectRows(rows, scanRun)
+			return err
+		})
+		return nil
+	})
 	list := &client.LoadList{Runs: runs}
 	if len(runs) > limit {
 		list.Runs, list.Next = runs[:limit], runs[limit-1].ID
