@@ -4,7 +4,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -28,9 +28,9 @@ func dollars(cents int) string { return fmt.Sprintf("%d.%02d", cents/100, cents%
 // define applies the survey's catalog, and returns the file of its request.
 func (b *bench) define(s survey) string {
 	var catalog, request strings.Builder
-	catalog.WriteString("name,type,unit,identifiers\n")
+	catalog.WriteString("name,type,unit,identifiers,combine\n")
 	for i := range s.elements {
-		fmt.Fprintf(&catalog, "%s,number,dollars,claim\n", s.element(i))
+		fmt.Fprintf(&catalog, "%s,number,dollars,claim,sum\n", s.element(i))
 	}
 	b.output(b.datacall("elements", "apply", b.writeText("catalog.csv", catalog.String())))
 	fmt.Fprintf(&request, "name: %s\nperiod: %s\nelements: %[1]s_*\nrecipients:\n", s.name, s.month)
@@ -48,15 +48,19 @@ func (b *bench) define(s survey) string {
 func (b *bench) collectAll(s survey) {
 	b.output(b.datacall("templates", "make", b.define(s), "--format", "csv"))
 	for r := range s.recipients {
-		blank := must(os.Open(b.path(fmt.Sprintf("%s-r%d.csv", s.name, r))))
-		rows := must(csv.NewReader(blank).ReadAll())
-		blank.Close()
-		value := slices.Index(rows[0], "value")
-		for line := 1; line < len(rows); line++ {
-			rows[line][value] = dollars(cents(line + r))
-		}
-		b.output(b.datacall("templates", "collect", b.write("filled.csv", func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) })))
+		b.output(b.datacall("templates", "collect", b.fill(s, r)))
 	}
+}
+
+// fill answers a recipient's CSV template, and returns the filled file.
+func (b *bench) fill(s survey, recipient int) string {
+	name := fmt.Sprintf("%s-r%d.csv", s.name, recipient)
+	rows := must(csv.NewReader(strings.NewReader(b.read(name))).ReadAll())
+	value := slices.Index(rows[0], "value")
+	for line := 1; line < len(rows); line++ {
+		rows[line][value] = dollars(cents(line + recipient))
+	}
+	return b.write("filled-"+name, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) })
 }
 
 func storedValues(s survey) string {
@@ -66,6 +70,7 @@ func storedValues(s survey) string {
 
 func (b *bench) transpose(s survey) {
 	b.collectAll(s)
+	b.restartWorker() // So that the memory is that of the build.
 	b.value("DROP TABLE IF EXISTS vertical", "CREATE TABLE vertical AS "+storedValues(s), "VACUUM ANALYZE vertical", "ANALYZE datacall.element_values")
 	var columns string
 	var names []string
@@ -89,6 +94,18 @@ func (b *bench) transpose(s survey) {
 			agree("the delivery", b.checksum("delivered"), want)
 			b.output(b.datacall("deliveries", "drop", "delivered"))
 		}})
+}
+
+// total adds up two elements of a survey that has been collected.
+func (b *bench) total(s survey) {
+	sums := fmt.Sprintf("sum(value) FILTER (WHERE element = '%s'), sum(value) FILTER (WHERE element = '%s')", s.element(0), s.element(1))
+	definition := b.local("total.yaml", fmt.Sprintf("{name: total, periods: %s, elements: [%s, %s]}", s.month, s.element(0), s.element(1)))
+	b.compare("The totals of two of them",
+		b.floor("SQL sums of the values as they are stored", func() *exec.Cmd { return b.psql("SELECT " + sums + " FROM (" + storedValues(s) + ") AS stored") }),
+		b.command(func() {
+			agree("the totals", b.output(b.psql("SELECT "+s.element(0)+", "+s.element(1)+" FROM total")), b.read("floor.out"))
+			b.output(b.datacall("deliveries", "drop", "total"))
+		}, "deliveries", "build", definition))
 }
 
 // workbook makes and collects one template with a row for each of its elements.
@@ -119,5 +136,6 @@ func (b *bench) elements() {
 	for _, s := range []survey{{name: "wide", month: "2024-08", elements: 200}, {name: "tall", month: "2024-09", elements: 2}} {
 		s.recipients, s.keys = recipients, max(1, b.rows/recipients/s.elements)
 		b.transpose(s)
+		b.total(s)
 	}
 }

@@ -35,6 +35,11 @@ var workloads = []workload{
 	{"schedules", (*bench).schedules},
 	{"formats", (*bench).formats},
 	{"elements", (*bench).elements},
+	{"surveys", (*bench).surveys},
+	{"records", (*bench).records},
+	{"snapshots", (*bench).snapshots},
+	{"tokens", (*bench).tokens},
+	{"console", (*bench).console},
 	{"small", (*bench).smallCalls},
 	{"commands", (*bench).commands},
 }
