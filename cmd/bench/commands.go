@@ -67,16 +67,16 @@ func (b *bench) timeCommands(rows int) []timing {
 }
 
 // browser signs in to the console, and returns a function that reads a page.
-func (b *bench) browser() func(path string) {
+func (b *bench) browser() func(path string) string {
 	browser, base := &http.Client{Jar: must(cookiejar.New(nil))}, os.Getenv("DATACALL_API_URL")
-	read := func(response *http.Response, err error) {
+	read := func(response *http.Response, err error) string {
 		check(err)
 		defer response.Body.Close()
-		must(io.Copy(io.Discard, response.Body))
 		agree(response.Request.URL.Path, response.StatusCode, http.StatusOK)
+		return string(must(io.ReadAll(response.Body)))
 	}
 	read(browser.PostForm(base+client.ConsoleSignInPath, url.Values{"token": {os.Getenv("DATACALL_TOKEN")}})) //nolint:bodyclose // read closes it.
-	return func(path string) { read(browser.Get(base + path)) }                                               //nolint:bodyclose // read closes it.
+	return func(path string) string { return read(browser.Get(base + path)) }                                 //nolint:bodyclose // read closes it.
 }
 
 // fillLedger copies one real call's rows, since making this many by running them

@@ -2,11 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/cookiejar"
-	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -17,24 +12,16 @@ import (
 // visitor is signed in to the console.
 type visitor struct {
 	*bench
-	browser *http.Client
-	base    string
-}
-
-func (b *bench) signIn() visitor {
-	v := visitor{b, &http.Client{Jar: must(cookiejar.New(nil))}, os.Getenv("DATACALL_API_URL")}
-	check(must(v.browser.PostForm(v.base+client.ConsoleSignInPath, url.Values{"token": {os.Getenv("DATACALL_TOKEN")}})).Body.Close()) //nolint:bodyclose // It is closed here.
-	return v
+	get func(path string) string
+	// answered are the calls that it has made.
+	answered []string
 }
 
 // page is a contender that gets a path of the console, which must show a text.
-func (v visitor) page(name, path, shows string) contender {
-	var body []byte
-	return contender{name: name, after: func() { agree(path+" shows "+shows, strings.Contains(string(body), shows), true) }, run: func() int64 {
-		response := must(v.browser.Get(v.base + "/console/" + path)) //nolint:bodyclose // It is closed next.
-		defer response.Body.Close()
-		body = must(io.ReadAll(response.Body))
-		agree(path, response.StatusCode, http.StatusOK)
+func (v *visitor) page(name, path, shows string) contender {
+	var body string
+	return contender{name: name, after: func() { agree(path+" shows "+shows, strings.Contains(body, shows), true) }, run: func() int64 {
+		body = v.get("/console/" + path)
 		return v.workerPeak()
 	}}
 }
@@ -43,18 +30,22 @@ func (v visitor) page(name, path, shows string) contender {
 func (b *bench) console() {
 	for _, size := range b.usualAndTenfold(100) {
 		b.restartWorker()
-		v := b.signIn()
+		v := &visitor{bench: b, get: b.browser()}
 		empty := v.page("a search that finds no call", "calls?state=expired", "No call matches")
 		b.compare(fmt.Sprintf("Console pages of calls, at size %d", size), append([]contender{empty}, v.callPages(size)...)...)
 		b.compare(fmt.Sprintf("Console pages of feeds and templates, at size %d", size), append(append([]contender{empty}, v.feedPages(size)...), v.templatePages(size)...)...)
+		for _, id := range v.answered {
+			b.finish(id)
+		}
 	}
 	b.value(`DELETE FROM datacall.load_runs WHERE feed LIKE 'paged-%'`, `UPDATE datacall.feeds SET removed = true WHERE name LIKE 'paged-%'`)
 }
 
-func (v visitor) callPages(size int) []contender {
+func (v *visitor) callPages(size int) []contender {
 	call := func(sql string) string {
 		id := v.nextCall()
 		v.answer(id, &messages.Pattern{Extract: sql}, nil)
+		v.answered = append(v.answered, id)
 		return "calls/" + id
 	}
 	rows := 1000 * size
@@ -75,7 +66,7 @@ func (v visitor) callPages(size int) []contender {
 }
 
 // feedPages copies one real run's row, since making this many by running them would take minutes.
-func (v visitor) feedPages(size int) []contender {
+func (v *visitor) feedPages(size int) []contender {
 	v.value("DROP TABLE IF EXISTS fed", "CREATE TABLE fed (id int PRIMARY KEY, amount numeric)")
 	v.output(v.datacall("init"))
 	var feed string
@@ -98,7 +89,7 @@ func (v visitor) feedPages(size int) []contender {
 	}
 }
 
-func (v visitor) templatePages(size int) []contender {
+func (v *visitor) templatePages(size int) []contender {
 	var name string
 	for range size / 50 {
 		s := survey{name: strings.ReplaceAll(v.nextCall(), "-", "r"), month: "2019", elements: 1, recipients: size / 2, keys: 1}
