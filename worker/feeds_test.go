@@ -155,7 +155,7 @@ func TestDefinitionsAreCheckedAndVersioned(t *testing.T) {
 		"schedule: {cron: '0 6 * *'}":                     "cron: ",
 		"period: {column: hired}":                         "without a key",
 		"extends: nothing":                                "apply it first",
-		"---\nname: second":                               "one definition",
+		"---\nname: second":                               "one YAML document",
 	} {
 		t.Run(want, func(t *testing.T) {
 			refused(t, errorOf(c.tryFeedDefinition("name: agents\ntable: agent\nkey: [agent_no]\n"+definition)), http.StatusUnprocessableEntity, want)
