@@ -139,6 +139,9 @@ var typedLiteralPrefixes = []string{
 	"int", "integer", "bigint", "smallint", "bool", "boolean", "text", "varchar",
 }
 
+// noBreakSpace comes with SQL that was copied from a document or a web page.
+const noBreakSpace = "\u00a0"
+
 func (d *draft) compile(values literals, room int) error {
 	use := d.words.scratchUse(d.Kind)
 	var sql strings.Builder
@@ -170,6 +173,9 @@ func (d *draft) compile(values literals, room int) error {
 		if sql.Len() > room {
 			return d.refuse(i, fmt.Sprintf("with its values filled in, the pattern is larger than %d MiB", maxCompiledBytes>>20), "")
 		}
+	}
+	if !d.allowed && strings.Contains(string(d.Kind), noBreakSpace) {
+		return d.refuse(0, "the statement has a no-break space among its first words", "Postgres takes it for a letter. Type a plain space.")
 	}
 	if !d.allowed {
 		return d.refuse(0, fmt.Sprintf("%s is not allowed in a pattern", d.Kind), allowedHint)

@@ -106,7 +106,7 @@ func decodeText(data []byte) ([]byte, error) {
 	replacement := []byte(string(utf8.RuneError))
 	replaced := bytes.Contains(text, replacement) && !bytes.Contains(data, replacement)
 	if err != nil || replaced || !isText(string(text)) {
-		return nil, errors.New("the text is neither UTF-8 nor UTF-16 with a byte order mark")
+		return nil, errors.New("the text holds a NUL, or is neither UTF-8 nor UTF-16 with a byte order mark")
 	}
 	return text, nil
 }

@@ -107,6 +107,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		{"p.sql", "\xff\xfea\x00\x00\xd8b\x00", "neither UTF-8"},
 		{"p.sql", "select '" + strings.Repeat("x", MaxPatternBytes) + "'", "has room for"},
 		{"p.sql", strings.Repeat(" ", maxFileBytes+1), "larger than 4 MiB"},
+		{"p.json", "{\n\"map\": \"x\",\n}", "line 3: invalid character"},
 		{"p.yaml", "", "no extract"},
 		{"p.yaml", "extract: select 1\nextrakt: x", "extrakt"},
 		{"p.yaml", "extract: select 1\nextract: select 2", "already defined"},

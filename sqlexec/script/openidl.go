@@ -64,6 +64,9 @@ func parseJSON(text []byte) (*messages.Pattern, error) {
 		Extract json.RawMessage `json:"extract"`
 	}
 	if err := json.Unmarshal(text, &document); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d: %w", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")), err)
+		}
 		return nil, fmt.Errorf("not a pattern in JSON: %w", err)
 	}
 	if p := document.pattern(); p != nil {

@@ -113,16 +113,25 @@ func appendSerial(dst []byte, serial float64, meaning numberMeaning, date1904 bo
 	case days == 0 && meaning.time:
 		return time.Time{}.Add(clock).AppendFormat(dst, clockLayout)
 	case date1904:
-		dst = time.Date(1904, time.January, 1+days, 0, 0, 0, 0, time.UTC).AppendFormat(dst, time.DateOnly)
+		dst = appendDayOf(dst, 1904, 1+days)
 	case days <= phantomLeapDay && days > 31:
 		dst = civilDate{1900, 2, days - 31}.appendTo(dst)
 	case days <= phantomLeapDay:
 		dst = civilDate{1900, 1, days}.appendTo(dst)
 	default:
-		dst = time.Date(1900, time.January, days-1, 0, 0, 0, 0, time.UTC).AppendFormat(dst, time.DateOnly)
+		dst = appendDayOf(dst, 1900, days-1)
 	}
 	if clock == 0 {
 		return dst
 	}
 	return time.Time{}.Add(clock).AppendFormat(append(dst, ' '), clockLayout)
+}
+
+// appendDayOf writes the date of a year's day, counting from 1 and on past its end.
+func appendDayOf(dst []byte, firstYear, number int) []byte {
+	year, month, day := time.Date(firstYear, time.January, number, 0, 0, 0, 0, time.UTC).Date()
+	if year > maxYear {
+		dst = strconv.AppendInt(dst, int64(year/(maxYear+1)), 10)
+	}
+	return civilDate{year % (maxYear + 1), int(month), day}.appendTo(dst)
 }

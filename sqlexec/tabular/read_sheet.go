@@ -24,8 +24,8 @@ type sheetRows struct {
 	sharedBytes int
 }
 
-func (b *workbook) openSheet(sheet sheetEntry, keepSpaces bool) (*sheetRows, error) {
-	tokens, err := b.openPart(sheet.path)
+func (b *workbook) openSheet(sheet sheetEntry, open partOpener, keepSpaces bool) (*sheetRows, error) {
+	tokens, err := openPart(sheet.path, open)
 	return &sheetRows{book: b, tokens: tokens, keepSpaces: keepSpaces}, err
 }
 

@@ -47,7 +47,7 @@ func openWorkbook(archive *archive, wanted *wanted, options ReadOptions) (table,
 	if err != nil {
 		return table{}, err
 	}
-	rows, err := book.openSheet(sheet, options.KeepSpaces)
+	rows, err := book.openSheet(sheet, archive.openAhead, options.KeepSpaces)
 	if err != nil {
 		return table{}, err
 	}
@@ -61,8 +61,11 @@ func openWorkbook(archive *archive, wanted *wanted, options ReadOptions) (table,
 	return table{columns: grid.columns, records: grid, place: place}, nil
 }
 
-func (b *workbook) openPart(name string) (*xmlTokens, error) {
-	part, err := b.archive.open(name)
+// A partOpener is one of an archive's ways to open a file.
+type partOpener func(name string) (expansion, error)
+
+func openPart(name string, open partOpener) (*xmlTokens, error) {
+	part, err := open(name)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +74,7 @@ func (b *workbook) openPart(name string) (*xmlTokens, error) {
 
 // eachElement calls visit at the start of each element of a part.
 func (b *workbook) eachElement(name string, visit func(*xmlTokens) error) error {
-	tokens, err := b.openPart(name)
+	tokens, err := openPart(name, b.archive.open)
 	for err == nil {
 		if err = tokens.nextElement(); err == nil {
 			err = visit(tokens)
@@ -206,7 +209,7 @@ func (b *workbook) chooseSheet(wanted *wanted, options ReadOptions) (sheetEntry,
 	}
 	scores := make([]int, len(visible))
 	for i, sheet := range visible {
-		rows, err := b.openSheet(sheet, false)
+		rows, err := b.openSheet(sheet, b.archive.open, false)
 		if err != nil {
 			return sheetEntry{}, err
 		}

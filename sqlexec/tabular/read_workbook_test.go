@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/xuri/excelize/v2"
+	"go.uber.org/goleak"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
 )
@@ -46,6 +47,7 @@ func TestCellsGiveWhatTheyHold(t *testing.T) {
 		{"", `<c s="1"><v>59</v></c>`, "1900-02-28"},
 		{"", `<c s="1"><v>60</v></c>`, "1900-02-29"},
 		{"", `<c s="1"><v>61</v></c>`, "1900-03-01"},
+		{`date1904="1"`, `<c s="1"><v>2958465</v></c>`, "10004-01-01"},
 		{"", `<c s="2"><v>0.75</v></c>`, "18:00:00"},
 		{"", `<c s="4"><v>1.5</v></c>`, "1.5"},
 		{"", `<c s="5"><v>1110</v></c>`, "01110"},
@@ -105,6 +107,14 @@ func TestReadsAnotherWritersWorkbook(t *testing.T) {
 	records, err := readAll(&file, "", []string{"id", "full_name", "since"}, readOptions{})
 	must(t, err)
 	equal(t, records, []string{"4:0.5|0111|2024-02-29"})
+}
+
+func TestClosingEarlyEndsTheUnpacking(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	file := rawWorkbook(t, "", inlineRow(idAndName...)+strings.Repeat(inlineRow("1", "Ann"), 50_000))
+	reader, err := tabular.Open(strings.NewReader(file), "", idAndName, readOptions{})
+	must(t, err)
+	must(t, reader.Close())
 }
 
 func FuzzSheet(f *testing.F) {

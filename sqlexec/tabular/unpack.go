@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 )
 
@@ -28,7 +27,7 @@ type upload struct {
 	// fault is the error of file, if it failed.
 	fault              error
 	received, unpacked int64
-	spools             []*os.File
+	closers            []io.Closer
 }
 
 func (u *upload) Read(p []byte) (int, error) {
@@ -44,10 +43,10 @@ func (u *upload) Read(p []byte) (int, error) {
 
 func (u *upload) close() error {
 	var err error
-	for _, spool := range u.spools {
-		err = errors.Join(err, spool.Close())
+	for _, closer := range u.closers {
+		err = errors.Join(err, closer.Close())
 	}
-	u.spools = nil
+	u.closers = nil
 	return err
 }
 

@@ -2,6 +2,8 @@ package tabular
 
 import (
 	"archive/zip"
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +32,7 @@ func (u *upload) spool(stream io.Reader) (*archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	u.spools = append(u.spools, file)
+	u.closers = append(u.closers, file)
 	// Without a name, the records cannot outlast even a killed process.
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, err
@@ -63,7 +65,10 @@ type meteredFile struct {
 }
 
 func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
-	if m.left -= len(p); m.left < 0 && !m.unlimited {
+	if m.unlimited {
+		return m.file.ReadAt(p, offset)
+	}
+	if m.left -= len(p); m.left < 0 {
 		return 0, fmt.Errorf("the zip archive holds too many files: their list is larger than %d MiB", maxZipDirectoryBytes>>20)
 	}
 	return m.file.ReadAt(p, offset)
@@ -78,20 +83,38 @@ func (a *archive) find(name string) *zip.File {
 
 // open returns a reader that checks the file's checksum at its end. It holds
 // nothing that needs closing.
-func (a *archive) open(name string) (io.Reader, error) {
+func (a *archive) open(name string) (expansion, error) {
 	const encrypted = 1
 	file := a.find(name)
 	if file == nil {
-		return nil, fmt.Errorf("the archive has no file %q", name)
+		return expansion{}, fmt.Errorf("the archive has no file %q", name)
 	}
 	if file.Flags&encrypted != 0 {
-		return nil, errors.New("the zip archive has a password: unpack it first")
+		return expansion{}, errors.New("the zip archive has a password: unpack it first")
 	}
 	if file.UncompressedSize64 > uint64(a.upload.mostUnpacked()) {
-		return nil, errExpansion
+		return expansion{}, errExpansion
 	}
 	inflated, err := file.Open()
 	return expansion{inflated, a.upload}, err
+}
+
+// openAhead is open for a file that is read to its end. Another goroutine unpacks
+// it meanwhile, until the upload is closed.
+func (a *archive) openAhead(name string) (expansion, error) {
+	const aheadBytes = 256 << 10
+	file, err := a.open(name)
+	if err != nil {
+		return file, err
+	}
+	unpacked, ahead := io.Pipe()
+	a.upload.closers = append(a.upload.closers, unpacked)
+	go func() {
+		buffer := bufio.NewWriterSize(ahead, aheadBytes)
+		_, err := buffer.ReadFrom(file.inflated)
+		ahead.CloseWithError(cmp.Or(buffer.Flush(), err))
+	}()
+	return expansion{bufio.NewReaderSize(unpacked, aheadBytes), a.upload}, nil
 }
 
 // choose names the one file that holds the data, passing over what macOS adds.

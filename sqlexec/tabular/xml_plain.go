@@ -86,7 +86,10 @@ func (x *xmlTokens) plainStart(text []byte) int {
 				return 0
 			}
 		}
-		x.attributes = append(x.attributes, xmlAttribute{prefix: text[start:max(start, local-1)], name: text[local:end], value: value})
+		// Filled in place, since copying one that was just written stalls the processor.
+		x.attributes = append(x.attributes, xmlAttribute{})
+		added := &x.attributes[len(x.attributes)-1]
+		added.prefix, added.name, added.value = text[start:max(start, local-1)], text[local:end], value
 		at = end + 2 + length + 1
 	}
 }
