@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// MaxStatements bounds the statements of one pattern.
-	MaxStatements = 10_000
+	// maxStatements bounds the statements of one pattern.
+	maxStatements = 10_000
 	// maxCompiledBytes bounds a pattern's SQL with its values filled in, where a
 	// long value written many times would otherwise multiply.
 	maxCompiledBytes = 16 << 20
@@ -38,12 +38,12 @@ type Statement struct {
 }
 
 // Statements lists all of a pattern's statements for a reader, allowed or not,
-// up to [MaxStatements]. They have no SQL.
+// up to 10,000. They have no SQL.
 func Statements(p *messages.Pattern, site Site) []Statement {
 	var statements []Statement
 	for _, source := range []source{{Setup, p.Setup}, {Extract, p.Extract}, {Teardown, p.Teardown}} {
 		for statement := range source.statements(site) {
-			if len(statements) == MaxStatements {
+			if len(statements) == maxStatements {
 				return statements
 			}
 			statements = append(statements, statement.Statement)
@@ -66,8 +66,8 @@ func Compile(p *messages.Pattern, args messages.Arguments, site Site) ([]Stateme
 	room := maxCompiledBytes
 	for _, source := range []source{{Setup, p.Setup}, {Extract, p.Extract}} {
 		for statement := range source.statements(site) {
-			if len(statements) == MaxStatements {
-				return nil, statement.refuse(0, fmt.Sprintf("the pattern has more than %d statements", MaxStatements), "")
+			if len(statements) == maxStatements {
+				return nil, statement.refuse(0, fmt.Sprintf("the pattern has more than %d statements", maxStatements), "")
 			}
 			if err := statement.compile(values, room); err != nil {
 				return nil, err

@@ -90,6 +90,13 @@ func TestRefusedStatements(t *testing.T) {
 	}
 }
 
+func TestANoBreakSpaceIsNamed(t *testing.T) {
+	_, err := Compile(&messages.Pattern{Extract: "select\u00a01"}, nil, site)
+	if err == nil || !strings.Contains(err.Error(), "no-break space") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTeardownIsListedAndNeverCompiled(t *testing.T) {
 	p := &messages.Pattern{Setup: "create temp table t ();", Extract: "\n-- why\nvalues (1);;(select 2)", Teardown: "commit"}
 	want := []Statement{
@@ -157,7 +164,7 @@ func TestArguments(t *testing.T) {
 
 func TestSizeLimits(t *testing.T) {
 	for want, sql := range map[string]string{
-		"more than 10000 statements": strings.Repeat("select;", MaxStatements+1),
+		"more than 10000 statements": strings.Repeat("select;", maxStatements+1),
 		"larger than 16 MiB":         "select " + strings.Repeat(":'a',", 1000),
 		"no extract statement":       "-- nothing\n;",
 	} {

@@ -105,7 +105,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		{"p.sql", "\uFEFFselect 'caf\xe9'", "neither UTF-8"},
 		{"p.sql", "s\x00e\x00l\x00", "neither UTF-8"},
 		{"p.sql", "\xff\xfea\x00\x00\xd8b\x00", "neither UTF-8"},
-		{"p.sql", "select '" + strings.Repeat("x", MaxPatternBytes) + "'", "has room for"},
+		{"p.sql", "select '" + strings.Repeat("x", maxPatternBytes) + "'", "has room for"},
 		{"p.sql", strings.Repeat(" ", maxFileBytes+1), "larger than 4 MiB"},
 		{"p.json", "{\n\"map\": \"x\",\n}", "line 3: invalid character"},
 		{"p.yaml", "", "no extract"},

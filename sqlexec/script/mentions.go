@@ -13,14 +13,14 @@ type Name struct{ Schema, Object string }
 // SQL too, so there each opening quote is followed by the tokens inside.
 func (s Statement) code(sql string) phrase {
 	depth := 0
-	if s.Kind == "DO" || s.DefinesRoutine() {
+	if s.Kind == "DO" || s.definesRoutine() {
 		depth = maxBodyDepth
 	}
 	return appendCode(nil, sql, 0, depth)
 }
 
-// DefinesRoutine reports a CREATE FUNCTION or CREATE PROCEDURE.
-func (s Statement) DefinesRoutine() bool {
+// definesRoutine reports a CREATE FUNCTION or CREATE PROCEDURE.
+func (s Statement) definesRoutine() bool {
 	return s.Kind == "CREATE FUNCTION" || s.Kind == "CREATE PROCEDURE"
 }
 
@@ -102,7 +102,7 @@ func (s Statement) Functions() (called []string, defined string) {
 			called = append(called, t.name())
 		}
 	}
-	if s.DefinesRoutine() && len(called) > 0 {
+	if s.definesRoutine() && len(called) > 0 {
 		defined, called = called[0], called[1:]
 	}
 	slices.Sort(called)

@@ -36,6 +36,9 @@
 // [Reader.NewRejectsWriter] writes rejected records as CSV. Open recognises such
 // a file whatever the options say, so it loads with the original's settings.
 //
+// A format yields rows to a grid, which finds their header, or keyed records,
+// whose keys become the columns. XML and xlsx share the xml_*.go files.
+//
 // # Writing
 //
 // [WriteResult] writes a call's result, and [NewWriter] any other stream of

@@ -2,9 +2,9 @@ package tabular
 
 import (
 	"encoding/json"
-	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/datacall/datacall/messages"
 )
@@ -61,9 +61,10 @@ func Omitted(o messages.Omissions) string {
 	return "This result is partial: " + strings.Join(parts, ", ") + "."
 }
 
-func counted(count int64, noun string) string {
-	if count == 1 {
-		return "1 " + noun
+// ManifestFacts say whose result this is, and which.
+func ManifestFacts(m *messages.Manifest, digest messages.Digest) []Fact {
+	return []Fact{
+		TextFact("id", m.CallID), TextFact("org", m.Org), NumberFact("version", m.Version), NumberFact("run", m.Run),
+		TextFact("digest", string(digest)), TextFact("snapshot_at", m.SnapshotAt.Format(time.RFC3339)),
 	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

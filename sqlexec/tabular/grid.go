@@ -213,24 +213,3 @@ func isTotalLabel(text []byte) bool {
 	label := bytes.TrimRight(text, "sS: ")
 	return slices.ContainsFunc(totalLabels, func(total []byte) bool { return bytes.EqualFold(label, total) })
 }
-
-// skipTo passes over the rows before a line.
-func skipTo(rows source, line int) source {
-	if line == 0 {
-		return rows
-	}
-	return rowsFrom{rows, line}
-}
-
-type rowsFrom struct {
-	rows source
-	line int
-}
-
-func (r rowsFrom) next() (*Record, error) {
-	for {
-		if row, err := r.rows.next(); err != nil || row.Line >= r.line {
-			return row, err
-		}
-	}
-}

@@ -83,6 +83,22 @@ func (k *keyedRecords) column(key string) (column int, known bool) {
 	return column, known
 }
 
+// settledColumn remembers other spellings and ignored keys, once no column can be added.
+func (k *keyedRecords) settledColumn(key string) (column int, known bool) {
+	const mostRemembered = 2 * maxColumns
+	column, remembered := k.byKey[key]
+	if remembered {
+		return column, column >= 0
+	}
+	if column, known = k.column(key); !known {
+		column = -1
+	}
+	if len(k.byKey) < mostRemembered && len(key) <= maxXMLKeyBytes {
+		k.byKey[key] = column
+	}
+	return column, known
+}
+
 func (k *keyedRecords) next() (*Record, error) {
 	found, err := k.records.next()
 	if err != nil || found.Problem != "" {
@@ -97,7 +113,7 @@ func (k *keyedRecords) next() (*Record, error) {
 		field, known := found.Fields[i], true
 		// Keys mostly come in the columns' order, which spares the search.
 		if column++; column >= len(k.columns) || k.columns[column] != key {
-			if column, known = k.column(key); slices.Contains(rejectColumns, key) {
+			if column, known = k.settledColumn(key); slices.Contains(rejectColumns, key) {
 				continue
 			}
 		}

@@ -1,10 +1,6 @@
 package tabular
 
-import (
-	"bytes"
-	"regexp"
-	"strconv"
-)
+import "strconv"
 
 // A cell is the parts of a <c> element. Its buffers serve one cell after another.
 type cell struct {
@@ -93,19 +89,4 @@ func readRichText(tokens *xmlTokens, text *[]byte) {
 			tokens.finish(nil)
 		}
 	}
-}
-
-var cellEscape = regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)
-
-func unescapeCellText(text []byte) []byte {
-	if !bytes.Contains(text, []byte("_x")) {
-		return text
-	}
-	return cellEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
-		character, err := strconv.Unquote(`"\u` + string(escape[2:6]) + `"`)
-		if err != nil {
-			return escape
-		}
-		return []byte(character)
-	})
 }

@@ -184,10 +184,6 @@ func NewReader(columns, expected []string, next func() (*Record, error)) (*Reade
 	return r, err
 }
 
-type sourceFunc func() (*Record, error)
-
-func (f sourceFunc) next() (*Record, error) { return f() }
-
 // Corrections reports a rejects file, which holds only some of its source's records.
 func (r *Reader) Corrections() bool {
 	if rows, ok := r.records.(*fixedRecords); ok {

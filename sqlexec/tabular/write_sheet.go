@@ -3,32 +3,12 @@ package tabular
 import (
 	"bufio"
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/datacall/datacall/messages"
 )
-
-// What a spreadsheet can hold.
-const (
-	maxSheetRows    = 1 << 20
-	maxSheetColumns = 1 << 14
-	// maxCellChars is in UTF-16 code units.
-	maxCellChars = 32767
-	// maxCellDigits is one short of the 15 that spreadsheets keep, because
-	// LibreOffice shows 9999999999999.99 as 10000000000000.00.
-	maxCellDigits   = 14
-	maxCellDecimals = 20
-)
-
-// ErrTooLargeForXLSX reports rows that a spreadsheet could only hold in part.
-var ErrTooLargeForXLSX = errors.New("too large for xlsx (use csv)")
 
 // sheetWriter writes one worksheet: a note if there is one, the header, the rows.
 type sheetWriter struct {
@@ -138,45 +118,6 @@ func fitsNumberCell(number []byte) (decimals int, ok bool) {
 	return len(fraction), digits <= maxCellDigits && len(fraction) <= maxCellDecimals && !negativeZero
 }
 
-// cellEscapeStart matches what would be read as the _xHHHH_ escape, whether its
-// closing underscore is in the text or comes from escaping the next character.
-var cellEscapeStart = regexp.MustCompile(`^_x[0-9A-Fa-f]{4}`)
-
-var escapedInCell = [256]bool{'&': true, '<': true, '>': true, '_': true}
-
-// countPlainInCell measures the start of text that has no space and needs no escape.
-func countPlainInCell(text []byte) int {
-	count := 0
-	for count < len(text) && isVisibleASCII(text[count]) && !escapedInCell[text[count]] {
-		count++
-	}
-	return count
-}
-
-// appendCellText escapes text for XML, writing the characters that XML cannot
-// carry as _xHHHH_.
-func appendCellText(dst, text []byte) []byte {
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		switch plain := countPlainInCell(text); {
-		case plain > 0:
-			dst, size = append(dst, text[:plain]...), plain
-		case r == '&':
-			dst = append(dst, "&amp;"...)
-		case r == '<':
-			dst = append(dst, "&lt;"...)
-		case r == '>':
-			dst = append(dst, "&gt;"...)
-		case r < ' ' && r != '\t' && r != '\n', r == 0xFFFE, r == 0xFFFF, r == '_' && cellEscapeStart.Match(text):
-			dst = fmt.Appendf(dst, "_x%04X_", r)
-		default:
-			dst = utf8.AppendRune(dst, r)
-		}
-		text = text[size:]
-	}
-	return dst
-}
-
 // columnLetters names a sheet's column, counting from 0: A, B, … AA.
 func columnLetters(column int) string {
 	const alphabet = 26
@@ -185,36 +126,4 @@ func columnLetters(column int) string {
 		return letter
 	}
 	return columnLetters(column/alphabet-1) + letter
-}
-
-// checkFitsSheet reads a set once, so that it can be refused before any output.
-func checkFitsSheet(ctx context.Context, result *messages.Result, set int) error {
-	described := result.Sets[set]
-	room := int64(maxSheetRows - 1)
-	if result.Partial() {
-		room--
-	}
-	if described.Rows > room {
-		return fmt.Errorf("%w: it has %d rows, and a sheet has room for %d", ErrTooLargeForXLSX, described.Rows, room)
-	}
-	if err := checkHeaderFits(described.Columns); err != nil {
-		return err
-	}
-	return result.Rows(ctx, set, func(values [][]byte) error { return checkCellsFit(described.Columns, values) })
-}
-
-func checkHeaderFits(columns []messages.Column) error {
-	if len(columns) > maxSheetColumns {
-		return fmt.Errorf("%w: a sheet holds %d columns", ErrTooLargeForXLSX, maxSheetColumns)
-	}
-	return checkCellsFit(columns, columnNames(columns))
-}
-
-func checkCellsFit(columns []messages.Column, values [][]byte) error {
-	for i, value := range values {
-		if len(value) > maxCellChars && len(utf16.Encode(bytes.Runes(value))) > maxCellChars {
-			return fmt.Errorf("%w: a value of column %.63q is longer than a cell's %d characters", ErrTooLargeForXLSX, columns[i].Name, maxCellChars)
-		}
-	}
-	return nil
 }
