@@ -1,6 +1,8 @@
 package bulk
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -45,12 +47,16 @@ type shape struct {
 	key, blanks []int
 	// lookups has each one's number of values.
 	lookups []int
+	// highest is the greatest key so far, by length and then by bytes.
+	highest []byte
 }
 
 // blockKey is the hash of a key, and the place of its record's marks in the block.
 type blockKey struct {
 	hash  xxh3.Uint128
 	marks int
+	// highest keys are above all before them, so the filter's false alarms can be ignored. In a sorted source, all are.
+	highest bool
 }
 
 // blockBytes is the size at which records are passed on.
@@ -105,7 +111,11 @@ func (in *Input) Row(target int, values [][]byte) {
 			in.marks |= blankKey
 		}
 	}
-	in.keys = append(in.keys, blockKey{xxh3.Hash128Seed(in.scratch, uint64(target)), len(in.block)})
+	highest := cmp.Or(len(in.scratch)-len(s.highest), bytes.Compare(in.scratch, s.highest)) > 0
+	if highest {
+		s.highest = append(s.highest[:0], in.scratch...)
+	}
+	in.keys = append(in.keys, blockKey{xxh3.Hash128Seed(in.scratch, uint64(target)), len(in.block), highest})
 }
 
 // appendLookup writes a lookup's hash, which is null if all its values are, and
@@ -165,7 +175,7 @@ func (in *Input) flush() error {
 	}
 	// In one loop, the processor overlaps the filter's cache misses.
 	for _, key := range in.keys {
-		if in.seen.add(key.hash) {
+		if in.seen.add(key.hash) && !key.highest {
 			in.block[key.marks] |= byte(mayRepeat)
 		}
 	}
