@@ -24,38 +24,6 @@ import (
 
 const maxDefinitionBytes = 4 << 20
 
-// stored is a version of a feed.
-type stored struct {
-	*Definition
-	version        int
-	text, resolved string
-}
-
-type querier interface {
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
-}
-
-// read returns a version of a feed; zero is the latest.
-func read(ctx context.Context, db querier, name string, version int) (*stored, error) {
-	f := new(stored)
-	err := db.QueryRow(ctx, `SELECT v.version, definition, resolved FROM feeds JOIN feed_versions AS v USING (name)
-		WHERE name = $1 AND NOT removed AND v.version = coalesce(nullif($2, 0), feeds.version)`, name, version).Scan(&f.version, &f.text, &f.resolved)
-	if errors.Is(err, pgx.ErrNoRows) && version > 0 {
-		return nil, client.NotFound("there is no version %d of a feed %q", version, name)
-	} else if errors.Is(err, pgx.ErrNoRows) {
-		return nil, client.NotFound("there is no feed %q", name)
-	} else if err != nil {
-		return nil, err
-	}
-	f.Definition, err = parse(f.resolved)
-	return f, err
-}
-
-func isMissing(err error) bool {
-	refusal, ok := errors.AsType[*client.Error](err)
-	return ok && refusal.Code == client.NotFound("").Code
-}
-
 // Apply checks a definition, in YAML or in a workbook, and stores it as the feed's
 // next version. The feeds that extend it get a new version too, or none does.
 func (s *Service) Apply(ctx context.Context, by client.Caller, file client.Upload) (*client.AppliedFeed, error) {
