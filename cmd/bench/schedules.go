@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,12 +21,14 @@ func (b *bench) schedules() {
 	b.value(repeated(dueFeeds, ";", "CREATE TABLE due_%d (id int PRIMARY KEY, name text, edition int)"))
 	b.output(b.datacall("init"))
 	restart()
-	var copies []string
-	for n := range dueFeeds {
-		definition := fmt.Sprintf("{name: due-%d, table: due_%[1]d, key: id, source: {folder: inbox, files: %[1]d.csv}, schedule: {every: 24h}}", n)
-		must(b.api.ApplyFeed(b.ctx, client.Upload{Name: "feed.yaml", Body: strings.NewReader(definition)}))
-		copies = append(copies, copyFrom(fmt.Sprint("due_", n), b.path(fmt.Sprintf("inbox/%d.csv", n))))
+	schedule := func(every string) {
+		for n := range dueFeeds {
+			definition := fmt.Sprintf("{name: due-%d, table: due_%[1]d, key: id, source: {folder: inbox, files: %[1]d.csv}, schedule: {every: %s}}", n, every)
+			must(b.api.ApplyFeed(b.ctx, client.Upload{Name: "feed.yaml", Body: strings.NewReader(definition)}))
+		}
 	}
+	schedule("24h")
+	copies := strings.Split(repeated(dueFeeds, "\n", copyFrom("due_%d", b.path("inbox/%[1]d.csv"))), "\n")
 	ledger := must(pgx.Connect(b.ctx, os.Getenv("DATACALL_DATABASE_URL")))
 	defer ledger.Close(b.ctx)
 
@@ -35,9 +38,6 @@ func (b *bench) schedules() {
 		for n := range dueFeeds {
 			b.writeText(fmt.Sprintf("inbox/%d.csv", n), fmt.Sprintf("id,name,edition\n-1,new,%d\n%s", edition, repeated(dueRows-1, "\n", "%d,same,0")))
 		}
-	}
-	fallDue := func() {
-		must(ledger.Exec(b.ctx, "UPDATE datacall.jobs SET due_at = now() WHERE kind = 'feed_schedule'"))
 	}
 	awaitTurns := func() {
 		b.await(func() error {
@@ -54,7 +54,7 @@ func (b *bench) schedules() {
 	stopped := func() {
 		end(b.worker)
 		newFiles()
-		fallDue()
+		must(ledger.Exec(b.ctx, "UPDATE datacall.jobs SET due_at = now() WHERE kind = 'feed_schedule'"))
 	}
 	run := func() int64 {
 		restart()
@@ -71,10 +71,10 @@ func (b *bench) schedules() {
 		contender{name: "datacall, first runs", before: func() { empty(); stopped() }, run: run, after: loaded},
 		contender{name: "datacall, reruns with one row changed", before: stopped, run: run, after: loaded})
 	line("the worker's connections, at most", fmt.Sprint(connections), "", "")
-	b.smallCallsDuring("those turns", func() {
+	schedule("1s")
+	b.smallCallsDuring("turns without end", func() {
 		newFiles()
-		fallDue()
-		awaitTurns()
+		time.Sleep(time.Second)
 	})
 	for n := range dueFeeds {
 		must(b.api.RemoveFeed(b.ctx, fmt.Sprint("due-", n)))

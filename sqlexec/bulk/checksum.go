@@ -61,7 +61,8 @@ func (w *Written) recordChecksums(t *target) {
 	}
 	from := t.Table.SQL + " AS t"
 	switch {
-	case !t.hadRows:
+	case !t.hadRows || count < t.estimatedRows*2 && t.estimatedRows < count*2:
+		// Those of other rows do no harm, and are sooner taken along than left out.
 	case t.stage == "":
 		from += " WHERE " + t.fresh
 	case len(t.Key) > 0 && !w.direct:

@@ -18,8 +18,9 @@
 // later is. Readers of the tables are never blocked, and never see them empty.
 //
 // Records wait in an unlinked temporary file, so memory does not grow with them.
-// Plain inserts are copied straight into their table. Everything else is staged
-// in temporary tables, checked by set and compared with the rows that are there.
+// They are sent by binary COPY while the source is still being read. Plain
+// inserts are copied straight into their table. Everything else is staged in
+// temporary tables, checked by set and compared with the rows that are there.
 // Only what those checks cannot foresee is found by trial.
 //
 // Callers see to it that two writes to one table take turns.
