@@ -216,3 +216,21 @@ func TestUndoOfAKeylessRunRefusesToLoseAChange(t *testing.T) {
 		refused(t, errorOf(c.api.UndoFeed(t.Context(), "auto-statplan", run.ID)), http.StatusConflict, "1 of its rows in personal_auto_policy")
 	}
 }
+
+func TestUndoOfAHistoryLosesNoChangeToItsEntities(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`CREATE TABLE member (no int PRIMARY KEY, name text);
+		CREATE TABLE cover (no int REFERENCES member, since date, source text, PRIMARY KEY (no, source, since))`)
+	for _, name := range []string{"north", "south"} {
+		c.defineFeed("{name: " + name + ", table: member, key: no, history: {table: cover, date: since, source: source}}")
+	}
+	north := c.feedText("north", "no,name,since\n1,,2025-01-01\n2,,2025-01-01\n")
+	south := c.feedText("south", "no,name,since\n1,Ann,2025-01-01\n")
+	c.exec(`UPDATE member SET name = 'Edited'`)
+	refused(t, errorOf(c.api.UndoFeed(t.Context(), "south", south.ID)), http.StatusConflict, "1 of its rows in member")
+	// The member that the other source has too would stay, so its change is not at stake.
+	refused(t, errorOf(c.api.UndoFeed(t.Context(), "north", north.ID)), http.StatusConflict, "1 of its rows in member")
+	c.exec(`UPDATE member SET name = NULL WHERE no = 2`)
+	must(t, errorOf(c.api.UndoFeed(t.Context(), "north", north.ID)))
+	c.wantRows(`SELECT no, name, source FROM member LEFT JOIN cover USING (no)`, "1,Edited,south")
+}
