@@ -3,6 +3,7 @@ package tabular
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -89,7 +90,7 @@ func (in *xmlInput) follow(charset string, _ io.Reader) (io.Reader, error) {
 		return in, nil
 	case in.declared != "":
 		return nil, fmt.Errorf("the file has already declared %q", in.declared)
-	case in.fault != nil && in.fault != io.EOF:
+	case in.fault != nil && !errors.Is(in.fault, io.EOF):
 		return nil, in.fault
 	}
 	in.passWindow()

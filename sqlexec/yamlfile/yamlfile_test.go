@@ -38,7 +38,7 @@ func TestDecode(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, text := range map[string]string{
-		`line 2: unknown key "nmae"`:           "items: []\nnmae: a",
+		`line 2: unknown key "nick"`:           "items: []\nnick: a",
 		"; and 80 more":                        numbered("k%d: %d\n", 100),
 		"one YAML document":                    "name: a\n---\nname: b",
 		`key "name" already defined at line 1`: strings.Repeat("name: a\n", 20_000),
