@@ -106,7 +106,8 @@ func (k *keyedRecords) next() (*Record, error) {
 	}
 	record := &k.record
 	record.restart(found.Line)
-	record.Fields = append(record.Fields, make([]Field, len(k.columns))...)
+	record.Fields = slices.Grow(record.Fields, len(k.columns))[:len(k.columns)]
+	clear(record.Fields)
 	clear(k.seen)
 	column := -1
 	for i, key := range found.keys {
