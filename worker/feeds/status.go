@@ -10,11 +10,14 @@ import (
 
 // statuses describes one feed, or for an empty name all.
 func (s *Service) statuses(ctx context.Context, name string) ([]client.FeedStatus, error) {
-	rows, _ := s.ledger.Pool().Query(ctx, `SELECT resolved, version, next_run, last_success,
+	// Open rejects are not indexed by feed, so they are summed once for all feeds.
+	rows, _ := s.ledger.Pool().Query(ctx, `WITH open AS MATERIALIZED (
+			SELECT feed, sum(open_rejects)::bigint AS rejects FROM load_runs WHERE open_rejects > 0 GROUP BY feed)
+		SELECT resolved, version, next_run, last_success,
 			coalesce((SELECT state FROM load_runs WHERE feed = name AND state <> 'dry_run' ORDER BY id DESC LIMIT 1), ''),
 			EXISTS (SELECT FROM load_deadlines WHERE feed = name AND late_at < now()),
 			ARRAY(SELECT id FROM load_runs WHERE state = 'held' AND feed = name ORDER BY id),
-			(SELECT coalesce(sum(open_rejects), 0)::bigint FROM load_runs WHERE open_rejects > 0 AND feed = name)
+			coalesce((SELECT rejects FROM open WHERE feed = name), 0)
 		FROM feeds JOIN feed_versions USING (name, version) WHERE NOT removed AND $1 IN ('', name) ORDER BY name`, name)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (f client.FeedStatus, err error) {
 		var resolved string
