@@ -34,6 +34,8 @@ type session struct {
 	pending []reply
 	row     pgproto3.DataRow
 
+	// parsed is the unnamed statement's text, if the last request only described it.
+	parsed string
 	// inTransaction is as of the last reply. It is false in a failed transaction.
 	inTransaction bool
 	// changed is a pinned setting that the server reported with another value.
@@ -107,7 +109,7 @@ func (s *session) send(to reply, request ...pgproto3.FrontendMessage) {
 		// Encoding fails only past 1 GiB, far beyond the limit on a pattern.
 		s.out, _ = message.Encode(s.out)
 	}
-	s.pending = append(s.pending, to)
+	s.pending, s.parsed = append(s.pending, to), ""
 }
 
 // sendOwn queues SQL of ours, which may be several statements.

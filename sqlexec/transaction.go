@@ -88,6 +88,7 @@ func (t *transaction) describe(statement script.Statement) ([]pgproto3.FieldDesc
 		}
 		return nil
 	}}, &pgproto3.Parse{Query: statement.SQL}, &pgproto3.Describe{ObjectType: 'S'}, &pgproto3.Sync{})
+	t.parsed = statement.SQL
 	err := t.settle()
 	return fields, err
 }
@@ -105,7 +106,11 @@ func (t *transaction) queueExecute(statement script.Statement, to reply) error {
 		return patternErrorf("the pattern ended its transaction").at(t.current.Place)
 	}
 	t.current = statement
-	t.send(to, &pgproto3.Parse{Query: statement.SQL}, &pgproto3.Bind{}, &pgproto3.Execute{}, &pgproto3.Sync{})
+	request := []pgproto3.FrontendMessage{&pgproto3.Parse{Query: statement.SQL}, &pgproto3.Bind{}, &pgproto3.Execute{}, &pgproto3.Sync{}}
+	if t.parsed != "" && t.parsed == statement.SQL {
+		request = request[1:]
+	}
+	t.send(to, request...)
 	return nil
 }
 

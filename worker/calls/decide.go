@@ -9,6 +9,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/loads"
 )
 
 // Decide takes one of the carrier's actions, and describes the call afterwards.
@@ -196,6 +197,7 @@ func (d *deciding) sendHeld(ctx context.Context) error {
 	if d.service.config.Policy.SeparateSender && strings.EqualFold(approver, d.person) {
 		return client.Forbidden("%s approved this pattern, and policy.separate_sender requires someone else to send its result", approver)
 	}
+	loads.MarkSent(d.tx, d.reader(d.v, d.v.Run))
 	return d.send(ctx, d.v, d.person)
 }
 

@@ -18,7 +18,6 @@ import (
 func (c *call) send(ctx context.Context, v *version, actor string) error {
 	o := v.outcome(v.Run)
 	o.sentBy, o.atNode = actor, true
-	loads.MarkSent(c.tx, c.reader(v, o.run))
 	if err := c.publishResult(ctx, v, o); err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@ package calls
 import (
 	"fmt"
 	"strings"
-
-	"github.com/datacall/datacall/worker/loads"
 )
 
 // reader is a run's name in the account of loads, and in a feed's notification.
@@ -12,11 +10,9 @@ func (c *call) reader(v *version, run int) string {
 	return fmt.Sprintf("call %s version %d run %d", c.id, v.Version, run)
 }
 
-// noteBasis records the loads that a result was made from. One whose tables
-// may lack records waits for a person, and its manifest counts the rejects.
-func (c *call) noteBasis(v *version, made *extraction) {
+// weighBasis makes a result whose tables may lack records wait for a person, and counts the rejects in its manifest.
+func (made *extraction) weighBasis() {
 	basis, report := &made.report.Loads, &made.report
-	loads.AddReader(c.tx, c.reader(v, v.Run), basis)
 	made.manifest.Rejected, report.Rejected = int(basis.Rejected), int(basis.Rejected)
 	if basis.Rejected > 0 {
 		report.Holds = append(report.Holds, fmt.Sprintf("its tables lack rejected records that were neither corrected nor dismissed (%d)", basis.Rejected))

@@ -113,7 +113,7 @@ func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Cal
 }
 
 func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
-	c.noteBasis(v, made)
+	made.weighBasis()
 	m := &made.manifest
 	m.Org, m.CallID, m.Version, m.Run, m.Approval = c.service.config.Org, c.id, v.Version, v.Run, v.approvalDigest
 	manifest := messages.Encode(m)
@@ -126,7 +126,9 @@ func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
 		return err
 	}
 	c.tx.OnCommit(func() { c.service.metrics.excluded.Add(float64(m.Excluded)) })
-	if !o.flagged && c.service.config.Policy.opens(messages.ActionSend, v) {
+	sending := !o.flagged && c.service.config.Policy.opens(messages.ActionSend, v)
+	loads.AddReader(c.tx, c.reader(v, v.Run), &made.report.Loads, sending)
+	if sending {
 		return c.send(ctx, v, client.ActorPolicy)
 	}
 	c.askForReview(v)

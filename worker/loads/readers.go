@@ -23,7 +23,7 @@ var basisSQL string
 // A reader of the tables goes through these steps, none of which adds a round trip:
 //
 //	loads.QueueBasis(tx, outcome.Tables, outcome.Snapshot, &basis) // with a flush that it makes anyway
-//	loads.AddReader(tx, "call c1 version 1 run 2", &basis)         // keep basis with the result
+//	loads.AddReader(tx, "call c1 version 1 run 2", &basis, false)  // keep basis with the result
 //	manifest.Rejected = basis.Rejected                             // and if anything is missing, wait for a person
 //	loads.MarkSent(tx, reader)                                     // when it leaves
 //	loads.QueueStaleness(tx, reader, &revisions)                   // when it is shown
@@ -56,15 +56,15 @@ func ReadBasis(ctx context.Context, url string, tables []string, snapshot string
 
 // AddReader records that a result was made from basis. Its name is for people:
 // a feed's notification lists the sent readers that the run made stale.
-func AddReader(tx *ledger.Tx, reader string, basis *client.LoadBasis) {
+func AddReader(tx *ledger.Tx, reader string, basis *client.LoadBasis, sent bool) {
 	var tables []string
 	var versions []int64
 	for _, table := range basis.Tables {
 		tables, versions = append(tables, table.Table), append(versions, table.Version)
 	}
 	if len(tables) > 0 {
-		tx.Queue(`INSERT INTO load_readers SELECT $1, * FROM unnest($2::text[], $3::bigint[])
-			ON CONFLICT (reader, table_name) DO UPDATE SET version = excluded.version`, reader, tables, versions)
+		tx.Queue(`INSERT INTO load_readers VALUES ($1, unnest($2::text[]), unnest($3::bigint[]), $4)
+			ON CONFLICT (reader, table_name) DO UPDATE SET version = excluded.version, sent = excluded.sent`, reader, tables, versions, sent)
 	}
 }
 
