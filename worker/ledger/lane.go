@@ -40,11 +40,11 @@ func (r *relay) drain(ctx context.Context, rows []outboxRow) (published []int64)
 	return published
 }
 
-// nextFlight returns the first rows that need not wait for each other: parts,
-// or messages on one subject. Whatever follows them is sent once all are stored.
+// nextFlight returns the first rows that can be sent together. A part waits for
+// nothing, nor does a message after one on its subject. Any other waits until all before it are stored.
 func nextFlight(rows []outboxRow) []outboxRow {
-	first, size := rows[0], 1
-	for size < min(len(rows), maxFlight) && (first.isPart && rows[size].isPart || first.Subject == rows[size].Subject) {
+	size := 1
+	for size < min(len(rows), maxFlight) && (rows[size].isPart || rows[size].Subject == rows[size-1].Subject) {
 		size++
 	}
 	return rows[:size]

@@ -9,8 +9,8 @@ import (
 // Message is something to publish once its transaction has committed.
 type Message struct {
 	// Lane orders messages, provided that the transactions which add to it take
-	// turns. Parts, and neighbours on one subject, are sent without waiting for
-	// each other, so one that the broker refuses can be stored after them.
+	// turns. A part, or a message after one on its subject, is sent without
+	// waiting, so it can be stored before an earlier one that the broker refused.
 	Lane    string
 	Subject string
 	Header  textproto.MIMEHeader
