@@ -13,10 +13,12 @@ import (
 	"github.com/datacall/datacall/worker/client"
 )
 
-// commands takes calls through their life by hand, first on the ledger as it is and then on a full one.
+// commands takes calls through their life by hand, first on a new stack and then on a full one.
 func (b *bench) commands() {
 	const smallResult = 100
 	largeResult, published := max(b.rows/10, smallResult), 2*burstCalls
+	b.stop()
+	b.start()
 	serve := b.background("node", "serve")
 	defer end(serve)
 	small := b.timeCommands(smallResult)
@@ -26,7 +28,7 @@ func (b *bench) commands() {
 		burst(func() { b.answer(b.nextCall(), &messages.Pattern{Extract: "SELECT 1"}, nil) })
 	}
 	b.fillLedger(b.rows)
-	compareSizes(fmt.Sprintf("Commands, start-up included: a result of %d rows; then one of %d, with %d more calls in the ledger and %d at the node",
+	compareSizes(fmt.Sprintf("Commands, start-up included: a result of %d rows; then one of %d, with %d calls in the ledger and %d at the node",
 		smallResult, largeResult, b.rows, published), small, b.timeCommands(largeResult))
 }
 

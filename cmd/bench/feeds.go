@@ -57,7 +57,10 @@ func (b *bench) statisticalPlan() {
 		check(err)
 		return copyFrom(fmt.Sprintf("%s (%s)", table, header), file.Name())
 	}
-	empty := func() { b.value("TRUNCATE personal_auto_policy, personal_auto_claim") }
+	empty := func() {
+		b.value("TRUNCATE personal_auto_policy, personal_auto_claim")
+		b.checkpoint()
+	}
 	totals := func() string {
 		return b.value("SELECT count(*), sum(premium_amount), sum(exposure), sum(accounting_term_expiration - date '2020-01-01') FROM personal_auto_policy",
 			"SELECT count(*), sum(loss_amount), sum(accident_date - date '2020-01-01') FROM personal_auto_claim")
@@ -101,6 +104,7 @@ func (b *bench) lookup() {
 			"CREATE TABLE address (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, "+place+", UNIQUE (street, city, state, zip))",
 			"CREATE TABLE claim ("+claim+", address_id bigint)")
 		b.output(b.datacall("init"))
+		b.checkpoint()
 	}
 	var want, feed string
 	run := func(name, alter string) contender {

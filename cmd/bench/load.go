@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"os/exec"
 	"strings"
@@ -41,6 +42,14 @@ const (
 func (b *bench) freshTable() {
 	b.value("DROP TABLE IF EXISTS loaded", sample.Wide{}.CreateSQL("loaded"))
 	b.output(b.datacall("init"))
+	b.checkpoint()
+}
+
+// checkpoint keeps a run from paying for the one that the writes before it have made due.
+func (b *bench) checkpoint() {
+	superuser := must(url.Parse(os.Getenv("DATACALL_ADMIN_URL")))
+	superuser.User = url.UserPassword("postgres", strings.TrimSpace(b.read("stack/postgres/passwords/postgres")))
+	b.output(exec.CommandContext(b.ctx, "psql", "-Xq", superuser.String(), "-c", "CHECKPOINT"))
 }
 
 func (b *bench) checksum(table string) string {

@@ -80,6 +80,10 @@ func end(cmd *exec.Cmd) {
 }
 
 func (b *bench) stop() {
+	if b.node != nil {
+		b.node.Close()
+		b.nats.Close()
+	}
 	end(b.worker)
 	end(b.dev)
 	os.RemoveAll(b.dir)
