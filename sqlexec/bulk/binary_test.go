@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/tabular"
@@ -78,5 +79,29 @@ func TestCopiedValuesAreThoseThatPostgresReadsFromTheirText(t *testing.T) {
 				t.Fatalf("got  %s\nwant %s", got, want)
 			}
 		})
+	})
+}
+
+// A small bigint's eight bytes are also a numeric, of zero.
+func TestWriteGoesByTheTypesThatAnAlterationLeaves(t *testing.T) {
+	t.Parallel()
+	db := localtest.NewHDS(t)
+	localtest.Exec(t, db.AdminURL, `CREATE TABLE openidl_base.item (amount bigint)`)
+	admin, conn := localtest.Connect(t, db.AdminURL), localtest.Connect(t, db.WorkerURL)
+	_, err := admin.Exec(t.Context(), `BEGIN; ALTER TABLE openidl_base.item ALTER amount TYPE numeric(14,2)`)
+	must(t, err)
+	altered := make(chan error)
+	go func() {
+		_, err := admin.Exec(t.Context(), `DO $$ BEGIN
+			WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))) LOOP PERFORM pg_sleep(0.01); END LOOP;
+			END $$; COMMIT`)
+		altered <- err
+	}()
+	inTransaction(t, conn, func() {
+		write(t, conn, 0, bulk.Target{Mode: bulk.Insert, Columns: []string{"amount"}}, []string{"500"})
+		must(t, <-altered)
+		if got := text(t, conn, contents); got != "(500.00)" {
+			t.Fatalf("got %s", got)
+		}
 	})
 }

@@ -75,12 +75,15 @@ type Reference struct {
 	Columns, ParentColumns []string
 }
 
-// Describe reads a table of the base schema from the catalog.
+// Describe reads a table of the base schema from the catalog. Its columns then stay as they
+// are until the transaction ends: Postgres would misread binary values of an earlier type.
 func Describe(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, name string) (*Table, error) {
 	table := new(Table)
 	err := pgx.ErrNoRows
 	if len(name) <= maxNameBytes && !strings.ContainsRune(name, 0) {
-		err = conn.QueryRow(ctx, tableSQL, schemas.Base, name).Scan(table)
+		if err = holdColumns(ctx, conn, pgx.Identifier{schemas.Base, name}.Sanitize()); err == nil {
+			err = conn.QueryRow(ctx, tableSQL, schemas.Base, name).Scan(table)
+		}
 	}
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
@@ -92,6 +95,15 @@ func Describe(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, name str
 		return nil, refusal("%v", delivered)
 	}
 	return table, err
+}
+
+// holdColumns waits for any ALTER TABLE that is under way, and makes later ones wait. LOCK would fail outside a transaction.
+func holdColumns(ctx context.Context, conn *pgx.Conn, table string) error {
+	s := &session{ctx: ctx, conn: conn}
+	if value[bool](s, `SELECT relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT') FROM pg_class WHERE oid = to_regclass(%s)`, literal(table)) {
+		s.exec(`SELECT FROM ONLY %s LIMIT 0`, table)
+	}
+	return s.err
 }
 
 // maxNameBytes is where Postgres would cut a name, and so find another table.
