@@ -141,6 +141,24 @@ func TestPruningMirrorsTheSourceAndUndoRetracesIt(t *testing.T) {
 	})
 }
 
+func TestUndoTellsApartValuesThatPostgresHashesAlike(t *testing.T) {
+	conn := connect(t, `CREATE TABLE item (id int PRIMARY KEY, rate float8, share real, fee numeric, total bigint)`)
+	target := bulk.Target{Mode: bulk.Upsert, Columns: []string{"id", "rate", "share", "fee", "total"}, Key: []string{"id"}, Journal: "datacall.items"}
+	table, err := bulk.Describe(t.Context(), conn, hds.DefaultSchemas, "item")
+	must(t, err)
+	for _, change := range []string{"rate = 0", "share = NULL", "fee = 0", "total = 4294967296"} {
+		inTransaction(t, conn, func() {
+			write(t, conn, 1, target, []string{"1,,0,,1"})
+			_, err := conn.Exec(t.Context(), "UPDATE openidl_base.item SET "+change)
+			must(t, err)
+			_, err = bulk.Undo(t.Context(), conn, hds.DefaultSchemas, 1, []bulk.Journaled{{Table: table, Journal: target.Journal}})
+			if !strings.Contains(fmt.Sprint(err), "changed since") {
+				t.Errorf("after %s, the undo gave %v", change, err)
+			}
+		})
+	}
+}
+
 // The faults come after the first segment has been copied, and only trial can find those of the trigger.
 func TestLateFaultsUseFewSavepoints(t *testing.T) {
 	conn := connect(t, `CREATE TABLE item (id serial PRIMARY KEY, code int UNIQUE, note text);

@@ -17,6 +17,8 @@ const (
 	parallelRows = 50_000
 	// rowParts is below Postgres's limit on the values of a ROW.
 	rowParts = 1000
+	// firstSeed is not zero, under which Postgres hashes a float's zero as it does a null.
+	firstSeed = 2
 )
 
 func (j Journal) checksums() string { return string(j) + "_after" }
@@ -30,12 +32,14 @@ func (t *Table) checksum(alias string, columns []string) string {
 			parts = append(parts, value+`::text COLLATE "C"`)
 		case strings.HasPrefix(column.BaseType, "numeric"):
 			parts = append(parts, value, value+" < 0") // Postgres hashes a numeric without its sign.
+		case column.BaseType == "bigint":
+			parts = append(parts, value, value+" >> 32") // Postgres folds its halves into one, so that 1 hashes as 2^32 does.
 		default:
 			parts = append(parts, value)
 		}
 	}
 	for chunk := range slices.Chunk(parts, rowParts) {
-		sums = append(sums, fmt.Sprintf("hash_record_extended(ROW(%s), %d)", strings.Join(chunk, ", "), len(sums)))
+		sums = append(sums, fmt.Sprintf("hash_record_extended(ROW(%s), %d)", strings.Join(chunk, ", "), firstSeed+len(sums)))
 	}
 	return "(" + strings.Join(sums, " # ") + ")"
 }
