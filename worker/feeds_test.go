@@ -177,6 +177,17 @@ func TestDefinitionsAreCheckedAndVersioned(t *testing.T) {
 	refused(t, errorOf(c.tryFeed("child", "", client.FeedRun{})), http.StatusNotFound)
 }
 
+func TestStoredDefinitionPastTheLimitsCanBeListedAndReplaced(t *testing.T) {
+	c := newAgentsFeed(t, "")
+	c.exec(`UPDATE datacall.feed_versions SET resolved = resolved || 'description: a' || repeat(',', 1000001)`)
+	equal(t, "version", get(c.api.Feed(t.Context(), "agents", 0))(t).Version, 1)
+	equal(t, "version", c.defineFeed("{name: agents, table: agent, key: agent_no}").Version, 2)
+
+	half := strings.Repeat(",", 600_000)
+	c.defineFeed("{name: base, template: true, table: agent, nulls: ['" + half + "']}")
+	refused(t, errorOf(c.tryFeedDefinition("{name: child, extends: base, description: '"+half+"'}")), http.StatusUnprocessableEntity, "together with its template")
+}
+
 func TestSourceThatLosesAColumnIsHeld(t *testing.T) {
 	c := newAgentsFeed(t, "threshold: none")
 	c.feedText("agents", agentFile(1, 2))

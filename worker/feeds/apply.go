@@ -110,6 +110,11 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by c
 	if err != nil {
 		return nil, err
 	}
+	if d.Extends != "" {
+		if _, err := parse(resolved); err != nil {
+			return nil, client.Invalid("together with its template: %v", err)
+		}
+	}
 	previous, err := read(ctx, conn, d.Name, 0)
 	if isMissing(err) {
 		previous = &stored{Definition: new(Definition)}
@@ -136,7 +141,7 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by c
 	for _, extender := range extenders {
 		child, err := s.apply(ctx, tx, conn, by, extender)
 		if refusal, ok := errors.AsType[*client.Error](explain(err)); ok {
-			broken, _ := parse(extender) // It parsed when it was applied.
+			broken, _ := parseStored(extender) // It parsed when it was applied.
 			return nil, client.Invalid("this would break the feed %s, which extends it: %v", broken.Name, refusal)
 		} else if err != nil {
 			return nil, err

@@ -19,6 +19,13 @@ func parse(text string) (*Definition, error) {
 	return d, nil
 }
 
+// parseStored reads a definition that has been applied. It is not held to the limits
+// again, or one that is past them could be neither replaced nor removed.
+func parseStored(text string) (*Definition, error) {
+	d := new(Definition)
+	return d, yaml.Unmarshal([]byte(text), d)
+}
+
 // text is the definition as YAML that [parse] takes.
 func (d *Definition) text() (string, error) {
 	var text strings.Builder

@@ -24,7 +24,7 @@ func (s *Service) statuses(ctx context.Context, name string) ([]client.FeedStatu
 		if err := row.Scan(&resolved, &f.Version, &f.NextRun, &f.LastSuccess, &f.LastState, &f.Late, &f.Held, &f.OpenRejects); err != nil {
 			return f, err
 		}
-		d, err := parse(resolved)
+		d, err := parseStored(resolved)
 		if err != nil {
 			return f, err
 		}

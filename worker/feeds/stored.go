@@ -32,7 +32,7 @@ func read(ctx context.Context, db querier, name string, version int) (*stored, e
 	} else if err != nil {
 		return nil, err
 	}
-	f.Definition, err = parse(f.resolved)
+	f.Definition, err = parseStored(f.resolved)
 	return f, err
 }
 
