@@ -35,8 +35,6 @@ spec:
           args: [worker]
           env:
             - {name: DATACALL_CONFIG, value: /config/datacall.yaml}
-            # Makes Go collect garbage sooner as it nears the memory limit.
-            - {name: GOMEMLIMIT, value: 850MiB}
             - {name: GOMEMLIMIT, value: 800MiB}
           ports:
             - {name: https, containerPort: 8470}
