@@ -4,22 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// maxFlight bounds a lane's messages that the broker has not yet acknowledged.
-const maxFlight = 8
+const (
+	// maxFlight bounds a lane's messages that the broker has not yet acknowledged.
+	maxFlight = 8
+	// A flight is full at what the last one carried in a second, or at minFlightBytes. More
+	// would keep the connection's pings waiting on a slow link, until it was taken for dead.
+	minFlightBytes = 32 << 10
+)
 
 // drain publishes a lane's rows in order, and stops after a flight with one that must wait.
 func (r *relay) drain(ctx context.Context, rows []outboxRow) (published []int64) {
-	for len(rows) > 0 {
-		flight := nextFlight(rows)
+	for full := minFlightBytes; len(rows) > 0; {
+		began := time.Now()
+		acks, bytes := r.sendUntil(ctx, nextFlight(rows), full)
+		flight := rows[:len(acks)]
 		rows = rows[len(flight):]
-		acks := make([]Ack, len(flight))
-		for i, row := range flight {
-			acks[i] = r.send(ctx, row)
-		}
 		var stuck error
 		for i, row := range flight {
 			if err := r.confirm(ctx, row, acks[i]); err == nil {
@@ -36,6 +40,7 @@ func (r *relay) drain(ctx context.Context, rows []outboxRow) (published []int64)
 			}
 			break
 		}
+		full = max(minFlightBytes, bytes*1000/int(1+time.Since(began).Milliseconds()))
 	}
 	return published
 }
@@ -50,7 +55,19 @@ func nextFlight(rows []outboxRow) []outboxRow {
 	return rows[:size]
 }
 
-func (r *relay) send(ctx context.Context, row outboxRow) Ack {
+// sendUntil stops after the row that brings the bytes to full.
+func (r *relay) sendUntil(ctx context.Context, rows []outboxRow, full int) (acks []Ack, bytes int) {
+	for _, row := range rows {
+		acks = append(acks, r.send(ctx, &row))
+		if bytes += len(row.Body); bytes >= full {
+			break
+		}
+	}
+	return acks, bytes
+}
+
+// send fills in the body of a large part.
+func (r *relay) send(ctx context.Context, row *outboxRow) Ack {
 	if row.purge {
 		return func(ctx context.Context) error { return r.publisher.Purge(ctx, row.Subject) }
 	}

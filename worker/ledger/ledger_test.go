@@ -275,7 +275,7 @@ func TestWhatFollowsPartsWaitsForThemAll(t *testing.T) {
 	change(t, l, func(tx *ledger.Tx) {
 		bundle := ledger.NewBundle()
 		for number := 1; number <= 3; number++ {
-			tx.PutPart(bundle, number, make([]byte, 10_000*number))
+			tx.PutPart(bundle, number, make([]byte, 9_000*number))
 		}
 		tx.PublishParts("a", "page.", bundle, 3)
 		tx.Publish(ledger.Message{Lane: "a", Subject: "manifest"})
@@ -283,5 +283,42 @@ func TestWhatFollowsPartsWaitsForThemAll(t *testing.T) {
 	got := []string{next(t, broker.seen), next(t, broker.seen), next(t, broker.seen), next(t, broker.seen)}
 	if want := "[page.1 page.3 page.2 manifest]"; fmt.Sprint(got) != want {
 		t.Fatalf("got %v, want %s", got, want)
+	}
+}
+
+// slowBroker takes a while over each message, and reports how many were waiting.
+type slowBroker struct {
+	narrowBroker
+	delay   time.Duration
+	unacked int
+	waiting chan int
+}
+
+func (b *slowBroker) Publish(string, ledger.Message) ledger.Ack {
+	b.unacked++
+	b.waiting <- b.unacked
+	return func(context.Context) error {
+		time.Sleep(b.delay)
+		b.unacked--
+		return nil
+	}
+}
+
+func TestPartsGoTogetherOnlyOverALinkThatKeepsUp(t *testing.T) {
+	for delay, together := range map[time.Duration]bool{0: true, time.Second: false} {
+		l, broker := open(t, localtest.NewHDS(t).WorkerURL), &slowBroker{delay: delay, waiting: make(chan int, 3)}
+		relay, err := l.Relay(t.Context(), broker)
+		must(t, err)
+		run(t, l, relay)
+		change(t, l, func(tx *ledger.Tx) {
+			bundle := ledger.NewBundle()
+			for number := 1; number <= 3; number++ {
+				tx.PutPart(bundle, number, make([]byte, 100_000))
+			}
+			tx.PublishParts("a", "page.", bundle, 3)
+		})
+		if most := max(next(t, broker.waiting), next(t, broker.waiting), next(t, broker.waiting)); most > 1 != together {
+			t.Errorf("at %v for each part, %d were on their way at once", delay, most)
+		}
 	}
 }
