@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -89,4 +90,14 @@ func TestEnrollingNeverShrinksAStreamBelowWhatItHolds(t *testing.T) {
 	err := c.node.Enrol(t.Context(), node.Carrier{Org: "acme", Settings: streams.Settings{MaxBytes: 500}})
 	contains(t, fmt.Sprint(err), "DATACALL_acme_OUT holds", "--max-bytes")
 	c.awaitEvents("c", "offered approved running held sent")
+}
+
+func TestNodeListsMoreCallsThanTheBrokerWouldBuffer(t *testing.T) {
+	hosted := get(node.Connect(streams.Connection{URL: localtest.NewNATS(t).URL()}, streams.Settings{}))(t)
+	defer hosted.Close()
+	must(t, hosted.Enrol(t.Context(), node.Carrier{Org: "acme", Pull: true}))
+	for i := range 150 {
+		must(t, hosted.Publish(t.Context(), "acme", newCall(fmt.Sprint("c", i), "SELECT 1 -- "+strings.Repeat("x", 900_000))))
+	}
+	equal(t, "calls", len(get(hosted.List(t.Context()))(t)), 150)
 }

@@ -82,8 +82,12 @@ func (c *Client) scan(ctx context.Context, stream, filter string, from uint64, h
 	info := consumer.CachedInfo()
 	defer func() { _ = c.js.DeleteConsumer(ctx, stream, info.Name) }() // It expires by itself if this fails.
 
+	most := uint64(256)
+	if stream == rosterStream && !headersOnly {
+		most = 16 // A call can have 1 MB, and the broker drops a client that has 64 MB waiting.
+	}
 	for read, pending := uint64(0), info.NumPending; pending > 0; {
-		batch, err := consumer.Fetch(int(min(pending, 256)), jetstream.FetchMaxWait(3*time.Second))
+		batch, err := consumer.Fetch(int(min(pending, most)), jetstream.FetchMaxWait(3*time.Second))
 		if err != nil {
 			return fmt.Errorf("read %s: %w", stream, err)
 		}
