@@ -144,6 +144,15 @@ func TestEligibilityExampleKeepsEachSourcesHistory(t *testing.T) {
 	c.wantRows(`SELECT member_no, administrator FROM member LEFT JOIN member_history USING (member_no)`, "M1002,bluepeak", "M1003,bluepeak")
 }
 
+func TestDraftSplitsAFullNameOnlyIntoNames(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`CREATE TABLE payer (last_name text, first_notice text, last_paid date, paid_first date)`)
+	var out bytes.Buffer
+	must(t, c.api.DraftFeed(t.Context(), uploadOf("a.csv", "Name,LastPaidOn\n\"ROE,JANE\",2024-01-31\n"), client.Draft{Table: "payer"}, &out))
+	contains(t, out.String(), "last_name: {from: Name, part: last}", "last_paid: {from: LastPaidOn}")
+	equal(t, "parts", strings.Count(out.String(), "part:"), 1)
+}
+
 func TestDraftGoesThroughAWorkbookAndBack(t *testing.T) {
 	c := newCarrier(t)
 	c.exec(`CREATE TABLE agent (agent_no text PRIMARY KEY, last_name text, first_name text, hire_date date, since date, sex text, premium_amount numeric)`)

@@ -106,6 +106,21 @@ func Propose(name string, table *bulk.Table, reader *tabular.Reader, options loa
 
 var lastCommaFirst = regexp.MustCompile(`^\pL[^,\d]*, ?\pL[^,\d]*$`)
 
+const (
+	// partLikeness puts a part of a full name behind only a header with the same words.
+	partLikeness  = 0.99
+	leastLikeness = 0.6
+)
+
+// namePart returns the part of a person's name that a column is for, as in last_name or first, and not last_paid.
+func namePart(column []string) string {
+	at := slices.IndexFunc(column, func(word string) bool { return word == "last" || word == "first" || word == "middle" })
+	if at < 0 || slices.ContainsFunc(column[at+1:], func(word string) bool { return word != "name" }) {
+		return ""
+	}
+	return column[at]
+}
+
 // pair takes equal names first, then the parts of a full name, and then the likest names whose values fit.
 func (p *Proposal) pair(reader *tabular.Reader, values sample) (used map[int]bool) {
 	headers := reader.Columns()
@@ -128,9 +143,12 @@ func (p *Proposal) pair(reader *tabular.Reader, values sample) (used map[int]boo
 			!slices.ContainsFunc(values[source], func(f tabular.Field) bool { return !lastCommaFirst.Match(f.Text) })
 		for i := range p.columns {
 			c, wanted := &p.columns[i], words(p.columns[i].Name)
-			if part := slices.IndexFunc(wanted, func(word string) bool { return word == "last" || word == "first" || word == "middle" }); isFullName && part >= 0 {
-				candidates = append(candidates, candidate{c, source, 0.99, wanted[part]})
-			} else if score := likeness(own, wanted); score >= 0.6 && c.bestSpelling(values[source], p.settings.ValueOptions).failed*2 <= len(values[source]) {
+			fits := func() bool {
+				return c.bestSpelling(values[source], p.settings.ValueOptions).failed*2 <= len(values[source])
+			}
+			if part := namePart(wanted); isFullName && part != "" && fits() {
+				candidates = append(candidates, candidate{c, source, partLikeness, part})
+			} else if score := likeness(own, wanted); score >= leastLikeness && fits() {
 				candidates = append(candidates, candidate{c, source, score, ""})
 			}
 		}
