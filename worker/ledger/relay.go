@@ -35,6 +35,7 @@ const (
 	relayLanes = 32
 	// relayGather lets one read serve several commits while there are that many.
 	relayGather = 2 * time.Millisecond
+	vacuumRows  = 3000
 )
 
 // Relay returns the job that empties the outbox. It is a job so that exactly
@@ -82,6 +83,7 @@ func (r *relay) run(ctx context.Context) error {
 	woken, poll := r.ledger.signals.channel(topicOutbox), time.NewTicker(r.ledger.options.Lease/2)
 	defer poll.Stop()
 	var published []int64
+	deleted := 0
 	collect := func(report laneReport) {
 		delete(busy, report.lane)
 		published = append(published, report.published...)
@@ -97,6 +99,10 @@ func (r *relay) run(ctx context.Context) error {
 		rows, err := r.advance(ctx, published, busy)
 		if err != nil {
 			return err
+		}
+		if deleted += len(published); deleted >= vacuumRows {
+			deleted = 0
+			lanes.Go(func() { r.vacuum(ctx) })
 		}
 		published = nil
 		for _, lane := range byLane(rows) {
@@ -146,6 +152,13 @@ func (r *relay) advance(ctx context.Context, published []int64, busy map[string]
 		return nil, err
 	}
 	return next, nil
+}
+
+// vacuum does not wait for autovacuum's next minute, since each read of a queue passes all of its dead rows.
+func (r *relay) vacuum(ctx context.Context) {
+	if _, err := r.ledger.short.Exec(ctx, `VACUUM (SKIP_LOCKED, TRUNCATE false) outbox, jobs`); err != nil {
+		r.ledger.log.Debug().Err(err).Msg("cannot vacuum the queues")
+	}
 }
 
 func scanOutboxRow(source pgx.CollectableRow) (row outboxRow, err error) {
