@@ -114,6 +114,7 @@ func (b *bench) load() {
 		contender{name: "datacall load, 0.1% bad values", before: fresh, run: b.throughWorker("load", "loaded", badValues), after: lessRejects},
 		contender{name: "datacall load, 0.1% duplicate keys", before: fresh, run: b.throughWorker("load", "loaded", duplicates), after: lessRejects},
 		contender{name: "datacall load, 10% bad values", before: fresh, run: b.throughWorker("load", "loaded", manyBad), after: lessEvery(10)},
+		contender{name: "  then an upsert that corrects them", run: b.throughWorker("load", "loaded", clean, "--mode", "upsert"), after: whole},
 		contender{name: "pgloader", peer: true, before: fresh, run: b.pgloader(socket, clean), after: whole},
 		contender{name: "pgloader, 0.1% bad values", peer: true, before: fresh, run: b.pgloader(socket, badValues), after: lessRejects})
 	b.smallCallsDuring("a load", func() {

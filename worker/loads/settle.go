@@ -79,15 +79,20 @@ func settle(ctx context.Context, tx *ledger.Tx, run *client.LoadRun, o *outcome,
 	if err != nil || len(runs)+len(reread) == 0 {
 		return 0, nil, err
 	}
-	err = conn.QueryRow(ctx, fmt.Sprintf(`WITH picked (run, number) AS (
+	// The planner takes the rejects of a recent run for one row, and would compare every pair.
+	tx.Queue(`SET LOCAL enable_nestloop = off`)
+	tx.Queue(fmt.Sprintf(`WITH picked (run, number) AS (
 			SELECT * FROM unnest($2::bigint[], $3::bigint[]) UNION SELECT run, number FROM load_rejects WHERE run = ANY ($4)
 		), closed AS (
-			UPDATE load_rejects SET settled_by = $1 WHERE (run, number) IN (TABLE picked) AND %s RETURNING run, key, field
+			UPDATE load_rejects SET settled_by = $1 WHERE run = ANY ($5) AND (run, number) IN (TABLE picked) AND %s RETURNING run, key, field
 		), mended AS (
 			SELECT key, field FROM closed EXCEPT ALL SELECT key, field FROM load_rejects WHERE run = $1
 		)
 		SELECT count(*), array_agg(DISTINCT run), (SELECT array_agg(DISTINCT run) FROM closed WHERE (key, field) IN (TABLE mended)) FROM closed`, isOpen),
-		pgx.QueryExecModeCacheDescribe, run.ID, runs, numbers, reread).Scan(&settled, &touched, &corrected)
+		run.ID, runs, numbers, reread, slices.Compact(slices.Sorted(slices.Values(slices.Concat(runs, reread))))).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&settled, &touched, &corrected) })
+	tx.Queue(`SET LOCAL enable_nestloop TO DEFAULT`)
+	err = tx.Flush(ctx)
 	recount(tx, touched)
 	return settled, corrected, err
 }
