@@ -2,24 +2,22 @@ package main
 
 import (
 	"context"
-	"errors"
-	"os"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
 // spool keeps pages in a temporary file.
 type spool struct {
-	file *os.File
+	file tabular.Scratch
 	// ends are the pages' end offsets, after a leading zero.
 	ends []int64
 }
 
 func (s *spool) Put(_ int, data []byte) (err error) {
-	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "datacall-result-"); err != nil {
+	if s.file.File == nil {
+		if s.file, err = tabular.NewScratch(); err != nil {
 			return err
 		}
-		// Where an open file can lose its name, a killed run leaves no rows behind.
-		_ = os.Remove(s.file.Name())
 		s.ends = []int64{0}
 	}
 	end := s.ends[len(s.ends)-1]
@@ -40,7 +38,7 @@ func (s *spool) page(_ context.Context, number int) ([]byte, error) {
 }
 
 func (s *spool) close() {
-	if s.file != nil {
-		_ = errors.Join(s.file.Close(), os.Remove(s.file.Name()))
+	if s.file.File != nil {
+		s.file.Close()
 	}
 }

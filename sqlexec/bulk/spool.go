@@ -4,12 +4,14 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
 // spool keeps a write's records on disk. One goroutine adds blocks while another
 // reads them, as often as it needs to.
 type spool struct {
-	file Scratch
+	file tabular.Scratch
 	// grown is signalled with each block, and at the end.
 	grown   *sync.Cond
 	extents []extent
@@ -38,7 +40,7 @@ type tally struct {
 const maxSuspects = 250_000
 
 func newSpool() (*spool, error) {
-	file, err := NewScratch()
+	file, err := tabular.NewScratch()
 	return &spool{file: file, grown: sync.NewCond(new(sync.Mutex))}, err
 }
 

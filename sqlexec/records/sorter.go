@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
 const (
@@ -28,7 +28,7 @@ type sorter struct {
 	arriving, full []byte
 	lines          [][]byte
 	sorting        errgroup.Group
-	file           bulk.Scratch
+	file           tabular.Scratch
 	// sizes are those of the sorted batches, which follow each other in file.
 	sizes []int64
 }
@@ -50,7 +50,7 @@ func (s *sorter) spill() (err error) {
 		return err
 	}
 	if s.file.File == nil {
-		if s.file, err = bulk.NewScratch(); err != nil {
+		if s.file, err = tabular.NewScratch(); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -28,15 +27,11 @@ type archive struct {
 
 // spool copies a zip archive to disk, since its directory is at its end.
 func (u *upload) spool(stream io.Reader) (*archive, error) {
-	file, err := os.CreateTemp("", "datacall-*.zip")
+	file, err := NewScratch()
 	if err != nil {
 		return nil, err
 	}
 	u.closers = append(u.closers, file)
-	// Without a name, the records cannot outlast even a killed process.
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, err
-	}
 	size, err := io.Copy(file, io.LimitReader(stream, maxZipBytes+1))
 	if err != nil {
 		return nil, err

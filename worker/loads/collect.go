@@ -28,14 +28,14 @@ const (
 
 // rejects wait on disk, since the write that knows them may be taken back before they are stored.
 type rejects struct {
-	bulk.Scratch
+	tabular.Scratch
 	run    int64
 	header []byte
 	first  []client.Reject
 }
 
 func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, values tabular.ValueOptions, program *mapping.Program, written *bulk.Written) (*rejects, error) {
-	file, err := bulk.NewScratch()
+	file, err := tabular.NewScratch()
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package bulk
+package tabular
 
 import (
 	"fmt"
@@ -6,12 +6,12 @@ import (
 )
 
 // Scratch is a temporary file that has no name where the system allows that, so
-// that even a killed worker leaves no record on disk.
+// that even a killed process leaves no record on disk.
 type Scratch struct{ *os.File }
 
 // NewScratch creates an empty one.
 func NewScratch() (Scratch, error) {
-	file, err := os.CreateTemp("", "datacall-load-")
+	file, err := os.CreateTemp("", "datacall-")
 	if err != nil {
 		return Scratch{}, fmt.Errorf("the work needs a temporary file (see TMPDIR): %w", err)
 	}
@@ -20,7 +20,8 @@ func NewScratch() (Scratch, error) {
 }
 
 // Close removes the file.
-func (s Scratch) Close() {
-	s.File.Close()
+func (s Scratch) Close() error {
+	err := s.File.Close()
 	_ = os.Remove(s.Name()) // It is usually gone already.
+	return err
 }
