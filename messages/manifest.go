@@ -15,6 +15,7 @@ type Manifest struct {
 	HDSVersion string    `json:"hds_version"`
 	SnapshotAt time.Time `json:"snapshot_at"`
 	Omissions
+	Coverage
 	// SmallCells is set if any row was under the carrier's minimum cell size.
 	SmallCells *SmallCells `json:"small_cells,omitempty"`
 	Sets       []ResultSet `json:"sets"`
@@ -30,8 +31,8 @@ type SmallCells struct {
 
 // Omissions count what a result leaves out. They go wherever its figures go.
 type Omissions struct {
-	// Excluded counts source records that failed the pattern, and result rows
-	// too large for a page.
+	// Excluded counts source records that were at fault or that a person chose
+	// to leave out, and result rows too large for a page.
 	Excluded int `json:"excluded"`
 	// Suppressed counts result rows under the carrier's minimum cell size.
 	Suppressed int `json:"suppressed"`

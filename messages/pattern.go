@@ -9,6 +9,19 @@ type Pattern struct {
 	Extract  string           `json:"extract" yaml:"extract"`
 	Teardown string           `json:"teardown,omitempty" yaml:"teardown"`
 	Results  []ResultSpec     `json:"results,omitempty" yaml:"results"`
+	// ValidOnly leaves out, and names, every record that breaks a rejecting edit.
+	ValidOnly bool       `json:"valid_only,omitempty" yaml:"valid_only"`
+	Valuation *Valuation `json:"valuation,omitempty" yaml:"valuation"`
+}
+
+// Valuation has a run refused unless the losses of its valuation date are loaded.
+type Valuation struct {
+	// Param names the date parameter.
+	Param string `json:"param" yaml:"param"`
+	// Company and State name the parameters, if any, that narrow the pattern to
+	// one company or state. The losses of the others are then not needed.
+	Company string `json:"company,omitempty" yaml:"company"`
+	State   string `json:"state,omitempty" yaml:"state"`
 }
 
 // Requirements say which stores a pattern was written for.

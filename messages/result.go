@@ -19,12 +19,13 @@ type PageSource func(ctx context.Context, number int) ([]byte, error)
 type Result struct {
 	Sets []ResultSet
 	Omissions
+	Coverage
 	Page PageSource
 }
 
 // Result pairs the manifest with its pages.
 func (m *Manifest) Result(pages PageSource) *Result {
-	return &Result{Sets: m.Sets, Omissions: m.Omissions, Page: pages}
+	return &Result{Sets: m.Sets, Omissions: m.Omissions, Coverage: m.Coverage, Page: pages}
 }
 
 // PageCount is the number of pages in all sets.

@@ -35,6 +35,8 @@ type Config struct {
 	SigningKey string `yaml:"signing_key"`
 	// ShutdownGrace is how long running work may go on after SIGTERM.
 	ShutdownGrace time.Duration `yaml:"shutdown_grace"`
+	// RowFilters are the tables whose row-level security is meant to hide rows. Reading any other that has it is an error.
+	RowFilters []string `yaml:"row_filters"`
 	// DevAuto is set by `dev --auto` to the digest of its DatabaseURL. It opens
 	// every gate for that database, and does nothing for any other.
 	DevAuto messages.Digest `yaml:"dev_auto"`

@@ -36,6 +36,9 @@ func (f resultFlags) print(a *app, result *messages.Result, about ...tabular.Fac
 	if format == tabular.CSV && f.Set == 0 && len(result.Sets) > 1 {
 		note("The %d result sets follow one another, each under its header; --set N gives one.", len(result.Sets))
 	}
+	for _, sentence := range tabular.Covered(result.Coverage) {
+		note("%s", sentence)
+	}
 	if !result.Partial() {
 		return nil
 	}

@@ -86,6 +86,9 @@ func checkFile(p *messages.Pattern) error {
 			return err
 		}
 	}
+	if err := checkValuation(p); err != nil {
+		return err
+	}
 	encoded, err := json.Marshal(p)
 	if len(encoded) > maxPatternBytes {
 		return fmt.Errorf("the pattern is %d KiB as JSON, and a call has room for %d KiB", len(encoded)>>10, maxPatternBytes>>10)

@@ -31,8 +31,10 @@ func Params(p *messages.Pattern) map[string]messages.Param {
 // CheckArguments returns a [*ParamError] for the first parameter, by name, that
 // is unknown, missing or not of its type.
 func CheckArguments(p *messages.Pattern, args messages.Arguments) error {
-	_, err := bind(Params(p), args)
-	return err
+	if _, err := bind(Params(p), args); err != nil {
+		return err
+	}
+	return checkValuation(p)
 }
 
 // WithSamples returns a copy of p that needs no more than args, and the names of

@@ -16,6 +16,9 @@ type patternFile struct {
 	Extract  string                `yaml:"extract"`
 	Teardown string                `yaml:"teardown"`
 	Results  []messages.ResultSpec `yaml:"results"`
+
+	ValidOnly bool                `yaml:"valid_only"`
+	Valuation *messages.Valuation `yaml:"valuation"`
 }
 
 type paramEntry struct {
@@ -34,6 +37,7 @@ func parseYAML(text []byte) (*messages.Pattern, error) {
 	p := &messages.Pattern{
 		Name: file.Name, Requires: file.Requires, Results: file.Results,
 		Setup: file.Setup, Extract: file.Extract, Teardown: file.Teardown,
+		ValidOnly: file.ValidOnly, Valuation: file.Valuation,
 	}
 	if len(file.Params) > 0 {
 		p.Params = make(map[string]messages.Param, len(file.Params))

@@ -44,6 +44,27 @@ func omissionFacts(o messages.Omissions) []Fact {
 	}
 }
 
+// coverageFacts are none for a result whose tables have no edits or periods to tell of.
+func coverageFacts(c messages.Coverage) []Fact {
+	if c.Invalid == 0 && len(c.Periods) == 0 {
+		return nil
+	}
+	periods, _ := json.Marshal(append([]messages.Period{}, c.Periods...)) // Nothing in them can fail to encode.
+	return []Fact{NumberFact("invalid", int(c.Invalid)), {name: "periods", text: string(periods), literal: true}}
+}
+
+// Covered is the sentences that say how a result's tables stood: their months, and then any doubts.
+func Covered(c messages.Coverage) []string {
+	var sentences []string
+	for _, period := range c.Periods {
+		sentences = append(sentences, "Months: "+period.String()+".")
+	}
+	for _, doubt := range c.Doubts() {
+		sentences = append(sentences, "Check this result: "+doubt+".")
+	}
+	return sentences
+}
+
 // Omitted is the sentence that says what a result leaves out, or "" if it is whole.
 func Omitted(o messages.Omissions) string {
 	if !o.Partial() {

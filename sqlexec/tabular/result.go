@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/datacall/datacall/messages"
 )
@@ -35,7 +36,8 @@ func WriteResult(ctx context.Context, w io.Writer, result *messages.Result, opti
 			return fmt.Errorf("set %d: %w", set+1, err)
 		}
 	}
-	encoder, err := newEncoder(w, options.Format, preface{about: options.About, omissions: result.Omissions})
+	about := slices.Concat(options.About, coverageFacts(result.Coverage))
+	encoder, err := newEncoder(w, options.Format, preface{about: about, omissions: result.Omissions})
 	if err != nil {
 		return err
 	}

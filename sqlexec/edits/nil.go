@@ -1,0 +1,35 @@
+package edits
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// MonthLayout is how a month is written.
+const MonthLayout = "2006-01"
+
+// NilPeriod is a person's word that there is nothing to load into a table for a month.
+type NilPeriod struct {
+	Table string `json:"table"`
+	Month string `json:"month"`
+	// Company and State are empty where it holds for all.
+	Company string    `json:"company,omitempty"`
+	State   string    `json:"state,omitempty"`
+	Reason  string    `json:"reason"`
+	By      string    `json:"by"`
+	At      time.Time `json:"at"`
+}
+
+// Covers reports whether p speaks for this company and state.
+func (p NilPeriod) Covers(company, state string) bool {
+	return (p.Company == "" || p.Company == company) && (p.State == "" || p.State == state)
+}
+
+// NilPeriods lists those that are in force, in order. It needs the ledger's tables: see [Stored].
+func NilPeriods(ctx context.Context, q Querier) ([]NilPeriod, error) {
+	rows, _ := q.Query(ctx, `SELECT table_name, month, company, state, reason, recorded_by, recorded_at
+		FROM datacall.nil_periods WHERE removed_by IS NULL ORDER BY 1, 2, 3, 4`)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[NilPeriod])
+}
