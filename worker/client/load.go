@@ -136,11 +136,13 @@ type LoadList struct {
 // LoadBasis is what a result's tables had been given when its snapshot was taken.
 type LoadBasis struct {
 	Tables []TableLoads `json:"tables,omitempty"`
-	// Rejected counts the records that never reached them, and Rejects says in which runs.
-	Rejected int64         `json:"rejected,omitempty"`
-	Rejects  []OpenRejects `json:"rejects,omitempty"`
-	Held     []string      `json:"held_feeds,omitempty"`
-	Late     []string      `json:"late_feeds,omitempty"`
+	// Rejected counts the records that never reached them. Dismissed is the part
+	// that a person has given up, and Rejects says which runs have the rest.
+	Rejected  int64         `json:"rejected,omitempty"`
+	Dismissed int64         `json:"dismissed,omitempty"`
+	Rejects   []OpenRejects `json:"rejects,omitempty"`
+	Held      []string      `json:"held_feeds,omitempty"`
+	Late      []string      `json:"late_feeds,omitempty"`
 }
 
 // TableLoads says which runs were in a table.

@@ -21,6 +21,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads"
 )
 
 //go:embed migrations/*.sql
@@ -38,6 +39,7 @@ type Config struct {
 	// Schema is the base schema.
 	Schema string
 	Ledger *ledger.Ledger
+	Loads  *loads.Service
 }
 
 // Service is safe for concurrent use, and any number can share a ledger.

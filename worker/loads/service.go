@@ -43,6 +43,8 @@ type Config struct {
 	Options     Options
 	Schemas     hds.Schemas
 	Expressions mapping.ExpressionRole
+	// RowFilters names the tables whose row-level security is meant to hide rows from the worker.
+	RowFilters []string
 	// Lease is how long a run may give no sign of life.
 	Lease  time.Duration
 	Ledger *ledger.Ledger
@@ -55,12 +57,15 @@ type Service struct {
 	// a run is applied, held, dropped or found to have failed.
 	Ended func(ctx context.Context, tx *ledger.Tx, run *client.LoadRun) error
 
-	config  Config
-	ledger  *ledger.Ledger
-	slots   *semaphore.Weighted
-	runs    *prometheus.CounterVec
-	records *prometheus.CounterVec
-	seconds *prometheus.HistogramVec
+	config Config
+	ledger *ledger.Ledger
+	slots  *semaphore.Weighted
+	// lifetime ends when the service is closed.
+	lifetime context.Context
+	close    context.CancelFunc
+	runs     *prometheus.CounterVec
+	records  *prometheus.CounterVec
+	seconds  *prometheus.HistogramVec
 }
 
 const (
@@ -74,6 +79,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		return nil, errors.New("loads.concurrency and loads.retention must be above zero")
 	}
 	s := &Service{config: config, ledger: config.Ledger, slots: semaphore.NewWeighted(int64(config.Options.Concurrency))}
+	s.lifetime, s.close = context.WithCancel(context.Background())
 	s.newMetrics()
 	if err := s.ledger.Migrate(ctx, "loads", migrations); err != nil {
 		return nil, err
@@ -84,6 +90,12 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		return nil
 	})
 }
+
+// Close rolls back the work that has outlived its request.
+func (s *Service) Close() { s.close() }
+
+// RowFilters names the tables whose row-level security is meant to hide rows from the worker.
+func (s *Service) RowFilters() []string { return s.config.RowFilters }
 
 // Schemas are those of the HDS.
 func (s *Service) Schemas() hds.Schemas { return s.config.Schemas }

@@ -22,6 +22,7 @@ import (
 type Service struct {
 	Ledger  *ledger.Ledger
 	Schemas hds.Schemas
+	Loads   *loads.Service
 }
 
 // Read writes the rows of table that the CQL query where matches.
