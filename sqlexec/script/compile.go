@@ -64,12 +64,17 @@ func Compile(p *messages.Pattern, args messages.Arguments, site Site) ([]Stateme
 	}
 	var statements []Statement
 	room := maxCompiledBytes
-	for _, source := range []source{{Setup, p.Setup}, {Extract, p.Extract}} {
+	sources := []source{{Setup, p.Setup}, {Extract, p.Extract}}
+	logged, names := loggedTables(sources, site), longNames{}
+	for _, source := range sources {
 		for statement := range source.statements(site) {
 			if len(statements) == maxStatements {
 				return nil, statement.refuse(0, fmt.Sprintf("the pattern has more than %d statements", maxStatements), "")
 			}
-			if err := statement.compile(values, room); err != nil {
+			if err := statement.compile(values, logged, room); err != nil {
+				return nil, err
+			}
+			if err := names.add(statement); err != nil {
 				return nil, err
 			}
 			room -= len(statement.SQL)
@@ -142,8 +147,11 @@ var typedLiteralPrefixes = []string{
 // noBreakSpace comes with SQL that was copied from a document or a web page.
 const noBreakSpace = "\u00a0"
 
-func (d *draft) compile(values literals, room int) error {
+func (d *draft) compile(values literals, logged map[string]bool, room int) error {
 	use := d.words.scratchUse(d.Kind)
+	if name, _ := use.table.nameAt(0); use.table != nil && logged[name.Object] {
+		use = scratchUse{table: use.table}
+	}
 	var sql strings.Builder
 	origin, copied := d.words[0].start, 0
 	for i, t := range d.words {

@@ -45,6 +45,24 @@ func TestOrgPlaceholders(t *testing.T) {
 	}
 }
 
+func TestNamesThatPostgresWouldConfuseAreRefused(t *testing.T) {
+	long := strings.Repeat("n", 62)
+	for sql, refused := range map[string]bool{
+		"create table Lx_a (); select from LX_A, \"Lx_a\"":                   false,
+		"create table La_1 (); create table Lb_1 (); select 'La_2'":          false,
+		"create table Lx_a ();\ncreate table if not exists Lx_b ()":          true,
+		"create table Lx ();\ndrop table Lx_@org":                            true,
+		"select 1 as L,\n2 as \"Lé\"":                                        true,
+		"create table Lx_a (); do $$ begin\ninsert into Lx_b values; end $$": true,
+	} {
+		_, err := Compile(&messages.Pattern{Extract: strings.ReplaceAll(sql, "L", long)}, nil, site)
+		fault, _ := errors.AsType[*StatementError](err)
+		if refused != (err != nil) || refused && (fault.Line != 2 || !strings.Contains(fault.Reason, "one name")) {
+			t.Errorf("%s: got %v", sql, err)
+		}
+	}
+}
+
 func TestScratchObjects(t *testing.T) {
 	for _, c := range []struct{ sql, want, fills string }{
 		{"drop table a, b cascade", "drop table IF EXISTS a, b cascade", ""},
