@@ -1,16 +1,12 @@
 package worker
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"reflect"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/datacall/datacall/sqlexec/yamlfile"
 )
@@ -123,29 +119,5 @@ func readSecret(path string) (string, error) {
 }
 
 func decodeYAML(data []byte, into any) error {
-	if bytes.Contains(data, []byte("!file")) {
-		var document yaml.Node
-		err := yaml.Unmarshal(data, &document)
-		if err == nil {
-			err = includeFiles(&document)
-		}
-		if err == nil {
-			data, err = yaml.Marshal(&document)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return yamlfile.Decode(string(data), into)
-}
-
-func includeFiles(node *yaml.Node) (err error) {
-	if node.Tag == "!file" {
-		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
-		node.Value, err = readSecret(node.Value)
-	}
-	for _, child := range node.Content {
-		err = errors.Join(err, includeFiles(child))
-	}
-	return err
+	return yamlfile.DecodeIncluding(string(data), into, readSecret)
 }

@@ -38,6 +38,26 @@ func TestSettingsComeFromFileThenEnvironment(t *testing.T) {
 	}
 }
 
+func TestAnIncludedFileHidesNoFaultAndMovesNoLine(t *testing.T) {
+	secret := filepath.Join(t.TempDir(), "secret")
+	if err := os.WriteFile(secret, []byte("90s\nline two\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{
+		"# see !file\norg: a\n---\norg: b\n":                           "one YAML document",
+		"token: !file SECRET\n---\norg: b\n":                           "one YAML document",
+		"# see !file\n\n\norg: a\n\nogr: b\n":                          `line 6: unknown key "ogr"`,
+		"\n\ntoken: !file SECRET # note\n\n# more\n\nogr: b\n":         `line 7: unknown key "ogr"`,
+		"token: !file SECRET\n\nlimits: {rows: 1,\n\n  time: never}\n": "line 5: cannot unmarshal",
+		"\norg: a\n\ntoken: !file SECRET.missing\n":                    "line 4: open",
+	} {
+		err := decodeYAML([]byte(strings.ReplaceAll(text, "SECRET", secret)), new(Config))
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q gave %v, want %s", text, err, want)
+		}
+	}
+}
+
 func TestDevAutoOpensGatesForItsOwnDatabaseAlone(t *testing.T) {
 	config := Config{DatabaseURL: "postgres://local", DevAuto: messages.DigestOf([]byte("postgres://local"))}
 	if len(config.policy().Rules) != 1 {

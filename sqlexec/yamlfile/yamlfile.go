@@ -19,10 +19,14 @@ var unknownField = regexp.MustCompile(`field (\S+) not found in type [^\s;]+`)
 // Decode takes at most one document, with no key that into lacks. Its errors
 // speak of keys and not of Go's fields. An empty text leaves into as it is.
 func Decode(text string, into any) error {
-	if err := check(text); err != nil {
+	if _, err := parse(text); err != nil {
 		return err
 	}
-	// Only a decoder of text can refuse unknown keys, so the text is parsed again.
+	return decodeStrictly(text, into)
+}
+
+// decodeStrictly parses the text again, since only a decoder of text can refuse unknown keys.
+func decodeStrictly(text string, into any) error {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
 	err := decoder.Decode(into)
@@ -35,19 +39,20 @@ func Decode(text string, into any) error {
 	return err
 }
 
-func check(text string) error {
+// parse returns the text's one document, if it is within the limits.
+func parse(text string) (*yaml.Node, error) {
 	if err := checkMarks(text); err != nil {
-		return err
+		return nil, err
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var document yaml.Node
 	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return err
+		return nil, err
 	}
 	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
-		return errors.New("a file holds one YAML document, and this has more after a ---")
+		return nil, errors.New("a file holds one YAML document, and this has more after a ---")
 	}
-	return new(budget).spend(&document, 0)
+	return &document, new(budget).spend(&document, 0)
 }
 
 func explain(problems []string) error {
