@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/robfig/cron/v3"
 )
 
 // Schedule is a cron expression or an interval. The zero value is none.
@@ -30,18 +27,6 @@ func (s Schedule) String() string {
 		return "every " + s.Every.String()
 	}
 	return ""
-}
-
-func (s Schedule) parseCron() (*cron.SpecSchedule, error) {
-	if strings.Contains(s.Cron, "TZ=") {
-		return nil, errors.New("give the zone as time_zone")
-	}
-	parsed, err := cron.ParseStandard(s.Cron)
-	spec, isSpec := parsed.(*cron.SpecSchedule)
-	if err == nil && !isSpec {
-		err = errors.New("give an interval as every")
-	}
-	return spec, err
 }
 
 func (d *Definition) checkSchedule() error {

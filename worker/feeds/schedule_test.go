@@ -36,6 +36,28 @@ func TestScheduleRunsOnceAcrossDaylightSaving(t *testing.T) {
 	}
 }
 
+func TestCronEndsTheWeekOnSunday(t *testing.T) {
+	for days, want := range map[string]string{
+		"7": "Sun Sun Sun", "0": "Sun Sun Sun", "3,7": "Wed Sun Wed", "6-7": "Sat Sun Sat", "Fri-SUN": "Fri Sat Sun",
+		"3-7/2": "Wed Fri Sun", "2-7/4": "Tue Sat Tue", "0-7": "Mon Tue Wed", "sun-sun": "Sun Sun Sun",
+	} {
+		at := time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)
+		var turns []string
+		for range 3 {
+			at = Schedule{Cron: "7 7 * * " + days}.next(at, at)
+			turns = append(turns, at.Format("Mon"))
+		}
+		if got := strings.Join(turns, " "); got != want || at.Format("15:04") != "07:07" {
+			t.Errorf("%s: got %s, ending at %v; want %s", days, got, at, want)
+		}
+	}
+	for _, days := range []string{"8", "8-7", "x-7", "1-7/0"} {
+		if _, err := (Schedule{Cron: "0 0 * * " + days}).parseCron(); err == nil {
+			t.Errorf("%s was accepted", days)
+		}
+	}
+}
+
 func TestScheduleMakesUpForDowntimeOnce(t *testing.T) {
 	due := time.Date(2026, 1, 1, 6, 0, 0, 0, time.UTC)
 	back := due.Add(10*day + 10*time.Minute)
