@@ -13,6 +13,8 @@ import (
 	"os/user"
 	"path/filepath"
 	"testing"
+
+	"github.com/datacall/datacall/worker"
 )
 
 // startMariaDB runs a server of the test's own on loopback, with the database crm and its user.
@@ -32,6 +34,7 @@ func startMariaDB(t *testing.T) (db *sql.DB, url string) {
 	program, _ := exec.LookPath("mariadbd") // A plain user's PATH lacks sbin.
 	server := exec.Command(cmp.Or(program, "/usr/sbin/mariadbd"), append(common, "--bind-address=127.0.0.1", fmt.Sprint("--port=", address.Port),
 		"--socket="+filepath.Join(dir, "socket"), "--skip-name-resolve", "--init-file="+setup)...)
+	server.Env = append(os.Environ(), "TZ=CST6CDT,M3.2.0,M11.1.0")
 	must(t, server.Start())
 	t.Cleanup(func() {
 		must(t, server.Process.Kill())
@@ -58,7 +61,11 @@ func TestFeedReadsMariaDB(t *testing.T) {
 	want := []string{`18446744073709551615,María,12345678901234567890.123456789,12345.67,2020-01-02,"2024-01-02 03:04:05.678",t,"\\x00ff"`, `2,"",,,,,f,`}
 	c.wantRows(`TABLE agent`, want...)
 
+	get(db.Exec(`CREATE PROCEDURE fails() BEGIN SELECT 2 AS agent_no; SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'gave up'; END;
+		CREATE PROCEDURE reports() BEGIN SELECT 2 AS agent_no; SELECT 'it failed' AS outcome; END`))(t)
 	for query, reason := range map[string]string{
+		"CALL fails()":   "gave up",
+		"CALL reports()": "more than one result set",
 		"SELECT seq + (SELECT 0 UNION ALL SELECT 1 WHERE seq = 5000) AS agent_no FROM seq_10_to_9000": "more than 1 row",
 		"DELETE FROM agents RETURNING agent_no":                                                       "READ ONLY",
 		"DROP TABLE agents":                                                                           "READ ONLY",
@@ -67,4 +74,32 @@ func TestFeedReadsMariaDB(t *testing.T) {
 		refused(t, errorOf(c.pull("agents")), http.StatusServiceUnavailable, reason)
 		c.wantRows(`TABLE agent`, want...)
 	}
+}
+
+// The server's zone has daylight saving. Its clocks showed 01:30 twice on 3 November 2024.
+func TestFeedReadsMariaDBTimestampsAsInstants(t *testing.T) {
+	db, url := startMariaDB(t)
+	get(db.Exec(`CREATE TABLE visits (id int, seen timestamp(3) NULL, place point);
+		SET time_zone = '+00:00';
+		INSERT INTO visits VALUES (1, '2024-01-02 03:04:05.678', NULL), (2, '2024-11-03 06:30', NULL),
+			(3, '2024-11-03 07:30', NULL), (4, NULL, NULL), (5, '0000-00-00', NULL), (6, NULL, point(1, 2));
+		CREATE PROCEDURE all_visits() SELECT * FROM visits`))(t)
+	c := newCarrier(t, func(config *worker.Config) {
+		config.Feeds.Connections = map[string]string{"local": url, "fixed": url + "?time_zone='-06:00'"}
+	})
+	c.exec(`CREATE TABLE visit (id int PRIMARY KEY, seen timestamptz, place text)`)
+	const feed = "name: visits\ntable: visit\nkey: id\nthreshold: none\nreject_threshold: none\nsource: "
+	first := `1,"2024-01-02 03:04:05.678+00",`
+	for _, source := range []string{"{connection: local, table: visits}", "{connection: fixed, query: CALL all_visits()}"} {
+		c.defineFeed(feed + source)
+		c.wantRejects(get(c.pull("visits"))(t), "5 seen is a zero date", "6 place has no text")
+		c.wantRows(`TABLE visit`, first, `2,"2024-11-03 06:30:00+00",`, `3,"2024-11-03 07:30:00+00",`, "4,,")
+	}
+	c.defineFeed(feed + "{connection: local, query: CALL all_visits()}")
+	refused(t, errorOf(c.pull("visits")), http.StatusServiceUnavailable, "add time_zone=")
+
+	// The query's own dates are still the server's.
+	c.defineFeed(feed + `{connection: local, query: "SELECT * FROM visits WHERE DATE(seen) = '2024-01-01' -- note"}`)
+	get(c.pull("visits"))(t)
+	c.wantRows(`TABLE visit`, first)
 }

@@ -80,7 +80,10 @@ func NewParser(postgresType string, options ValueOptions) (*Parser, error) {
 	return p, nil
 }
 
-var errFailedCell = badValue("the cell holds an error, or a formula that was never calculated")
+var (
+	errFailedCell = badValue("the cell holds an error, or a formula that was never calculated")
+	errOpaque     = badValue("has no text of its own: convert it to text in the source's query, or read its parts by name")
+)
 
 // Append appends the field's value to dst. After null or an error, which is a
 // [*ValueError] or an [*AmbiguousError], it returns dst as it was. For types
@@ -97,8 +100,11 @@ func (p *Parser) Append(dst []byte, field Field) (out []byte, null bool, err err
 			return dst, true, nil
 		}
 	}
-	if field.Kind == Failed {
+	switch field.Kind {
+	case Failed:
 		return dst, false, errFailedCell
+	case Opaque:
+		return dst, false, errOpaque
 	}
 	if out, err = p.convert(dst, field); err == nil {
 		return out, false, nil

@@ -23,7 +23,12 @@ const (
 	Native
 	// Failed is a cell that holds an error, or a formula never calculated.
 	Failed
+	// Opaque is a value with no text of its own, such as a database's hierarchyid.
+	Opaque
 )
+
+// Unusable reports a field that can be no column's value.
+func (f Field) Unusable() bool { return f.Kind >= Failed }
 
 // Record is one record of a file. It and its fields are valid until the next
 // call of [Reader.Next]; see [Record.Clone].

@@ -1,8 +1,8 @@
 package source
 
 import (
+	"bytes"
 	"encoding/hex"
-	"fmt"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -17,9 +17,12 @@ import (
 // cell turns what a driver gives for one column into a field.
 type cell struct {
 	// typeName is the database's, in upper case.
-	typeName      string
-	kind          tabular.FieldKind
-	binary, zoned bool
+	typeName string
+	kind     tabular.FieldKind
+	// readable marks a type whose bytes are text, and padded one that fills its length with spaces.
+	binary, readable, padded, zoned bool
+	// offset is that of a timestamp which comes as text without one.
+	offset string
 
 	field  tabular.Field
 	buffer []byte
@@ -29,30 +32,45 @@ var (
 	textTypes   = regexp.MustCompile(`CHAR|TEXT|CLOB|ENUM|^SET$|^LONG$`)
 	binaryTypes = regexp.MustCompile(`BINARY|BLOB|RAW|IMAGE`)
 	zonedTypes  = regexp.MustCompile(`OFFSET|TZ`)
+	// spelledTypes are those besides text that drivers give as the bytes of their text.
+	spelledTypes = regexp.MustCompile(`^(DECIMAL|(SMALL)?MONEY|(UNSIGNED )?BIGINT|DATE|TIME|DATETIME|TIMESTAMP|JSON|XML)$`)
 )
 
 func newCell(typeName string) cell {
 	typeName = strings.ToUpper(typeName)
-	c := cell{typeName: typeName, kind: tabular.Native, binary: binaryTypes.MatchString(typeName), zoned: zonedTypes.MatchString(typeName), buffer: []byte{}}
+	c := cell{
+		typeName: typeName,
+		kind:     tabular.Native,
+		binary:   binaryTypes.MatchString(typeName),
+		readable: spelledTypes.MatchString(typeName),
+		padded:   typeName == "CHAR" || typeName == "NCHAR",
+		zoned:    zonedTypes.MatchString(typeName),
+		buffer:   []byte{},
+	}
 	if textTypes.MatchString(typeName) {
-		c.kind = tabular.Typed
+		c.kind, c.readable = tabular.Typed, true
 	}
 	return c
 }
 
 // Scan takes the types of [driver.Value]. Drivers give decimals as text, so none passes through a float.
+// A value that only its database can spell, such as a hierarchyid, is [tabular.Opaque].
 func (c *cell) Scan(value any) error {
-	text := c.buffer[:0]
+	text, kind := c.buffer[:0], c.kind
 	switch v := value.(type) {
 	case nil:
 		c.field = tabular.Field{}
 		return nil
 	case []byte:
-		text = c.appendBytes(text, v)
+		text, kind = c.appendBytes(text, v)
 	case string:
-		text = append(text, v...)
+		text = c.appendString(text, v)
 	case int64:
 		text = strconv.AppendInt(text, v, 10)
+	case uint64:
+		text = strconv.AppendUint(text, v, 10)
+	case bool:
+		text = strconv.AppendBool(text, v)
 	case float32:
 		text = strconv.AppendFloat(text, float64(v), 'f', -1, 32)
 	case float64:
@@ -64,21 +82,44 @@ func (c *cell) Scan(value any) error {
 	case time.Time:
 		text = v.AppendFormat(text, c.layout(v))
 	default:
-		text = fmt.Append(text, v)
+		text, kind = append(text, c.typeName...), tabular.Opaque
 	}
-	c.buffer, c.field = text, tabular.Field{Text: text, Kind: c.kind}
+	if c.padded {
+		text = withoutPadding(text)
+	}
+	c.buffer, c.field = text, tabular.Field{Text: text, Kind: kind}
 	return nil
 }
 
-func (c *cell) appendBytes(dst, value []byte) []byte {
+// withoutPadding keeps null and empty text apart, which bytes.TrimRight does not.
+func withoutPadding(text []byte) []byte { return text[:len(bytes.TrimRight(text, " "))] }
+
+func (c *cell) appendBytes(dst, value []byte) ([]byte, tabular.FieldKind) {
 	var id mssql.UniqueIdentifier
 	switch {
-	case c.binary:
-		return hex.AppendEncode(append(dst, `\x`...), value)
+	case c.offset != "" && !bytes.HasPrefix(value, []byte("0000")):
+		return append(append(dst, value...), c.offset...), c.kind
+	case c.readable, c.typeName == "SQL_VARIANT" && variantDecimal.Match(value):
+		return append(dst, value...), c.kind
 	case c.typeName == "BIT":
-		return new(big.Int).SetBytes(value).Append(dst, 10)
+		return new(big.Int).SetBytes(value).Append(dst, 10), c.kind
 	case c.typeName == "UNIQUEIDENTIFIER" && id.Scan(value) == nil:
-		return append(dst, id.String()...)
+		return append(dst, id.String()...), c.kind
+	}
+	dst = hex.AppendEncode(append(dst, `\x`...), value)
+	if c.binary {
+		return dst, c.kind
+	}
+	return dst, tabular.Opaque
+}
+
+// variantDecimal tells a sql_variant's decimal from its other kinds that come as bytes.
+var variantDecimal = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+
+// appendString repeats the sign of an Oracle interval, which is that of its time as well as of its days.
+func (c *cell) appendString(dst []byte, value string) []byte {
+	if strings.HasPrefix(c.typeName, "INTERVALDS") && strings.HasPrefix(value, "-") {
+		value = strings.Replace(value, " ", " -", 1)
 	}
 	return append(dst, value...)
 }

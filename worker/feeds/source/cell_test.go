@@ -27,10 +27,34 @@ func TestCellsSpellValuesAsPostgresReadsThem(t *testing.T) {
 		{"VARBINARY", []byte{0, 255}, `\x00ff`},
 		{"UNIQUEIDENTIFIER", []byte{4, 3, 2, 1, 6, 5, 8, 7, 9, 10, 11, 12, 13, 14, 15, 16}, "01020304-0506-0708-090A-0B0C0D0E0F10"},
 		{"NVARCHAR", "", ""},
+		{"NVARCHAR", "OH  ", "OH  "},
+		{"CHAR", "OH  ", "OH"},
+		{"NCHAR", "    ", ""},
+		{"IntervalDS_DTY", "-01 02:03:04.000000", "-01 -02:03:04.000000"},
+		{"IntervalDS_DTY", "+01 02:03:04.000000", "+01 02:03:04.000000"},
+		{"SQL_VARIANT", []byte("-1.50"), "-1.50"},
 	} {
 		c := newCell(test.typeName)
-		if err := c.Scan(test.value); err != nil || c.field.Text == nil || string(c.field.Text) != test.want {
+		if err := c.Scan(test.value); err != nil || c.field.Text == nil || c.field.Unusable() || string(c.field.Text) != test.want {
 			t.Errorf("%s: got %q, %v; want %q", test.typeName, c.field.Text, err, test.want)
+		}
+	}
+}
+
+func TestOracleKeepsTheSpacesOfAVarchar(t *testing.T) {
+	c := newOracleCell("NCHAR")
+	if err := c.Scan("OH  "); err != nil || string(c.field.Text) != "OH  " {
+		t.Errorf("got %q, %v", c.field.Text, err)
+	}
+}
+
+func TestValuesWithoutTextAreNotPassedOffAsText(t *testing.T) {
+	for typeName, value := range map[string]any{
+		"HIERARCHYID": []byte{0x58}, "GEOGRAPHY": []byte{1, 2}, "SQL_VARIANT": []byte{0x58}, "OCIFileLocator": struct{}{},
+	} {
+		c := newCell(typeName)
+		if err := c.Scan(value); err != nil || !c.field.Unusable() {
+			t.Errorf("%s: got %+v, %v", typeName, c.field, err)
 		}
 	}
 }

@@ -7,111 +7,97 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
-	"strings"
-
-	"github.com/go-sql-driver/mysql"
-	mssql "github.com/microsoft/go-mssqldb"
-	goora "github.com/sijms/go-ora/v2"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
-var errBadOptions = errors.New("its URL has an option that the driver does not take") // The driver's message could quote the password.
-
-func openMySQL(ctx context.Context, address *url.URL, query string) (cursor, error) {
-	config, err := mysql.ParseDSN("/?" + address.RawQuery)
-	if err != nil {
-		return nil, errBadOptions
-	}
-	config.Net, config.Addr, config.DBName, config.User = "tcp", address.Host, strings.TrimPrefix(address.Path, "/"), address.User.Username()
-	config.Passwd, _ = address.User.Password()
-	// Dates stay text, so that a zero date rejects its record and does not end the query.
-	config.ParseTime, config.MultiStatements, config.AllowAllFiles, config.Logger = false, false, false, &mysql.NopLogger{}
-	if config.TLS != nil && !config.TLS.InsecureSkipVerify {
-		config.TLS.ServerName = address.Hostname()
-	}
-	if config.Timeout == 0 {
-		config.Timeout = connectTimeout
-	}
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, errBadOptions
-	}
-	// The server gives up on a client that pauses for a minute, as one does while its own write is busy.
-	return openDriver(ctx, connector, query, "SET SESSION net_write_timeout = 3600", "SET SESSION TRANSACTION READ ONLY", "START TRANSACTION READ ONLY")
-}
-
-// openSQLServer relies on the rollback, since SQL Server has no read-only transaction.
-func openSQLServer(ctx context.Context, address *url.URL, query string) (cursor, error) {
-	connector, err := mssql.NewConnector(address.String())
-	if err != nil {
-		return nil, errBadOptions
-	}
-	return openDriver(ctx, connector, query)
-}
-
-func openOracle(ctx context.Context, address *url.URL, query string) (cursor, error) {
-	return openDriver(ctx, goora.NewConnector(address.String()), query, "SET TRANSACTION READ ONLY")
-}
+var (
+	// errBadOptions stands for the driver's message, which could quote the password.
+	errBadOptions = errors.New("its URL has an option that the driver does not take")
+	// errSecondResult covers a procedure that catches its own error and reports it as rows.
+	errSecondResult = errors.New("its query returns more than one result set, so the first may be incomplete: " +
+		"have it return one, and raise its errors")
+)
 
 // driverCursor reads through database/sql.
 type driverCursor struct {
 	db     *sql.DB
 	cancel func()
+	tx     *sql.Tx
 	rows   *sql.Rows
 	names  []string
 	cells  []cell
 	// targets point at cells.
 	targets []any
+	// shifting marks a read without a snapshot.
+	shifting bool
 }
 
-func openDriver(ctx context.Context, connector driver.Connector, query string, preamble ...string) (_ cursor, err error) {
-	c := &driverCursor{db: sql.OpenDB(connector)}
-	ctx, c.cancel = context.WithCancel(ctx)
-	defer func() {
-		if err != nil {
-			c.close()
-		}
-	}()
-	tx, err := c.db.BeginTx(ctx, nil)
+// connect returns a cursor to be closed, and the context for all that is done with it.
+func connect(ctx context.Context, connector driver.Connector) (context.Context, *driverCursor) {
+	ctx, cancel := context.WithCancel(ctx)
+	return ctx, &driverCursor{db: sql.OpenDB(connector), cancel: cancel}
+}
+
+// begin starts the transaction, and runs the preamble in it.
+func (c *driverCursor) begin(ctx context.Context, isolation sql.IsolationLevel, preamble ...string) (err error) {
+	c.tx, err = c.db.BeginTx(ctx, &sql.TxOptions{Isolation: isolation})
 	for i := 0; i < len(preamble) && err == nil; i++ {
-		_, err = tx.ExecContext(ctx, preamble[i])
+		_, err = c.tx.ExecContext(ctx, preamble[i])
 	}
-	if err != nil {
-		return nil, err
-	}
+	return err
+}
+
+// start runs the query. cellFor knows the database's types by their names.
+func (c *driverCursor) start(ctx context.Context, query statement, cellFor func(typeName string) cell) error {
 	// Unless a statement is prepared, MySQL sends a FLOAT as text, rounded to six digits.
-	statement, err := tx.PrepareContext(ctx, query)
+	prepared, err := c.tx.PrepareContext(ctx, query.sql)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if c.rows, err = statement.QueryContext(ctx); err != nil {
-		return nil, err
+	c.rows, err = prepared.QueryContext(ctx, query.arguments...)
+	if err != nil {
+		return err
 	}
 	types, err := c.rows.ColumnTypes()
 	c.cells = make([]cell, len(types))
 	for i, column := range types {
-		c.cells[i] = newCell(column.DatabaseTypeName())
-		c.names, c.targets = append(c.names, column.Name()), append(c.targets, &c.cells[i])
+		c.cells[i] = cellFor(column.DatabaseTypeName())
+		c.names = append(c.names, column.Name())
+		c.targets = append(c.targets, &c.cells[i])
 	}
-	return c, err
+	return err
 }
 
 func (c *driverCursor) columns() []string { return c.names }
 
+func (c *driverCursor) hasSnapshot() bool { return !c.shifting }
+
 func (c *driverCursor) next(fields []tabular.Field) error {
 	if !c.rows.Next() {
-		if err := c.rows.Err(); err != nil {
-			return fmt.Errorf("in mid-query: %w", err)
-		}
-		return io.EOF
+		return c.end()
 	}
 	err := c.rows.Scan(c.targets...)
 	for i := range c.cells {
 		fields[i] = c.cells[i].field
 	}
 	return err
+}
+
+// end reads all that follows the rows, since an error may come after later result sets.
+func (c *driverCursor) end() error {
+	outcome := io.EOF
+	// Asking for another set would clear the error of this one.
+	for c.rows.Err() == nil && c.rows.NextResultSet() {
+		for c.rows.Next() {
+			continue
+		}
+		outcome = errSecondResult
+	}
+	if err := c.rows.Err(); err != nil {
+		return fmt.Errorf("in mid-query: %w", err)
+	}
+	return outcome
 }
 
 // close cancels first, which rolls the transaction back without reading the rest of the rows.

@@ -14,15 +14,32 @@ import (
 	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
+var postgres = &dialect{
+	quote:  quoter(`"`, `"`),
+	tokens: tokenPattern(`[eE]'(?:[^'\\]|\\.|'')*'`, plainLiteral, quotedName, `(?P<marker>\$\d+)`, `\$\w*\$.*?\$\w*\$`),
+	bind:   bindPostgres,
+	open:   openPostgres,
+}
+
+// bindPostgres sends text without a type, which the server reads as it would a quoted literal.
+func bindPostgres(number int, value argument) (string, any) {
+	marker := fmt.Sprint("$", number)
+	if value.kind == nullArgument {
+		return marker, nil
+	}
+	return marker, []byte(value.text)
+}
+
 // postgresCursor passes on the server's own text for each value.
 type postgresCursor struct {
 	conn  *pgconn.PgConn
 	rows  *pgconn.ResultReader
 	names []string
-	kinds []tabular.FieldKind
+	// types has the OID of each column's type.
+	types []uint32
 }
 
-func openPostgres(ctx context.Context, address *url.URL, query string) (cursor, error) {
+func openPostgres(ctx context.Context, address *url.URL, query statement) (cursor, error) {
 	config, err := pgconn.ParseConfig(address.String())
 	if err != nil {
 		return nil, errors.New("its URL is not a valid libpq URL, or names a file that cannot be read")
@@ -35,9 +52,14 @@ func openPostgres(ctx context.Context, address *url.URL, query string) (cursor, 
 	}
 	c := &postgresCursor{conn: conn}
 	err = conn.Exec(ctx, `BEGIN READ ONLY; SET LOCAL datestyle = ISO; SET LOCAL intervalstyle = postgres;
-		SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex; SET LOCAL client_encoding = 'UTF8'`).Close()
+		SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex; SET LOCAL client_encoding = 'UTF8';
+		SET LOCAL lc_monetary = 'C'`).Close()
 	if err == nil {
-		c.rows = conn.ExecParams(ctx, query, nil, nil, nil, nil)
+		values := make([][]byte, len(query.arguments))
+		for i, argument := range query.arguments {
+			values[i], _ = argument.([]byte)
+		}
+		c.rows = conn.ExecParams(ctx, query.sql, values, nil, nil, nil)
 		if len(c.rows.FieldDescriptions()) == 0 {
 			_, err = c.rows.Close()
 		}
@@ -47,16 +69,13 @@ func openPostgres(ctx context.Context, address *url.URL, query string) (cursor, 
 		return nil, err
 	}
 	for _, column := range c.rows.FieldDescriptions() {
-		kind := tabular.Native
-		if oid := column.DataTypeOID; oid == pgtype.TextOID || oid == pgtype.VarcharOID || oid == pgtype.BPCharOID || oid == moneyOID {
-			kind = tabular.Typed
-		}
-		c.names, c.kinds = append(c.names, column.Name), append(c.kinds, kind)
+		c.names = append(c.names, column.Name)
+		c.types = append(c.types, column.DataTypeOID)
 	}
 	return c, nil
 }
 
-const moneyOID = 790
+func (c *postgresCursor) hasSnapshot() bool { return true }
 
 func (c *postgresCursor) columns() []string { return c.names }
 
@@ -68,7 +87,14 @@ func (c *postgresCursor) next(fields []tabular.Field) error {
 		return io.EOF
 	}
 	for i, value := range c.rows.Values() {
-		fields[i] = tabular.Field{Text: value, Kind: c.kinds[i]}
+		switch c.types[i] {
+		case pgtype.TextOID, pgtype.VarcharOID, pgtype.TextArrayOID, pgtype.VarcharArrayOID:
+			fields[i] = tabular.Field{Text: value}
+		case pgtype.BPCharOID:
+			fields[i] = tabular.Field{Text: withoutPadding(value)}
+		default:
+			fields[i] = tabular.Field{Text: value, Kind: tabular.Native}
+		}
 	}
 	return nil
 }
