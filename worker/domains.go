@@ -23,13 +23,14 @@ func (w *Worker) openLoads(ctx context.Context) (err error) {
 		return &ConfigError{err}
 	}
 	w.loads, err = loads.Open(ctx, loads.Config{
-		Options: w.config.Loads, Schemas: w.config.Schemas,
+		Options: w.config.Loads, Schemas: w.config.Schemas, RowFilters: w.config.RowFilters,
 		Expressions: mapping.ExpressionRole{URL: w.config.RehearsalURL, Claim: func(pid uint32) func() { return w.sandbox.ClaimRehearsal(pid) }},
 		Lease:       w.config.Ledger.Lease, Ledger: w.ledger, Log: w.log,
 	})
 	if err != nil {
 		return err
 	}
+	w.closers = append(w.closers, w.loads.Close)
 	w.feeds, err = feeds.Open(ctx, feeds.Config{Options: w.config.Feeds, Grace: w.config.ShutdownGrace, Ledger: w.ledger, Loads: w.loads, Notifier: w.notifier})
 	if err != nil {
 		return err
@@ -42,8 +43,8 @@ func (w *Worker) openLoads(ctx context.Context) (err error) {
 }
 
 func (w *Worker) openRecords(ctx context.Context) (err error) {
-	w.api.AddRecords(&records.Service{Ledger: w.ledger, Schemas: w.config.Schemas})
-	w.elements, err = elements.Open(ctx, elements.Config{Options: w.config.Elements, Schema: w.config.Schemas.Base, Ledger: w.ledger})
+	w.api.AddRecords(&records.Service{Ledger: w.ledger, Schemas: w.config.Schemas, Loads: w.loads})
+	w.elements, err = elements.Open(ctx, elements.Config{Options: w.config.Elements, Schema: w.config.Schemas.Base, Ledger: w.ledger, Loads: w.loads})
 	if err != nil {
 		return err
 	}
