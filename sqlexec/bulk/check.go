@@ -29,7 +29,7 @@ func (w *Written) checkRows(t *target) {
 		}
 		for _, reference := range t.Table.References {
 			looked := slices.ContainsFunc(t.Lookups, func(l Lookup) bool { return l.Table.SQL == reference.Parent && l.Column == reference.Columns[0] })
-			if !looked && containsAll(written, reference.Columns) && w.targetOf(reference.Parent) == nil {
+			if !looked && !reference.Opaque && containsAll(written, reference.Columns) && w.targetOf(reference.Parent) == nil {
 				w.cautiously(func() { w.refuseOrphans(t, t.stage, reference) })
 			}
 		}

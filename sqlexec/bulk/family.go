@@ -14,7 +14,10 @@ func (w *Written) checkFamilies() {
 		for _, t := range w.targets {
 			for _, reference := range slices.Concat(t.Table.References, t.hierarchy()) {
 				parent := w.targetOf(reference.Parent)
-				if parent != nil && containsAll(t.written(), reference.Columns) && containsAll(parent.written(), reference.ParentColumns) {
+				if parent == nil || reference.Opaque {
+					continue
+				}
+				if containsAll(t.written(), reference.Columns) && containsAll(parent.written(), reference.ParentColumns) {
 					w.refuseOrphans(t, t.changes, reference)
 				}
 			}

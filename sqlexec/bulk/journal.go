@@ -130,7 +130,7 @@ func (j Journal) Holds(ctx context.Context, conn *pgx.Conn, table *Table, run in
 // Clear forgets a writer's rows if the table has none, as after a TRUNCATE: rows to come may have the same keys.
 func (j Journal) Clear(ctx context.Context, conn *pgx.Conn, table *Table) error {
 	s := &session{ctx: ctx, conn: conn}
-	if value[bool](s, `SELECT to_regclass(%s) IS NOT NULL AND NOT EXISTS (SELECT FROM %s)`, literal(string(j)), table.SQL) {
+	if s.exists(string(j)) && s.isEmpty(table) {
 		s.exec(`TRUNCATE %s`, j)
 	}
 	return s.err

@@ -23,69 +23,81 @@ const (
 	Agree Mode = "agree"
 )
 
-// Plan says where records go. It can be kept as JSON.
+// Format numbers what outlasts a write: the JSON of a [Plan], the bytes of
+// [Written.Blocks] and the tables of a [Journal]. Store it beside them. It goes
+// up with any change that an earlier program would misread.
+const Format = 1
+
+// Plan says where records go. It is stored as JSON, in the form that [Format] numbers.
 type Plan struct {
-	Schemas hds.Schemas
-	Targets []Target
+	// Schemas and RowFilters are settings, and so are not stored. RowFilters
+	// names the tables whose row-level security is meant to hide rows.
+	Schemas    hds.Schemas `json:"-"`
+	RowFilters []string    `json:"-"`
+	Targets    []Target    `json:"Targets"`
 	// Run marks, in the targets' journals, the rows that this write leaves.
-	Run int64
+	Run int64 `json:"Run"`
 	// Composite is set if a record can give several rows. Its earlier version may
 	// then have had other ones, which are known by RecordKey: the key columns, if
 	// any, in which all of a record's rows agree.
-	Composite bool
-	RecordKey []string
+	Composite bool     `json:"Composite"`
+	RecordKey []string `json:"RecordKey"`
 	// Period, if set, applies to every target.
-	Period *Period
+	Period *Period `json:"Period"`
 	// Preview says that [Written.Preview] will be called, which otherwise may have to make the write again.
-	Preview bool
+	Preview bool `json:"Preview"`
 }
 
 // Target is a table that records give rows to.
 type Target struct {
-	Table *Table
-	Mode  Mode
+	Table *Table `json:"Table"`
+	Mode  Mode   `json:"Mode"`
 	// Columns are those that a row has values for. The values of Lookups follow them.
-	Columns []string
-	Lookups []Lookup
+	Columns []string `json:"Columns"`
+	Lookups []Lookup `json:"Lookups"`
 	// Key identifies a row. Insert needs none.
-	Key []string
+	Key []string `json:"Key"`
 	// Shared lets several records give the same row, as the lines of one policy do.
-	Shared bool
+	Shared bool `json:"Shared"`
 	// Parent is a column that holds the key of another row, in a hierarchy without cycles.
-	Parent string
+	Parent string `json:"Parent"`
 
 	// Journal, if set, records which rows are the writer's own. It changes no others.
-	Journal Journal
+	Journal Journal `json:"Journal"`
 	// Adopt makes a row the writer's own when a record has its key, unless it is in one of the Others.
-	Adopt  bool
-	Others []Journal
+	Adopt  bool      `json:"Adopt"`
+	Others []Journal `json:"Others"`
 	// Prune deletes the writer's rows that no record has the key of.
-	Prune bool
+	Prune bool `json:"Prune"`
 	// Rewrite updates the writer's rows even where nothing differs.
-	Rewrite bool
+	Rewrite bool `json:"Rewrite"`
 }
 
 // Lookup puts repeating values in a table of their own, and their id in the row.
 type Lookup struct {
 	// Column of the target gets the value of Table's column ID.
-	Column  string
-	Table   *Table
-	ID      string
-	Columns []string
+	Column  string   `json:"Column"`
+	Table   *Table   `json:"Table"`
+	ID      string   `json:"ID"`
+	Columns []string `json:"Columns"`
 }
 
 // Period makes a write look for rows that cover the same time as its own.
 type Period struct {
 	// Column is a date, and Unit is month, quarter or year.
-	Column, Unit string
+	Column string `json:"Column"`
+	Unit   string `json:"Unit"`
 	// By are the columns, such as a company, whose values each have their own periods.
-	By []string
+	By []string `json:"By"`
 	// Replace, if set, first deletes the writer's rows in that time that have the records' values of By.
-	Replace *Span
+	Replace *Span `json:"Replace"`
 }
 
 // Span is the days from From up to, and not including, To.
-type Span struct{ From, To time.Time }
+type Span struct {
+	From time.Time `json:"From"`
+	To   time.Time `json:"To"`
+}
 
 // Refusal is a write that cannot be done as asked. It holds no value from a record.
 type Refusal struct {
@@ -102,6 +114,9 @@ func refusal(format string, args ...any) error { return &Refusal{Reason: fmt.Spr
 func (p *Plan) Check() error {
 	for _, target := range p.Targets {
 		if err := target.check(p.Period); err != nil {
+			return err
+		}
+		if err := target.checkVisible(p.RowFilters); err != nil {
 			return err
 		}
 	}
@@ -137,6 +152,20 @@ func (t *Target) check(period *Period) error {
 		return refusal("to %s %s, the records need the columns of its primary key or of a unique key", t.Mode, t.Table.Name)
 	case t.Parent != "" && len(t.Key) != 1:
 		return refusal("a hierarchy in %s needs a key of one column", t.Table.Name)
+	}
+	return nil
+}
+
+// checkVisible refuses to compare records with a table of which only a part can be seen. A plain insert compares nothing.
+func (t *Target) checkVisible(rowFilters []string) error {
+	compared := each(t.Lookups, func(l Lookup) *Table { return l.Table })
+	if t.Mode != Insert || t.Journal != "" {
+		compared = append(compared, t.Table)
+	}
+	for _, table := range compared {
+		if err := table.CheckVisible(rowFilters); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -22,6 +22,12 @@ func (j *journal) remove(s *session, referrers []Reference, condition string) (r
 	if leaving == 0 {
 		return r
 	}
+	for _, referrer := range referrers {
+		if referrer.ChildHidden && referrer.Cascades && s.err == nil {
+			s.err = refusal("row-level security hides which rows of %s would be changed along with those deleted from %s",
+				referrer.Child, j.table.Name)
+		}
+	}
 	s.analyze(r.gone, j.table, "#row")
 	for again := true; again; {
 		again = false
@@ -31,7 +37,7 @@ func (j *journal) remove(s *session, referrers []Reference, condition string) (r
 				stays = fmt.Sprintf(`NOT EXISTS (SELECT FROM %s AS g WHERE (g."#table", g."#row") = (c.tableoid, c.ctid))`, r.gone)
 			}
 			kept := s.exec(`DELETE FROM %s AS t WHERE EXISTS (SELECT FROM %s AS c WHERE %s AND %s)`,
-				r.gone, referrer.Child, equal("c", referrer.Columns, "t", referrer.ParentColumns), stays)
+				r.gone, referrer.Child, referrer.joins("c", "t"), stays)
 			r.retained, again = r.retained+kept, again || own && kept > 0
 		}
 	}
@@ -41,6 +47,16 @@ func (j *journal) remove(s *session, referrers []Reference, condition string) (r
 	}
 	s.exec(`DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT "#entry" FROM %s))`, j.name, r.gone)
 	return r
+}
+
+// joins is a condition that the row child refers to the row parent.
+func (r Reference) joins(child, parent string) string {
+	if !r.Temporal {
+		return equal(child, r.Columns, parent, r.ParentColumns)
+	}
+	last := len(r.Columns) - 1
+	overlap := fmt.Sprintf("%s.%s && %s.%s", child, ident(r.Columns[last]), parent, ident(r.ParentColumns[last]))
+	return equal(child, r.Columns[:last], parent, r.ParentColumns[:last]) + " AND " + overlap
 }
 
 // delete removes a target's rows, and keeps their images.

@@ -63,6 +63,11 @@ func (s *session) exists(table string) bool {
 	return value[bool](s, `SELECT to_regclass(%s) IS NOT NULL`, literal(table))
 }
 
+// isEmpty is false for a table that may only look empty.
+func (s *session) isEmpty(table *Table) bool {
+	return !table.RowSecurity && value[bool](s, `SELECT NOT EXISTS (SELECT FROM %s)`, table.SQL)
+}
+
 // try runs steps under a savepoint, and takes them back if some row is at fault.
 // Otherwise it keeps them only if asked, as each savepoint that is kept after
 // a write uses up one of the 64 beyond which the whole server slows.

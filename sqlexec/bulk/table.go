@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/rowsecurity"
 )
 
 //go:embed table.sql
@@ -18,61 +19,78 @@ var tableSQL string
 
 // Table is what the catalog says of a table.
 type Table struct {
-	Name string
+	Name string `json:"Name"`
 	// SQL is the name, qualified and quoted.
-	SQL      string
-	Comment  string
-	Writable bool
-	// RowSecurity rules COPY out.
-	RowSecurity bool
+	SQL      string `json:"SQL"`
+	Comment  string `json:"Comment"`
+	Writable bool   `json:"Writable"`
+	// RowSecurity is set if policies may hide rows from the worker. It rules COPY out.
+	RowSecurity bool `json:"RowSecurity"`
 	// Triggers is set if a trigger can change a row before constraints see it.
-	Triggers bool
-	Columns  []Column
+	Triggers bool     `json:"Triggers"`
+	Columns  []Column `json:"Columns"`
 	// Uniques has the primary key first.
-	Uniques []Unique
-	Checks  []Check
+	Uniques []Unique `json:"Uniques"`
+	Checks  []Check  `json:"Checks"`
 	// References are its foreign keys, and Referrers those that point at it.
-	References, Referrers []Reference
+	References []Reference `json:"References"`
+	Referrers  []Reference `json:"Referrers"`
 }
 
 // Column is a column of a [Table].
 type Column struct {
-	Name string
+	Name string `json:"Name"`
 	// Type is as format_type names it, and BaseType is the type under any domains.
-	Type, BaseType string
-	Collation      string
-	NotNull        bool
+	Type      string `json:"Type"`
+	BaseType  string `json:"BaseType"`
+	Collation string `json:"Collation"`
+	NotNull   bool   `json:"NotNull"`
 	// Computed columns cannot be written, and Always ones cannot be updated.
-	Computed, Always bool
+	Computed bool `json:"Computed"`
+	Always   bool `json:"Always"`
 	// Default is an expression, and Sequence the one that it draws from.
-	Default, Sequence string
+	Default  string `json:"Default"`
+	Sequence string `json:"Sequence"`
 	// Parsed is set for a type whose values tabular's parser checks in full.
-	Parsed bool
+	Parsed bool `json:"Parsed"`
 }
 
 // Unique is a unique index.
 type Unique struct {
-	Name       string
-	Primary    bool
-	NullsEqual bool
+	Name       string `json:"Name"`
+	Primary    bool   `json:"Primary"`
+	NullsEqual bool   `json:"NullsEqual"`
 	// Plain is set if it is over whole columns, and all rows.
-	Plain bool
+	Plain bool `json:"Plain"`
 	// Parts are its expressions, Where its predicate, and Columns all that they name.
-	Parts   []string
-	Where   string
-	Columns []string
+	Parts   []string `json:"Parts"`
+	Where   string   `json:"Where"`
+	Columns []string `json:"Columns"`
 }
 
-// Check is a check constraint.
+// Check is a check constraint that is enforced.
 type Check struct {
-	Name, Expression string
-	Columns          []string
+	Name       string   `json:"Name"`
+	Expression string   `json:"Expression"`
+	Columns    []string `json:"Columns"`
 }
 
-// Reference is a foreign key. Its tables are named as in [Table.SQL].
+// Reference is a foreign key that is enforced. Its tables are named as in [Table.SQL].
 type Reference struct {
-	Name, Child, Parent    string
-	Columns, ParentColumns []string
+	Name          string   `json:"Name"`
+	Child         string   `json:"Child"`
+	Parent        string   `json:"Parent"`
+	Columns       []string `json:"Columns"`
+	ParentColumns []string `json:"ParentColumns"`
+	// Opaque is set if only Postgres can tell that a row has its parent: the key
+	// ends in a PERIOD, or row-level security may hide the parent.
+	Opaque bool `json:"Opaque"`
+	// Temporal is set if the last of the columns is a PERIOD.
+	Temporal bool `json:"Temporal"`
+	// ChildHidden is set if row-level security may hide rows that refer to a parent.
+	ChildHidden bool `json:"ChildHidden"`
+	// Cascades is set if deleting a parent changes the rows that refer to it.
+	Cascades bool `json:"Cascades"`
 }
 
 // Describe reads a table of the base schema from the catalog. Its columns then stay as they
@@ -141,6 +159,14 @@ func (t *Table) KeyAmong(columns []string) []string {
 		if unique.Plain && containsAll(columns, unique.Columns) {
 			return unique.Columns
 		}
+	}
+	return nil
+}
+
+// CheckVisible refuses a table whose row-level security may hide rows, unless rowFilters says that it is meant to.
+func (t *Table) CheckVisible(rowFilters []string) error {
+	if t.RowSecurity && !slices.Contains(rowFilters, t.Name) {
+		return refusal("%v", &rowsecurity.Refusal{Table: t.Name})
 	}
 	return nil
 }

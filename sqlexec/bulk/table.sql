@@ -6,16 +6,25 @@ WITH RECURSIVE described AS (
     SELECT attnum, atttypid, atttypmod, 0 FROM pg_attribute, described WHERE attrelid = described.oid AND attnum > 0 AND NOT attisdropped
     UNION ALL
     SELECT attnum, typbasetype, typtypmod, depth + 1 FROM types JOIN pg_type ON pg_type.oid = type WHERE typtype = 'd'
+), enforced AS (
+    -- conenforced and conperiod came with Postgres 18.
+    SELECT pg_constraint.*, coalesce((fields ->> 'conperiod')::boolean, false) AS temporal
+    FROM pg_constraint, described, to_jsonb(pg_constraint) AS fields
+    WHERE contype IN ('c', 'f') AND described.oid IN (conrelid, confrelid) AND fields ->> 'conenforced' IS DISTINCT FROM 'false'
 ), links AS (
     SELECT conrelid, confrelid, conname, json_build_object(
         'Name', conname,
+        'Opaque', temporal OR row_security_active(confrelid),
+        'Temporal', temporal,
+        'Cascades', confdeltype NOT IN ('a', 'r'),
+        'ChildHidden', row_security_active(conrelid),
         'Child', (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = conrelid),
         'Parent', (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = confrelid),
         'Columns', ARRAY(SELECT attname FROM unnest(conkey) WITH ORDINALITY AS k (attnum, place)
                          JOIN pg_attribute USING (attnum) WHERE attrelid = conrelid ORDER BY place),
         'ParentColumns', ARRAY(SELECT attname FROM unnest(confkey) WITH ORDINALITY AS k (attnum, place)
                                JOIN pg_attribute USING (attnum) WHERE attrelid = confrelid ORDER BY place)) AS link
-    FROM pg_constraint, described WHERE contype = 'f' AND conparentid = 0 AND described.oid IN (conrelid, confrelid)
+    FROM enforced WHERE contype = 'f' AND conparentid = 0
 )
 SELECT json_build_object(
     'Name', $2::text,
@@ -62,7 +71,7 @@ SELECT json_build_object(
     'Checks', ARRAY(
         SELECT json_build_object('Name', conname, 'Expression', pg_get_expr(conbin, conrelid),
             'Columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey) ORDER BY attnum))
-        FROM pg_constraint WHERE conrelid = described.oid AND contype = 'c' ORDER BY conname),
+        FROM enforced WHERE contype = 'c' ORDER BY conname),
     'References', ARRAY(SELECT link FROM links WHERE conrelid = described.oid ORDER BY conname),
     'Referrers', ARRAY(SELECT link FROM links WHERE confrelid = described.oid ORDER BY conname, conrelid))
 FROM described

@@ -132,7 +132,7 @@ func (w *Written) write() {
 	for i, planned := range w.plan.Targets {
 		t := &target{Target: planned, index: i, result: &w.Tables[i]}
 		t.result.Table, t.result.Journal = t.Table.Name, t.Journal
-		t.empty = value[bool](&w.session, `SELECT NOT EXISTS (SELECT FROM %s)`, t.Table.SQL)
+		t.empty = w.isEmpty(t.Table)
 		t.hadRows = !t.empty
 		w.openJournal(t)
 		w.targets = append(w.targets, t)

@@ -87,16 +87,3 @@ func (t *table) column(name string) (column, error) {
 }
 
 func quote(names ...string) string { return pgx.Identifier(names).Sanitize() }
-
-// InSnapshot runs read on one read-only snapshot, with every setting pinned that shapes a value's text.
-// conn must not be in a transaction. What Postgres holds against the request becomes a [*RequestError].
-func InSnapshot(ctx context.Context, conn *pgx.Conn, read func() error) error {
-	return explain(pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO, MDY'; SET LOCAL intervalstyle = postgres;
-			SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C'`)
-		if err != nil {
-			return err
-		}
-		return read()
-	}))
-}

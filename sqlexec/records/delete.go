@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/rowsecurity"
 )
 
 // Deletion is a delete that has been understood, and not yet run.
@@ -38,6 +39,9 @@ func PrepareDelete(ctx context.Context, conn *pgx.Conn, selection Selection) (*D
 	if query.table.View {
 		return nil, invalid("%s is not a table that holds its own rows, so it can only be read", selection.Table)
 	}
+	if err := checkVisible(ctx, conn, selection); err != nil {
+		return nil, explain(err)
+	}
 	deletion := &Deletion{conn: conn, schema: selection.Schema, query: query}
 	for _, reached := range tables.reachedFrom(query.table) {
 		if err := hds.CheckNotDelivered(reached.Name, reached.Comment); err != nil {
@@ -46,6 +50,16 @@ func PrepareDelete(ctx context.Context, conn *pgx.Conn, selection Selection) (*D
 		deletion.Tables = append(deletion.Tables, reached.Name)
 	}
 	return deletion, nil
+}
+
+// checkVisible refuses a delete that would pass over hidden rows. It leaves policies on for the table's triggers.
+func checkVisible(ctx context.Context, conn *pgx.Conn, selection Selection) error {
+	var filtered bool
+	err := conn.QueryRow(ctx, `SELECT row_security_active($1::text)`, quote(selection.Schema, selection.Table)).Scan(&filtered)
+	if err == nil && filtered && !slices.Contains(selection.RowFilters, selection.Table) {
+		return &rowsecurity.Refusal{Table: selection.Table}
+	}
+	return err
 }
 
 // Count is how many rows match.

@@ -12,10 +12,15 @@ import (
 	"slices"
 )
 
-const manifestFile = "snapshot.json"
+const (
+	manifestFile = "snapshot.json"
+	// snapshotFormat goes up with any change that an earlier program would misread. A manifest without one is of the first.
+	snapshotFormat = 1
+)
 
 // Manifest lists a saved snapshot's tables, and keeps the scope for a later comparison.
 type Manifest struct {
+	Format int       `json:"format"`
 	Scope  Scope     `json:"scope"`
 	Tables []Heading `json:"tables"`
 }
@@ -43,7 +48,7 @@ func Save(dir string, scope Scope, take Source) (*Manifest, error) {
 	defer os.RemoveAll(staging)
 
 	scope.Tables = slices.Compact(slices.Sorted(slices.Values(scope.Tables)))
-	manifest := &Manifest{Scope: scope, Tables: []Heading{}}
+	manifest := &Manifest{Format: snapshotFormat, Scope: scope, Tables: []Heading{}}
 	var files []string
 	err = take(scope, func(heading Heading, rows io.Reader) error {
 		name := FileName(heading.Table)
@@ -110,6 +115,10 @@ func readManifest(dir string) (manifest Manifest, err error) {
 	text, err := os.ReadFile(filepath.Join(dir, manifestFile))
 	if err == nil {
 		err = json.Unmarshal(text, &manifest)
+	}
+	if manifest.Format > snapshotFormat {
+		return Manifest{}, fmt.Errorf("the snapshot in %s has format %d, and this datacall knows only %d: upgrade it",
+			dir, manifest.Format, snapshotFormat)
 	}
 	if err == nil && manifest.Tables == nil {
 		err = errors.New(manifestFile + " lists no tables")

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/datacall/datacall/sqlexec/rowsecurity"
 )
 
 // RequestError is a request that cannot be met as it stands. Its text may quote the query.
@@ -22,6 +24,9 @@ func invalid(format string, args ...any) error {
 
 // explain turns what Postgres holds against a request into a [*RequestError].
 func explain(err error) error {
+	if hidden, ok := errors.AsType[*rowsecurity.Refusal](rowsecurity.Explain(err)); ok {
+		return &RequestError{Problem: hidden.Error(), Blocked: true}
+	}
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return err

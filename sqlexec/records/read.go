@@ -13,10 +13,11 @@ import (
 
 // Read writes the selected rows to w, from one snapshot. conn must not be in a transaction.
 func Read(ctx context.Context, conn *pgx.Conn, selection Selection, format tabular.Format, w io.Writer) error {
-	return InSnapshot(ctx, conn, func() error { return selection.Write(ctx, conn, format, w) })
+	view := View{Schema: selection.Schema, Tables: []string{selection.Table}, RowFilters: selection.RowFilters}
+	return view.Read(ctx, conn, func() error { return selection.Write(ctx, conn, format, w) })
 }
 
-// Write is [Read] for a caller that is within [InSnapshot].
+// Write is [Read] for a caller that is within [View.Read].
 func (s Selection) Write(ctx context.Context, conn *pgx.Conn, format tabular.Format, w io.Writer, about ...tabular.Fact) error {
 	tables, err := readCatalog(ctx, conn, s.Schema, s.Table)
 	if err != nil {

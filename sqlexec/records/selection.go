@@ -12,7 +12,11 @@ import (
 )
 
 // Selection is the rows of a table that a CQL query matches.
-type Selection struct{ Schema, Table, Query string }
+type Selection struct {
+	Schema, Table, Query string
+	// RowFilters names the tables whose row-level security is meant to hide rows.
+	RowFilters []string
+}
 
 // statement is a query as SQL. No term is in the text: each is bound.
 type statement struct {

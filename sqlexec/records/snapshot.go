@@ -24,16 +24,21 @@ type Heading struct {
 	LeftOut []string `json:"left_out,omitempty"`
 }
 
+// Opener returns where a table of a snapshot is to be written.
+type Opener = func(Heading) (io.Writer, error)
+
 // WriteSnapshot writes each table, in order of name, to the writer that open
 // returns for it: a header, then the rows in COPY's text format, in byte order
 // of their fields. All are read at one moment. conn must not be in a transaction.
-func WriteSnapshot(ctx context.Context, conn *pgx.Conn, schema string, scope Scope, open func(Heading) (io.Writer, error)) error {
-	return InSnapshot(ctx, conn, func() error {
-		tables, err := readCatalog(ctx, conn, schema, "")
-		if err != nil {
-			return err
-		}
-		chosen, err := scope.choose(tables)
+func WriteSnapshot(ctx context.Context, conn *pgx.Conn, schema string, scope Scope, open Opener, rowFilters ...string) error {
+	tables, chosen, err := scope.read(ctx, conn, schema)
+	if err != nil {
+		return err
+	}
+	view := View{Schema: schema, Tables: tables.withParents(chosen), RowFilters: rowFilters}
+	return view.Read(ctx, conn, func() error {
+		// The tables may have changed while their locks were awaited.
+		tables, chosen, err := scope.read(ctx, conn, schema)
 		if err != nil {
 			return err
 		}
@@ -61,6 +66,32 @@ func writeSorted(ctx context.Context, conn *pgx.Conn, w io.Writer, header, query
 		return err
 	}
 	return rows.finish(w)
+}
+
+func (s Scope) read(ctx context.Context, conn *pgx.Conn, schema string) (all catalog, chosen []*table, err error) {
+	all, err = readCatalog(ctx, conn, schema, "")
+	if err != nil {
+		return catalog{}, nil, err
+	}
+	chosen, err = s.choose(all)
+	return all, chosen, err
+}
+
+// withParents names the tables, and those that a snapshot may read to replace their generated ids.
+func (c catalog) withParents(tables []*table) []string {
+	var names []string
+	for waiting := slices.Clone(tables); len(waiting) > 0; waiting = waiting[1:] {
+		if slices.Contains(names, waiting[0].Name) {
+			continue
+		}
+		names = append(names, waiting[0].Name)
+		for _, r := range waiting[0].References {
+			if parent, err := c.table(r.Table); err == nil {
+				waiting = append(waiting, parent)
+			}
+		}
+	}
+	return names
 }
 
 func (s Scope) choose(from catalog) ([]*table, error) {

@@ -148,7 +148,7 @@ func (b *build) fillTables(ctx context.Context, p *plan) error {
 	for _, c := range columns {
 		delivery.Columns = append(delivery.Columns, c.DeliveredColumn)
 	}
-	rows, err := (&pivot{plan: p, conn: conn, schema: b.config.Schema}).run(ctx, columns)
+	rows, err := (&pivot{plan: p, conn: conn, schema: b.config.Schema, rowFilters: b.config.Loads.RowFilters()}).run(ctx, columns)
 	if err != nil {
 		return err
 	}

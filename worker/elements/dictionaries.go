@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/datacall/datacall/sqlexec/rowsecurity"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -62,10 +63,14 @@ func (l *lookups) valueOf(ctx context.Context, name string) (value string, err e
 func (l *lookups) join(ctx context.Context, file string, through dictionary, name, value string) (string, error) {
 	l.joined++
 	table := fmt.Sprint("lookup", l.joined)
-	err := l.temporary(ctx, table, render(file, struct{ Table, From, To, Sources string }{
+	query := render(file, struct{ Table, From, To, Sources string }{
 		quote(l.schema, through.Table), quote(through.Table, through.From), quote(through.Table, through.To),
 		"SELECT DISTINCT " + value + " AS source FROM " + l.from + " WHERE " + value + " IS NOT NULL",
-	}))
+	})
+	err := rowsecurity.During(ctx, l.conn, l.schema, l.rowFilters, through.Table, func() error { return l.temporary(ctx, table, query) })
+	if hidden, ok := errors.AsType[*rowsecurity.Refusal](err); ok {
+		return "", client.Invalid("the dictionary for %s: %v", name, hidden)
+	}
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code[:2] == "42" {
 		return "", client.Invalid("the dictionary for %s: %s", name, failure.Message)
 	} else if err != nil {

@@ -1,6 +1,7 @@
 package elements
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -23,8 +24,9 @@ func (s *Service) Export(ctx context.Context, by client.Caller, name, summary st
 		return err
 	}
 	defer conn.Release()
+	view := records.View{Schema: s.config.Schema, Tables: []string{cmp.Or(summary, name)}, RowFilters: s.config.Loads.RowFilters()}
 	// One snapshot, so that the gaps are those of the rows.
-	return refusal(records.InSnapshot(ctx, conn.Conn(), func() error {
+	return refusal(view.Read(ctx, conn.Conn(), func() error {
 		d, err := readDelivery(ctx, conn, name)
 		if err != nil {
 			return err

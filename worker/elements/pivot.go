@@ -38,8 +38,9 @@ func render[T any](file string, data T) string {
 //	placed          the row for each set of identifiers in each segment
 type pivot struct {
 	*plan
-	conn   *pgx.Conn
-	schema string
+	conn       *pgx.Conn
+	schema     string
+	rowFilters []string
 	// Segments is the condition on element_values.
 	Segments string
 	// Renamed means that some entity has several sets of identifiers, Shared that a row

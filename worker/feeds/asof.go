@@ -12,6 +12,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
@@ -37,7 +38,8 @@ func (s *Service) AsOf(ctx context.Context, by client.Caller, name string, reque
 		return ledger.Outage(err)
 	}
 	defer conn.Release()
-	return loads.Explain(s.writeAsOf(ctx, conn.Conn(), f.Definition, request, w))
+	view := records.View{Schema: s.loads.Schemas().Base, Tables: []string{f.Table, f.History.Table}, RowFilters: s.loads.RowFilters()}
+	return loads.Explain(view.Read(ctx, conn.Conn(), func() error { return s.writeAsOf(ctx, conn.Conn(), f.Definition, request, w) }))
 }
 
 func (s *Service) writeAsOf(ctx context.Context, conn *pgx.Conn, d *Definition, request client.AsOf, w io.Writer) error {

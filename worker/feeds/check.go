@@ -35,7 +35,7 @@ func (s *Service) check(d *Definition) error {
 		return client.Invalid("%v", err)
 	}
 	faults := map[string]error{
-		"source":           s.checkSource(d.Source),
+		"source":           cmp.Or(s.checkSource(d.Source), s.checkQuery(d)),
 		"threshold":        d.Threshold.Check(),
 		"reject_threshold": d.RejectThreshold.Check(),
 		"schedule":         d.checkSchedule(),

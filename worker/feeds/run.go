@@ -48,9 +48,9 @@ func (s *Service) runSource(ctx context.Context, f *stored, job loads.Job, sched
 		return failWith(client.Unavailable("source: %v", err))
 	}
 	if f.Source.Connection != "" {
-		query := &source.Query{URL: s.config.Options.Connections[f.Source.Connection], Table: f.Source.Table, SQL: f.Source.Query}
+		query := s.query(f.Definition, job.Arguments)
 		defer query.Close()
-		job.Open = query.Open
+		job.Open, job.Confirm = query.Open, query.Confirm
 		return s.loads.Run(ctx, job)
 	}
 	folder := source.Folder(s.config.Options.Folders[f.Source.Folder])

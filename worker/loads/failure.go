@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/records"
+	"github.com/datacall/datacall/sqlexec/rowsecurity"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
@@ -25,6 +27,8 @@ func Explain(err error) error {
 		mapped    *mapping.Error
 		file      *tabular.FileError
 		ambiguous *tabular.AmbiguousError
+		hidden    *rowsecurity.Refusal
+		request   *records.RequestError
 		database  *pgconn.PgError
 	)
 	switch {
@@ -34,7 +38,7 @@ func Explain(err error) error {
 		return client.NotFound("%v", err)
 	case errors.As(err, &plan), errors.As(err, &mapped), errors.As(err, &file), errors.As(err, &ambiguous):
 		return client.Invalid("%v", err)
-	case errors.As(err, &database):
+	case errors.As(err, &hidden), errors.As(err, &request), errors.As(err, &database):
 		return client.Conflict("%v", err)
 	}
 	return err

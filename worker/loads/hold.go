@@ -16,16 +16,16 @@ import (
 
 // outcome is what a run has found out. A held run keeps it, so that any worker can finish the run.
 type outcome struct {
-	Plan   bulk.Plan
-	Digest string
+	Plan   bulk.Plan `json:"Plan"`
+	Digest string    `json:"Digest"`
 	// Whole is set if the source had all of the feed's records, and Settles has the rejects that it read again.
-	Whole   bool
-	Settles []rejectID
+	Whole   bool       `json:"Whole"`
+	Settles []rejectID `json:"Settles"`
 
 	// The records of a held run are the numbered Parts of Bundle.
-	Fingerprint string
-	Bundle      ledger.Bundle
-	Parts       int
+	Fingerprint string        `json:"Fingerprint"`
+	Bundle      ledger.Bundle `json:"Bundle"`
+	Parts       int           `json:"Parts"`
 }
 
 func (o *outcome) replaces() bool { return o.Plan.Period != nil && o.Plan.Period.Replace != nil }
@@ -72,6 +72,13 @@ func takeHeld(ctx context.Context, tx *ledger.Tx, id int64) (*client.LoadRun, *o
 		return nil, nil, err
 	} else if run.State != client.LoadHeld {
 		return nil, nil, client.Conflict("run %d is %s, not held", id, run.State)
+	}
+	conn, err := tx.Conn(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := checkFormat(ctx, conn, id); err != nil {
+		return nil, nil, err
 	}
 	o := new(outcome)
 	tx.Queue(`SELECT pending FROM load_runs WHERE id = $1`, id).QueryRow(func(row pgx.Row) error { return row.Scan(o) })
@@ -162,7 +169,7 @@ func (s *Service) replay(ctx context.Context, conn *pgx.Conn, run *client.LoadRu
 	if moved {
 		return nil, errMovedOn
 	}
-	o.Plan.Preview = true
+	o.Plan.Schemas, o.Plan.RowFilters, o.Plan.Preview = s.config.Schemas, s.config.RowFilters, true
 	written, err := bulk.Write(ctx, conn, o.Plan, func(ctx context.Context, in *bulk.Input) error {
 		for number := range o.Parts {
 			part, err := s.ledger.Part(ctx, o.Bundle, number)

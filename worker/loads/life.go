@@ -26,8 +26,8 @@ func (e *execution) begin(ctx context.Context) error {
 		tables[i] = storable(table)
 		e.run.Tables = append(e.run.Tables, client.TableCounts{Table: tables[i]})
 	}
-	err := e.ledger.Pool().QueryRow(ctx, `INSERT INTO load_runs (state, feed, tables, report, backend) VALUES ($1, $2, $3, $4, $5) RETURNING id`,
-		e.run.State, e.run.Feed, tables, e.run, e.conn.PgConn().PID()).Scan(&e.run.ID)
+	err := e.ledger.Pool().QueryRow(ctx, `INSERT INTO load_runs (state, feed, tables, report, backend, format) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id`,
+		e.run.State, e.run.Feed, tables, e.run, e.conn.PgConn().PID(), storedFormat).Scan(&e.run.ID)
 	e.tx.Queue(`SELECT set_config('application_name', 'datacall load ' || $1::bigint, true)`, e.run.ID)
 	return errors.Join(ledger.Outage(err), e.tx.Flush(ctx))
 }

@@ -107,9 +107,9 @@ func queueMadeStale(tx *ledger.Tx, run *client.LoadRun) {
 
 // written is what undoing a run needs.
 type written struct {
-	Table   string
-	Journal bulk.Journal
-	Common  bool
+	Table   string       `json:"Table"`
+	Journal bulk.Journal `json:"Journal"`
+	Common  bool         `json:"Common"`
 }
 
 // applied does the bookkeeping for a write that is being kept. Call [Service.end] next.

@@ -17,7 +17,7 @@ func (s *Service) Rehearse(ctx context.Context, conn *pgx.Conn, job Job, layout 
 	if err != nil {
 		return err
 	}
-	setting := mapping.Setting{Unrun: true, Values: job.Values, Expressions: s.config.Expressions}
+	setting := mapping.Setting{Unrun: true, Values: job.Values, Expressions: s.config.Expressions, RowFilters: s.config.RowFilters}
 	if layout != nil {
 		if setting.Reader, err = tabular.NewReader(layout.Columns(), bound.Expected(), nil); err != nil {
 			return client.Invalid("layout: %v", err)
@@ -28,7 +28,7 @@ func (s *Service) Rehearse(ctx context.Context, conn *pgx.Conn, job Job, layout 
 		return err
 	}
 	defer program.Close()
-	plan := bulk.Plan{Targets: program.Targets}
+	plan := bulk.Plan{Targets: program.Targets, RowFilters: s.config.RowFilters}
 	if err := job.Shape(&plan); err != nil {
 		return err
 	}

@@ -30,6 +30,8 @@ type Job struct {
 	Arguments map[string]string
 	// Open opens the source, whose header has some of the expected names.
 	Open func(ctx context.Context, expected []string) (*tabular.Reader, error)
+	// Confirm, if set, is asked before a run deletes rows. What it doubts holds the run.
+	Confirm func(ctx context.Context) (doubt string)
 	// Shape gives the plan's targets their modes, and whatever else the mapping does not say.
 	Shape func(plan *bulk.Plan) error
 
@@ -82,6 +84,7 @@ func (s *Service) transact(ctx context.Context, work func(*ledger.Tx, *pgx.Conn)
 	return s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
 		tx.Long()
 		tx.Queue(`SELECT set_config('client_connection_check_interval', '500', true) WHERE version() !~* 'visual|mingw'`) // Windows lacks it.
+		tx.Queue(`SET LOCAL lc_monetary = 'C'`)                                                                           // The value parser spells money with a decimal point.
 		conn, err := tx.Conn(ctx)
 		if err != nil {
 			return err
@@ -104,7 +107,8 @@ func (e *execution) execute(ctx context.Context) error {
 	}
 	defer e.reader.Close()
 	program, err := bound.Compile(ctx, mapping.Setting{
-		Reader: e.reader, Values: e.job.Values, Arguments: e.job.Arguments, Expressions: e.config.Expressions, FindKey: e.run.Feed == "",
+		Reader: e.reader, Values: e.job.Values, Arguments: e.job.Arguments, Expressions: e.config.Expressions,
+		RowFilters: e.config.RowFilters, FindKey: e.run.Feed == "",
 	})
 	if err != nil {
 		return err
@@ -130,7 +134,10 @@ func (e *execution) execute(ctx context.Context) error {
 
 func (e *execution) plan(ctx context.Context, program *mapping.Program) error {
 	plan := &e.outcome.Plan
-	*plan = bulk.Plan{Schemas: e.config.Schemas, Targets: program.Targets, Run: e.run.ID, Preview: e.job.Options.DryRun}
+	*plan = bulk.Plan{
+		Schemas: e.config.Schemas, RowFilters: e.config.RowFilters,
+		Targets: program.Targets, Run: e.run.ID, Preview: e.job.Options.DryRun,
+	}
 	plan.RecordKey, plan.Composite = program.RecordKey()
 	if err := e.job.Shape(plan); err != nil {
 		return err
@@ -181,6 +188,7 @@ func (e *execution) conclude(ctx context.Context, program *mapping.Program, writ
 	e.run.Rejects = rejects.first
 	count(&e.run, &written.Result, program, e.job.Mapping.Control.Amount != "")
 	e.job.Guard.judge(&e.run, &e.outcome.Plan, written, program.Totals.Stated, e.reader.Corrections())
+	e.confirmDeletes(ctx, written)
 	// Without a key, nothing else would stop a rejects file that is edited and loaded again from adding its lines twice.
 	if unasked := e.run.Read - int64(len(e.outcome.Settles)); e.reader.Corrections() && len(e.outcome.Plan.Targets[0].Key) == 0 && unasked > 0 {
 		e.run.Holds = append(e.run.Holds, fmt.Sprintf("%d records of this rejects file are not open rejects, and may have been loaded already", unasked))
@@ -222,6 +230,20 @@ func (e *execution) conclude(ctx context.Context, program *mapping.Program, writ
 		e.tx.Queue(`UPDATE load_runs SET digest = $2, stamp = $3 WHERE id = $1`, e.run.ID, e.outcome.Digest, e.job.Stamp)
 	}
 	return e.end(ctx, e.tx, &e.run, client.LoadRunning)
+}
+
+// confirmDeletes holds a run that would delete rows on the word of a read that may have missed them.
+func (e *execution) confirmDeletes(ctx context.Context, written *bulk.Written) {
+	var deleted int64
+	for _, table := range written.Tables {
+		deleted += table.Deleted
+	}
+	if deleted == 0 || e.job.Confirm == nil {
+		return
+	}
+	if doubt := e.job.Confirm(ctx); doubt != "" {
+		e.run.Holds = append(e.run.Holds, doubt)
+	}
 }
 
 // setAside takes a write back, and keeps its preview.

@@ -75,6 +75,9 @@ func (s *Service) Undo(ctx context.Context, by client.Caller, feed string, id in
 }
 
 func (s *Service) undoable(ctx context.Context, conn *pgx.Conn, run *client.LoadRun) ([]bulk.Journaled, error) {
+	if err := checkFormat(ctx, conn, run.ID); err != nil {
+		return nil, err
+	}
 	var journals []written
 	var expired bool
 	var later *int64
@@ -102,6 +105,9 @@ func (s *Service) undoable(ctx context.Context, conn *pgx.Conn, run *client.Load
 	for _, journal := range journals {
 		table, err := bulk.Describe(ctx, conn, s.config.Schemas, journal.Table)
 		if err != nil {
+			return nil, err
+		}
+		if err := table.CheckVisible(s.config.RowFilters); err != nil {
 			return nil, err
 		}
 		tables = append(tables, bulk.Journaled{Table: table, Journal: journal.Journal, Common: journal.Common})

@@ -28,13 +28,19 @@ type Service struct {
 // Read writes the rows of table that the CQL query where matches.
 func (s *Service) Read(ctx context.Context, by client.Caller, table, where string, format tabular.Format, w io.Writer) error {
 	return s.reading(ctx, by, func(conn *pgx.Conn) error {
-		return records.Read(ctx, conn, records.Selection{Schema: s.Schemas.Base, Table: table, Query: where}, format, w)
+		return records.Read(ctx, conn, s.selection(table, where), format, w)
 	})
 }
 
 // Snapshot writes each table of scope to the writer that open returns for it.
-func (s *Service) Snapshot(ctx context.Context, by client.Caller, scope records.Scope, open func(records.Heading) (io.Writer, error)) error {
-	return s.reading(ctx, by, func(conn *pgx.Conn) error { return records.WriteSnapshot(ctx, conn, s.Schemas.Base, scope, open) })
+func (s *Service) Snapshot(ctx context.Context, by client.Caller, scope records.Scope, open records.Opener) error {
+	return s.reading(ctx, by, func(conn *pgx.Conn) error {
+		return records.WriteSnapshot(ctx, conn, s.Schemas.Base, scope, open, s.Loads.RowFilters()...)
+	})
+}
+
+func (s *Service) selection(table, where string) records.Selection {
+	return records.Selection{Schema: s.Schemas.Base, Table: table, Query: where, RowFilters: s.Loads.RowFilters()}
 }
 
 func (s *Service) reading(ctx context.Context, by client.Caller, read func(*pgx.Conn) error) error {
@@ -62,7 +68,7 @@ func (s *Service) Delete(ctx context.Context, by client.Caller, table, where str
 		if err != nil {
 			return err
 		}
-		deletion, err := records.PrepareDelete(ctx, conn, records.Selection{Schema: s.Schemas.Base, Table: table, Query: where})
+		deletion, err := records.PrepareDelete(ctx, conn, s.selection(table, where))
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/rowsecurity"
 )
 
 // Bound is a mapping whose tables have been found.
@@ -67,20 +68,29 @@ const (
 )
 
 // readPairs returns the distinct codes of a table, each with its meaning, or "" for null.
-func (b *Bound) readPairs(ctx context.Context, table, code, meaning string) (map[string]string, error) {
+func (c *compiler) readPairs(ctx context.Context, table, code, meaning string) (map[string]string, error) {
 	var present bool
-	err := b.conn.QueryRow(ctx, `SELECT count(*) = CASE WHEN $2::text = $3::text THEN 1 ELSE 2 END FROM pg_attribute
-		WHERE attrelid = to_regclass($1) AND attname IN ($2::text, $3::text)`, pgx.Identifier{b.schemas.Base, table}.Sanitize(), code, meaning).Scan(&present)
+	err := c.conn.QueryRow(ctx, `SELECT count(*) = CASE WHEN $2::text = $3::text THEN 1 ELSE 2 END FROM pg_attribute
+		WHERE attrelid = to_regclass($1) AND attname IN ($2::text, $3::text)`, pgx.Identifier{c.schemas.Base, table}.Sanitize(), code, meaning).Scan(&present)
 	if err != nil {
 		return nil, err
 	} else if !present {
 		return nil, wrong("there is no table %q with the columns %q", table, slices.Compact([]string{code, meaning}))
 	}
-	rows, _ := b.conn.Query(ctx, fmt.Sprintf(`SELECT DISTINCT %s::text, coalesce(%s::text, '') FROM %s WHERE %[1]s IS NOT NULL`,
-		pgx.Identifier{code}.Sanitize(), pgx.Identifier{meaning}.Sanitize(), pgx.Identifier{b.schemas.Base, table}.Sanitize()), pgx.QueryExecModeExec)
+	var pairs map[string]string
+	err = rowsecurity.During(ctx, c.conn, c.schemas.Base, c.RowFilters, table, func() (err error) {
+		pairs, err = c.queryPairs(ctx, table, code, meaning)
+		return err
+	})
+	return pairs, err
+}
+
+func (c *compiler) queryPairs(ctx context.Context, table, code, meaning string) (map[string]string, error) {
+	rows, _ := c.conn.Query(ctx, fmt.Sprintf(`SELECT DISTINCT %s::text, coalesce(%s::text, '') FROM %s WHERE %[1]s IS NOT NULL`,
+		pgx.Identifier{code}.Sanitize(), pgx.Identifier{meaning}.Sanitize(), pgx.Identifier{c.schemas.Base, table}.Sanitize()), pgx.QueryExecModeExec)
 	pairs, size := map[string]string{}, 0
 	var from, to string
-	_, err = pgx.ForEachRow(rows, []any{&from, &to}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&from, &to}, func() error {
 		if _, twice := pairs[from]; twice {
 			return wrong("%s gives one %s more than one %s", table, code, meaning)
 		}

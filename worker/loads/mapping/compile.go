@@ -21,6 +21,8 @@ type Setting struct {
 	Values      tabular.ValueOptions
 	Arguments   map[string]string
 	Expressions ExpressionRole
+	// RowFilters names the dictionaries whose row-level security is meant to hide rows.
+	RowFilters []string
 	// FindKey gives a table without a key the first unique key that the source fills.
 	FindKey bool
 }

@@ -162,7 +162,7 @@ func (v *variable) gather(r *record, source *tabular.Record) (field tabular.Fiel
 		return tabular.Field{Text: r.values[v.same.index], Kind: tabular.Native}
 	}
 	for _, column := range v.columns {
-		if part := source.Fields[column]; part.Kind == tabular.Failed {
+		if part := source.Fields[column]; part.Unusable() {
 			return part
 		} else if len(part.Text) > 0 {
 			if field.Text != nil {
@@ -202,7 +202,7 @@ func (v *variable) check(value []byte) (err error) {
 func isBlank(value []byte) bool { return len(bytes.TrimSpace(value)) == 0 }
 
 func (v *variable) convert(r *record, field tabular.Field) (value []byte, err error) {
-	for i := 0; i < len(v.steps) && field.Text != nil && field.Kind != tabular.Failed; i++ {
+	for i := 0; i < len(v.steps) && field.Text != nil && !field.Unusable(); i++ {
 		var final bool
 		if field.Text, final, err = v.steps[i](field.Text); final || err != nil {
 			return field.Text, err
