@@ -13,6 +13,7 @@ const maxYear = 9999
 var (
 	errNotDate     = badValue("is not a date in a known spelling: write it as YYYY-MM-DD, or set date_format")
 	errSerialDate  = badValue("is a number, perhaps a spreadsheet's for a date: format the cell as a date, or set date_format")
+	errYearLast    = badValue("is not YYYYMMDD: if its year is last, set date_format to MMDDYYYY or DDMMYYYY")
 	errNoSuchDate  = badValue("is a date that does not exist")
 	errZeroDate    = badValue("is a zero date, which Postgres cannot store: list it under nulls if it means none")
 	errTimeInDate  = badValue("has a time of day or a zone, which a date would drop")
@@ -78,6 +79,9 @@ func (r *dateReader) date(dst []byte, field Field) ([]byte, error) {
 	if isInfinity(field.Text) {
 		return append(dst, field.Text...), nil
 	}
+	if dateWithZone(field.Text) {
+		field.Text = field.Text[:len(time.DateOnly)]
+	}
 	date, clock, err := r.read(field)
 	if err != nil {
 		return nil, err
@@ -86,6 +90,19 @@ func (r *dateReader) date(dst []byte, field Field) ([]byte, error) {
 		return nil, errTimeInDate
 	}
 	return date.appendTo(dst), nil
+}
+
+// dateWithZone reports XML's 2024-01-05-05:00, which is that day wherever it was written.
+func dateWithZone(text []byte) bool {
+	if _, ok := isoDate(text); !ok {
+		return false
+	}
+	zone := text[len(time.DateOnly):]
+	if string(zone) != "Z" && len(zone) != len("-05:00") {
+		return false
+	}
+	_, ok := readOffset(zone)
+	return ok
 }
 
 // isInfinity matches only as Postgres writes it, for an open-ended period.
@@ -129,6 +146,9 @@ func (r *dateReader) read(field Field) (date civilDate, clock clockTime, err err
 		return date, clock, err
 	}
 	text := bytes.TrimLeft(rest, " ,T")
+	if rest[0] == '-' && isDottedClock(rest[1:]) {
+		text = rest[1:]
+	}
 	if len(text) == len(rest) || clock != (clockTime{}) {
 		return date, clock, errNotDate
 	}
@@ -148,7 +168,8 @@ func (r *dateReader) readSpelled(text []byte) (date civilDate, rest []byte, err 
 	const compactDigits = len("YYYYMMDD")
 	switch digits := countDigits(text); {
 	case digits == compactDigits:
-		return civilDate{digitsValue(text[:4]), digitsValue(text[4:6]), digitsValue(text[6:8])}, text[digits:], nil
+		date, err = r.readCompact(text)
+		return date, text[digits:], err
 	case digits == len("45000"):
 		return date, nil, errSerialDate
 	}
@@ -178,6 +199,22 @@ func (r *dateReader) readSpelled(text []byte) (date civilDate, rest []byte, err 
 		date.year, err = r.fullYear(year.value)
 	}
 	return date, rest, err
+}
+
+// readCompact reads eight digits. If the year is last, its 19 or 20 is where no month could be.
+func (r *dateReader) readCompact(text []byte) (civilDate, error) {
+	century := digitsValue(text[4:6])
+	if century != 19 && century != 20 {
+		return civilDate{digitsValue(text[:4]), digitsValue(text[4:6]), digitsValue(text[6:8])}, nil
+	}
+	first, second, year := digitsValue(text[:2]), digitsValue(text[2:4]), digitsValue(text[4:8])
+	switch r.order {
+	case MonthFirst:
+		return civilDate{year, first, second}, nil
+	case DayFirst:
+		return civilDate{year, second, first}, nil
+	}
+	return civilDate{}, errYearLast
 }
 
 // arrange goes by the spelling and the setting, never by which numbers would fit.

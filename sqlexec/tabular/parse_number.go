@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -15,6 +16,8 @@ const (
 
 var (
 	errNotNumber    = badValue("is not a number")
+	errLoneDash     = badValue("is a dash, which may mean zero or none: write 0, or list it under nulls")
+	errShortened    = badValue("is a long number that a spreadsheet shortened to an exponent, losing digits")
 	errLongNumber   = badValue("has more than %d digits", maxNumberDigits)
 	errDecimalComma = &AmbiguousError{Reason: "a comma in a number may be its decimal mark", Setting: "decimal", Choices: "point or comma"}
 	errGroupPoint   = &AmbiguousError{Reason: "a point in a number may separate thousands", Setting: "decimal", Choices: "point or comma"}
@@ -42,7 +45,13 @@ func (n numberReader) read(buffer []byte, field Field) (decimal, error) {
 	if len(field.Text) > maxNumberDigits {
 		return decimal{}, errLongNumber
 	}
+	if field.cell == codeNumber {
+		field.Text = slices.DeleteFunc(bytes.Clone(field.Text), func(c byte) bool { return !isDigit(c) })
+	}
 	spelled, ok := n.undress(field.Text)
+	if !ok && string(field.Text) == "-" {
+		return decimal{}, errLoneDash
+	}
 	// In an overpunched field, 1E5 is a shifted line and no exponent.
 	if !ok || n.overpunch && field.Kind != Native && bytes.IndexByte(spelled.body, 'E') >= 0 {
 		return decimal{}, errNotNumber
@@ -83,13 +92,27 @@ func (n numberReader) checkGroupPoint(field Field) error {
 	return nil
 }
 
+// readExact is read for a type that keeps every digit, and so would make up those that an exponent stands for.
+func (n numberReader) readExact(buffer []byte, field Field) (decimal, error) {
+	// Excel shows numbers of this many digits with an exponent, and saves them so.
+	const shortenedFrom = 12
+	number, err := n.read(buffer, field)
+	if number.scale < 0 && field.Kind != Native && len(number.digits) > 0 && number.wholeDigits() >= shortenedFrom {
+		return number, errShortened
+	}
+	return number, err
+}
+
 // fit reads a number for a column with a fixed scale, which may not round it.
 func (n numberReader) fit(buffer []byte, field Field, scale int, rounded error) (decimal, error) {
-	number, err := n.read(buffer, field)
+	number, err := n.readExact(buffer, field)
 	if err != nil || number.scale <= scale {
 		return number, err
 	}
 	number, ok := number.trimmedTo(scale)
+	if !ok && field.cell == calculatedNumber {
+		number, ok = withoutNoise(number, scale)
+	}
 	if !ok {
 		return number, rounded
 	}
@@ -116,6 +139,9 @@ func (n numberReader) undress(text []byte) (spelled spelledNumber, ok bool) {
 		switch {
 		case text[0] == '$' && !spelled.dollars:
 			spelled.dollars, text = true, text[1:]
+			if signs == 0 && string(bytes.TrimSpace(text)) == "-" {
+				return spelledNumber{body: accountingZero, dollars: true}, true
+			}
 		case text[0] == '(' && text[last] == ')':
 			sign(true)
 			text = text[1:last]
@@ -142,6 +168,8 @@ func (n numberReader) undress(text []byte) (spelled spelledNumber, ok bool) {
 }
 
 var (
+	// accountingZero is what "$ -" stands for.
+	accountingZero   = []byte("0")
 	typographicMinus = []byte("\u2212")
 	// groupSpaces may separate thousands whatever the decimal mark. A plain space
 	// may not: it is what a shifted fixed-width line looks like.

@@ -6,10 +6,7 @@ import (
 	"strconv"
 )
 
-var (
-	errNotWhole  = badValue("is not a whole number")
-	errShortened = badValue("is a long number that a spreadsheet shortened to an exponent, losing digits")
-)
+var errNotWhole = badValue("is not a whole number")
 
 // isCanonical reports text that needs no conversion: an unsigned number without
 // leading zeros, of at most maxWhole digits, and with this many decimals.
@@ -27,8 +24,6 @@ func (n numberReader) isCanonical(text []byte, maxWhole, decimals int) bool {
 func (n numberReader) integer(name string, bits int) converter {
 	reader := n
 	reader.whole = n.implied == 0
-	// Excel shows numbers of this many digits with an exponent, and saves them so.
-	const shortenedFrom = 12
 	safeDigits := len(strconv.FormatUint(1<<(bits-1), 10)) - 1
 	outOfRange := badValue("is out of range for %s", name)
 	return func(dst []byte, field Field) ([]byte, error) {
@@ -39,9 +34,6 @@ func (n numberReader) integer(name string, bits int) converter {
 		number, err := reader.fit(buffer[:0], field, 0, errNotWhole)
 		if err != nil {
 			return nil, err
-		}
-		if field.Kind != Native && number.scale < 0 && number.wholeDigits() >= shortenedFrom {
-			return nil, errShortened
 		}
 		start := len(dst)
 		if dst = number.appendTo(dst, 0); number.wholeDigits() > safeDigits {
@@ -83,11 +75,43 @@ func (n numberReader) plainNumeric(dst []byte, field Field) ([]byte, error) {
 		return append(dst, field.Text...), nil
 	}
 	var buffer [usualDigits]byte
-	number, err := n.read(buffer[:0], field)
+	number, err := n.readExact(buffer[:0], field)
 	if err != nil {
 		return nil, err
 	}
 	return number.appendTo(dst, number.scale), nil
+}
+
+// money is a bigint of cents. Postgres reads it as it is written here under lc_monetary C.
+func (n numberReader) money() converter {
+	rounded, tooLarge := badValue("would be rounded to whole cents"), badValue("is out of range for money")
+	return func(dst []byte, field Field) ([]byte, error) {
+		number, err := n.fit(nil, field, 2, rounded)
+		if err != nil {
+			return nil, err
+		}
+		cents := number
+		cents.scale -= 2
+		if _, err := strconv.ParseInt(string(cents.appendTo(nil, 0)), 10, 64); err != nil {
+			return nil, tooLarge
+		}
+		return number.appendTo(dst, 2), nil
+	}
+}
+
+// objectID refuses a negative number, which Postgres would wrap round.
+func (n numberReader) objectID() converter {
+	whole, outOfRange := n.integer("oid", 64), badValue("is out of range for oid")
+	return func(dst []byte, field Field) ([]byte, error) {
+		out, err := whole(dst, field)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := strconv.ParseUint(string(out[len(dst):]), 10, 32); err != nil {
+			return nil, outOfRange
+		}
+		return out, nil
+	}
 }
 
 // float refuses a number whose digits the type would not give back.
@@ -113,7 +137,11 @@ func (n numberReader) float(name string, bits int) converter {
 		number, _ = number.trimmedTo(math.MinInt)
 		value, err := strconv.ParseFloat(string(number.appendTo(scratch[:0], number.scale)), bits)
 		size := math.Abs(value)
-		if err != nil || !hasDigits(size, bits, -1, number.digits) && !hasDigits(size, bits, len(number.digits)-1, number.digits) {
+		if err != nil {
+			return nil, inexact
+		}
+		kept := hasDigits(size, bits, -1, number.digits) || hasDigits(size, bits, len(number.digits)-1, number.digits)
+		if !kept && (field.cell != calculatedNumber || bits != 32 || !isNoisyReal(number, value)) {
 			return nil, inexact
 		}
 		format := byte('f')

@@ -3,6 +3,7 @@ package tabular
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -44,6 +45,27 @@ func limitedText(limit int) converter {
 		}
 		return convertText(dst, field)
 	}
+}
+
+// limitedBytes is for name and "char", which Postgres would cut to fit.
+func limitedBytes(limit int) converter {
+	tooLong := badValue("is longer than %s", counted(int64(limit), "byte"))
+	return func(dst []byte, field Field) ([]byte, error) {
+		if len(field.Text) > limit {
+			return nil, tooLong
+		}
+		return convertText(dst, field)
+	}
+}
+
+var hexLiteral = regexp.MustCompile(`^0x([[:xdigit:]]{2})*$`)
+
+// convertBytes takes the 0x of SQL Server and MySQL for the \x of Postgres, which would store its letters.
+func convertBytes(dst []byte, field Field) ([]byte, error) {
+	if hexLiteral.Match(field.Text) {
+		return append(append(dst, '\\'), field.Text[1:]...), nil
+	}
+	return convertText(dst, field)
 }
 
 // paddedText is char(length), in which trailing spaces mean nothing.

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bytes"
+	"strings"
 	"time"
 )
 
@@ -11,6 +12,7 @@ var (
 	errNotTime        = badValue("does not have a time such as 14:30, 14:30:05.25 or 2:30 PM, with any zone as Z or +01:00")
 	errNoSuchTime     = badValue("has a time that does not exist")
 	errZoneInTime     = badValue("has a zone, which a time would drop")
+	errNoOffset       = badValue("has no offset such as -05:00: add one, or set time_zone to UTC if that is its zone")
 	errRoundedSeconds = badValue("has a fraction of a second that the column would round")
 	errSkippedTime    = badValue("is a time that time_zone skips when its clocks go forward")
 	errRepeatedTime   = badValue("is a time that time_zone has twice when its clocks go back: add its offset")
@@ -35,27 +37,34 @@ func sinceMidnight(hour, minute, second int) (time.Duration, error) {
 	return time.Duration(hour*3600+minute*60+second) * time.Second, nil
 }
 
-// cutSixtieths reads ":MM" or ":SS".
-func cutSixtieths(text []byte) (value int, rest []byte, ok bool) {
-	if len(text) < 3 || text[0] != ':' || countDigits(text[1:]) != 2 {
+// cutSixtieths reads the minutes or seconds that follow a separator.
+func cutSixtieths(text []byte, separator byte) (value int, rest []byte, ok bool) {
+	if len(text) < 3 || text[0] != separator || countDigits(text[1:]) != 2 {
 		return 0, text, false
 	}
 	return digitsValue(text[1:3]), text[3:], true
 }
 
+// isDottedClock reports DB2's 14.30.00. Without its seconds, it could be a number.
+func isDottedClock(text []byte) bool {
+	return len(text) >= len("14.30.00") && text[2] == '.' && text[5] == '.'
+}
+
 func readClock(text []byte) (clock clockTime, err error) {
+	separator := byte(':')
+	if isDottedClock(text) {
+		separator = '.'
+	}
 	digits := countDigits(text)
-	minute, rest, ok := cutSixtieths(text[digits:])
+	minute, rest, ok := cutSixtieths(text[digits:], separator)
 	if digits == 0 || digits > 2 || !ok {
 		return clock, errNotTime
 	}
 	hour := digitsValue(text[:digits])
-	second, rest, ok := cutSixtieths(rest)
+	second, rest, ok := cutSixtieths(rest, separator)
 	var fraction time.Duration
-	if ok && len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {
-		if fraction, rest, err = cutFraction(rest[1:]); err != nil {
-			return clock, err
-		}
+	if ok && len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') && isDigit(rest[1]) {
+		fraction, rest = cutFraction(rest[1:])
 	}
 	rest = bytes.TrimSpace(rest)
 	var buffer [2]byte
@@ -77,16 +86,16 @@ func readClock(text []byte) (clock clockTime, err error) {
 	return clock, err
 }
 
-func cutFraction(text []byte) (fraction time.Duration, rest []byte, err error) {
+// cutFraction drops the digits below a microsecond, which no column can hold. Rounding them would move
+// 23:59:59.9999999 into the next day, and so perhaps into the next year.
+func cutFraction(text []byte) (fraction time.Duration, rest []byte) {
 	digits := countDigits(text)
 	unit := time.Second
-	for _, c := range text[:digits] {
-		if unit /= 10; unit < time.Microsecond && c != '0' {
-			return 0, nil, errRoundedSeconds
-		}
+	for _, c := range text[:min(digits, microsecondDigits)] {
+		unit /= 10
 		fraction += time.Duration(c-'0') * unit
 	}
-	return fraction, text[digits:], nil
+	return fraction, text[digits:]
 }
 
 // readOffset takes no abbreviations such as CST, which mean several zones.
@@ -105,8 +114,9 @@ func readOffset(text []byte) (offset time.Duration, ok bool) {
 		minute = digitsValue(text[2:])
 	case digits == 2:
 		var rest []byte
-		minute, rest, _ = cutSixtieths(text[2:])
-		if second, rest, _ = cutSixtieths(rest); len(rest) > 0 {
+		minute, rest, _ = cutSixtieths(text[2:], ':')
+		second, rest, _ = cutSixtieths(rest, ':')
+		if len(rest) > 0 {
 			return 0, false
 		}
 	default:
@@ -144,6 +154,23 @@ func timeOfDay(decimals int) converter {
 			return nil, errZoneInTime
 		}
 		return time.Time{}.Add(clock.sinceMidnight).AppendFormat(dst, clockLayout), clock.checkPrecision(decimals)
+	}
+}
+
+// zonedTime takes a missing offset from time_zone only if that is UTC, since other zones need a date to have one.
+func (r *dateReader) zonedTime(decimals int) converter {
+	return func(dst []byte, field Field) ([]byte, error) {
+		clock, err := readClock(field.Text)
+		if err != nil {
+			return nil, err
+		}
+		if !clock.zoned && r.zone != time.UTC {
+			return nil, errNoOffset
+		}
+		dst = time.Time{}.Add(clock.sinceMidnight).AppendFormat(dst, clockLayout)
+		offset := time.Time{}.In(time.FixedZone("", int(clock.offset.Seconds()))).Format("-07:00:00")
+		offset = strings.TrimSuffix(strings.TrimSuffix(offset, ":00"), ":00")
+		return append(dst, offset...), clock.checkPrecision(decimals)
 	}
 }
 

@@ -44,6 +44,16 @@ func TestParserAgreesWithPostgres(t *testing.T) {
 	clock := func() string {
 		return fmt.Sprintf("%d:%02d", random.IntN(24), random.IntN(60)) + oneOf("", ":07", ":59."+digits(6))
 	}
+	amount := func() string { return oneOf("", "-") + digits(2) }
+	length := func() string {
+		return oneOf("", amount()+" years ", amount()+".5 yr ") + oneOf("", amount()+" mons ") + oneOf(
+			amount()+" days", amount()+".25 weeks ago", amount()+" days "+oneOf("", "-")+fmt.Sprint(random.IntN(40), ":07:09.", digits(4)),
+			amount()+" hours "+amount()+" min", "0 s")
+	}
+	isoLength := func() string { return "P" + amount() + "M" + oneOf("", amount()+"D") + oneOf("", "T"+amount()+".5S") }
+	element := func() string {
+		return oneOf("a", " a b ", `"a,b"`, `""`, "null", `"NULL"`, `\"`, `a\ `, `"\\{"`, "é", "(1)")
+	}
 	for _, c := range []struct {
 		narrow, wide string
 		spell        func() string
@@ -51,6 +61,12 @@ func TestParserAgreesWithPostgres(t *testing.T) {
 		{"smallint", "numeric", number}, {"integer", "numeric", number}, {"numeric", "numeric", number},
 		{"numeric(5,2)", "numeric", number}, {"numeric(3,-1)", "numeric", number}, {"numeric(2,4)", "numeric", number},
 		{"real", "real", float}, {"double precision", "double precision", float},
+		{"interval", "interval", length}, {"interval(2)", "interval", length}, {"interval", "interval", isoLength},
+		{"interval year", "interval", length}, {"interval day", "interval", length}, {"interval day to minute", "interval", length},
+		{"timetz(1)", "timetz", func() string { return clock() + oneOf("Z", "-06", "+05:30") }},
+		{"numeric(5,2)[]", "numeric[]", func() string { return "{" + number() + ", NULL}" }},
+		{"text[]", "text[]", func() string { return "{{" + element() + "," + element() + "}, {a," + element() + "}}" }},
+		{"tsrange", "tsrange", func() string { return "[" + date() + " " + clock() + ",)" }},
 		{"date", "date", date}, {"time(2)", "time", clock},
 		{"timestamp(3)", "timestamp", func() string { return date() + oneOf(" ", "T") + clock() }},
 		{"timestamptz", "timestamptz", func() string { return date() + " " + clock() + oneOf("Z", "-06", "+05:30", " -0930") }},

@@ -66,6 +66,7 @@ func TestNumbers(t *testing.T) {
 			"1.234": "reject: rounded", "100000": "reject: too large", "NaN": "reject", "Infinity": "reject", "-(5)": "reject", "--5": "reject",
 			"1,23.4": "reject", "1 234": "reject", "12%": "reject", "$": "reject", "()": "reject", ".": "reject", "1e": "reject", "107}": "reject",
 			"0x10": "reject", "1_000": "reject", "5\x00": "reject: NUL", "1e9999": "reject: digits",
+			" $-   ": "0.00", "$ -": "0.00", "-": "reject: nulls", "-$-": "reject",
 			"12,5": "set decimal", "1,234": "set decimal", "1.234,50": "set decimal", "25.000": "set decimal", "$25.000": "25.00",
 		}},
 		{"numeric", valueOptions{Decimal: tabular.DecimalPoint}, map[string]string{
@@ -85,6 +86,16 @@ func TestNumbers(t *testing.T) {
 		{"bigint", valueOptions{}, map[string]string{
 			"9223372036854775807": "9223372036854775807", "9223372036854775808": "reject: range", "1e3": "1000", "1.23457E+15": "reject: shortened",
 		}},
+		{"numeric(15,0)", valueOptions{}, map[string]string{"1.23457E+14": "reject: shortened", "1.23456789012345E+14": "123456789012345"}},
+		{"numeric", valueOptions{}, map[string]string{"1.23457E+14": "reject: shortened", "1e6": "1000000"}},
+		{"money", valueOptions{}, map[string]string{
+			"($1,250)": "-1250.00", "10.005": "reject: rounded", "12,50": "set decimal", "1.23457E+14": "reject: shortened", "": "null",
+			"92233720368547758.07": "92233720368547758.07", "92233720368547758.08": "reject: range", "0.05": "0.05",
+		}},
+		{"money", valueOptions{Decimal: tabular.DecimalComma}, map[string]string{"12,50": "12.50"}},
+		{"money", valueOptions{ImpliedDecimals: 2}, map[string]string{"0001250": "12.50"}},
+		{"oid", valueOptions{}, map[string]string{"010": "10", "-1": "reject: range"}},
+		{"point", valueOptions{}, map[string]string{"(1.5,-2)": "(1.5,-2)", "(9007199254740993,0)": "reject: digits"}},
 		{"real", valueOptions{}, map[string]string{"0.1": "0.1", "1000000": "1e+06", "16777217": "reject", "1e39": "reject", "1e-60": "reject"}},
 		{"double precision", valueOptions{}, map[string]string{"0.10000000000000001": "0.1", "0.00001": "1e-05", "1e14": "100000000000000", "1e15": "1e+15", "9007199254740993": "reject"}},
 	})
@@ -98,11 +109,13 @@ func TestDates(t *testing.T) {
 			"2024-01-05 00:00:00": "2024-01-05", "2024-01-05T00:00:00Z": "2024-01-05", "Jan  5 2024 12:00AM": "2024-01-05",
 			"2022-06-31": "reject: exist", "1900-02-29": "reject: exist", "0000-00-00": "reject: zero", "00/00/0000": "reject: zero", "2024-00-00": "reject",
 			"yesterday": "reject", "2024-01-05 10:00": "reject: drop", "2024-01-05T00:00+02": "reject: drop", "45296": "reject: spreadsheet",
-			"2024-01-055": "reject", "Jan 2024": "reject", "01052024": "reject",
+			"2024-01-055": "reject", "Jan 2024": "reject", "01052024": "reject: date_format",
+			"2024-01-05-05:00": "2024-01-05", "2024-01-05+14:00": "2024-01-05", "2024-01-05Z": "2024-01-05", "2024-01-05-14.30.00": "reject: drop",
 			"01/02/2024": "set date_order", "31/01/2024": "set date_order", "5-Jan-24": "set century_start",
 		}},
 		{"date", valueOptions{DateOrder: tabular.MonthFirst}, map[string]string{
 			"1/2/2024": "2024-01-02", "31/01/2024": "reject: exist", "1/2/24": "set century_start", "2024-01-02": "2024-01-02",
+			"01052024": "2024-01-05", "20240105": "2024-01-05",
 		}},
 		{"date", valueOptions{DateOrder: tabular.DayFirst, CenturyStart: 1950}, map[string]string{"1.2.49": "2049-02-01", "1.2.50": "1950-02-01"}},
 		{"date", valueOptions{DateOrder: tabular.YearFirst, CenturyStart: 2000}, map[string]string{"24-01-02": "2024-01-02", "01/02/2024": "reject"}},
@@ -121,11 +134,17 @@ func TestTimes(t *testing.T) {
 	checkSpellings(t, []spellings{
 		{"time(1) without time zone", valueOptions{}, map[string]string{
 			"9:05": "09:05:00", "12:00 am": "00:00:00", "12:30:01.50PM": "12:30:01.5", "1:00:00.25": "reject: round",
-			"23:59:60": "reject", "13:00 pm": "reject", "10:00+02": "reject: zone", "noon": "reject",
+			"23:59:60": "reject", "13:00 pm": "reject", "10:00+02": "reject: zone", "noon": "reject", "14.30.00": "14:30:00", "14.30": "reject",
 		}},
+		{"time(0) with time zone", valueOptions{}, map[string]string{
+			"2:30 PM -0500": "14:30:00-05", "10:00+05:30": "10:00:00+05:30", "10:00Z": "10:00:00+00", "10:00": "reject: offset",
+			"10:00:00.5Z": "reject: round", "now": "reject",
+		}},
+		{"timetz", valueOptions{TimeZone: "UTC"}, map[string]string{"10:00": "10:00:00+00"}},
 		{"timestamp without time zone", valueOptions{}, map[string]string{
 			"2024-01-05": "2024-01-05 00:00:00", "2024-01-05T10:00:00.1234560": "2024-01-05 10:00:00.123456",
-			"2024-01-05 10:00:00.1234567": "reject: round", "2024-01-05 10:00+02": "set time_zone", "now": "reject",
+			"2024-12-31 23:59:59.9999999": "2024-12-31 23:59:59.999999", "2024-01-05-14.30.00.000000": "2024-01-05 14:30:00",
+			"2024-01-05-05:00": "reject", "2024-01-05 10:00+02": "set time_zone", "now": "reject",
 		}},
 		{"timestamp", chicago, map[string]string{"2024-01-05 10:00Z": "2024-01-05 04:00:00", "2024-03-10 02:30": "2024-03-10 02:30:00"}},
 		{"timestamp", valueOptions{DateFormat: "YYYYMMDDHH24MISS"}, map[string]string{"20240105143005": "2024-01-05 14:30:05", "20240105253005": "reject"}},
@@ -149,7 +168,56 @@ func TestOtherTypes(t *testing.T) {
 		{"boolean", valueOptions{}, map[string]string{"TRUE": "t", "n": "f", "1": "t", "2": "reject", "tr": "reject", "falsely": "reject"}},
 		{"uuid", valueOptions{}, map[string]string{"{" + strings.ToUpper(id) + "}": id, "x" + id + "y": "reject", id[1:]: "reject"}},
 		{"jsonb", valueOptions{}, map[string]string{`{"a":1.10}`: `{"a":1.10}`, `{a}`: "reject", `"\u0000"`: "reject: NUL", `"\\u0000"`: `"\\u0000"`}},
+		{"name", valueOptions{}, map[string]string{strings.Repeat("é", 32): "reject: 63 bytes"}},
+		{`"char"`, valueOptions{}, map[string]string{"a": "a", "ab": "reject: 1 byte"}},
+		{"bytea", valueOptions{}, map[string]string{"0x00FF": `\x00FF`, `\x00`: `\x00`, "0xygen": "0xygen"}},
 		{"inet", valueOptions{}, map[string]string{"anything": "anything"}},
+	})
+}
+
+func TestIntervals(t *testing.T) {
+	checkSpellings(t, []spellings{
+		{"interval", valueOptions{}, map[string]string{
+			"8:30": "08:30:00", "1 day, 2:03:04": "1 day 02:03:04", "1h30m": "01:30:00", "-01 -02:03:04.000000": "-1 days -02:03:04",
+			"-P1DT2H": "-1 days -02:00:00", "1.5 days": "1 day 12:00:00", "0": "00:00:00", "": "null", "0:00:00.1234567": "00:00:00.123456",
+			"0.354": "reject: unit", "-01 02:03:04": "reject: sign", "1.5 months": "reject: fraction", "1.33 years": "reject: fraction",
+			"1,000 days": "reject", "P": "reject", "8:61": "reject", "2 fortnights": "reject", "9999999999 days": "reject: range",
+		}},
+		{"interval", valueOptions{Decimal: tabular.DecimalComma}, map[string]string{
+			"1,5 hours": "01:30:00", "1.000 days": "reject", "0:00:01.5": "00:00:01.5",
+		}},
+		{"interval day", valueOptions{}, map[string]string{"30": "30 days", "36:00": "reject: drop"}},
+		{"interval minute to second(1)", valueOptions{}, map[string]string{"8:30": "00:08:30", "8:30.25": "reject: drop", "5": "reject"}},
+	})
+}
+
+func TestPartsOfAValueFollowItsRules(t *testing.T) {
+	dayFirst := valueOptions{DateOrder: tabular.DayFirst}
+	checkSpellings(t, []spellings{
+		{"date[]", dayFirst, map[string]string{
+			"{01/02/2024}": "{2024-02-01}", `["01/02/2024", null]`: "{2024-02-01,NULL}", "{yesterday}": "reject: a part that is not a date",
+			"[0:0]={1.2.2024}": "[0:0]={2024-02-01}", " ": "null", "01/02/2024": "reject: list", "{1.2.2024,}": "reject: list",
+		}},
+		{"date[]", valueOptions{}, map[string]string{"{01/02/2024}": "set date_order"}},
+		{"numeric(5,2)[]", valueOptions{}, map[string]string{"{{1},{2.5}}": "{{1.00},{2.50}}", "[[1],[2]]": "{{1.00},{2.00}}", "{1.005}": "reject: rounded"}},
+		{"character varying(3)[]", valueOptions{}, map[string]string{"{abcd}": "reject: longer", `{"abc "}`: "reject: longer"}},
+		{"text[]", valueOptions{}, map[string]string{
+			`["a,b", "", "NULL", null, 1.50, "\"\\"]`: `{"a,b","","NULL",NULL,1.50,"\"\\"}`, "[]": "{}", `["\u0000"]`: "reject: NUL",
+			"[a]": "reject", strings.Repeat("{", 9): "reject", "{a}b": "reject",
+		}},
+		{"jsonb[]", valueOptions{}, map[string]string{`["a",[1]]`: `{"\"a\"",[1]}`}},
+		{"daterange", dayFirst, map[string]string{
+			"[01/02/2024,)": "[2024-02-01,)", "EMPTY": "empty", "[today,)": "reject: not a date", "[1.2.2024]": "reject: range",
+		}},
+		{"numrange", valueOptions{Decimal: tabular.DecimalComma}, map[string]string{`["1,5",2]`: "[1.5,2]", "[1,5,2,5]": "reject: range"}},
+		{"tstzrange", valueOptions{}, map[string]string{"[2024-01-01 10:00,)": "set time_zone"}},
+		{"tsrange", valueOptions{}, map[string]string{"[2024-01-01 10:00+02,)": "set time_zone"}},
+		{"datemultirange", dayFirst, map[string]string{
+			"{ [1.2.2024,3.2.2024) , (,1.1.2020] }": "{[2024-02-01,2024-02-03),(,2020-01-01]}", "{}": "{}", "{empty,}": "reject",
+		}},
+		{"row(numeric(5,2), range(date), text)[]", dayFirst, map[string]string{
+			`{"(1,\"[1.2.2024,)\",)"}`: `{"(1.00,\"[2024-02-01,)\",)"}`, `{"(1.005,,)"}`: "reject: rounded", `{"(1,)"}`: "reject: attribute",
+		}},
 	})
 }
 
@@ -175,12 +243,16 @@ func TestWrongValueOptions(t *testing.T) {
 }
 
 var fuzzedTypes = []string{"smallint", "bigint", "numeric", "numeric(7,2)", "numeric(3,-1)", "numeric(2,4)", "real", "double precision",
-	"boolean", "date", "time(3)", "timestamp", "timestamptz(0)", "uuid", "json", "char(3)", "varchar(3)"}
+	"boolean", "date", "time(3)", "timestamp", "timestamptz(0)", "uuid", "json", "char(3)", "varchar(3)",
+	"money", "timetz", "interval", "interval day to minute", "text[]", "date[]", "numrange", "int4multirange", "row(text, date)"}
 
 // Canonical text must read back as itself, whatever it was made from.
 func FuzzParser(f *testing.F) {
 	for kind := range fuzzedTypes {
-		for _, text := range []string{"($1,234.50)", "1.5e-3", "12J", "5th Jan 24, 1:30:00.5 PM -05:00", "2024-02-29", "0624"} {
+		for _, text := range []string{
+			"($1,234.50)", "1.5e-3", "12J", "5th Jan 24, 1:30:00.5 PM -05:00", "2024-02-29", "0624",
+			"1 yr -2 3:04:05.6", "P1DT.5S", `{{a,"b\""},{NULL,\ }}`, `["a",[1]]`, `{[1,"2")}`, `("a""",2024-01-02)`,
+		} {
 			f.Add(text, uint8(kind), uint8(kind))
 		}
 	}

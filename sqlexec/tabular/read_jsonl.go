@@ -57,20 +57,25 @@ func (j *jsonRecords) split(object []byte) (problem string) {
 		key, rest = cutJSONValue(rest)
 		value, rest = cutJSONValue(rest)
 		name, nameOK := unquoteJSON(key)
-		field, ok := Field{Text: value, Kind: Native}, true
-		switch value[0] {
-		case 'n':
-			field = Field{}
-		case '"':
-			field.Kind = Typed
-			field.Text, ok = unquoteJSON(value)
-		}
+		field, ok := jsonField(value)
 		if !nameOK || !ok {
 			return `has a \u escape that is half a character`
 		}
 		j.record.keys, j.record.Fields = appendKey(j.record.keys, name), append(j.record.Fields, field)
 	}
 	return ""
+}
+
+// jsonField is the field of a valid value.
+func jsonField(value []byte) (_ Field, ok bool) {
+	switch value[0] {
+	case 'n':
+		return Field{}, true
+	case '"':
+		text, ok := unquoteJSON(value)
+		return Field{Text: text}, ok
+	}
+	return Field{Text: value, Kind: Native}, true
 }
 
 // appendKey uses the last record's key again where it is the same.

@@ -10,7 +10,18 @@ type Field struct {
 	// Text is UTF-8, or nil for null.
 	Text []byte
 	Kind FieldKind
+	cell cellNumber
 }
+
+// cellNumber tells that a [Native] field is a number from a spreadsheet.
+type cellNumber uint8
+
+const (
+	// calculatedNumber may have the noise of binary arithmetic.
+	calculatedNumber cellNumber = iota + 1
+	// codeNumber is shown with its zeros and punctuation, as 02035-1234. As a number it is its digits.
+	codeNumber
+)
 
 // FieldKind tells what the source knew about a field.
 type FieldKind uint8
