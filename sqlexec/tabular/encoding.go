@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
@@ -17,21 +18,69 @@ import (
 // decoderFor turns an encoding into UTF-8. UTF-8 itself passes through, so that
 // wrong bytes are found and not replaced.
 func decoderFor(name string) (transform.Transformer, error) {
+	named, err := encodingNamed(name)
+	if err != nil {
+		return nil, err
+	}
+	switch named {
+	case unicode.UTF8:
+		return transform.Nop, nil
+	case charmap.CodePage037, charmap.CodePage1047, charmap.CodePage1140:
+		return transform.Chain(named.NewDecoder(), runes.Map(mainframeLineEnd)), nil
+	}
+	return transform.Chain(named.NewDecoder(), runes.Map(withoutHighControls)), nil
+}
+
+// encodingNamed takes latin1 for Windows-1252, as browsers do. That has punctuation where latin1 has only
+// control characters, and is otherwise the same.
+func encodingNamed(name string) (encoding.Encoding, error) {
 	switch strings.ToLower(name) {
 	case "", "utf-8", "utf8", utf8OrEBCDIC:
-		return transform.Nop, nil
+		return unicode.UTF8, nil
 	case "ebcdic":
-		name = "IBM037"
+		return charmap.CodePage037, nil
 	}
 	named, err := ianaindex.IANA.Encoding(name)
 	if err != nil || named == nil {
 		return nil, fmt.Errorf("encoding is %q: use %s", name, encodingChoices)
 	}
-	switch named {
-	case charmap.CodePage037, charmap.CodePage1047, charmap.CodePage1140:
-		return transform.Chain(named.NewDecoder(), runes.Map(mainframeLineEnd)), nil
+	if named == charmap.ISO8859_1 {
+		return charmap.Windows1252, nil
 	}
-	return named.NewDecoder(), nil
+	return named, nil
+}
+
+// characterWidth says how an encoding's bytes stand to its characters.
+type characterWidth uint8
+
+const (
+	utf8Width characterWidth = iota
+	singleByteWidth
+	otherWidth
+)
+
+func widthOf(name string) characterWidth {
+	named, _ := encodingNamed(name)
+	if _, single := named.(*charmap.Charmap); single {
+		return singleByteWidth
+	}
+	if named == unicode.UTF8 {
+		return utf8Width
+	}
+	return otherWidth
+}
+
+// checkMarkless refuses UTF-16 without a byte order mark. Its ASCII is valid UTF-8, with a NUL beside each letter.
+func checkMarkless(stream *bufio.Reader) error {
+	head, _ := stream.Peek(4) // A read error comes again at the next read.
+	if len(head) < 4 || (head[0] == 0) != (head[2] == 0) || (head[1] == 0) != (head[3] == 0) || (head[0] == 0) == (head[1] == 0) {
+		return nil
+	}
+	choice := "utf-16le"
+	if head[0] == 0 {
+		choice = "utf-16be"
+	}
+	return &AmbiguousError{Reason: "the file seems to be UTF-16 without a byte order mark", Setting: "encoding", Choices: choice}
 }
 
 // utf8OrEBCDIC is for files that start with a letter or a digit, and come in either.
@@ -60,10 +109,18 @@ func mainframeLineEnd(r rune) rune {
 	return r
 }
 
-func decodeText(stream io.Reader, encoding string) (io.Reader, error) {
-	decoder, err := decoderFor(encoding)
+// withoutHighControls makes a wrong byte of what no text has, and what is punctuation in a Windows encoding.
+func withoutHighControls(r rune) rune {
+	if '\u0080' <= r && r <= '\u009f' {
+		return utf8.RuneError
+	}
+	return r
+}
+
+func decodeText(stream io.Reader, name string) (io.Reader, error) {
+	decoder, err := decoderFor(name)
 	if err != nil {
 		return nil, err
 	}
-	return transform.NewReader(stream, unicode.BOMOverride(decoder)), nil
+	return &beforeEndMark{text: bufio.NewReader(transform.NewReader(stream, unicode.BOMOverride(decoder)))}, nil
 }

@@ -12,7 +12,7 @@ const (
 	XLSX      Format = "xlsx"
 )
 
-// The formats that can only be read. CSV, JSONLines and XLSX can be read too.
+// The formats that can only be read. CSV, JSON, JSONLines and XLSX can be read too.
 const (
 	TSV        Format = "tsv"
 	FixedWidth Format = "fixed"

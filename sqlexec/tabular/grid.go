@@ -10,8 +10,11 @@ import (
 // A grid turns the rows of a CSV file or a sheet into records: it finds the
 // header, and keeps out the rows that are not data.
 type grid struct {
-	rows    *preview
-	totals  Totals
+	rows   *preview
+	totals Totals
+	finder *totalsFinder
+	// started is set once a row has followed the header.
+	started bool
 	columns []string
 	// heading is the header row, and positions are where the columns are in it.
 	heading   []string
@@ -46,6 +49,7 @@ func newGrid(all source, wanted *wanted, options ReadOptions) (*grid, error) {
 	if len(g.columns) == 0 {
 		return nil, errEmptyFile
 	}
+	g.finder = newTotalsFinder(len(g.columns), options.Totals == SkipTotals)
 	return g, nil
 }
 
@@ -119,21 +123,64 @@ func (g *grid) next() (*Record, error) {
 		}
 		record.Fields = g.arrange(row.Fields)
 		first, misfit := firstText(record.Fields), g.misfit(row.Fields)
-		switch {
-		case first == nil && g.stray(row.Fields) < 0:
+		if first == nil && g.stray(row.Fields) < 0 {
 			continue
+		}
+		underHeader := !g.started
+		g.started = true
+		switch {
+		case (underHeader || g.totals != LoadTotals) && isRuledLine(record.Fields, first):
+			g.leaveOut(ruledLine)
 		case g.totals != LoadTotals && isTotalLabel(first):
-			if record.Skip = g.totals == SkipTotals; !record.Skip {
-				record.Problem = "looks like a totals row: remove it, or set totals to skip or load"
-			}
+			g.finder.endGroup()
+			g.leaveOut(labelledTotal)
 		case row.unterminated && len(row.Fields) < g.width:
 			return nil, badFile(row.Line, "%w: its last line %s", ErrCutOff, misfit)
 		case misfit != "":
 			record.Problem, record.Fields = misfit, g.withoutRejectColumns(row.Fields)
 		case g.repeatsHeader(record.Fields):
 			record.Problem = "repeats the header"
+		case g.totals == LoadTotals:
+		case record.Corrects != "":
+			g.recallTotal()
+		default:
+			g.findTotal(first)
 		}
 		return record, nil
+	}
+}
+
+// leaveOut rejects a row that is no record, or skips it if that is asked for and there is no doubt.
+func (g *grid) leaveOut(reason string) {
+	g.record.Skip = g.totals == SkipTotals && reason != doubtfulTotal
+	if !g.record.Skip {
+		g.record.Problem = reason
+	}
+}
+
+// findTotal leaves out a row that the rows above it show to be their total.
+func (g *grid) findTotal(first []byte) {
+	reason, ifLast := g.finder.judge(g.record.Fields, first)
+	if ifLast {
+		g.record = *g.record.Clone()
+		if !g.rows.atEnd() {
+			reason = ""
+		}
+	}
+	if reason == "" {
+		g.finder.addRecord(g.record.Fields)
+		return
+	}
+	g.finder.endGroup()
+	g.leaveOut(reason)
+}
+
+// recallTotal goes by why a row was rejected, since a rejects file lacks the rows that it added up.
+func (g *grid) recallTotal() {
+	for _, reason := range [...]string{provenTotal, doubtfulTotal} {
+		if strings.HasSuffix(g.record.Corrects, reason) {
+			g.leaveOut(reason)
+		}
 	}
 }
 
@@ -201,15 +248,4 @@ func (g *grid) repeatsHeader(fields []Field) bool {
 	return true
 }
 
-var (
-	byteOrderMark = []byte("\ufeff")
-	totalLabels   = [][]byte{[]byte("total"), []byte("subtotal"), []byte("sub total"), []byte("sub-total"), []byte("grand total")}
-)
-
-func isTotalLabel(text []byte) bool {
-	if len(text) == 0 || strings.IndexByte("tsgTSG", text[0]) < 0 {
-		return false
-	}
-	label := bytes.TrimRight(text, "sS: ")
-	return slices.ContainsFunc(totalLabels, func(total []byte) bool { return bytes.EqualFold(label, total) })
-}
+var byteOrderMark = []byte("\ufeff")

@@ -54,6 +54,20 @@ func (w *wanted) meant(column string) []string {
 	return alike
 }
 
+// meansWhole reports an expected name that starts no other, as address would start address_city.
+func (w *wanted) meansWhole(column string) bool {
+	key := headerKey(column)
+	if len(w.byKey[key]) == 0 {
+		return false
+	}
+	for other := range w.byKey {
+		if other != key && strings.HasPrefix(other, key) {
+			return false
+		}
+	}
+	return true
+}
+
 // findHeader returns the row that has the most expected names, and how many.
 // Where none are expected, it is the first row wider than a title, and its width.
 func (w *wanted) findHeader(rows []*Record) (index, score int) {

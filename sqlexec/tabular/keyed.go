@@ -101,11 +101,12 @@ func (k *keyedRecords) settledColumn(key string) (column int, known bool) {
 
 func (k *keyedRecords) next() (*Record, error) {
 	found, err := k.records.next()
-	if err != nil || found.Problem != "" {
+	if err != nil || found.Problem != "" && len(found.keys) == 0 {
 		return found, err
 	}
 	record := &k.record
 	record.restart(found.Line)
+	record.Problem = found.Problem
 	record.Fields = slices.Grow(record.Fields, len(k.columns))[:len(k.columns)]
 	clear(record.Fields)
 	clear(k.seen)

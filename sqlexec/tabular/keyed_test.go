@@ -3,6 +3,8 @@ package tabular_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
 func TestJSONLines(t *testing.T) {
@@ -14,9 +16,41 @@ func TestJSONLines(t *testing.T) {
 			`2!is not one JSON object on one line / 3!is not one JSON object on one line / 4!has a \u escape that is half a character / 5:5|∅`},
 		"listed keys": {file: `{"id":1,"full_name":"x"}`, options: readOptions{Columns: []string{"id"}}, want: "1:1|∅"},
 		"cut off":     {file: "{\"id\":1}\n{\"id\":2", want: "error: line 2: the file is cut off"},
-		"array":       {file: `[{"id":1}]`, want: "error: JSON array"},
+		"Ctrl-Z":      {file: "{\"id\":1}\r\n\x1a", want: "1:1|∅"},
 		"other keys":  {file: `{"a":1}`, want: `error: none of the expected names ("id", "full_name"), only "a"`},
 	})
+}
+
+func TestJSONList(t *testing.T) {
+	checkFiles(t, "a.json", idAndName, map[string]fileCase{
+		"indented":     {file: "\ufeff[\r\n {\r\n  \"id\": 1.10\r\n },\r\n {\"full_name\": \"]\\\",\"}\r\n]\r\n", want: `2:1.10|∅ / 5:∅|]",`},
+		"one line":     {file: `[{"id":[1,2]},7,{"id":3}]`, want: "1:[1,2]|∅ / 2!is not a JSON object / 3:3|∅"},
+		"empty":        {file: " [ ] "},
+		"cut off":      {file: `[{"id":1},{"id":2}`, want: "error: the file is cut off"},
+		"cut at comma": {file: `[{"id":1},`, want: "error: the file is cut off"},
+		"no comma":     {file: "[{\"id\":1}\n{\"id\":2}]", want: "error: line 1: the list is not valid JSON"},
+		"last comma":   {file: `[{"id":1},]`, want: "error: not valid JSON"},
+		"two lists":    {file: "[{\"id\":1}]\n[{\"id\":2}]", want: "error: line 2: there is more after"},
+		"long record":  {file: `[{"id":"` + strings.Repeat("x", 1<<20), want: "error: longer than 1 MiB"},
+	})
+	records, err := readAll(strings.NewReader("["+strings.Repeat(`{"id":1},`, 200_000)+`{"id":2}]`), "a.json", idAndName, readOptions{})
+	must(t, err)
+	equal(t, records[200_000:], []string{"200001:2|∅"})
+}
+
+func TestXMLTextKeepsWhatIsInItsMarkup(t *testing.T) {
+	checkFiles(t, "a.xml", idAndName, map[string]fileCase{
+		"mixed":         {file: "<r><a id='1'><full_name>hail <b>and <i>high</i></b> wind</full_name></a></r>", want: "1:1|hail and high wind"},
+		"all in markup": {file: "<r><a id='1'><full_name>\n <b>hail</b>\n</full_name></a></r>", want: "1:1|hail"},
+		"Ctrl-Z":        {file: "<r><a id='1'/></r>\r\n\x1a", want: "1:1|∅"},
+		"wrong bytes":   {file: "<?xml version='1.0' encoding='windows-1252'?><r><a id='\x81'/></r>", want: "1!has bytes that are not windows-1252"},
+	})
+	parts := "<r><a><full_name><first>Ann</first><last>Lee</last></full_name></a></r>"
+	reader, err := tabular.Open(strings.NewReader(parts), "a.xml", idAndName, readOptions{})
+	must(t, err)
+	record, err := reader.Next()
+	must(t, err)
+	equal(t, record.Fields[reader.Index("full_name")].Unusable(), true)
 }
 
 func TestALateKeyIsNeverDroppedSilently(t *testing.T) {

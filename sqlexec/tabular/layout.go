@@ -10,6 +10,9 @@ import (
 type Layout struct {
 	// RecordLength is for a file that has no line ends, as mainframes write them.
 	RecordLength int `json:"record_length,omitempty" yaml:"record_length,omitempty"`
+	// Positions says what starts and lengths count in UTF-8. By default they count
+	// characters, and a line that may have been padded in bytes is rejected.
+	Positions Positions `json:"positions,omitempty" yaml:"positions,omitempty"`
 	// Fields are those that every record has.
 	Fields []LayoutField `json:"fields,omitempty" yaml:"fields,omitempty"`
 	// TypeField names the one of Fields whose value chooses among Types.
@@ -17,7 +20,16 @@ type Layout struct {
 	Types     []RecordType `json:"types,omitempty" yaml:"types,omitempty"`
 }
 
-// LayoutField is a field's place, in characters counted from 1.
+// Positions is the unit of a [Layout].
+type Positions string
+
+// The values of [Layout.Positions].
+const (
+	InCharacters Positions = "characters"
+	InBytes      Positions = "bytes"
+)
+
+// LayoutField is a field's place, counted from 1.
 type LayoutField struct {
 	Name   string `json:"name" yaml:"name"`
 	Start  int    `json:"start" yaml:"start"`
@@ -67,6 +79,9 @@ func (l *Layout) typeField() int {
 const maxLayoutLength = maxRecordBytes / 4
 
 func (l *Layout) validate() error {
+	if err := checkChoice("layout: positions", l.Positions, InCharacters, InBytes); err != nil {
+		return err
+	}
 	count := len(l.Fields)
 	for _, kind := range l.Types {
 		count += len(kind.Fields)

@@ -9,7 +9,7 @@ import (
 
 // ReadOptions say how a file is laid out. The zero value suits most files.
 type ReadOptions struct {
-	// Format is csv, tsv, fixed, xml, jsonl or xlsx. By default it follows from
+	// Format is csv, tsv, fixed, xml, json, jsonl or xlsx. By default it follows from
 	// Layout or Record, then from the file's name, and is otherwise csv.
 	Format Format `json:"format,omitempty" yaml:"format,omitempty"`
 	// Encoding is an IANA name, or "ebcdic" for IBM037. By default text must be
@@ -18,13 +18,16 @@ type ReadOptions struct {
 	// Delimiter is one character, or "tab". By default the header shows whether
 	// it is a comma, semicolon, tab or bar.
 	Delimiter string `json:"delimiter,omitempty" yaml:"delimiter,omitempty"`
+	// Quotes says whether a field can be in quotes. By default it can, but a quote
+	// that would join lines which are whole records stops the load.
+	Quotes Quotes `json:"quotes,omitempty" yaml:"quotes,omitempty"`
 	// HeaderRow is the header's line or row. By default it is looked for.
 	HeaderRow int `json:"header_row,omitempty" yaml:"header_row,omitempty"`
 	// Columns names the fields of a CSV file or sheet that has no header, or
 	// whose HeaderRow is to be passed over. In XML and JSON Lines it lists the
 	// only keys to read.
 	Columns []string `json:"columns,omitempty" yaml:"columns,omitempty"`
-	// Totals is what becomes of a row that starts with "Total". The default is reject.
+	// Totals is what becomes of a row that adds up others. The default is reject.
 	Totals Totals `json:"totals,omitempty" yaml:"totals,omitempty"`
 	// KeepSpaces keeps the spaces around unquoted CSV fields, cells and XML text.
 	KeepSpaces bool `json:"keep_spaces,omitempty" yaml:"keep_spaces,omitempty"`
@@ -37,6 +40,15 @@ type ReadOptions struct {
 	// Layout describes a fixed-width file.
 	Layout *Layout `json:"layout,omitempty" yaml:"layout,omitempty"`
 }
+
+// Quotes says what a quotation mark means in delimited text.
+type Quotes string
+
+// The values of [ReadOptions.Quotes].
+const (
+	DoubleQuotes Quotes = "double"
+	NoQuotes     Quotes = "none"
+)
 
 // Totals says what becomes of a totals row.
 type Totals string
@@ -51,7 +63,8 @@ const (
 // Validate reports a wrong option without needing a file. [Open] calls it.
 func (o ReadOptions) Validate() error {
 	if err := cmp.Or(
-		checkChoice("format", o.Format, CSV, TSV, FixedWidth, XML, JSONLines, XLSX),
+		checkChoice("format", o.Format, CSV, TSV, FixedWidth, XML, JSON, JSONLines, XLSX),
+		checkChoice("quotes", o.Quotes, DoubleQuotes, NoQuotes),
 		checkChoice("totals", o.Totals, RejectTotals, SkipTotals, LoadTotals),
 	); err != nil {
 		return err
@@ -66,6 +79,8 @@ func (o ReadOptions) Validate() error {
 		return fmt.Errorf("header_row is %d: rows count from 1", o.HeaderRow)
 	case o.Format != "" && (o.Format == FixedWidth) != (o.Layout != nil):
 		return fmt.Errorf("format is %s: a layout goes with format fixed, which needs one", o.Format)
+	case o.Layout != nil && o.Layout.Positions == InBytes && widthOf(o.Encoding) == otherWidth:
+		return fmt.Errorf("layout: positions cannot count bytes in %s, only in UTF-8 or an encoding of single bytes", o.Encoding)
 	case o.Layout != nil:
 		return o.Layout.validate()
 	}

@@ -8,6 +8,8 @@ type cell struct {
 	column, style        int
 	kind, value, formula []byte
 	hasValue, hasFormula bool
+	// spill is the range that an array formula fills, such as A1:B3. Its other cells have only their values.
+	spill []byte
 }
 
 func (c *cell) read(tokens *xmlTokens) {
@@ -15,7 +17,7 @@ func (c *cell) read(tokens *xmlTokens) {
 	if style := tokens.attribute("s"); len(style) > 0 {
 		c.style, _ = strconv.Atoi(string(style))
 	}
-	c.value, c.hasValue, c.hasFormula = c.value[:0], false, false
+	c.value, c.spill, c.hasValue, c.hasFormula = c.value[:0], c.spill[:0], false, false
 	for tokens.nextChild(nil) {
 		switch string(tokens.name) {
 		case "v":
@@ -26,6 +28,9 @@ func (c *cell) read(tokens *xmlTokens) {
 			readRichText(tokens, &c.value)
 		case "f":
 			c.formula, c.hasFormula = c.formula[:0], true
+			if string(tokens.attribute("t")) == "array" {
+				c.spill = append(c.spill, tokens.attribute("ref")...)
+			}
 			tokens.finish(&c.formula)
 		default:
 			tokens.finish(nil)
@@ -43,36 +48,46 @@ func columnOf(reference []byte) int {
 	return column - 1
 }
 
-// appendCell appends what a cell holds. It is not ok if the workbook is damaged.
-func (b *workbook) appendCell(dst []byte, c *cell) (_ []byte, _ FieldKind, ok bool) {
+// appendCell appends what a cell holds, and returns a field that lacks only its text. It is not ok if the
+// workbook is damaged.
+func (b *workbook) appendCell(dst []byte, c *cell) (_ []byte, _ Field, ok bool) {
 	switch kind := c.kind; {
-	case string(kind) == "str" && c.hasValue:
-		return append(dst, unescapeCellText(c.value)...), Typed, true
-	case len(c.value) == 0 && c.hasFormula:
-		return append(append(dst, '='), c.formula...), Failed, true
+	case c.hasFormula && b.neverCalculated(c):
+		return append(append(dst, '='), c.formula...), Field{Kind: Failed}, true
+	case string(kind) == "str":
+		return append(dst, unescapeCellText(c.value)...), Field{}, true
 	case len(c.value) == 0, string(kind) == "inlineStr":
-		return append(dst, c.value...), Typed, true
+		return append(dst, c.value...), Field{}, true
 	}
 	switch string(c.kind) {
 	case "s":
 		text, ok := b.sharedString(c.value)
-		return append(dst, text...), Typed, ok
+		return append(dst, text...), Field{}, ok
 	case "e":
-		return append(dst, c.value...), Failed, true
+		return append(dst, c.value...), Field{Kind: Failed}, true
 	case "d":
-		return append(dst, c.value...), Native, true
+		return append(dst, c.value...), Field{Kind: Native}, true
 	case "b":
 		truth, err := strconv.ParseBool(string(c.value))
-		return strconv.AppendBool(dst, truth), Native, err == nil
+		return strconv.AppendBool(dst, truth), Field{Kind: Native}, err == nil
 	}
-	meaning := plainNumber
+	meaning := &plainNumber
 	if c.style >= 0 && c.style < len(b.styles) {
-		meaning = b.styles[c.style]
+		meaning = &b.styles[c.style]
 	}
-	if number, ok := appendCellNumber(dst, c.value, meaning, b.date1904); ok {
-		return number, Native, true
+	if number, origin, ok := appendCellNumber(dst, c.value, meaning, b.date1904); ok {
+		return number, Field{Kind: Native, cell: origin}, true
 	}
-	return append(dst, c.value...), Failed, true
+	return append(dst, c.value...), Field{Kind: Failed}, true
+}
+
+// neverCalculated is for a formula's cell. A library that cannot calculate stores no result, or else stores 0
+// and asks that the workbook be calculated when it is opened.
+func (b *workbook) neverCalculated(c *cell) bool {
+	if len(c.value) == 0 {
+		return string(c.kind) != "str" || !c.hasValue
+	}
+	return b.awaitsCalculation && string(c.value) == "0" && string(c.kind) != "s" && string(c.kind) != "b"
 }
 
 // readRichText appends the text of a string's runs, less its phonetic guides.

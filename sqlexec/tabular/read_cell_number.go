@@ -11,20 +11,23 @@ import (
 
 // numberMeaning is what a cell's format says that its number stands for.
 type numberMeaning struct {
-	date, time bool
-	// codeDigits is the width of a format such as 00000, which keeps a code's zeros.
-	codeDigits int
+	// elapsed marks a length of time, whose hours can pass 24.
+	date, time, elapsed bool
+	code                codeFormat
 }
 
 var (
-	plainNumber = numberMeaning{}
-	dateNumber  = numberMeaning{date: true}
-	timeNumber  = numberMeaning{time: true}
+	plainNumber   = numberMeaning{}
+	dateNumber    = numberMeaning{date: true}
+	timeNumber    = numberMeaning{time: true}
+	elapsedNumber = numberMeaning{elapsed: true}
 )
 
 // meaningOfBuiltIn knows the formats that a workbook uses without defining them.
 func meaningOfBuiltIn(id int) numberMeaning {
 	switch {
+	case id == 46:
+		return elapsedNumber
 	case id >= 18 && id <= 21, id == 45, id == 47:
 		return timeNumber
 	case id >= 14 && id <= 22, id >= 27 && id <= 36, id >= 50 && id <= 58:
@@ -35,17 +38,17 @@ func meaningOfBuiltIn(id int) numberMeaning {
 
 var (
 	formatLiterals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]`)
-	codeFormat     = regexp.MustCompile(`^0{2,20}$`)
 	elapsedTime    = regexp.MustCompile(`\[(h+|m+|s+)\]`)
 )
 
-func meaningOfFormat(code string) numberMeaning {
-	code = strings.ToLower(code)
-	switch fields := formatLiterals.ReplaceAllString(code, ""); {
-	case codeFormat.MatchString(code):
-		return numberMeaning{codeDigits: len(code)}
-	case elapsedTime.MatchString(code):
-		return plainNumber
+func meaningOfFormat(format string) numberMeaning {
+	if code := parseCodeFormat(format); code != nil {
+		return numberMeaning{code: code}
+	}
+	format = strings.ToLower(format)
+	switch fields := formatLiterals.ReplaceAllString(format, ""); {
+	case elapsedTime.MatchString(format):
+		return elapsedNumber
 	case strings.ContainsAny(fields, "yd"):
 		return dateNumber
 	case strings.ContainsAny(fields, "hs"):
@@ -61,29 +64,42 @@ const spreadsheetDigits = 15
 
 // appendCellNumber gives a date in ISO form, and a number to a spreadsheet's
 // digits: the file has 1234.5599999999999 where 1234.56 was typed.
-func appendCellNumber(dst, stored []byte, meaning numberMeaning, date1904 bool) (_ []byte, ok bool) {
+func appendCellNumber(dst, stored []byte, meaning *numberMeaning, date1904 bool) (_ []byte, _ cellNumber, ok bool) {
 	const lastSerial = 2958465
-	if meaning == plainNumber {
+	if !meaning.date && !meaning.time && !meaning.elapsed && meaning.code == nil {
 		if number, ok := shortNumber(stored); ok {
-			return append(dst, number...), true
+			return append(dst, number...), calculatedNumber, true
 		}
 	}
 	value, err := strconv.ParseFloat(string(stored), 64)
 	switch {
 	case err != nil || math.IsNaN(value) || math.IsInf(value, 0):
-		return nil, false
+		return nil, 0, false
 	case (meaning.date || meaning.time) && value >= 0 && value < lastSerial+1:
-		return appendSerial(dst, value, meaning, date1904), true
-	case isDigits(stored):
-		return append(appendRepeated(dst, '0', meaning.codeDigits-len(stored)), stored...), true
-	case isDigits(bytes.TrimPrefix(stored, []byte("-"))):
-		return append(dst, stored...), true
+		return appendSerial(dst, value, meaning, date1904), 0, true
+	case meaning.elapsed && math.Abs(value) < lastSerial+1:
+		milliseconds := int64(math.Round(value * float64(microsPerDay/1000)))
+		return interval{micros: milliseconds * 1000}.appendTo(dst), 0, true
+	}
+	start := len(dst)
+	dst = appendRounded(dst, stored, value)
+	if template := meaning.code.templateFor(value); template != "" && isDigits(dst[start:]) {
+		var buffer [usualDigits]byte
+		return appendCode(dst[:start], template, append(buffer[:0], dst[start:]...)), codeNumber, true
+	}
+	return dst, calculatedNumber, true
+}
+
+// appendRounded keeps all the digits of a whole number.
+func appendRounded(dst, stored []byte, value float64) []byte {
+	if isDigits(bytes.TrimPrefix(stored, []byte("-"))) {
+		return append(dst, stored...)
 	}
 	var buffer [usualDigits]byte
 	if rounded, err := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], value, 'g', spreadsheetDigits, 64)), 64); err == nil {
 		value = rounded
 	}
-	return strconv.AppendFloat(dst, value, 'f', -1, 64), true
+	return strconv.AppendFloat(dst, value, 'f', -1, 64)
 }
 
 // shortNumber takes a number that needs no rounding, less the zeros that end its fraction.
@@ -100,7 +116,7 @@ func shortNumber(stored []byte) (number []byte, ok bool) {
 	return bytes.TrimSuffix(bytes.TrimRight(stored, "0"), []byte(".")), true
 }
 
-func appendSerial(dst []byte, serial float64, meaning numberMeaning, date1904 bool) []byte {
+func appendSerial(dst []byte, serial float64, meaning *numberMeaning, date1904 bool) []byte {
 	const (
 		day = 24 * time.Hour
 		// The 1900 system counts a 29 February 1900, which never was.

@@ -18,11 +18,19 @@ type csvRows struct {
 	lines      *lineReader
 	delimiter  byte
 	keepSpaces bool
+	quotes     Quotes
+	// keepFormulas leaves ="02035" as it is, in a file of fields that have been read once already.
+	keepFormulas bool
 
 	row Record
+	// width is the number of fields in the last row.
+	width int
 	// unquoted holds the fields of a row that has quotes, which end at spans.
 	unquoted []byte
 	spans    []csvSpan
+	// line is the last that was read of a row that has quotes.
+	line   []byte
+	joined joinedLines
 }
 
 type csvSpan struct {
@@ -43,11 +51,11 @@ func openCSV(lines *lineReader, wanted *wanted, options ReadOptions) (table, err
 		return table{}, err
 	}
 	grid.fixWidth()
-	return table{columns: grid.columns, records: grid}, nil
+	return table{columns: grid.columns, records: grid, corrections: grid.listsRejects()}, nil
 }
 
 func newCSVRows(lines *lineReader, wanted *wanted, options ReadOptions) (*csvRows, error) {
-	rows := &csvRows{lines: lines, keepSpaces: options.KeepSpaces}
+	rows := &csvRows{lines: lines, keepSpaces: options.KeepSpaces, quotes: options.Quotes}
 	if declared := sepLine.FindSubmatch(lines.head); declared != nil {
 		rows.delimiter = declared[1][0]
 		_, err := lines.next()
@@ -65,7 +73,8 @@ func newCSVRows(lines *lineReader, wanted *wanted, options ReadOptions) (*csvRow
 func findDelimiter(lines *lineReader, wanted *wanted, options ReadOptions) byte {
 	best, bestScore := byte(','), 0
 	for _, delimiter := range []byte(",;\t|") {
-		rows := newPreview(skipTo(&csvRows{lines: lines.rehearsal(), delimiter: delimiter}, options.HeaderRow), headerSearchRows).held
+		tried := &csvRows{lines: lines.rehearsal(), delimiter: delimiter, quotes: options.Quotes}
+		rows := newPreview(skipTo(tried, options.HeaderRow), headerSearchRows).held
 		score := 0
 		switch {
 		case len(rows) == 0:
@@ -91,7 +100,7 @@ func (c *csvRows) next() (*Record, error) {
 		if c.row.Problem, err = c.lines.checkText(line, false); err != nil {
 			return nil, err
 		}
-		if bytes.IndexByte(line, '"') < 0 {
+		if bytes.IndexByte(line, '"') < 0 || c.quotes == NoQuotes {
 			c.splitPlain(line)
 		} else if err := c.splitQuoted(line); err != nil {
 			return nil, err
@@ -100,6 +109,7 @@ func (c *csvRows) next() (*Record, error) {
 			return nil, &FileError{Line: c.row.Line, Err: errManyColumns}
 		}
 		if firstText(c.row.Fields) != nil {
+			c.width = len(c.row.Fields)
 			return &c.row, nil
 		}
 	}
@@ -124,12 +134,17 @@ func (c *csvRows) splitQuoted(line []byte) error {
 	if c.unquoted, c.spans = c.unquoted[:0], c.spans[:0]; c.unquoted == nil {
 		c.unquoted = []byte{}
 	}
+	c.line, c.joined = line, joinedLines{}
 	for rest, more := line, true; more && len(c.spans) <= maxRowFields; {
 		opened, quoted := bytes.CutPrefix(c.skipSpaces(rest), []byte(`"`))
 		if quoted {
+			start, firstLine := len(c.unquoted), c.lines.number
 			closed, err := c.readQuoted(opened)
 			if err != nil {
 				return err
+			}
+			if c.lines.number > firstLine {
+				c.noteJoin(c.unquoted[start:])
 			}
 			rest = c.skipSpaces(closed)
 		}
@@ -149,6 +164,9 @@ func (c *csvRows) splitQuoted(line []byte) error {
 			return &FileError{Line: c.row.Line, Err: errLongRecord}
 		}
 	}
+	if err := c.checkJoin(); err != nil {
+		return err
+	}
 	start := 0
 	c.row.allQuoted = true
 	for _, span := range c.spans {
@@ -156,6 +174,9 @@ func (c *csvRows) splitQuoted(line []byte) error {
 		if !span.quoted {
 			text = bareText(text, c.keepSpaces)
 			c.row.allQuoted = c.row.allQuoted && text == nil
+		}
+		if len(text) > 0 && text[0] == '=' && !c.keepFormulas {
+			text = withoutTextFormula(text, span.quoted)
 		}
 		c.row.Fields, start = append(c.row.Fields, Field{Text: text}), span.end
 	}
@@ -191,11 +212,15 @@ func (c *csvRows) readQuoted(rest []byte) ([]byte, error) {
 
 func (c *csvRows) continueField() ([]byte, error) {
 	if len(c.unquoted) > maxRecordBytes {
-		return nil, badFile(c.row.Line, "a quote is not closed, or %w", errLongRecord)
+		return nil, badFile(c.row.Line, "a quote is not closed, or %w%s", errLongRecord, ifQuotesAreText)
+	}
+	if c.joined.firstWidth == 0 {
+		c.joined.firstWidth = c.widthWithoutQuotes()
 	}
 	line, err := c.lines.next()
+	c.line = line
 	if errors.Is(err, io.EOF) {
-		return nil, badFile(c.row.Line, "a quote is not closed, or %w", ErrCutOff)
+		return nil, badFile(c.row.Line, "a quote is not closed, or %w%s", ErrCutOff, ifQuotesAreText)
 	}
 	if err == nil && c.row.Problem == "" {
 		c.row.Problem, err = c.lines.checkText(line, false)
@@ -207,9 +232,10 @@ func (c *csvRows) continueField() ([]byte, error) {
 // taken in further lines, nothing tells where the next record starts.
 func (c *csvRows) rejectQuoting(line []byte) error {
 	if c.lines.number > c.row.Line {
-		return badFile(c.row.Line, "a quote is not closed properly: the next is on line %d, in the middle of a field", c.lines.number)
+		return badFile(c.row.Line, "a quote is not closed properly: the next is on line %d, in the middle of a field%s",
+			c.lines.number, ifQuotesAreText)
 	}
 	text, _ := cutLineEnd(line)
-	c.row.rejectLine(text, `has text after a closing quote: a quote within a quoted field is written ""`)
+	c.row.rejectLine(text, `has text after a closing quote: a quote within a quoted field is written ""`+ifQuotesAreText)
 	return nil
 }

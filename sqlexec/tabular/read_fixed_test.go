@@ -43,6 +43,36 @@ func TestFixedWidth(t *testing.T) {
 	})
 }
 
+func TestFixedWidthInBytesOrCharacters(t *testing.T) {
+	layout := func(positions tabular.Positions, recordLength int, encoding string) readOptions {
+		fields := []tabular.LayoutField{{Name: "name", Start: 4, Length: 10}, {Name: "amount", Start: 14, Length: 7}}
+		return readOptions{Encoding: encoding, Layout: &tabular.Layout{Positions: positions, RecordLength: recordLength, Fields: fields}}
+	}
+	const (
+		plain, inBytes, inCharacters = "001Ann       0000001", "002Peña     1234567", "002Peña      1234567"
+		both                         = "1:Peña|1234567 / 2:Ann|0000001"
+		unclear                      = "1!has a character of several bytes, and its length does not show that it was padded in characters: " +
+			"set positions in the layout to bytes or characters"
+	)
+	unset := layout("", 0, "")
+	checkFiles(t, "", []string{"name", "amount"}, map[string]fileCase{
+		"characters":         {file: inCharacters + "\n" + plain, options: unset, want: both},
+		"characters, filler": {file: inCharacters + "  \n" + plain + "  ", options: unset, want: both},
+		"bytes":              {file: inBytes + "\n" + plain, options: unset, want: unclear + " / 2:Ann|0000001"},
+		"bytes, filler":      {file: inBytes + " \n" + plain + " ", options: unset, want: unclear + " / 2:Ann|0000001"},
+		"bytes alone":        {file: inBytes, options: unset, want: unclear},
+		"the same in either": {file: "002Peña\n", options: unset, want: "1:Peña|∅"},
+		"bytes, as set":      {file: inBytes + "\n" + plain, options: layout(tabular.InBytes, 0, ""), want: both},
+		"characters, as set": {file: "002Peña      12\n", options: layout(tabular.InCharacters, 0, ""), want: "1:Peña|12"},
+		"single bytes":       {file: "002Pe\xf1a      1234567\n" + plain, options: layout(tabular.InBytes, 0, "latin1"), want: both},
+		"blocks":             {file: inCharacters + plain, options: layout("", 20, ""), want: both},
+		"blocks of bytes":    {file: inBytes + plain, options: layout("", 20, ""), want: "error: set positions"},
+		"blocks of either":   {file: strings.Repeat(inBytes, 20), options: layout("", 20, ""), want: "error: set positions"},
+		"blocks, as set":     {file: inBytes + plain, options: layout(tabular.InBytes, 20, ""), want: both},
+		"bytes of UTF-16":    {options: layout(tabular.InBytes, 0, "utf-16le"), want: "error: cannot count bytes"},
+	})
+}
+
 func TestFixedWidthPlaces(t *testing.T) {
 	reader, err := tabular.Open(strings.NewReader("\n2L7\n"), "", nil, readOptions{Layout: mixedLayout(0)})
 	must(t, err)

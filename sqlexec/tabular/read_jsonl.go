@@ -3,7 +3,6 @@ package tabular
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 )
 
 // jsonRecords reads an object from each line. Numbers keep their digits, and a
@@ -13,9 +12,10 @@ type jsonRecords struct {
 	record Record
 }
 
-func openJSONLines(lines *lineReader, wanted *wanted, options ReadOptions) (table, error) {
+// openJSON reads either one list of objects, or an object on each line.
+func openJSON(lines *lineReader, wanted *wanted, options ReadOptions) (table, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(lines.head), []byte("[")) {
-		return table{}, errors.New("the file is a JSON array: JSON Lines has one object on each line")
+		return openKeyed(&jsonList{jsonRecords: jsonRecords{lines: lines}}, wanted, options)
 	}
 	return openKeyed(&jsonRecords{lines: lines}, wanted, options)
 }

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -22,11 +23,13 @@ type sheetRows struct {
 	// values holds the text of the row's fields, of which sharedBytes are from shared strings.
 	values      []byte
 	sharedBytes int
+	// spills has, by column, the last row of an array formula, in a workbook that awaits calculation.
+	spills map[int]int
 }
 
 func (b *workbook) openSheet(sheet sheetEntry, open partOpener, keepSpaces bool) (*sheetRows, error) {
 	tokens, err := openPart(sheet.path, open)
-	return &sheetRows{book: b, tokens: tokens, keepSpaces: keepSpaces}, err
+	return &sheetRows{book: b, tokens: tokens, keepSpaces: keepSpaces, spills: map[int]int{}}, err
 }
 
 func (s *sheetRows) next() (*Record, error) {
@@ -78,8 +81,11 @@ func (s *sheetRows) addCell() error {
 		s.column = s.cell.column
 	}
 	start := len(s.values)
-	values, kind, ok := s.book.appendCell(s.values, &s.cell)
-	field := Field{Text: bareText(slices.Clip(values[start:]), s.keepSpaces), Kind: kind}
+	if s.book.awaitsCalculation {
+		s.followSpills()
+	}
+	values, field, ok := s.book.appendCell(s.values, &s.cell)
+	field.Text = bareText(slices.Clip(values[start:]), s.keepSpaces)
 	switch {
 	case field.Text == nil && ok:
 		return nil
@@ -95,4 +101,17 @@ func (s *sheetRows) addCell() error {
 	}
 	s.row.Fields = append(append(s.row.Fields, make([]Field, s.column-len(s.row.Fields))...), field)
 	return nil
+}
+
+// followSpills marks the cells that an array formula fills as formulas too.
+func (s *sheetRows) followSpills() {
+	if _, corner, isRange := bytes.Cut(s.cell.spill, []byte(":")); isRange {
+		lastRow, _ := strconv.Atoi(string(corner[countLetters(corner):]))
+		for column := s.column; column <= min(columnOf(corner), maxColumns); column++ {
+			s.spills[column] = lastRow
+		}
+	}
+	if len(s.spills) > 0 && !s.cell.hasFormula && s.row.Line <= s.spills[s.column] {
+		s.cell.formula, s.cell.hasFormula = s.cell.formula[:0], true
+	}
 }

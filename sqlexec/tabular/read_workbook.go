@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
 const (
-	workbookPath = "xl/workbook.xml"
 	// maxSharedTextBytes bounds a workbook's table of strings, which is kept in memory.
 	maxSharedTextBytes = 64 << 20
 	maxSheets          = 1000
@@ -26,6 +26,8 @@ type workbook struct {
 	archive  *archive
 	sheets   []sheetEntry
 	date1904 bool
+	// awaitsCalculation is set if it asks to have every formula calculated when it is opened.
+	awaitsCalculation bool
 	// styles says what the numbers of each cell style stand for.
 	styles []numberMeaning
 	// sharedText holds the shared strings end to end; each ends at its sharedEnds.
@@ -58,7 +60,20 @@ func openWorkbook(archive *archive, wanted *wanted, options ReadOptions) (table,
 	place := func(record *Record, column int) string {
 		return fmt.Sprintf("%s!%s%d", sheet.name, columnLetters(grid.positions[column]), record.Line)
 	}
-	return table{columns: grid.columns, records: grid, place: place}, nil
+	return table{columns: grid.columns, records: grid, place: place, corrections: grid.listsRejects()}, nil
+}
+
+// linksOfWorkbook matches the part that says where a workbook's other parts are.
+var linksOfWorkbook = regexp.MustCompile(`^/?((?:[^/]+/)?_rels/workbook[^/]*\.xml\.rels)$`)
+
+// workbookLinks is the name of that part, or empty for an archive that is no workbook.
+func (a *archive) workbookLinks() string {
+	for _, file := range a.files {
+		if match := linksOfWorkbook.FindStringSubmatch(partName(file.Name)); match != nil {
+			return match[1]
+		}
+	}
+	return ""
 }
 
 // A partOpener is one of an archive's ways to open a file.
@@ -87,14 +102,17 @@ func (b *workbook) eachElement(name string, visit func(*xmlTokens) error) error 
 }
 
 func (b *workbook) load() error {
+	linksPath := b.archive.workbookLinks()
+	folder := path.Dir(path.Dir(linksPath))
+	workbookPath := path.Join(folder, strings.TrimSuffix(path.Base(linksPath), ".rels"))
 	if err := b.eachElement(workbookPath, b.noteSheet); err != nil {
 		return err
 	}
 	var stylesPath, stringsPath string
-	err := b.eachElement("xl/_rels/workbook.xml.rels", func(link *xmlTokens) error {
-		target, absolute := strings.CutPrefix(string(link.attribute("Target")), "/")
+	err := b.eachElement(linksPath, func(link *xmlTokens) error {
+		target, absolute := strings.CutPrefix(partName(string(link.attribute("Target"))), "/")
 		if !absolute {
-			target = path.Join("xl", target)
+			target = path.Join(folder, target)
 		}
 		switch path.Base(string(link.attribute("Type"))) {
 		case "styles":
@@ -125,8 +143,9 @@ func (b *workbook) load() error {
 func (b *workbook) noteSheet(element *xmlTokens) error {
 	switch string(element.name) {
 	case "workbookPr":
-		system := string(element.attribute("date1904"))
-		b.date1904 = b.date1904 || system == "1" || system == "true"
+		b.date1904 = b.date1904 || isXMLTrue(element.attribute("date1904"))
+	case "calcPr":
+		b.awaitsCalculation = isXMLTrue(element.attribute("fullCalcOnLoad"))
 	case "sheet":
 		b.sheets = append(b.sheets, sheetEntry{name: string(element.attribute("name")), link: string(element.attribute("id")),
 			hidden: cmp.Or(string(element.attribute("state")), "visible") != "visible"})
@@ -136,6 +155,8 @@ func (b *workbook) noteSheet(element *xmlTokens) error {
 	}
 	return nil
 }
+
+func isXMLTrue(value []byte) bool { return string(value) == "1" || string(value) == "true" }
 
 func (b *workbook) loadStyles(name string) error {
 	custom := map[int]numberMeaning{}

@@ -24,6 +24,7 @@ const (
 // their path, as address.city; a repeated element's second is phone[2].
 type xmlRecords struct {
 	tokens     *xmlTokens
+	wanted     *wanted
 	keepSpaces bool
 	// name is that of the record element; chosen means that an option gave it.
 	name   string
@@ -34,8 +35,10 @@ type xmlRecords struct {
 	pathBytes int
 	// elements counts those read, to tell one parent from the next.
 	elements int
-	// pending holds the text of the open elements, and values that of the record's fields.
-	pending, values []byte
+	// text holds all the text of the record so far, and values that of its fields.
+	text, values []byte
+	// pieces counts the runs of text in it that are not blank.
+	pieces int
 
 	record                          Record
 	sawRoot, sawChildren, sawRecord bool
@@ -45,6 +48,8 @@ type xmlRecords struct {
 type xmlPath struct {
 	key      string
 	children map[string]*xmlPath
+	// whole marks an element that is expected under its own name, and none of its parts under theirs.
+	whole bool
 	// repeats counts its elements within the parent that has this number.
 	parent, repeats int
 }
@@ -56,7 +61,8 @@ func openXML(stream *bufio.Reader, wanted *wanted, options ReadOptions) (table, 
 	}
 	// Namespaces are ignored, and so is a prefix in the option.
 	name := options.Record[strings.LastIndex(options.Record, ":")+1:]
-	return openKeyed(&xmlRecords{tokens: tokens, keepSpaces: options.KeepSpaces, name: name, chosen: name != ""}, wanted, options)
+	records := &xmlRecords{tokens: tokens, wanted: wanted, keepSpaces: options.KeepSpaces, name: name, chosen: name != ""}
+	return openKeyed(records, wanted, options)
 }
 
 func (x *xmlRecords) next() (*Record, error) {
@@ -98,9 +104,13 @@ func (x *xmlRecords) readRecord() error {
 	if x.paths == nil || x.pathBytes > maxKeptPathBytes {
 		x.paths, x.pathBytes = new(xmlPath), 0
 	}
-	x.sawRecord, x.values = true, x.values[:0]
+	x.sawRecord, x.text, x.values = true, x.text[:0], x.values[:0]
 	x.record.restart(x.tokens.line())
-	return x.flatten(x.paths)
+	err := x.flatten(x.paths)
+	if encoding := x.tokens.transcodedFrom(); encoding != "" && bytes.Contains(x.values, replacementCharacter) {
+		x.record.Problem = "has bytes that are not " + encoding
+	}
+	return err
 }
 
 func (x *xmlRecords) flatten(path *xmlPath) error {
@@ -116,22 +126,44 @@ func (x *xmlRecords) flatten(path *xmlPath) error {
 			x.add(x.below(path, attribute.name).key, attribute.value)
 		}
 	}
-	x.elements++
-	element, start := x.elements, len(x.pending)
-	for x.tokens.nextChild(&x.pending) {
-		if err := x.flatten(x.childPath(path, element)); err != nil {
-			return err
-		}
+	start, piecesBefore := len(x.text), x.pieces
+	hasOwnText, err := x.readContent(path)
+	if err != nil {
+		return err
 	}
-	text := x.pending[start:]
-	x.pending = x.pending[:start]
-	switch isLeaf := len(x.record.keys) == before; {
-	case x.tokens.err != nil:
-		return x.tokens.err
-	case path.key != "" && isLeaf, len(bytes.TrimSpace(text)) > 0:
-		x.add(cmp.Or(path.key, x.name), text)
+	// Text with markup in it is all of its text, as in <name>hail <b>and</b> wind</name>.
+	isLeaf, pieces := len(x.record.keys) == before, x.pieces-piecesBefore
+	if hasOwnText || isLeaf && path.key != "" || path.whole && pieces > 0 {
+		x.add(cmp.Or(path.key, x.name), x.text[start:])
+	}
+	if path.whole && !hasOwnText && pieces > 1 {
+		x.record.Fields[len(x.record.Fields)-1].Kind = Opaque
+	}
+	// Nested elements can each repeat the text within them.
+	if len(x.values) > 2*maxRecordBytes {
+		return &FileError{Line: x.record.Line, Err: errLongRecord}
 	}
 	return nil
+}
+
+// readContent reads an element's text and children, to its end.
+func (x *xmlRecords) readContent(path *xmlPath) (hasOwnText bool, err error) {
+	x.elements++
+	element := x.elements
+	for {
+		start := len(x.text)
+		hasChild := x.tokens.nextChild(&x.text)
+		if bareText(x.text[start:], false) != nil {
+			hasOwnText = true
+			x.pieces++
+		}
+		if !hasChild {
+			return hasOwnText, x.tokens.err
+		}
+		if err := x.flatten(x.childPath(path, element)); err != nil {
+			return false, err
+		}
+	}
 }
 
 // childPath is the path of the element just started, numbered if it is a repeat.
@@ -152,6 +184,7 @@ func (x *xmlRecords) below(path *xmlPath, name []byte) *xmlPath {
 		if child = (&xmlPath{key: string(name)}); path.key != "" {
 			child.key = path.key + "." + child.key
 		}
+		child.whole = x.wanted.meansWhole(child.key)
 		if path.children == nil {
 			path.children = map[string]*xmlPath{}
 		}

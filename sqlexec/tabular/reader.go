@@ -33,6 +33,8 @@ type table struct {
 	place func(record *Record, column int) string
 	// wholeLines marks records that go to a rejects file as lines, not fields.
 	wholeLines bool
+	// corrections marks a rejects file.
+	corrections bool
 }
 
 // Open starts reading a file. Its name serves only to tell the format, and may
@@ -74,6 +76,11 @@ func openText(stream *bufio.Reader, format Format, wanted *wanted, options ReadO
 	if strings.EqualFold(options.Encoding, utf8OrEBCDIC) {
 		options.Encoding = eitherEncoding(stream)
 	}
+	if widthOf(options.Encoding) == utf8Width {
+		if err := checkMarkless(stream); err != nil {
+			return table{}, err
+		}
+	}
 	switch format {
 	case XLSX:
 		return table{}, errors.New("the file is not an xlsx workbook: if it is text, set format")
@@ -86,8 +93,8 @@ func openText(stream *bufio.Reader, format Format, wanted *wanted, options ReadO
 		return table{}, err
 	case format == FixedWidth:
 		return openFixedWidth(lines, options.Layout), nil
-	case format == JSONLines:
-		return openJSONLines(lines, wanted, options)
+	case format == JSON, format == JSONLines:
+		return openJSON(lines, wanted, options)
 	}
 	return openCSV(lines, wanted, options)
 }
@@ -185,11 +192,4 @@ func NewReader(columns, expected []string, next func() (*Record, error)) (*Reade
 }
 
 // Corrections reports a rejects file, which holds only some of its source's records.
-func (r *Reader) Corrections() bool {
-	if rows, ok := r.records.(*fixedRecords); ok {
-		_, ok = rows.lines.(rejectedLines)
-		return ok
-	}
-	rows, ok := r.records.(*grid)
-	return ok && rows.listsRejects()
-}
+func (r *Reader) Corrections() bool { return r.corrections }

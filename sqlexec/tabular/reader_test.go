@@ -115,6 +115,7 @@ func FuzzOpen(f *testing.F) {
 		for _, file := range []string{
 			"title\nid;full name\r\n1;\"a\"\"\n\"\n", `{"id":1e3,"full_name":{"a":["\"}"]}}` + "\n", "1P é  12\n2L x\n",
 			`<r><a id="1"><full><name>x</name></full></a></r>`, "_line,_field,_reason,_record\n1,,,1P\n",
+			`[{"id":"]"}, 2]`, "id\tfull_name\n--\t--\n1\t\"\n=\"2\"\t\"\nA total\t\n\t3\x1a",
 		} {
 			f.Add(file, uint8(format), format%2 == 0)
 		}

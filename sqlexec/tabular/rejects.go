@@ -96,24 +96,27 @@ func openRejects(stream io.Reader, wanted *wanted, original ReadOptions) (table,
 	if err != nil {
 		return table{}, err
 	}
-	options := ReadOptions{HeaderRow: 1, Totals: original.Totals, KeepSpaces: original.KeepSpaces || original.Layout != nil}
+	options := ReadOptions{HeaderRow: 1, Quotes: DoubleQuotes, Totals: original.Totals, KeepSpaces: original.KeepSpaces || original.Layout != nil}
 	ownColumns := newWanted(slices.Concat(rejectColumns, wanted.names))
 	rows, err := newCSVRows(lines, ownColumns, options)
 	if err != nil {
 		return table{}, err
 	}
+	rows.keepFormulas = true
 	grid, err := newGrid(rows, ownColumns, options)
 	if err != nil {
 		return table{}, err
 	}
 	grid.width = len(grid.heading)
 	if original.Layout == nil {
-		return table{columns: grid.columns, records: grid}, nil
+		return table{columns: grid.columns, records: grid, corrections: true}, nil
 	}
 	if !slices.Equal(grid.columns, []string{wholeLineColumn}) {
 		return table{}, errors.New("the rejects file is not that of a fixed-width file")
 	}
-	return fixedTable(rejectedLines{grid}, original.Layout), nil
+	fixed := fixedTable(rejectedLines{grid}, original.Layout, original.Layout.positionsIn(original.Encoding))
+	fixed.corrections = true
+	return fixed, nil
 }
 
 // rejectedLines yields the fixed-width lines that a rejects file holds.

@@ -48,6 +48,15 @@ func (p *preview) next() (*Record, error) {
 	return p.rest.next()
 }
 
+// atEnd reports that no record is left. Those that were yielded before are no longer valid.
+func (p *preview) atEnd() bool {
+	if len(p.held) == 0 && p.err == nil {
+		ahead := newPreview(p.rest, 1)
+		p.held, p.err = ahead.held, ahead.err
+	}
+	return len(p.held) == 0
+}
+
 // faultOr prefers the fault that ended the preview, as the likelier cause of err.
 func (p *preview) faultOr(err error) error {
 	if p.err != nil && !errors.Is(p.err, io.EOF) {

@@ -79,7 +79,7 @@ func (u *upload) unpack(name, member string) (content, error) {
 			if err != nil {
 				return content{}, err
 			}
-			if archive.find(workbookPath) != nil {
+			if archive.workbookLinks() != "" {
 				return content{workbook: archive}, nil
 			}
 			if archive.find("[Content_Types].xml") != nil || archive.find("mimetype") != nil {

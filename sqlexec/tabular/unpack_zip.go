@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/flate"
@@ -69,11 +68,21 @@ func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
 	return m.file.ReadAt(p, offset)
 }
 
-func (a *archive) find(name string) *zip.File {
-	if i := slices.IndexFunc(a.files, func(file *zip.File) bool { return file.Name == name }); i >= 0 {
-		return a.files[i]
+// partName is what the spellings of a workbook's part have in common. Case does not count, and some programs write backslashes.
+func partName(name string) string { return strings.ToLower(strings.ReplaceAll(name, `\`, "/")) }
+
+// find prefers a file of exactly this name.
+func (a *archive) find(name string) (found *zip.File) {
+	part := partName(name)
+	for _, file := range a.files {
+		if file.Name == name {
+			return file
+		}
+		if found == nil && strings.TrimPrefix(partName(file.Name), "/") == part {
+			found = file
+		}
 	}
-	return nil
+	return found
 }
 
 // open returns a reader that checks the file's checksum at its end. It holds

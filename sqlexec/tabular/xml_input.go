@@ -3,6 +3,7 @@ package tabular
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,8 @@ type xmlInput struct {
 	// settled means that declarations are ignored; declared is the one that was followed.
 	settled  bool
 	declared string
+	// given is the encoding setting.
+	given string
 }
 
 // newXMLInput reads a document in the charset that it declares, unless a byte
@@ -37,7 +40,15 @@ func newXMLInput(stream *bufio.Reader, encoding string) (xmlInput, error) {
 	}
 	marked := len(first) > 0 && first[0] >= byteOrderMark[0]
 	text, err := decodeText(stream, encoding)
-	return xmlInput{source: bufio.NewReaderSize(text, readBufferBytes), settled: marked || encoding != ""}, err
+	return xmlInput{source: bufio.NewReaderSize(text, readBufferBytes), settled: marked || encoding != "", given: encoding}, err
+}
+
+// transcodedFrom is the document's encoding if its wrong bytes are replaced, which those of UTF-8 are not.
+func (in *xmlInput) transcodedFrom() string {
+	if name := cmp.Or(in.given, in.declared); name != "" && !strings.EqualFold(name, "utf-8") {
+		return name
+	}
+	return ""
 }
 
 // renew starts the size limit afresh, once what was read has been let go.

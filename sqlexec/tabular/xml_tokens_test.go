@@ -117,7 +117,7 @@ func TestShortNumbersAreAsThroughAFloat(t *testing.T) {
 		stored := rapid.StringMatching(`-?(0|0?[1-9][0-9]{0,8})\.[0-9]{1,8}0?`).Draw(t, "stored")
 		value, _ := strconv.ParseFloat(stored, 64)
 		value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', spreadsheetDigits, 64), 64)
-		if got, _ := appendCellNumber(nil, []byte(stored), plainNumber, false); string(got) != strconv.FormatFloat(value, 'f', -1, 64) {
+		if got, _, _ := appendCellNumber(nil, []byte(stored), &plainNumber, false); string(got) != strconv.FormatFloat(value, 'f', -1, 64) {
 			t.Fatalf("%s gave %s", stored, got)
 		}
 	})
