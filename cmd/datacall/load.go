@@ -13,7 +13,7 @@ import (
 
 type loadCommand struct {
 	Table  string    `arg:"" help:"A table of the base schema."`
-	File   string    `arg:"" help:"CSV, TSV, JSON Lines, XML or xlsx, also gzipped or zipped; - is standard input."`
+	File   string    `arg:"" help:"CSV, TSV, JSON, JSON Lines, XML or xlsx, also gzipped or zipped; - is standard input."`
 	Mode   bulk.Mode `enum:"insert,update,upsert" default:"insert" help:"insert rejects a key that is there, update one that is not, and upsert neither."`
 	Key    []string  `placeholder:"COLUMN" help:"The columns or the name of a unique key, in place of the primary key."`
 	Ignore []string  `sep:"none" placeholder:"COLUMN" help:"Leave out a column of the file; '*' is all that the table lacks."`
@@ -31,7 +31,7 @@ func (c *loadCommand) Run(a *app) error {
 }
 
 type fileFlags struct {
-	Format string `group:"File" help:"csv, tsv, jsonl, xml or xlsx; by default from the file's name."`
+	Format string `group:"File" help:"csv, tsv, json, jsonl, xml or xlsx; by default from the file's name."`
 	spellingFlags
 }
 
@@ -46,6 +46,7 @@ func (f fileFlags) settings() string {
 type spellingFlags struct {
 	Encoding     string   `group:"File" help:"Such as windows-1252 or ebcdic; UTF-8 by default."`
 	Delimiter    string   `group:"File" help:"One character, or tab; by default from the header."`
+	Quotes       string   `group:"File" placeholder:"KIND" help:"none if quotation marks are only text, or double if they enclose fields."`
 	HeaderRow    int      `group:"File" placeholder:"N" help:"The header's line."`
 	Sheet        string   `group:"File" help:"The sheet of a workbook."`
 	DateOrder    string   `group:"File" placeholder:"ORDER" help:"mdy, dmy or ymd, for dates such as 01/02/2024."`
@@ -58,7 +59,7 @@ type spellingFlags struct {
 // settings is YAML.
 func (f spellingFlags) settings() string {
 	var text strings.Builder
-	for _, setting := range [][2]string{{"encoding", f.Encoding}, {"delimiter", f.Delimiter}, {"sheet", f.Sheet},
+	for _, setting := range [][2]string{{"encoding", f.Encoding}, {"delimiter", f.Delimiter}, {"quotes", f.Quotes}, {"sheet", f.Sheet},
 		{"date_order", f.DateOrder}, {"decimal", f.Decimal}, {"time_zone", f.TimeZone}} {
 		if setting[1] != "" {
 			fmt.Fprintf(&text, "%s: %q\n", setting[0], setting[1])

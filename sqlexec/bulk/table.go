@@ -41,8 +41,10 @@ type Table struct {
 type Column struct {
 	Name string `json:"Name"`
 	// Type is as format_type names it, and BaseType is the type under any domains.
-	Type      string `json:"Type"`
-	BaseType  string `json:"BaseType"`
+	Type     string `json:"Type"`
+	BaseType string `json:"BaseType"`
+	// ReadAs is BaseType for the value parser, with the carrier's own types spelled out, as in row(date, text)[].
+	ReadAs    string `json:"ReadAs"`
 	Collation string `json:"Collation"`
 	NotNull   bool   `json:"NotNull"`
 	// Computed columns cannot be written, and Always ones cannot be updated.

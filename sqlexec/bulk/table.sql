@@ -38,6 +38,23 @@ SELECT json_build_object(
             'Name', attname,
             'Type', format_type(atttypid, atttypmod),
             'BaseType', format_type(base.type, base.modifier),
+            'ReadAs', CASE WHEN base.type < 16384 THEN format_type(base.type, base.modifier) ELSE (
+                -- Each step spells out the first type that is still written as <oid modifier>.
+                WITH RECURSIVE spelled (spelling) AS (
+                    SELECT format('<%s %s>', base.type, base.modifier)
+                    UNION ALL
+                    SELECT replace(spelling, part[1], CASE
+                        WHEN t.oid < 16384 THEN format_type(t.oid, part[3]::integer)
+                        WHEN typtype = 'd' THEN format('<%s %s>', typbasetype, typtypmod)
+                        WHEN typcategory = 'A' THEN format('<%s %s>[]', typelem, part[3])
+                        WHEN typtype = 'r' THEN (SELECT format('range(<%s -1>)', rngsubtype) FROM pg_range WHERE rngtypid = t.oid)
+                        WHEN typtype = 'm' THEN (SELECT format('multirange(<%s -1>)', rngsubtype) FROM pg_range WHERE rngmultitypid = t.oid)
+                        WHEN typtype = 'c' THEN (
+                            SELECT format('row(%s)', string_agg(format('<%s %s>', a.atttypid, a.atttypmod), ', ' ORDER BY a.attnum))
+                            FROM pg_attribute AS a WHERE a.attrelid = typrelid AND a.attnum > 0 AND NOT a.attisdropped)
+                        ELSE 'unknown' END)
+                    FROM spelled, regexp_match(spelling, '(<(\d+) (-?\d+)>)') AS part JOIN pg_type AS t ON t.oid = part[2]::oid)
+                SELECT spelling FROM spelled WHERE spelling !~ '<') END,
             'Collation', CASE WHEN attcollation NOT IN (0, 100) THEN attcollation::regcollation::text END,
             'NotNull', attnotnull,
             'Computed', attgenerated <> '',

@@ -69,22 +69,24 @@ func newCSVRows(lines *lineReader, wanted *wanted, options ReadOptions) (*csvRow
 	return rows, nil
 }
 
-// findDelimiter picks the delimiter that gives the best header.
+// findDelimiter picks the delimiter that gives the best header, and of two as good the earlier.
 func findDelimiter(lines *lineReader, wanted *wanted, options ReadOptions) byte {
-	best, bestScore := byte(','), 0
+	best := byte(',')
+	var bestScore, bestRow int
 	for _, delimiter := range []byte(",;\t|") {
 		tried := &csvRows{lines: lines.rehearsal(), delimiter: delimiter, quotes: options.Quotes}
 		rows := newPreview(skipTo(tried, options.HeaderRow), headerSearchRows).held
-		score := 0
+		var row, score int
 		switch {
 		case len(rows) == 0:
 		case len(options.Columns) == 0:
-			_, score = wanted.findHeader(rows)
+			row, score = wanted.findHeader(rows)
 		case len(rows[0].Fields) >= len(options.Columns):
 			score = 1
 		}
-		if score > bestScore {
-			best, bestScore = delimiter, score
+		if score > bestScore || score == bestScore && row < bestRow {
+			best = delimiter
+			bestScore, bestRow = score, row
 		}
 	}
 	return best

@@ -174,7 +174,7 @@ type spelling struct {
 
 func (c *column) read(values []tabular.Field, own, file tabular.ValueOptions) spelling {
 	s := spelling{options: own}
-	parser, _ := tabular.NewParser(c.BaseType, own.Or(file)) // The file's options have been checked.
+	parser, _ := tabular.NewParser(c.ReadAs, own.Or(file)) // The file's options have been checked.
 	for _, value := range values {
 		_, _, err := parser.Append(nil, value)
 		if ambiguous, ok := errors.AsType[*tabular.AmbiguousError](err); ok {

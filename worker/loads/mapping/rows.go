@@ -112,8 +112,8 @@ func (p *Program) RecordKey() (key []string, composite bool) {
 
 func (r *outputRow) addCell(v *variable, column *bulk.Column, required bool) {
 	added := cell{variable: v, field: column.Name, required: required}
-	if v != nil && v.valueType != column.BaseType {
-		added.fit, _ = tabular.NewParser(column.BaseType, v.options) // The variable's own parser took these options.
+	if v != nil && v.valueType != column.ReadAs {
+		added.fit, _ = tabular.NewParser(column.ReadAs, v.options) // The variable's own parser took these options.
 	}
 	r.cells = append(r.cells, added)
 }

@@ -53,7 +53,7 @@ func (s *scope) gates() []*variable {
 func (s *scope) columnType(name string) string {
 	for _, table := range s.tables {
 		if column := table.Column(name); column != nil {
-			return column.BaseType
+			return column.ReadAs
 		}
 	}
 	return ""
