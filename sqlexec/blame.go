@@ -4,15 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/datacall/datacall/messages"
 )
-
-const divisionByZero = "22012"
 
 // blame picks the culprit among a record and those that it fails when joined to.
 // Leaving out any of them would end the failure, but leaving out a lookup table's
@@ -129,21 +126,20 @@ func (s *search) holdsOffendingValue(r record, failure *PatternError) (bool, err
 			return false
 		}
 		if failure.SQLState == divisionByZero {
-			number, err := strconv.ParseFloat(*value, 64)
-			return err == nil && number == 0
+			return isZero(*value)
 		}
 		return strings.Contains(failure.Message, `"`+*value+`"`)
 	}), err
 }
 
-func (s *search) mentions(column string) bool {
+func (s *stage) mentions(column string) bool {
 	in := func(sql string) bool { return strings.Contains(strings.ToLower(sql), strings.ToLower(column)) }
-	for _, r := range s.catalog {
-		if in(r.Definition) {
+	for _, name := range s.used {
+		if in(s.catalog[name].Definition) {
 			return true
 		}
 	}
-	for _, statement := range s.statements[:s.upTo] {
+	for _, statement := range s.statements {
 		if in(statement.Text) {
 			return true
 		}

@@ -21,9 +21,13 @@ type relation struct {
 	Key         []string `json:"key"`
 	HasChildren bool     `json:"has_children"`
 	RowSecurity bool     `json:"row_security"`
-	// Definition and Sources are a view's query and what it reads in the base schema.
-	Definition string   `json:"definition"`
-	Sources    []string `json:"sources"`
+	// Top is the name of the whole table, for a partition, and otherwise Name.
+	Top    string `json:"top"`
+	IsView bool   `json:"is_view"`
+	// Sources are what a view reads in the base schema.
+	Sources []string `json:"sources"`
+	// Definition is a view's query. It is read only where needed, since that locks the view's tables.
+	Definition string `json:"-"`
 }
 
 type column struct {

@@ -23,6 +23,8 @@ type Limits struct {
 	// ScratchBytes bounds the database's uncommitted tables and indexes while a
 	// pattern has any. Postgres does not tell whose they are.
 	ScratchBytes int64 `yaml:"scratch_bytes"`
+	// WorkMem is Postgres's work_mem for a run, in bytes, which no statement may leave higher.
+	WorkMem int64 `yaml:"work_mem"`
 	// RehearsalTime is short because a rehearsal runs SQL that nobody has approved.
 	RehearsalTime time.Duration `yaml:"rehearsal_time"`
 }
@@ -35,6 +37,7 @@ var DefaultLimits = Limits{
 	Sets:          1000,
 	Excluded:      100,
 	ScratchBytes:  32 << 30,
+	WorkMem:       64 << 20,
 	RehearsalTime: 10 * time.Second,
 }
 
@@ -47,6 +50,7 @@ func (l Limits) orDefaults() Limits {
 	l.Bytes = cmp.Or(l.Bytes, DefaultLimits.Bytes)
 	l.Sets = cmp.Or(l.Sets, DefaultLimits.Sets)
 	l.ScratchBytes = cmp.Or(l.ScratchBytes, DefaultLimits.ScratchBytes)
+	l.WorkMem = cmp.Or(l.WorkMem, DefaultLimits.WorkMem)
 	l.RehearsalTime = cmp.Or(l.RehearsalTime, DefaultLimits.RehearsalTime)
 	return l
 }
@@ -60,10 +64,13 @@ type Config struct {
 	PatternURL string
 	// RehearsalURL is needed only for [Sandbox.Rehearse].
 	RehearsalURL string
-	// WorkerURL looks up the keys of excluded records, which without it are named
-	// by their location. If its role is a member of the other two, it also ends a
-	// pattern that defends itself by ending its own role's sessions.
+	// WorkerURL reads the carrier's own edits and nil periods, the state of the
+	// tables, and the keys of excluded records, which without it are named by their
+	// location. If its role is a member of the other two, it also ends a pattern
+	// that defends itself by ending its own role's sessions.
 	WorkerURL string
+	// RowFilters are the tables whose row-level security is meant to hide records from patterns.
+	RowFilters []string
 	// Org replaces @org in a pattern.
 	Org string
 	// Schemas default to [hds.DefaultSchemas].
@@ -89,6 +96,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("concurrency is %d, and must be from 1 to %d", c.Concurrency, MaxConcurrency)
 	case l.Time < 0, l.Rows < 0, l.Bytes < 0, l.Sets < 0, l.Excluded < 0, l.ScratchBytes < 0, l.RehearsalTime < 0:
 		return errors.New("a limit cannot be negative")
+	case l.WorkMem < 1<<20 || l.WorkMem > 1<<40:
+		return fmt.Errorf("limits.work_mem is %d bytes, and must be from 1 MiB to 1 TiB", l.WorkMem)
 	}
 	return c.Schemas.Validate()
 }

@@ -106,7 +106,7 @@ func TestNothingCarriesOverToTheNextRun(t *testing.T) {
 	if _, err := f.Run(t.Context(), extract(state), nil, &first); err != nil {
 		t.Fatal(err)
 	}
-	const changes = "set search_path = public; set work_mem = '1GB'; set application_name = x; set my.note = 'x'; create temp table t ();"
+	const changes = "set search_path = public; set work_mem = '1MB'; set application_name = x; set my.note = 'x'; create temp table t ();"
 	f.expect(t, extract(changes+dynamic("prepare p as select 1")+"; select 1"), nil, "1")
 	f.expect(t, extract(state), nil, first.rows...)
 	f.expectFailure(t, extract(changes+dynamic("prepare p as select 1")+"; select nope"), "nope")

@@ -2,8 +2,9 @@
 //
 // A [Sandbox] runs each pattern on a login role that can only read what is
 // exposed, in one repeatable-read transaction that is always rolled back.
-// [Sandbox.Run] streams the result to a [Sink], and leaves out and reports source
-// records that fail the pattern. [Sandbox.Rehearse] tries a pattern on empty
+// [Sandbox.Run] streams the result to a [Sink], checks the tables that it was made
+// from, and leaves out and reports the source records that are at fault.
+// [Sandbox.Rehearse] tries a pattern on empty
 // tables. [Classify] tells which errors are worth another attempt.
 //
 // Whatever a pattern can reach is distrusted once it has run: its session's

@@ -26,6 +26,12 @@ type PatternError struct {
 	Detail   string `json:"detail,omitempty"`
 	Hint     string `json:"hint,omitempty"`
 
+	// Records are those that the pattern fails on, as far as they were found, and Amounts add them up.
+	Records []ExcludedRecord `json:"records,omitempty"`
+	Amounts []Amount         `json:"amounts,omitempty"`
+	// CanLeaveOut means that the pattern passes without exactly these records: see [LeaveOut].
+	CanLeaveOut bool `json:"can_leave_out,omitempty"`
+
 	// raised is what Postgres sent. It is not unwrapped, so that no caller takes
 	// a code that the pattern chose for the server's.
 	raised *pgconn.PgError

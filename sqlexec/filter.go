@@ -16,10 +16,18 @@ var (
 	filteredViewSQL string
 	//go:embed sql/blocks.sql
 	blocksSQL string
+	//go:embed sql/family_scans.sql
+	familyScansSQL string
 )
 
 // recordIDSQL tells apart the records of all tables and partitions.
 const recordIDSQL = "(tableoid::pg_catalog.text OPERATOR(pg_catalog.||) ctid::pg_catalog.text)"
+
+// recordJSON is an expression for a [record] of the table source.
+func recordJSON(source string) string {
+	return fmt.Sprintf(`json_build_object('id', %s, 'ctid', ctid, 'partition',
+		(SELECT relname FROM pg_class WHERE oid = nullif(selected.tableoid, %s::regclass)))`, recordIDSQL, quoteText(source))
+}
 
 // filteredTable is a table whose stand-in shows only the records that a probe selects.
 type filteredTable struct {
@@ -123,17 +131,25 @@ func (s *stage) checkFilterable(statements []script.Statement) error {
 	return nil
 }
 
-// filter gives each table that patterns can locate records in a filtered
-// stand-in, and rebuilds the views over those. It returns the tables, largest first.
-func (s *stage) filter() ([]*filteredTable, error) {
+// filter gives a filtered stand-in to each of the used tables that patterns can locate
+// records in, and rebuilds the views over those. It returns the tables, largest first.
+// It locks no other table, so a run never waits for one that it does not read.
+func (s *stage) filter(used []string, statements []script.Statement) ([]*filteredTable, error) {
+	s.used = s.catalog.withSources(used)
+	views := s.viewsOver(s.used)
+	if err := s.readDefinitions(views); err != nil {
+		return nil, err
+	}
+	if err := s.checkFilterable(statements); err != nil {
+		return nil, err
+	}
 	if err := s.exec(filterFunctionsSQL + selection{}.sql()); err != nil {
 		return nil, err
 	}
 	var tables []*filteredTable
-	var views []string
 	for _, exposed := range s.catalog.exposed() {
-		if !exposed.Locatable {
-			views = append(views, exposed.Name)
+		isUsed := slices.ContainsFunc(s.used, func(name string) bool { return s.catalog[name].Top == exposed.Top })
+		if !exposed.Locatable || !isUsed {
 			continue
 		}
 		table := &filteredTable{relation: exposed, setting: fmt.Sprintf("extent_%d", len(tables))}
@@ -142,13 +158,40 @@ func (s *stage) filter() ([]*filteredTable, error) {
 		}
 		tables = append(tables, table)
 	}
-	for _, name := range s.catalog.withSources(views) {
+	for _, name := range views {
 		if err := s.rebuildView(s.catalog[name]); err != nil {
 			return nil, err
 		}
 	}
 	slices.SortStableFunc(tables, func(a, b *filteredTable) int { return b.blocks - a.blocks })
 	return tables, nil
+}
+
+// viewsOver lists the views that read some of the used tables and no other, each after its sources.
+func (s *stage) viewsOver(used []string) []string {
+	isView := func(name string) bool { return s.catalog[name].IsView }
+	var views []string
+	for _, exposed := range s.catalog.exposed() {
+		tables := slices.DeleteFunc(s.catalog.withSources([]string{exposed.Name}), isView)
+		needsOthers := slices.ContainsFunc(tables, func(table string) bool { return !slices.Contains(used, table) })
+		if exposed.IsView && len(tables) > 0 && !needsOthers {
+			views = append(views, exposed.Name)
+		}
+	}
+	return slices.DeleteFunc(s.catalog.withSources(views), func(name string) bool { return !isView(name) })
+}
+
+func (s *stage) readDefinitions(views []string) error {
+	for _, name := range views {
+		view := s.catalog[name]
+		definition, err := queryJSON[string](s.session, "SELECT to_json(pg_get_viewdef("+quoteText(s.realName(view))+"::regclass))")
+		if err != nil {
+			return err
+		}
+		view.Definition = definition[0]
+		s.catalog[name] = view
+	}
+	return nil
 }
 
 func (s *stage) realName(r relation) string { return quoteName(s.role.schemas.Base, r.Name) }
@@ -178,7 +221,7 @@ func (s *stage) filterTable(table *filteredTable) error {
 // one: over row security, or with names that only its owner may use.
 func (s *stage) rebuildView(view relation) error {
 	secured := slices.ContainsFunc(view.Sources, func(source string) bool { return s.catalog[source].RowSecurity })
-	if view.Definition == "" || secured {
+	if secured {
 		return nil
 	}
 	definition := script.Statement{SQL: view.Definition}.Redirect(s.role.schemas.Base, s.standIns)
@@ -199,8 +242,7 @@ func (s *stage) recordsIn(table *filteredTable, block int) ([]record, error) {
 	source := s.realName(table.relation)
 	s.queueRewind("")
 	records, err := queryJSON[record](s.session, fmt.Sprintf(
-		`SELECT json_build_object('id', %s, 'ctid', ctid, 'partition', nullif(tableoid, %s::regclass)::regclass)
-		FROM %s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)'`, recordIDSQL, quoteText(source), source, block, block+1))
+		`SELECT %s FROM %s AS selected WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)'`, recordJSON(source), source, block, block+1))
 	for i := range records {
 		records[i].table = table
 	}

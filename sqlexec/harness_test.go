@@ -20,6 +20,14 @@ func TestMain(m *testing.M) { localtest.Main(m) }
 type fixture struct {
 	*Sandbox
 	db *local.Database
+	// decided is what a person has allowed its runs to leave out.
+	decided LeaveOut
+}
+
+// leavingOut is for tests of the search, in which a person takes whatever it finds.
+func (f fixture) leavingOut() fixture {
+	f.decided.Any = true
+	return f
 }
 
 func newFixture(t testing.TB, limits Limits) fixture {
@@ -45,12 +53,17 @@ func configFor(db *local.Database, limits Limits) Config {
 
 func open(t testing.TB, db *local.Database, limits Limits) fixture {
 	t.Helper()
-	sandbox, err := Open(t.Context(), configFor(db, limits))
+	return openWith(t, db, configFor(db, limits))
+}
+
+func openWith(t testing.TB, db *local.Database, config Config) fixture {
+	t.Helper()
+	sandbox, err := Open(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(sandbox.Close)
-	return fixture{sandbox, db}
+	return fixture{Sandbox: sandbox, db: db}
 }
 
 func load(t testing.TB, name string) *messages.Pattern {
@@ -103,7 +116,7 @@ func (r *recorder) String() string { return strings.Join(r.rows, "\n") }
 func (f fixture) expect(t *testing.T, p *messages.Pattern, args messages.Arguments, want ...string) *Outcome {
 	t.Helper()
 	var got recorder
-	outcome, err := f.Run(t.Context(), p, args, &got)
+	outcome, err := f.RunLeavingOut(t.Context(), p, args, f.decided, &got)
 	if err != nil {
 		t.Fatalf("%s\n%v", p.Extract, err)
 	}
@@ -116,7 +129,7 @@ func (f fixture) expect(t *testing.T, p *messages.Pattern, args messages.Argumen
 // expectFailure runs a pattern that must fail by its own fault, with want in the error.
 func (f fixture) expectFailure(t *testing.T, p *messages.Pattern, want string) PatternError {
 	t.Helper()
-	_, err := f.Run(t.Context(), p, nil, &recorder{})
+	_, err := f.RunLeavingOut(t.Context(), p, nil, f.decided, &recorder{})
 	failure, ok := errors.AsType[*PatternError](err)
 	if !ok || Classify(err) != Permanent || !strings.Contains(err.Error(), want) {
 		t.Fatalf("%s\n got %v\nwant a pattern's error with %q", p.Extract, err, want)

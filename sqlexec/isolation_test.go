@@ -17,7 +17,7 @@ import (
 // covers no months and term 500 has a malformed amount.
 func newBook(t *testing.T, limits Limits) fixture {
 	t.Helper()
-	f := open(t, localtest.NewHDS(t), limits)
+	f := open(t, localtest.NewHDS(t), limits).leavingOut()
 	f.inBase(t, `CREATE TABLE terms (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, number int, region text, amount text, months int);
 		INSERT INTO terms (number, region, amount, months)
 		SELECT n, CASE n % 2 WHEN 0 THEN 'east' ELSE 'west' END, CASE n WHEN 500 THEN '1,2O' ELSE '120' END, CASE n WHEN 7 THEN 0 ELSE 12 END
@@ -106,7 +106,7 @@ func TestRecordsAreNamedWhateverTheirKeys(t *testing.T) {
 
 	db := *f.db
 	db.WorkerURL = ""
-	expectExcluded(t, open(t, &db, Limits{}).expect(t, extract("select sum(12 / months) from terms"), nil, "999"), "terms ctid=(0,7): division by zero")
+	expectExcluded(t, open(t, &db, Limits{}).leavingOut().expect(t, extract("select sum(12 / months) from terms"), nil, "999"), "terms ctid=(0,7): division by zero")
 }
 
 func TestKeysComeFromTheRunsSnapshot(t *testing.T) {
@@ -116,7 +116,7 @@ func TestKeysComeFromTheRunsSnapshot(t *testing.T) {
 		f.inBase(t, "DELETE FROM terms WHERE number <= 7")
 		return nil
 	}}
-	outcome, err := f.Run(t.Context(), extract("select sum(12 / months) from terms"), nil, &got)
+	outcome, err := f.RunLeavingOut(t.Context(), extract("select sum(12 / months) from terms"), nil, f.decided, &got)
 	if err != nil || got.String() != "999" {
 		t.Fatalf("got %v, %v", got.rows, err)
 	}
@@ -219,6 +219,9 @@ func TestAViewOverRowSecurityKeepsItsOwnersRows(t *testing.T) {
 	f := newBook(t, Limits{})
 	f.inBase(t, `CREATE TABLE rates AS SELECT generate_series(1, 3) AS n; CREATE VIEW all_rates AS TABLE rates;
 		ALTER TABLE rates ENABLE ROW LEVEL SECURITY; CREATE POLICY first ON rates USING (n = 1)`, "rates", "all_rates")
+	config := configFor(f.db, Limits{})
+	config.RowFilters = []string{"rates"}
+	f = openWith(t, f.db, config).leavingOut()
 	f.expect(t, extract("select sum(12 / months), (select count(*) from rates), (select count(*) from all_rates) from terms"), nil, "999|1|3")
 }
 

@@ -24,6 +24,7 @@ func (t *transaction) play(statements []script.Statement, out *output, then func
 		if err := t.queueExecute(statement, to); err != nil {
 			return err
 		}
+		t.queueMemoryCheck()
 		last := i == len(statements)-1
 		if last && then != nil {
 			then()

@@ -16,7 +16,9 @@ import (
 // does tell what the carrier has and withholds, so it stays with the carrier. Its
 // lists are never nil.
 type Rehearsal struct {
-	// Finished means that every statement ran, if need be with its withheld
+	// ParsedOnly means that no query and no code was run or planned: see [Sandbox.Describe].
+	ParsedOnly bool `json:"parsed_only"`
+	// Finished means that every statement was dealt with, if need be with its withheld
 	// columns allowed. Otherwise the lists may be incomplete, and Notes says why.
 	Finished bool `json:"finished"`
 	// Problems would fail the real run too, unless a hint says otherwise.
@@ -52,10 +54,21 @@ func (r *Rehearsal) notef(format string, args ...any) {
 // has no right to the real ones. A required parameter that args lacks gets a
 // sample value. What is the pattern's fault is in the report, not the error.
 func (s *Sandbox) Rehearse(ctx context.Context, p *messages.Pattern, args messages.Arguments) (*Rehearsal, error) {
+	return s.rehearse(ctx, p, args, false)
+}
+
+// Describe is [Sandbox.Rehearse] for SQL that nobody has read. It has Postgres parse
+// each query and create each object, and neither runs nor plans any query or code.
+func (s *Sandbox) Describe(ctx context.Context, p *messages.Pattern, args messages.Arguments) (*Rehearsal, error) {
+	return s.rehearse(ctx, p, args, true)
+}
+
+func (s *Sandbox) rehearse(ctx context.Context, p *messages.Pattern, args messages.Arguments, parseOnly bool) (*Rehearsal, error) {
 	if s.rehearsals == nil {
 		return nil, errors.New("the rehearsal role's URL is not set")
 	}
 	report := &Rehearsal{
+		ParsedOnly: parseOnly,
 		Statements: append([]script.Statement{}, script.Statements(p, s.site)...),
 		Problems:   []*PatternError{}, Sets: []RehearsedSet{}, Notes: []string{},
 	}
@@ -65,10 +78,11 @@ func (s *Sandbox) Rehearse(ctx context.Context, p *messages.Pattern, args messag
 		report.notef("No value was given for %s, so the rehearsal used samples, and null for text.", strings.Join(sampled, ", "))
 	}
 
-	statements, err := script.Compile(p, args, s.site)
-	if err != nil {
-		err = compileError(err)
-	} else {
+	if parseOnly {
+		report.notef("Nothing was run, since nobody has read this SQL yet. Once you have, `datacall calls rehearse` runs it on empty tables.")
+	}
+	statements, err := s.compile(p, args)
+	if err == nil {
 		r := &rehearser{report: report, pattern: p, limits: s.limits, sampled: len(sampled) > 0}
 		err = s.rehearsals.transact(ctx, s.limits.RehearsalTime, func(t *transaction) error {
 			return r.rehearse(t, s.patterns.config.User, statements)
@@ -114,7 +128,7 @@ func (r *Rehearsal) readText() {
 			r.Rules = append(r.Rules, rule.ID)
 		}
 	}
-	if len(defined) > 0 {
+	if len(defined) > 0 && !r.ParsedOnly {
 		r.notef("Code that runs only when there are rows, such as a function called for each, was read but not tried.")
 	}
 	if teardown {

@@ -1,6 +1,7 @@
 package sqlexec
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,6 +33,8 @@ type rehearser struct {
 	excused map[script.Place]bool
 	// skipped means that a failing statement has been taken out.
 	skipped bool
+	// parser is nil unless nothing may be run.
+	parser *parser
 }
 
 func (r *rehearser) rehearse(t *transaction, patternRole string, statements []script.Statement) (err error) {
@@ -45,6 +48,11 @@ func (r *rehearser) rehearse(t *transaction, patternRole string, statements []sc
 	if err := r.createStandIns(); err != nil {
 		return err
 	}
+	if r.report.ParsedOnly {
+		if r.parser, err = newParser(r); err != nil {
+			return err
+		}
+	}
 	r.readSources(statements)
 	if err := r.open(statements); err != nil {
 		return err
@@ -55,6 +63,9 @@ func (r *rehearser) rehearse(t *transaction, patternRole string, statements []sc
 		failure := raisedByPostgres(err)
 		if failure == nil {
 			r.report.Finished = err == nil && !r.skipped
+			if errors.Is(err, errLeftForAPerson) {
+				return nil
+			}
 			return err
 		}
 		if goOn, err := r.overcome(failure); !goOn || err != nil {
@@ -135,6 +146,9 @@ func (r *rehearser) attempt() error {
 	if !r.skipped {
 		out.specs = r.pattern.Results
 	}
+	if r.parser != nil {
+		return r.parser.attempt(out)
+	}
 	var used reads
 	if err := r.play(r.statements, out, func() { used.queueLocked(r.transaction) }); err != nil {
 		return err
@@ -176,10 +190,13 @@ func (r *rehearser) overcome(failure *PatternError) (bool, error) {
 		return false, failure
 	}
 	statement := &r.statements[at]
+	if r.parser != nil && r.parser.excuses(failure) {
+		return false, nil
+	}
 	if table := missingTable(failure, *statement); table != "" && !r.catalog[table].exposed() && r.miss(table, statement.Place, failure) {
 		return true, nil
 	}
-	if refused, found := r.catalog.refused(failure); found && refused.exposed() {
+	if refused, found := r.catalog.refused(failure); found && refused.exposed() && r.parser == nil {
 		failure.Hint = refused.exposureHint()
 		if helped, err := r.allowWithheld(refused, at); helped || err != nil {
 			r.report.Problems = append(r.report.Problems, failure)

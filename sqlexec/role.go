@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/sqlexec/hds"
 )
@@ -23,8 +22,11 @@ var errClosed = fmt.Errorf("the sandbox was closed: %w", context.Canceled)
 type role struct {
 	config  *pgx.ConnConfig
 	schemas hds.Schemas
-	keeper  *keeper
-	types   typeNames
+	workMem int64
+	// settings are those that its sessions start with, less the search path.
+	settings map[string]string
+	keeper   *keeper
+	types    typeNames
 
 	// slots holds one entry for each run that may start.
 	slots  chan struct{}
@@ -39,23 +41,29 @@ type roleCheck func(context.Context, *pgx.Conn, hds.Schemas) error
 
 func openRole(ctx context.Context, purpose, url string, check roleCheck, c Config, worker *link) (*role, error) {
 	searchPath := map[string]string{"search_path": quoteName(c.Schemas.Patterns) + ", " + quoteName(c.Schemas.Base)}
-	config, err := parseURL(purpose, url, defaults, searchPath)
-	if err != nil {
-		return nil, err
-	}
 	own, err := newLink(purpose, url)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if raised, ok := errors.AsType[*pgconn.PgError](err); ok && raised.Code == invalidParameterValue {
-		delete(config.RuntimeParams, connectionCheck)
-		conn, err = pgx.ConnectConfig(ctx, config)
-	}
+	conn, err := pgx.ConnectConfig(ctx, own.config)
 	if err != nil {
 		return nil, fmt.Errorf("the %s role: %w", purpose, err)
 	}
 	defer conn.Close(ctx)
+	settings, err := settingsFor(ctx, conn, c.Limits)
+	if err != nil {
+		return nil, fmt.Errorf("the %s role: %w", purpose, err)
+	}
+	config, err := parseURL(purpose, url, settings, searchPath)
+	if err != nil {
+		return nil, err
+	}
+	if worker != nil {
+		requirePrimary(config)
+	}
+	if _, err := conn.Exec(ctx, "SET lock_timeout = 0"); err != nil {
+		return nil, err
+	}
 	if err := check(ctx, conn, c.Schemas); err != nil {
 		return nil, err
 	}
@@ -68,7 +76,7 @@ func openRole(ctx context.Context, purpose, url string, check roleCheck, c Confi
 	if err != nil {
 		return nil, fmt.Errorf("the %s role: %w", purpose, err)
 	}
-	r := &role{config: config, schemas: c.Schemas, slots: make(chan struct{}, c.Concurrency), idle: []*session{first}}
+	r := &role{workMem: c.Limits.WorkMem, config: config, settings: settings, schemas: c.Schemas, slots: make(chan struct{}, c.Concurrency), idle: []*session{first}}
 	for range c.Concurrency {
 		r.slots <- struct{}{}
 	}
@@ -173,7 +181,7 @@ func (r *role) supervise(parent context.Context, s *session, limit time.Duration
 		<-ended
 	case resetErr != nil:
 		end()
-	case s.uses >= maxSessionUses, t.snapshot == "":
+	case s.uses >= maxSessionUses, t.snapshot == "", errors.Is(err, errNoSharedSnapshot):
 		s.close()
 	default:
 		r.putIdle(s)

@@ -3,6 +3,7 @@ package sqlexec
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,45 +21,54 @@ type Outcome struct {
 	Snapshot string `json:"snapshot"`
 	// Tables are the base schema's tables and views that were read, even through
 	// views or dynamic SQL, sorted and unqualified.
-	Tables   []string         `json:"tables"`
-	Excluded []ExcludedRecord `json:"excluded,omitempty"`
+	Tables    []string         `json:"tables"`
+	DataState DataState        `json:"data_state"`
+	Excluded  []ExcludedRecord `json:"excluded,omitempty"`
+	// Amounts add up the excluded records.
+	Amounts []Amount `json:"amounts,omitempty"`
+	messages.Coverage
+	// BrokenEdits count all invalid records, whether they were left out or not.
+	BrokenEdits []BrokenEdit `json:"broken_edits,omitempty"`
 }
 
-// ExcludedRecord is something that a result leaves out. It holds the carrier's
-// data, withheld keys included.
-type ExcludedRecord struct {
-	// Table is a table of the base schema, or "result set N" for an oversized row.
-	Table string `json:"table"`
-	// Key is "id=42", "ctid=(7,3)" in a table that has no key, or "row N".
-	Key   string `json:"key"`
-	Error string `json:"error"`
-}
-
-// Run runs a pattern and streams its result to sink. After a data error it starts
-// over without the source records that cause it. What is the pattern's fault
-// is a [*PatternError] or a [*VersionError]; [Classify] judges the rest. Ending
-// ctx ends the backend.
+// Run is [Sandbox.RunLeavingOut] with no person's decision: it leaves out only records that are at fault.
 func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Arguments, sink Sink) (*Outcome, error) {
-	statements, err := script.Compile(p, args, s.site)
+	return s.RunLeavingOut(ctx, p, args, LeaveOut{}, sink)
+}
+
+// maxStarts bounds how often a run starts over because its tables were replaced under it.
+const maxStarts = 100
+
+// RunLeavingOut runs a pattern and streams its result to sink. After a data error
+// it looks for the records that cause it, and finishes without them if they are at
+// fault or decided allows it. What is the pattern's fault is a [*PatternError] or
+// a [*VersionError]; [Classify] judges the rest. Ending ctx ends the backend.
+func (s *Sandbox) RunLeavingOut(
+	ctx context.Context, p *messages.Pattern, args messages.Arguments, decided LeaveOut, sink Sink,
+) (*Outcome, error) {
+	statements, err := s.compile(p, args)
+	if err != nil {
+		return nil, err
+	}
+	valuation, err := script.ValuationOf(p, args)
 	if err != nil {
 		return nil, compileError(err)
 	}
-	r := &run{sandbox: s, pattern: p, statements: statements, sink: sink}
+	r := &run{sandbox: s, pattern: p, statements: statements, valuation: valuation, decided: decided, sink: sink}
+	if p.ValidOnly {
+		r.expect(r.namedTables())
+	}
+
 	var outcome *Outcome
-	var dataError *PatternError
 	err = s.patterns.transact(ctx, s.limits.Time, func(t *transaction) (err error) {
-		outcome, err = r.whole(t)
-		if failure := raisedByPostgres(err); failure.isDataError() && s.limits.Excluded > 0 {
-			dataError = failure
-			outcome, err = r.isolate(t, failure)
-		}
+		outcome, err = r.untilSteady(t)
 		if failure := raisedByPostgres(err); failure != nil {
 			t.explainRefusal(failure)
 		}
 		return err
 	})
-	if later, ok := errors.AsType[*PatternError](err); ok && dataError != nil && !later.isDataError() {
-		later.Detail = strings.TrimSpace(later.Detail + "\nThat happened while leaving out the records behind this error: " + dataError.Message)
+	if later, ok := errors.AsType[*PatternError](err); ok && r.dataError != nil && !later.isDataError() {
+		later.Detail = strings.TrimSpace(later.Detail + "\nThat happened while leaving out the records behind this error: " + r.dataError.Message)
 	}
 	if err != nil {
 		return nil, err
@@ -66,36 +76,78 @@ func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Ar
 	return outcome, nil
 }
 
+func (s *Sandbox) compile(p *messages.Pattern, args messages.Arguments) ([]script.Statement, error) {
+	statements, err := script.Compile(p, args, s.site)
+	if err != nil {
+		return nil, compileError(err)
+	}
+	for _, statement := range statements {
+		if statement.SetsLogged() {
+			refusal := patternErrorf("SET LOGGED is not allowed in a pattern").at(statement.Place)
+			refusal.Hint = "It would copy scratch rows to the write-ahead log, replicas and backups. Remove it."
+			return nil, refusal
+		}
+	}
+	return statements, nil
+}
+
+// run is what lasts from one attempt at a pattern to the next.
 type run struct {
 	sandbox    *Sandbox
 	pattern    *messages.Pattern
 	statements []script.Statement
+	valuation  *script.Valuation
+	decided    LeaveOut
 	sink       Sink
+
+	// expected are the names that an attempt locks and surveys before the pattern starts.
+	expected []string
+	// dataError is the failure that is being looked into, if any.
+	dataError *PatternError
+}
+
+// untilSteady makes attempts until one has seen all of each of its tables.
+func (r *run) untilSteady(t *transaction) (*Outcome, error) {
+	for range maxStarts {
+		outcome, err := r.attempt(t)
+		if !errors.Is(err, errStartOver) {
+			return outcome, err
+		}
+		if err := t.rollback(); err != nil {
+			return nil, err
+		}
+		if err := sinkError(r.sink.Restart()); err != nil {
+			return nil, err
+		}
+		r.dataError = nil
+		t.queueBegin()
+	}
+	return nil, &faultError{Passing, errStartOver}
+}
+
+func (r *run) expect(names []string) { r.expected = union(r.expected, names) }
+
+func union(lists ...[]string) []string {
+	all := append([]string{}, slices.Concat(lists...)...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// namedTables are the names in the pattern's text that could be the base schema's tables.
+func (r *run) namedTables() []string {
+	var names []string
+	for _, statement := range r.statements {
+		for _, source := range statement.Sources() {
+			if source.Schema == "" || source.Schema == r.sandbox.site.BaseSchema {
+				names = append(names, source.Object)
+			}
+		}
+	}
+	return names
 }
 
 func (r *run) newOutput() *output {
 	return &output{sink: r.sink, limits: r.sandbox.limits, specs: r.pattern.Results}
-}
-
-// whole runs the pattern on all records.
-func (r *run) whole(t *transaction) (*Outcome, error) {
-	if err := t.checkVersion(r.pattern.Requires.HDS); err != nil {
-		return nil, err
-	}
-	out := r.newOutput()
-	var used reads
-	err := t.play(r.statements, out, func() {
-		t.queueSnapshotCheck()
-		used.queueLocked(t)
-		if !onlyQueries(r.statements) {
-			used.queueScanned(t)
-		}
-		t.queueRollback()
-	})
-	if err != nil {
-		return nil, err
-	}
-	return t.outcome(out, used.in(t.role.schemas.Base))
 }
 
 func (t *transaction) outcome(out *output, tables []string) (*Outcome, error) {

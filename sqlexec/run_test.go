@@ -158,7 +158,7 @@ func TestHugeMessagesTakeLittleMemory(t *testing.T) {
 		select repeat('x', n) from unnest(array[1, 100000000, 2]) as n`), nil, "x", "xx")
 	failure := f.expectFailure(t, extract(`do $$ begin raise '%', repeat('é', 2000000); end $$`), "ééé")
 	runtime.ReadMemStats(&after)
-	if want := []ExcludedRecord{{"result set 1", "row 2", messages.ErrRowTooLarge.Error()}}; !slices.Equal(outcome.Excluded, want) {
+	if want := []ExcludedRecord{{Table: "result set 1", Key: "row 2", Error: messages.ErrRowTooLarge.Error()}}; !reflect.DeepEqual(outcome.Excluded, want) {
 		t.Errorf("excluded %v", outcome.Excluded)
 	}
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 16<<20 || len(failure.Error()) > 5000 || failure.SQLState != "P0001" {

@@ -21,11 +21,14 @@ type Sandbox struct {
 	// rehearsals and worker are nil where their URLs are not set.
 	rehearsals *role
 	worker     *link
+	observer   *observer
+	rowFilters []string
 	closing    sync.Once
 }
 
 // Open checks what the roles can really do, and refuses a pattern role that
-// could write the HDS or read the ledger, or a rehearsal role that could read the HDS.
+// could write the HDS or read the ledger, a rehearsal role that could read the HDS,
+// and URLs that reach different databases.
 func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	config = config.orDefaults()
 	err := config.validate()
@@ -33,8 +36,9 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{
-		limits: config.Limits,
-		site:   script.Site{Org: config.Org, BaseSchema: config.Schemas.Base, PatternSchema: config.Schemas.Patterns},
+		limits:     config.Limits,
+		rowFilters: config.RowFilters,
+		site:       script.Site{Org: config.Org, BaseSchema: config.Schemas.Base, PatternSchema: config.Schemas.Patterns},
 	}
 	if config.WorkerURL != "" {
 		if s.worker, err = newLink("worker", config.WorkerURL); err != nil {
@@ -50,7 +54,14 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	}
 	s.patterns, err = openRole(ctx, "pattern", config.PatternURL, hds.CheckPatternRole, config, s.worker)
 	opening.Wait()
-	if err := cmp.Or(err, rehearsalErr); err != nil {
+	err = cmp.Or(err, rehearsalErr)
+	if err == nil {
+		err = s.checkOneDatabase(ctx)
+	}
+	if err == nil {
+		s.observer, err = openObserver(ctx, s.patterns, config)
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -69,6 +80,9 @@ func (s *Sandbox) Close() {
 		}
 		if s.worker != nil {
 			s.worker.disconnect()
+		}
+		if s.observer != nil {
+			s.observer.pool.Close()
 		}
 	})
 }

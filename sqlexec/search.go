@@ -41,6 +41,24 @@ func (s *search) fails(on selection) (bool, error) {
 	return failure != nil, err
 }
 
+// failingAlone keeps the records on which the pattern fails with no others.
+func (s *search) failingAlone(records []record) ([]record, error) {
+	if failed, err := s.fails(s.nothing()); failed || err != nil {
+		return nil, err
+	}
+	var failing []record
+	for _, r := range records {
+		failed, err := s.fails(s.nothing().adding(r))
+		if err != nil {
+			return nil, err
+		}
+		if failed {
+			failing = append(failing, r)
+		}
+	}
+	return failing, nil
+}
+
 // find adds at least one suspect, unless the failure does not recur, or gives a verdict.
 func (s *search) find() error {
 	if failed, err := s.fails(s.nothing()); err != nil {
@@ -80,8 +98,7 @@ func (s *search) eachTableAlone() error {
 		known := len(s.suspects)
 		err := s.scan(table, s.nothing, s.suspectAlone)
 		if errors.Is(err, errTooManySuspects) {
-			s.suspects = s.suspects[:known]
-			err = s.scanAmongOthers(table)
+			err = s.scanAmongOthers(table, known)
 		}
 		if err != nil {
 			return err
@@ -91,13 +108,14 @@ func (s *search) eachTableAlone() error {
 }
 
 // scanAmongOthers is for records that may have failed only for want of the other
-// tables, as in a division by their count.
-func (s *search) scanAmongOthers(table *filteredTable) error {
+// tables, as in a division by their count. It starts again from the first known suspects.
+func (s *search) scanAmongOthers(table *filteredTable, known int) error {
 	if failed, err := s.fails(s.everything().with(table, noRecords)); err != nil {
 		return err
 	} else if failed {
 		return errTooManySuspects
 	}
+	s.suspects = s.suspects[:known]
 	return s.scan(table, s.everything, s.suspectAlone)
 }
 

@@ -1,12 +1,15 @@
 package sqlexec
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // pinned settings decide how SQL is read and values are written. The server
@@ -24,9 +27,6 @@ func unpinned(name, value string) bool {
 	return isPinned && value != want
 }
 
-// connectionCheck makes a backend stop when its worker is killed. Servers on Windows refuse it.
-const connectionCheck = "client_connection_check_interval"
-
 // defaults are the settings that a pattern starts with and may change.
 var defaults = map[string]string{
 	"application_name":              "datacall sandbox",
@@ -35,8 +35,33 @@ var defaults = map[string]string{
 	"client_min_messages":           "error",
 	"default_transaction_read_only": "off",
 	// Compiling costs more than it saves on inlined rules, and would be paid again in every probe.
-	"jit":           "off",
-	connectionCheck: "1s",
+	"jit": "off",
+	// A run has limits.time, and no timeout of the database's or the role's.
+	"statement_timeout":                   "0",
+	"lock_timeout":                        "0",
+	"idle_in_transaction_session_timeout": "0",
+}
+
+// settingsFor adds to the defaults the limit on memory, and the settings that only some servers take.
+func settingsFor(ctx context.Context, conn *pgx.Conn, limits Limits) (map[string]string, error) {
+	settings := maps.Clone(defaults)
+	maps.Copy(settings, memorySettings(limits.WorkMem))
+	var hasTransactionTimeout bool
+	err := conn.QueryRow(ctx, "SELECT current_setting('transaction_timeout', true) IS NOT NULL").Scan(&hasTransactionTimeout)
+	if err != nil {
+		return nil, err
+	}
+	if hasTransactionTimeout {
+		settings["transaction_timeout"] = "0"
+	}
+
+	// This makes a backend stop when its worker is killed. Servers on Windows refuse it.
+	_, err = conn.Exec(ctx, "SET client_connection_check_interval = '1s'")
+	if raised, ok := errors.AsType[*pgconn.PgError](err); ok && raised.Code == invalidParameterValue {
+		return settings, nil
+	}
+	settings["client_connection_check_interval"] = "1s"
+	return settings, err
 }
 
 const connectTimeout = 10 * time.Second
@@ -61,6 +86,13 @@ func parseURL(purpose, url string, settings ...map[string]string) (*pgx.ConnConf
 	}
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
 	return config, nil
+}
+
+// requirePrimary passes over a standby, whose data lags behind the ledger's, unless the URL makes its own choice.
+func requirePrimary(config *pgx.ConnConfig) {
+	if config.ValidateConnect == nil {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
 }
 
 // catalogOnly is the search path of our own queries, in which nothing that a

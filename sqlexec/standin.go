@@ -14,6 +14,8 @@ type stage struct {
 	*transaction
 	catalog  catalog
 	standIns map[string]bool
+	// used are the tables and views that the pattern is known to read, where its stand-ins are filtered.
+	used []string
 	// statements are the pattern's, redirected to the stand-ins.
 	statements []script.Statement
 }

@@ -68,6 +68,9 @@ func TestThirtyCarriersWithOneOffline(t *testing.T) {
 func TestCombineRefusesWhatCannotBeAdded(t *testing.T) {
 	a := newCarrier(t, gatesOpen)
 	b := joinBroker(t, a.broker.URL(), "brisk", gatesOpen)
+	for _, c := range []*carrier{a, b} {
+		c.exec(`INSERT INTO personal_auto_policy (state, premium_amount) VALUES ('ND', 1)`)
+	}
 	combine := func(id string, forA, forB *messages.Call) string {
 		for c, call := range map[*carrier]*messages.Call{a: forA, b: forB} {
 			c.publish(call)

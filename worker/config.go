@@ -93,7 +93,8 @@ func (c *Config) HDS() hds.Setup {
 func (c *Config) Sandbox() sqlexec.Config {
 	return sqlexec.Config{
 		PatternURL: c.PatternURL, RehearsalURL: c.RehearsalURL, WorkerURL: c.DatabaseURL,
-		Org: c.Org, Schemas: c.Schemas, Limits: c.Limits, Concurrency: c.Calls.Concurrency,
+		RowFilters: c.RowFilters,
+		Org:        c.Org, Schemas: c.Schemas, Limits: c.Limits, Concurrency: c.Calls.Concurrency,
 	}
 }
 

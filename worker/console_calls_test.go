@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -92,7 +93,7 @@ func TestConsoleExplainsAnOffer(t *testing.T) {
 func TestConsoleShowsAViewerNoValue(t *testing.T) {
 	c := newCarrier(t)
 	reviewer, viewer := c.signedIn(client.Reviewer), c.signedIn(client.Viewer)
-	c.exec(`INSERT INTO personal_auto_policy (zip_code, territory) VALUES ('BADZP', 'a'), ('12345', 'QZX')`)
+	c.exec(`INSERT INTO personal_auto_policy (zip_code, territory, state) VALUES ('BADZP', 'a', 'nd'), ('12345', 'QZX', 'ND')`)
 	held := reviewer.heldPage(newCall("partial", "SELECT territory, zip_code::int FROM personal_auto_policy"))
 	held.is(http.StatusOK, "QZX", "Excluded records", "BADZP", "id=1")
 	const partial = "This result is partial: 1 record excluded."
@@ -108,6 +109,29 @@ func TestConsoleShowsAViewerNoValue(t *testing.T) {
 	seen := viewer.open("/console/calls/partial?columns=1").is(http.StatusOK, partial, "Only a reviewer sees the rows").lacks("QZX", "BADZP", "id=1")
 	equal(t, "a viewer's buttons", seen.buttons(), "")
 	viewer.follow(held, "Download xlsx").is(http.StatusForbidden)
+}
+
+func TestConsoleLeavesOutNamedRecordsAndSendsAStaleResultOnlyOnPurpose(t *testing.T) {
+	c := newCarrier(t)
+	v := c.signedIn(client.Reviewer)
+	c.exec(twoYears + `; INSERT INTO personal_auto_policy (premium_amount) VALUES (900)`)
+	c.publish(newCall("c", "SELECT sum(premium_amount::numeric(3,1)) FROM personal_auto_policy"))
+	c.pass("c", messages.StateOffered, messages.ActionApprove)
+	c.await("c", messages.StateFailed)
+	v.open("/console/calls/c").is(http.StatusOK, "Records that it fails on", "premium_amount=900", "valid record", "Run without these records")
+	post := func(action string, extra url.Values) *screen {
+		path, fields := v.open("/console/calls/c").form(action)
+		maps.Copy(fields, extra)
+		return v.post(path, fields)
+	}
+	post("rerun", url.Values{"leave_out": {"1"}}).is(http.StatusOK, "Leaving out 1 valid record")
+
+	c.await("c", messages.StateHeld)
+	c.exec(latePremium)
+	post("send", url.Values{}).is(http.StatusConflict, "is stale")
+	v.open("/console/").is(http.StatusOK, "held stale")
+	v.open("/console/calls/c").is(http.StatusOK, "I know that this result is stale", "personal_auto_policy has 2024-12 to 2025-01")
+	post("send", url.Values{"stale": {"1"}}).is(http.StatusOK, "Whether or not the result was stale")
 }
 
 func TestConsoleKeepsOutsideTextAsText(t *testing.T) {

@@ -78,8 +78,9 @@ func TestConsoleLeadsFromAResultToItsLoads(t *testing.T) {
 	equal(t, "rejects on the second page", strings.Count(v.follow(rejects, "Next page").html, "<td>open</td>"), 1)
 
 	c.pass("q1", messages.StateHeld, messages.ActionSend)
-	v.open(c.feedOffices("1,Fargo\n2,Minot\n3,Medora\n")).is(http.StatusOK, "results that were already sent: call q1")
-	v.open("/console/calls/q1").is(http.StatusOK, "The data has been revised since this result was made", "by run 3")
+	c.feedOffices("1,Fargo\n2,Minot\n3,Medora\n")
+	get(c.api.Decide(t.Context(), "q1", client.ActionRecheck, client.Decision{}))(t)
+	v.open("/console/calls/q1").is(http.StatusOK, "the figures would now differ")
 }
 
 func TestConsoleShowsWhoHasAnswered(t *testing.T) {

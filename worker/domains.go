@@ -13,12 +13,26 @@ import (
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/quality"
 	"github.com/datacall/datacall/worker/records"
 )
 
 // Each step here opens a domain, and adds its jobs, routes and metrics. Loads come first, since the others keep their account.
 
+func (w *Worker) openQuality(ctx context.Context) error {
+	service, err := quality.Open(ctx, w.ledger, w.config.HDS(), w.config.RowFilters)
+	if err != nil {
+		return err
+	}
+	w.jobs = append(w.jobs, service.Jobs()...)
+	w.api.AddQuality(service)
+	return nil
+}
+
 func (w *Worker) openLoads(ctx context.Context) (err error) {
+	if err := w.openQuality(ctx); err != nil {
+		return err
+	}
 	if err := w.config.Feeds.Check(); err != nil {
 		return &ConfigError{err}
 	}

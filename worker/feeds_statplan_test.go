@@ -102,9 +102,7 @@ func TestFourQuartersAndAResubmission(t *testing.T) {
 	for q := 1; q <= 4; q++ {
 		runs = append(runs, c.wantRun(c.plan(quarter("9999", q, "1.00"), ""), "applied 3 3 0 0 0 / 3 0 0"))
 	}
-	c.publish(newCall("total", "SELECT sum(premium_amount) FROM personal_auto_policy"))
-	c.receive("total")
-	equal(t, "stale by another company's rows", len(c.wantRun(c.plan(quarter("1234", 2, "5.00"), ""), "applied 3 3 0 0 0 / 3 0 0").MadeStale), 0)
+	c.wantRun(c.plan(quarter("1234", 2, "5.00"), ""), "applied 3 3 0 0 0 / 3 0 0")
 
 	again := quarter("9999", 2, "31415.92")
 	held := c.wantRun(c.plan(again, ""), "held 3 3 0 0 0 / 3 0 0")
@@ -114,15 +112,15 @@ func TestFourQuartersAndAResubmission(t *testing.T) {
 	replaced := c.wantRun(c.plan(again, "2025-Q2"), "applied 3 3 0 0 0 / 3 0 3")
 	c.wantRows(byQuarter, "1234,2,10.00", "9999,1,2.00", "9999,2,62831.84", "9999,3,2.00", "9999,4,2.00")
 	equal(t, "held runs", len(get(c.api.Feed(t.Context(), "auto-statplan", 0))(t).Held), 0)
-	awaitText(t, &post.mail, "Hold: personal_auto_policy already has", "Now stale: call total")
-	awaitText(t, &post.hooks, `"event":"feed.held"`, `"made_stale":["call total`)
+	awaitText(t, &post.mail, "Hold: personal_auto_policy already has")
+	awaitText(t, &post.hooks, `"event":"feed.held"`)
 	if told := post.mail.String() + post.hooks.String(); strings.Contains(told, "94247.76") || strings.Contains(told, "2025-04") {
 		t.Fatalf("a value got out:\n%s", told)
 	}
 
 	refused(t, errorOf(c.api.UndoFeed(t.Context(), "auto-statplan", runs[1].ID)), http.StatusConflict, "undone first")
 	get(c.api.UndoFeed(t.Context(), "auto-statplan", replaced.ID))(t)
-	equal(t, "stale by an undo", len(get(c.api.UndoFeed(t.Context(), "auto-statplan", runs[0].ID))(t).MadeStale), 1)
+	get(c.api.UndoFeed(t.Context(), "auto-statplan", runs[0].ID))(t)
 	contains(t, c.plan(premiumLine("9999", 7, "9.00"), "2025-Q3").Holds[0], "has none to take their place")
 	get(c.api.RejectFeed(t.Context(), "auto-statplan", 0))(t)
 	c.wantRun(c.plan(premiumLine("9999", 10, "3.00"), ""), "held 1 1 0 0 0 / 1 0 0")

@@ -82,7 +82,7 @@ func TestWholeConversationIsTheSamePushedOrPulled(t *testing.T) {
 			c.awaitEvents("c", "draft like unlike consent offered superseded approved running held sent received "+
 				"approved running held sent received released closed closed")
 			equal(t, "outstanding", get(c.api.Refresh(t.Context()))(t).Outstanding, 0)
-			equal(t, "pages in the ledger", c.count(`SELECT count(*) FROM datacall.parts`), 0)
+			equal(t, "the carrier's copies", c.count(`SELECT count(*) FROM datacall.parts`), 2)
 			c.awaitResultMessages("c", 0)
 		})
 	}
@@ -206,19 +206,37 @@ func TestWhatEndsACallStopsItsQuery(t *testing.T) {
 	c.awaitSleepers(0)
 	contains(t, fmt.Sprint(c.node.Cancel(t.Context(), c.published("replaced"))), "cannot cancel a call that is sent")
 
-	late := newCall("late", stubborn)
-	late.Deadline = time.Now().Add(3 * time.Second)
-	c.publish(late)
-	c.await("late", messages.StateExpired)
-	c.awaitSleepers(0)
+}
 
-	late = newCall("past", "SELECT 1")
-	late.Deadline = time.Now().Add(-time.Second)
-	c.publish(late)
-	c.awaitEvents("past", "offered expired")
-	for _, listing := range get(c.node.List(t.Context()))(t) {
-		equal(t, listing.CallID+" is overdue", len(listing.Overdue) == 1, listing.Deadline != nil)
+func TestALateAnswerIsStillOwed(t *testing.T) {
+	c := newCarrier(t)
+	for _, id := range []string{"late", "dropped"} {
+		call := newCall(id, "SELECT 1")
+		call.Deadline = time.Now().Add(-time.Second)
+		c.publish(call)
+		equal(t, "overdue", c.pass(id, messages.StateOffered, messages.ActionApprove).Overdue, true)
 	}
+	c.pass("late", messages.StateHeld, messages.ActionRerun)
+	equal(t, "overdue once sent", c.pass("late", messages.StateHeld, messages.ActionSend).Overdue, false)
+	c.await("dropped", messages.StateHeld)
+	for _, listed := range get(c.api.Calls(t.Context(), client.CallFilter{}))(t).Calls {
+		equal(t, listed.ID+" is listed as overdue", listed.Overdue, listed.ID == "dropped")
+	}
+
+	closing := &messages.Notice{Kind: messages.NoticeClose, CallID: "dropped", Version: 1, Disposition: messages.DispositionDelete}
+	c.inject("dropped.notice", messages.Encode(closing))
+	c.awaitEvents("dropped", "offered approved running held expired closed")
+	_, err := c.decide("dropped", client.ActionHold, client.Decision{})
+	refused(t, err, http.StatusConflict, "keeps no result")
+}
+
+func TestAFailedCallCanBeDeclinedWithItsReason(t *testing.T) {
+	c := newCarrier(t)
+	c.publish(newCall("c", "SELECT premum FROM personal_auto_policy"))
+	c.pass("c", messages.StateOffered, messages.ActionApprove)
+	c.await("c", messages.StateFailed)
+	get(c.decide("c", messages.ActionDecline, client.Decision{Reason: "premum is misspelt"}))(t)
+	equal(t, "reason", c.awaitEvents("c", "offered approved running failed declined")[4].Reason, "premum is misspelt")
 }
 
 func TestWithholdingTakesPagesOffTheStream(t *testing.T) {
@@ -264,7 +282,7 @@ func TestDispositionsRetentionAndHolds(t *testing.T) {
 		t.Helper()
 		c.awaitCall(id, func(call *client.Call) bool { return call.CurrentRun().Kept == want })
 	}
-	for id, disposition := range map[string]messages.Disposition{"retain": "retain", "archive": "archive", "onhold": "delete", "unsent": ""} {
+	for id, disposition := range map[string]messages.Disposition{"retain": "retain", "archive": "archive", "onhold": "delete", "delete": "delete", "unsent": ""} {
 		c.publish(newCall(id, "SELECT 1"))
 		if c.pass(id, messages.StateOffered, messages.ActionApprove); id == "unsent" {
 			c.await(id, messages.StateHeld)
@@ -291,6 +309,7 @@ func TestDispositionsRetentionAndHolds(t *testing.T) {
 	c.start(func(config *worker.Config) {
 		config.Calls.Retention = calls.Retention{Held: time.Second, Closed: time.Second}
 	})
+	kept("delete", false)
 	kept("retain", false)
 	c.awaitResultMessages("retain", 0)
 	c.awaitEvents("unsent", "offered approved running held expired")
@@ -301,6 +320,11 @@ func TestDispositionsRetentionAndHolds(t *testing.T) {
 	kept("onhold", false)
 	equal(t, "pages left", c.count(`SELECT count(*) FROM datacall.parts`), 1)
 	equal(t, "the trail stays", get(c.api.Audit(t.Context(), "onhold"))(t).Verified, true)
+
+	c.stop()
+	c.start(func(config *worker.Config) { config.Calls.Retention = calls.DefaultOptions.Retention })
+	c.pass("unsent", messages.StateExpired, messages.ActionRerun)
+	c.await("unsent", messages.StateHeld)
 }
 
 func TestAuditTrailSaysWhoDidWhatAndShowsTampering(t *testing.T) {

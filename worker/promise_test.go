@@ -34,7 +34,8 @@ func (c *carrier) wiretap() (heard func() []*nats.Msg, hangUp func()) {
 func TestNothingFromTheDataLeavesBeforeSend(t *testing.T) {
 	const mark = "MARKED7391"
 	c := newCarrier(t)
-	c.exec(`INSERT INTO personal_auto_policy (territory) VALUES ('` + mark + `'), ('1')`)
+	c.exec(`INSERT INTO personal_auto_policy (territory, state) VALUES ('` + mark + `', 'ND'), ('1', 'ND');
+		INSERT INTO personal_auto_claim (state) VALUES ('` + mark + `')`)
 	heard, _ := c.wiretap()
 	viewer := c.as("viewer", client.Viewer)
 	const value = `(SELECT max(territory) FROM personal_auto_policy)`
@@ -48,7 +49,8 @@ func TestNothingFromTheDataLeavesBeforeSend(t *testing.T) {
 		"rows":     {`SELECT territory FROM personal_auto_policy`, messages.StateHeld},
 		"column":   {`DO $$ BEGIN EXECUTE format('CREATE TABLE t (%I int)', ` + value + `); END $$; SELECT * FROM t`, messages.StateHeld},
 		"notice":   {raise("WARNING", "01000"), messages.StateHeld},
-		"excluded": {`SELECT territory::int FROM personal_auto_policy`, messages.StateHeld},
+		"excluded": {`SELECT state::int FROM personal_auto_claim`, messages.StateHeld},
+		"valid":    {`SELECT territory::int FROM personal_auto_policy`, messages.StateFailed},
 		"error":    {raise("EXCEPTION", "P0001"), messages.StateFailed},
 		"retried":  {raise("EXCEPTION", "40001"), messages.StateFailed},
 		"outage":   {raise("EXCEPTION", "57P01"), messages.StateFailed},

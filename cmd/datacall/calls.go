@@ -9,7 +9,7 @@ type callsCommand struct {
 	List     callsList    `cmd:"" help:"List calls, newest first."`
 	Show     callsShow    `cmd:"" help:"Show a call: its purpose, SQL, rehearsal and outcome."`
 	Refresh  callsRefresh `cmd:"" help:"Ask the node for outstanding calls, and fetch those that are missing."`
-	Rehearse callsDecide  `cmd:"" help:"Rehearse a call again, as after exposing a table."`
+	Rehearse callsDecide  `cmd:"" help:"Run a call's SQL on empty tables, once you have read it. Until then it is only parsed."`
 	Like     callsDecide  `cmd:"" help:"Tell the node that the carrier likes a call. This authorizes no SQL."`
 	Unlike   callsDecide  `cmd:"" help:"Take a like back."`
 	Consent  callsDecide  `cmd:"" help:"Tell the node that the carrier means to take part. This authorizes no SQL."`
@@ -17,10 +17,11 @@ type callsCommand struct {
 	Decline  callsDecide  `cmd:"" help:"Refuse a call, with a --reason that the node is told."`
 	Preview  callsPreview `cmd:"" help:"Print the held rows exactly as they would leave."`
 	Send     callsDecide  `cmd:"" help:"Let the held rows leave. What the node reads cannot be recalled."`
+	Recheck  callsDecide  `cmd:"" help:"Find out now whether the result is stale: whether its figures would differ. Nothing is sent."`
 	Rerun    callsDecide  `cmd:"" help:"Make a new result from the data as it is now."`
 	Release  callsDecide  `cmd:"" help:"Give final consent: the node may use the result."`
-	Withhold callsDecide  `cmd:"" help:"Refuse final consent, and take the pages off the stream."`
-	Hold     callsDecide  `cmd:"" help:"Keep the carrier's copy, whatever the node or retention says."`
+	Withhold callsDecide  `cmd:"" help:"Refuse final consent or withdraw a released result, and take its pages off the stream."`
+	Hold     callsDecide  `cmd:"" help:"Keep the carrier's copy, whatever its retention period says."`
 	Unhold   callsDecide  `cmd:"" help:"Lift a hold."`
 	Audit    callsAudit   `cmd:"" help:"Print and verify who did what."`
 }
@@ -52,13 +53,25 @@ func (c *callsList) Run(a *app) error {
 		}
 		g := newGrid("ID", "VERSION", "STATE", "NAME", "REQUESTER", "CHANGED", "DEADLINE")
 		for _, call := range list.Calls {
-			g.row(call.ID, call.Version, call.State, call.Name, call.Requester, call.ChangedAt, call.Deadline)
+			g.row(call.ID, call.Version, standing(call), call.Name, call.Requester, call.ChangedAt, call.Deadline)
 		}
 		g.print()
 		if list.Next != "" {
 			note("There are more: add --after %s", list.Next)
 		}
 	})
+}
+
+// standing is a call's state, with what calls for attention in it.
+func standing(call client.CallSummary) string {
+	text := string(call.State)
+	if call.Stale {
+		text += ", stale"
+	}
+	if call.Overdue {
+		text += ", overdue"
+	}
+	return text
 }
 
 type callsRefresh struct{}

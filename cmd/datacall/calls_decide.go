@@ -21,9 +21,12 @@ func (f callFlags) target() client.Target {
 
 // callsDecide serves every action; the command's name says which.
 type callsDecide struct {
-	Call   callFlags       `embed:""`
-	Digest messages.Digest `help:"The digest that 'calls show' printed. The action is refused if the call has moved on."`
-	Reason string          `help:"Why. The node is told the reason of a decline or withhold."`
+	Call     callFlags       `embed:""`
+	Digest   messages.Digest `help:"The digest that 'calls show' printed. The action is refused if the call has moved on."`
+	Reason   string          `help:"Why. The node is told the reason of a decline or withhold."`
+	Note     string          `help:"With send: a note for the node, such as what a correction corrects."`
+	Stale    bool            `help:"With send or release: go ahead even if the result is stale."`
+	LeaveOut bool            `help:"With rerun: leave out exactly the valid records that the last run names."`
 }
 
 func (c *callsDecide) Run(a *app, command *kong.Context) error {
@@ -32,7 +35,9 @@ func (c *callsDecide) Run(a *app, command *kong.Context) error {
 		return usageError("decline needs a --reason, which the node is told")
 	}
 	return report(a, func(api *client.Client) (*client.Call, error) {
-		call, err := api.Decide(a.ctx, c.Call.ID, action, client.Decision{Target: c.Call.target(), Digest: c.Digest, Reason: c.Reason})
+		decision := client.Decision{Target: c.Call.target(), Digest: c.Digest, Reason: c.Reason, Note: c.Note}
+		decision.Stale, decision.LeaveOut = c.Stale, c.LeaveOut
+		call, err := api.Decide(a.ctx, c.Call.ID, action, decision)
 		if err == nil && (action == messages.ActionSend || action == messages.ActionWithhold) {
 			note("Withholding removes the pages from the stream, but cannot recall what the node has already read.")
 		}
@@ -40,7 +45,9 @@ func (c *callsDecide) Run(a *app, command *kong.Context) error {
 	}, func(call *client.Call) {
 		say("%s: %s done. Version %d is %s.", call.ID, action, call.Version, call.State)
 		if call.Stale {
-			say("A result is stale: see `datacall calls show %s`.", call.ID)
+			say("Its result is stale: see `datacall calls show %s`.", call.ID)
+		} else if action == client.ActionRecheck {
+			say("Its result is not stale.")
 		}
 		if call.Partial() {
 			say("%s", tabular.Omitted(call.Omissions))

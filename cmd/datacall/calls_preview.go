@@ -67,5 +67,11 @@ func (c *callsPreview) showSummary(w io.Writer, summary *client.ResultSummary) {
 	if summary.Partial() {
 		fmt.Fprintf(w, "\n%s\n", tabular.Omitted(summary.Omissions))
 	}
+	for _, sentence := range tabular.Covered(summary.Coverage) {
+		fmt.Fprintln(w, tabular.Visible(sentence))
+	}
+	if summary.Stale {
+		fmt.Fprintln(w, "This result is stale: its figures would now differ.")
+	}
 	fmt.Fprintf(w, "\nRun %d has the digest %s\n", summary.Run, summary.Digest)
 }

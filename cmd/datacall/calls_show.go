@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 )
@@ -37,6 +38,10 @@ func (c *callsShow) Run(a *app) error {
 		for _, run := range call.Runs {
 			showRun(run)
 		}
+		if run := call.CurrentRun(); call.State == messages.StateFailed && run != nil && run.Failure != nil && run.Failure.CanLeaveOut {
+			say("\nDecline the call so that its requester can correct the pattern, or leave exactly these records out:")
+			say("    datacall calls rerun %s --leave-out --digest %s", call.ID, call.Digest)
+		}
 		if len(call.Actions) > 0 {
 			say("\nPossible now: %s", listed(call.Actions))
 		}
@@ -49,7 +54,10 @@ func showFacts(call *client.Call) {
 	g.field("State", fmt.Sprintf("%s since %s", call.State, cellText(call.ChangedAt)))
 	g.field("Reason", call.Reason)
 	if call.Stale {
-		g.field("Stale", "the data has been revised since a result was made; `calls rerun` makes a new one")
+		g.field("Stale", "the figures would now differ; `calls rerun` makes a new result")
+	}
+	if call.Overdue {
+		g.field("Overdue", "the deadline has passed, and an answer is still owed")
 	}
 	g.field("Name", call.Name)
 	g.field("Requester", call.Requester)
@@ -90,6 +98,14 @@ func showPrecedent(precedent *client.Precedent) {
 	}
 }
 
+func showRecords(g grid, label string, records []sqlexec.ExcludedRecord, amounts []sqlexec.Amount) {
+	for _, record := range records {
+		g.field(label, fmt.Sprintf("%s %s: %s", record.Table, record.Key, record.Error))
+		g.field("    Values", listed(record.Values))
+	}
+	g.field("  Those add up to", listed(amounts))
+}
+
 func showRun(run client.Run) {
 	say("\nRun %d", run.Run)
 	g := newGrid()
@@ -109,16 +125,22 @@ func showRun(run client.Run) {
 	for _, open := range run.Loads.Rejects {
 		g.field("  Open rejects", fmt.Sprintf("%d in run %d %s", open.Count, open.Run, open.Feed))
 	}
-	for _, revision := range run.Revisions {
-		g.field("  Stale", revision)
+	for _, period := range run.Periods {
+		g.field("  Months", period)
 	}
+	for _, broken := range run.BrokenEdits {
+		g.field("  Invalid", broken)
+	}
+	g.field("  Stale", run.StaleReason)
+	g.field("  Last checked", run.CheckedAt)
 	g.field("  Result", run.Digest)
 	g.field("  Sent by", run.SentBy)
 	for _, hold := range run.Holds {
 		g.field("  Needs a person", hold)
 	}
-	for _, record := range run.ExcludedRecords {
-		g.field("  Excluded", fmt.Sprintf("%s %s: %s", record.Table, record.Key, record.Error))
+	showRecords(g, "  Excluded", run.ExcludedRecords, run.Amounts)
+	if run.Failure != nil {
+		showRecords(g, "  Fails on", run.Failure.Records, run.Failure.Amounts)
 	}
 	g.print()
 	if run.Error != "" {

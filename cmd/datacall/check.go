@@ -49,13 +49,17 @@ func (c *checkCommand) Run(a *app) error {
 }
 
 func showRehearsal(rehearsal *sqlexec.Rehearsal) {
+	title := "Rehearsal on empty tables"
+	if rehearsal.ParsedOnly {
+		title += ", parsed and not run"
+	}
 	switch {
 	case !rehearsal.OK():
-		say("Rehearsal on empty tables: problems found")
+		say("%s: problems found", title)
 	case !rehearsal.Finished:
-		say("Rehearsal on empty tables: it could not finish")
+		say("%s: it could not finish", title)
 	default:
-		say("Rehearsal on empty tables: no problem found")
+		say("%s: no problem found", title)
 	}
 	g := newGrid()
 	for _, problem := range rehearsal.Problems {

@@ -39,6 +39,8 @@ type commandLine struct {
 
 	Calls callsCommand `cmd:"" group:"Calls" help:"The carrier's side of a call."`
 
+	Edits      editsCommand      `cmd:"" group:"Data" help:"The checks that a table's records must pass."`
+	Periods    periodsCommand    `cmd:"" group:"Data" help:"Record the months for which there is nothing to load."`
 	Load       loadCommand       `cmd:"" group:"Data" help:"Write a file to a table, matching columns by header."`
 	Loads      loadsCommand      `cmd:"" group:"Data" help:"The history of loads and feeds, and their rejects."`
 	Feeds      feedsCommand      `cmd:"" group:"Data" help:"Define, run and watch feeds."`

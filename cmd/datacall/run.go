@@ -11,8 +11,9 @@ import (
 )
 
 type runCommand struct {
-	Pattern patternFlags `embed:""`
-	Output  resultFlags  `embed:""`
+	Pattern  patternFlags `embed:""`
+	Output   resultFlags  `embed:""`
+	LeaveOut bool         `help:"Leave out the records that the pattern fails on, even if nothing is wrong with them."`
 }
 
 // Run goes through pages, as a call does, so nothing is printed of a run that fails or starts over.
@@ -36,24 +37,53 @@ func (c *runCommand) Run(a *app) error {
 	pages := new(spool)
 	defer pages.close()
 	pager := messages.NewPager(pattern.Results, pages)
-	outcome, runErr := sandbox.Run(a.ctx, pattern, arguments, pager)
+	outcome, runErr := sandbox.RunLeavingOut(a.ctx, pattern, arguments, sqlexec.LeaveOut{Any: c.LeaveOut}, pager)
 	sets, err := pager.Finish()
-	if passing, ok := errors.AsType[*sqlexec.PassingError](runErr); ok {
-		return fmt.Errorf("%w, so another try may succeed: %w", passing, passing.Cause)
-	} else if runErr != nil {
-		return runErr
-	} else if err != nil {
+	if runErr != nil {
+		return explainRun(runErr)
+	}
+	if err != nil {
 		return err
 	}
-	for _, record := range outcome.Excluded {
-		note("excluded: %s %s: %s", record.Table, record.Key, record.Error)
+
+	noteRecords("excluded", outcome.Excluded, outcome.Amounts)
+	for _, broken := range outcome.BrokenEdits {
+		note("invalid: %s", broken)
 	}
 	omissions := messages.Omissions{Excluded: len(outcome.Excluded), Rejected: a.openRejects(outcome)}
-	err = c.Output.print(a, &messages.Result{Sets: sets, Page: pages.page, Omissions: omissions})
+	err = c.Output.print(a, &messages.Result{Sets: sets, Page: pages.page, Omissions: omissions, Coverage: outcome.Coverage})
 	if errors.Is(err, errPartial) && omissions.Excluded == 0 {
 		return nil // The run itself left nothing out; the load's exit code has told of its rejects.
 	}
 	return err
+}
+
+// explainRun lists the records that a run failed on, and adds the next step to its error.
+func explainRun(err error) error {
+	if passing, ok := errors.AsType[*sqlexec.PassingError](err); ok {
+		return fmt.Errorf("%w, so another try may succeed: %w", passing, passing.Cause)
+	}
+	failure, ok := errors.AsType[*sqlexec.PatternError](err)
+	if !ok {
+		return err
+	}
+	noteRecords("fails on", failure.Records, failure.Amounts)
+	if failure.CanLeaveOut {
+		return fmt.Errorf("%w\nCorrect the pattern, or add --leave-out to exclude these records", err)
+	}
+	return err
+}
+
+func noteRecords(label string, records []sqlexec.ExcludedRecord, amounts []sqlexec.Amount) {
+	for _, record := range records {
+		note("%s: %s %s: %s", label, record.Table, record.Key, record.Error)
+		if len(record.Values) > 0 {
+			note("    %s", listed(record.Values))
+		}
+	}
+	if len(amounts) > 0 {
+		note("Those records add up to: %s", listed(amounts))
+	}
 }
 
 // openRejects counts the records that a run's tables lack, or says that it cannot.
@@ -62,7 +92,7 @@ func (a *app) openRejects(outcome *sqlexec.Outcome) int {
 		return 0
 	}
 	if a.config.DatabaseURL == "" {
-		note("Records that loads rejected are not counted, since database_url is not set.")
+		note("Records that loads rejected are not counted, nor the carrier's own edits checked, since database_url is not set.")
 		return 0
 	}
 	basis, err := loads.ReadBasis(a.ctx, a.config.DatabaseURL, outcome.Tables, outcome.Snapshot)

@@ -93,7 +93,7 @@ func (c cluster) run(ctx context.Context, program, dataDir string, args []string
 func (c cluster) serve(port int) (*process, error) {
 	settings := []string{
 		"listen_addresses=" + loopback, "port=" + strconv.Itoa(port), "unix_socket_directories=",
-		"max_connections=300", "shared_buffers=256MB", "work_mem=16MB", "maintenance_work_mem=256MB",
+		"max_connections=400", "shared_buffers=256MB", "work_mem=16MB", "maintenance_work_mem=256MB",
 		"max_wal_size=4GB", "checkpoint_timeout=15min", "timezone=UTC",
 		// Parallel queries draw on this before /dev/shm, which is small in a container.
 		"min_dynamic_shared_memory=32MB",

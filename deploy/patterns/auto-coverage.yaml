@@ -7,6 +7,10 @@ params:
   valued: {type: date, description: "The valuation date, the last day of a quarter"}
   state: {type: text, default: null, description: "A postal code; without it, every state"}
 
+# A record that breaks a rejecting edit cannot give a right figure, and reserves that are not loaded would read as none.
+valid_only: true
+valuation: {param: valued, state: state}
+
 setup: |
   -- Parameters are not substituted inside a dollar-quoted body, so the checks read them from here.
   CREATE TEMP TABLE auto_coverage_call AS
@@ -38,9 +42,7 @@ extract: |
   -- for them all. A record that lacks what a figure needs raises a data error: sum() would pass over it in silence.
   WITH terms AS (
       SELECT reporting_code(coverage_code, deductible_code) AS reporting_code,
-             transaction_code, accounting_date, accounting_term_expiration,
-             -- Zero months must divide before the grouping too, so that the search for a bad record stops at that record.
-             CASE WHEN transaction_code IN ('1', '8') THEN months_covered + 0 / months_covered END AS months_covered,
+             transaction_code, accounting_date, accounting_term_expiration, months_covered,
              sum(coalesce(premium_amount, CASE WHEN transaction_code IN ('1', '8') THEN missing_value('its premium') ELSE 0 END)) AS premium,
              sum(coalesce(exposure, CASE WHEN transaction_code = '1' AND coverage_code IS DISTINCT FROM '9'
                                          THEN missing_value('its exposure') ELSE 0 END)) AS exposure
@@ -56,14 +58,15 @@ extract: |
       GROUP BY 1
   ), accidents AS (
       SELECT reporting_code(coverage_code, deductible_code) AS reporting_code,
-             occurrence(transaction_code, occurrence_identifier, accident_date, accounting_date, :'from', :'to', :'valued') AS occurrence,
+             -- Companies number their claims separately.
+             company_code, occurrence(transaction_code, occurrence_identifier, accident_date, accounting_date, :'from', :'to', :'valued') AS occurrence,
              sum(coalesce(incurred_count(transaction_code, coalesce(claim_count, 0), accident_date, accounting_date, :'from', :'to', :'valued'),
                           missing_value('its transaction code, accident date or accounting date'))) AS incurred_count,
              sum(coalesce(incurred_loss(transaction_code, loss_amount, accident_date, accounting_date, :'from', :'to', :'valued'),
                           missing_value('its loss amount'))) AS incurred_loss
       FROM personal_auto_claim
       WHERE :'state'::text IS NULL OR coalesce(state, missing_value('its state')::text) = :'state'
-      GROUP BY 1, 2
+      GROUP BY 1, 2, 3
   ), losses AS (
       SELECT reporting_code, sum(incurred_count) AS incurred_count, count(occurrence) AS occurrences, sum(incurred_loss) AS incurred_loss
       FROM accidents
@@ -78,25 +81,6 @@ extract: |
          round_amount(coalesce(incurred_loss, 0)) AS incurred_loss
   FROM premiums FULL JOIN losses USING (reporting_code)
   ORDER BY reporting_code;
-
-  -- This comes last because record isolation reruns the statements up to the one that failed on parts of the data,
-  -- and a part can end before the valuation month.
-  DO $$
-  DECLARE
-      valued constant date := (SELECT valued FROM pg_temp.auto_coverage_call);
-      valuation_month constant date := date_trunc('month', valued::timestamp);
-      last_booking date;
-  BEGIN
-      IF EXISTS (SELECT FROM personal_auto_claim WHERE accounting_date >= valuation_month)
-         OR EXISTS (SELECT FROM personal_auto_policy WHERE accounting_date >= valuation_month) THEN
-          RETURN;
-      END IF;
-      last_booking := greatest((SELECT max(accounting_date) FROM personal_auto_policy), (SELECT max(accounting_date) FROM personal_auto_claim));
-      IF last_booking IS NOT NULL THEN
-          RAISE 'valued (%) is later than the last booking (%): the reserves of that month are not loaded yet', valued, to_char(last_booking, 'YYYY-MM');
-      END IF;
-  END
-  $$;
 
 results:
   - name: coverage

@@ -145,8 +145,36 @@ func TestThirdsThatMakeHalfACentRoundUp(t *testing.T) {
 	newBook(t, insertPremiums+`
 		('ND', '1', NULL, '1', '2000-12-01', '2001-03-01', 3, 100.00, 1),
 		('ND', '1', NULL, '1', '2000-12-02', '2001-03-02', 3, 100.00, 1),
-		('ND', '1', NULL, '1', '2000-12-03', '2001-06-03', 6, 200.03, 1)`,
-	).want(nil, []string{"1,Bodily Injury,100.01,0.25,0,0,0.00"})
+		('ND', '1', NULL, '1', '2000-12-03', '2001-06-03', 6, 200.03, 1)`, insertLosses+soundLoss,
+	).want(nil, []string{"1,Bodily Injury,100.01,0.25,1,1,500.00"})
+}
+
+func TestCompaniesNumberTheirOccurrencesSeparately(t *testing.T) {
+	newBook(t, insertLosses+soundLoss+","+soundLoss+","+soundLoss,
+		`UPDATE openidl_base.personal_auto_claim SET company_code = CASE id WHEN 1 THEN 'A' ELSE 'B' END`,
+	).want(nil, []string{"1,Bodily Injury,0.00,0.00,3,2,1500.00"})
+}
+
+func TestAValuationWhoseLossesAreMissingIsRefused(t *testing.T) {
+	const (
+		december = `('ND', '1', NULL, '1', '2000-12-15', '2001-06-15', 6, 600, 1)`
+		openInND = `('ND', '1', NULL, '3', '2000-01-01', '2000-09-15', 900, 1, 'A')`
+		openInSD = `('SD', '1', NULL, '3', '2000-01-01', '2000-09-15', 70, 1, 'B')`
+	)
+	newBook(t, insertPremiums+december).wantFailure(nil, "", "2000-12, are not loaded: personal_auto_claim is empty")
+
+	book := newBook(t, insertPremiums+december, insertLosses+openInND+","+openInSD)
+	book.wantFailure(nil, "", "2000-12, are not loaded: personal_auto_claim has 2000-09 to 2000-09")
+
+	localtest.Exec(t, book.workerURL, insertLosses+`('ND', '1', NULL, '3', '2000-01-01', '2000-12-15', 800, 0, 'A')`)
+	book.wantFailure(nil, "", `open the quarter before: company "" in "SD"`)
+	book.want(messages.Arguments{"state": "ND"}, []string{"1,Bodily Injury,100.00,0.08,1,1,800.00"})
+
+	// A payment on another claim says nothing of the reserve, and one on the same claim may have closed it.
+	localtest.Exec(t, book.workerURL, insertLosses+`('SD', '1', NULL, '2', '2000-01-01', '2000-12-15', 5, 1, 'C')`)
+	book.wantFailure(nil, "", `company "" in "SD"`)
+	localtest.Exec(t, book.workerURL, insertLosses+`('SD', '1', NULL, '2', '2000-01-01', '2000-10-15', 60, 0, 'B')`)
+	book.want(nil, []string{"1,Bodily Injury,100.00,0.08,3,3,865.00"})
 }
 
 func TestAnEmptyHDSGivesAnEmptyReport(t *testing.T) { newBook(t).want(nil, nil) }
@@ -160,12 +188,12 @@ func TestStateSelectsItsOwnRecords(t *testing.T) {
 // The errors are of class 22, on which record isolation acts.
 func TestIncompleteRecordsAreDataErrors(t *testing.T) {
 	const (
-		policy, claim  = "personal_auto_policy", "personal_auto_claim"
-		byZero, isNull = "22012", "22004"
+		policy, claim = "personal_auto_policy", "personal_auto_claim"
+		isNull        = "22004"
 	)
 	book := newBook(t)
 	for _, test := range []struct{ table, damage, sqlState, message string }{
-		{policy, "months_covered = 0, accounting_term_expiration = accounting_date", byZero, "division by zero"},
+		{policy, "months_covered = 0, accounting_term_expiration = accounting_date", "", "break a rejecting edit"},
 		{policy, "premium_amount = NULL", isNull, "premium"},
 		{policy, "exposure = NULL", isNull, "exposure"},
 		{policy, "months_covered = NULL", isNull, "months covered"},
@@ -189,12 +217,11 @@ func TestIncompleteRecordsAreDataErrors(t *testing.T) {
 func TestBadParametersAreRefusedAsNoFaultOfTheData(t *testing.T) {
 	book := newBook(t, insertPremiums+soundPremium, insertLosses+soundLoss)
 	for want, args := range map[string]messages.Arguments{
-		"from must be the first day":            {"from": "2000-01-02"},
-		"to must be the first day":              {"to": "2000-12-31"},
-		"must be later than from":               {"to": "2000-01-01"},
-		"last day of a quarter":                 {"valued": "2000-11-30"},
-		"postal code in capitals":               {"state": "XX"},
-		"later than the last booking (2000-12)": {"valued": "2001-03-31"},
+		"from must be the first day": {"from": "2000-01-02"},
+		"to must be the first day":   {"to": "2000-12-31"},
+		"must be later than from":    {"to": "2000-01-01"},
+		"last day of a quarter":      {"valued": "2000-11-30"},
+		"postal code in capitals":    {"state": "XX"},
 	} {
 		book.wantFailure(args, "P0001", want)
 	}

@@ -122,7 +122,8 @@ func (c *Client) prepareClose(ctx context.Context, to Published, disposition mes
 	}
 	for _, version := range slices.Sorted(maps.Keys(byVersion)) {
 		state := messages.StatusOf(byVersion[version]).State
-		if version < to.Version && state.Allows(messages.ActionWithhold) {
+		awaitsConsent := state == messages.StateSent || state == messages.StateReceived
+		if version < to.Version && awaitsConsent {
 			return fmt.Errorf("cannot close it while version %d is %s: the carrier must release or withhold that first", version, state)
 		}
 		if disposition != messages.DispositionArchive {

@@ -2,6 +2,9 @@ package edits
 
 import (
 	"context"
+	"fmt"
+	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -33,3 +36,24 @@ func NilPeriods(ctx context.Context, q Querier) ([]NilPeriod, error) {
 		FROM datacall.nil_periods WHERE removed_by IS NULL ORDER BY 1, 2, 3, 4`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[NilPeriod])
 }
+
+// MonthsOf returns the months of a period that is written as 2025, 2025-Q4 or 2025-12.
+func MonthsOf(period string) ([]string, error) {
+	parts := periodForm.FindStringSubmatch(period)
+	if parts == nil {
+		return nil, fmt.Errorf("the period is %.32q: write a year, a quarter or a month, as 2025, 2025-Q4 or 2025-12", period)
+	}
+	year, quarter, month := parts[1], parts[2], parts[3]
+	if month != "" {
+		return []string{period}, nil
+	}
+	var months []string
+	for number := 1; number <= 12; number++ {
+		if quarter == "" || quarter == strconv.Itoa((number+2)/3) {
+			months = append(months, fmt.Sprintf("%s-%02d", year, number))
+		}
+	}
+	return months, nil
+}
+
+var periodForm = regexp.MustCompile(`^(\d{4})(?:-[Qq]([1-4])|-(0[1-9]|1[0-2]))?$`)

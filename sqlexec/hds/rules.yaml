@@ -209,8 +209,15 @@
   signature: occurrence(transaction_code text, occurrence_identifier text, accident date, booked date, window_from date, window_to date, valued date) returns text
   wording: >-
     The number of different accidents among the records that the incurred count takes. The function gives a record's
-    occurrence identifier if the record belongs, and a report counts the distinct ones.
+    occurrence identifier if the record belongs, and a report counts the distinct ones within each company, since
+    companies number their claims separately.
   examples:
+    - description: Two companies that each have an occurrence 0000001 have two
+      sql: >-
+        (SELECT count(*) FROM (
+        SELECT DISTINCT company, occurrence('2', id, '2000-01-01', '2000-03-15', '2000-01-01', '2001-01-01', '2000-12-31')
+        FROM (VALUES ('A', '0000001'), ('A', '0000001'), ('B', '0000001')) AS claim (company, id)) AS occurrences)
+      want: "2"
     - description: Two claimants in one accident, one in another and an expense for a third are two occurrences
       sql: >-
         (SELECT count(DISTINCT occurrence(code, id, '2000-01-01', '2000-03-15', '2000-01-01', '2001-01-01', '2000-12-31'))

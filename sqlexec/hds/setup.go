@@ -10,7 +10,7 @@ import (
 
 const (
 	// Version is the version of the tables and rules, which hds_version() returns.
-	Version = "1.0.0"
+	Version = "1.0.1"
 	// LedgerSchema is where the worker keeps its own tables.
 	LedgerSchema = "datacall"
 	// OldestPostgres and NewestPostgres bound the major versions that an HDS can run on.

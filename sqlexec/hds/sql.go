@@ -7,6 +7,8 @@ import (
 	"text/template"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/sqlexec/edits"
 )
 
 //go:embed sql/*.sql
@@ -24,6 +26,8 @@ var sqlTemplates = sync.OnceValue(func() *template.Template {
 type names struct {
 	Schemas
 	Worker, Pattern, Rehearsal role
+	// own are the carrier's edits, by table. It is nil for init, which knows only those that ship.
+	own map[string]edits.Table
 }
 
 // role is a login role. Verifier is empty where its password is to stay as it is.

@@ -13,7 +13,12 @@ func Unsettled(ctx context.Context, conn *pgx.Conn, setup Setup) (findings []Fin
 	if err != nil {
 		return nil, err
 	}
-	with := names{setup.Schemas, role{Name: logins.worker.role}, role{Name: logins.pattern.role}, role{Name: logins.rehearsal.role}}
+	with := names{
+		Schemas:   setup.Schemas,
+		Worker:    role{Name: logins.worker.role},
+		Pattern:   role{Name: logins.pattern.role},
+		Rehearsal: role{Name: logins.rehearsal.role},
+	}
 	err = inSession(ctx, conn, with, func(s session) (err error) {
 		findings, err = query[Finding](ctx, s, "findings.sql")
 		return err

@@ -30,10 +30,11 @@ func TestValidationViewsTotalAndFindSuspects(t *testing.T) {
 		"2024-01-01 North Dakota Bodily Injury Premium 2 650.5; 2024-02-01 Paid loss 1 7")
 	wantPatternReads(t, db, `state_name, transaction_name, records, loss_amount`, "auto_claim_totals",
 		"1; District of Columbia Outstanding loss 1 20; District of Columbia Paid loss 1 10")
-	wantPatternReads(t, db, `premium_amount, problem`, "auto_policy_suspects",
-		"50.5 zero months covered; 7 term differs from months covered; 7 unknown coverage code; 7 unknown state; 7 unknown transaction code")
+	wantPatternReads(t, db, `premium_amount, coalesce(edit, problem), severity`, "auto_policy_suspects",
+		"50.5 months-covered reject; 7 coverage-code warn; 7 state reject; 7 term reject; 7 transaction-code reject")
 	wantPatternReads(t, db, `loss_amount, problem`, "auto_claim_suspects",
-		"20 accident after its booking; no accident date; no accounting date; no loss amount; unknown coverage code; unknown state; unknown transaction code")
+		"20 The accident's month is after the accounting month; 20 The reserve is not booked in a quarter's last month; "+
+			"no accident date; no accounting date; no coverage code; no loss amount; no state; no transaction code")
 	if localtest.Value[bool](t, db.PatternURL, `SELECT bool_or(openidl_ep.reporting_name(openidl_ep.reporting_code(code, NULL)) NOT LIKE meaning || '%')
 		FROM openidl_base.auto_codes WHERE field = 'coverage_code'`) {
 		t.Error("the codes in words disagree with the rules")
@@ -59,7 +60,7 @@ func TestValidationViewsGiveWayToWithholding(t *testing.T) {
 	wantWithheld(t, db, "auto_policy_totals", "")
 
 	must(t, expose(t, db, remove("personal_auto_claim")))
-	wantWithheld(t, db, "auto_claim_suspects", "all")
+	wantWithheld(t, db, "auto_claim_totals", "all")
 	wantSafeRoles(t, db.Setup())
 }
 

@@ -1,10 +1,11 @@
--- The base schema's relations as the pattern role may see them. Any role can run this.
+-- The base schema's relations as the pattern role may see them. Any role can run this, and it locks none of them.
 SET LOCAL search_path = pg_catalog, pg_temp;
 SELECT json_build_object(
     'name', c.relname,
     'has_children', c.relhassubclass,
     'row_security', c.relrowsecurity,
-    'definition', CASE c.relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END,
+    'is_view', c.relkind = 'v',
+    'top', (SELECT relname FROM pg_class WHERE oid = coalesce(pg_partition_root(c.oid), c.oid)),
     'sources', (
         SELECT array_agg(DISTINCT source.relname)
         FROM pg_rewrite

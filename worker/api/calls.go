@@ -39,7 +39,7 @@ func (s *Server) AddCalls(service *calls.Service) {
 		})
 	type decision struct {
 		CallPath
-		Action messages.Action `path:"action" enum:"like,unlike,consent,approve,decline,send,rerun,release,withhold,hold,unhold,rehearse"`
+		Action messages.Action `path:"action" enum:"like,unlike,consent,approve,decline,send,rerun,release,withhold,hold,unhold,rehearse,recheck"`
 		Body   *client.Decision
 	}
 	route(s, operation("POST /v1/calls/{id}/{action}", "decide", "Act on a call (reviewer)"),

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -63,6 +64,16 @@ type outcome struct {
 	sentBy  string
 	// atNode is true from the send until the pages are recalled from the stream.
 	atNode bool
+	// recordsDigest is that of the records that a failed run names, if a person may leave them out.
+	recordsDigest messages.Digest
+
+	// tables are those that the result read. They were in dataState at checkedAt.
+	tables    []string
+	dataState sqlexec.DataState
+	checkedAt time.Time
+	// stale is why the result was stale then, or empty.
+	stale string
+
 	// manifest and report are filled only where they are needed.
 	manifest, report []byte
 	stored, changed  bool
@@ -117,10 +128,16 @@ func (v *version) answered() bool {
 	return slices.ContainsFunc(v.outcomes, func(o *outcome) bool { return o.sentBy != "" })
 }
 
-// correctionEnded reports a rerun that was declined or has expired. The result
-// that it was to correct is still at the node, so it can be tried again.
-func (v *version) correctionEnded() bool {
-	return v.answered() && (v.State == messages.StateDeclined || v.State == messages.StateExpired)
+// correctionDeclined reports a rerun that was declined. The result that it was
+// to correct is still at the node, so it can be tried again.
+func (v *version) correctionDeclined() bool {
+	return v.answered() && v.State == messages.StateDeclined
+}
+
+// mayRerun adds to the table of transitions that only the latest version runs, and only if it was approved and is still wanted.
+func (c *call) mayRerun(v *version) bool {
+	wanted := v.answered() || v.Version > c.cancelledThrough
+	return v == c.version(0) && v.approvedBy != "" && wanted
 }
 
 // step is a transition about to be made.
@@ -132,6 +149,10 @@ type step struct {
 	// code and reason go to the node, and note only to the audit trail.
 	code         messages.Code
 	reason, note string
+	// stale says that a person meant to pass a gate whether or not the result is stale.
+	stale bool
+	// leaveOut are the valid records that a person has decided to exclude from a run.
+	leaveOut []messages.Digest
 }
 
 // move is the only way that a state changes.
@@ -170,6 +191,9 @@ func (c *call) move(v *version, s step) error {
 func (c *call) leave(v *version, to messages.State) {
 	from, stayed := v.State, c.now.Sub(v.ChangedAt)
 	c.tx.OnCommit(func() { c.service.metrics.moved(from, to, stayed) })
+	if from == messages.StateOffered && to != messages.StateApproved {
+		c.tx.Unschedule(jobRehearse, c.jobKey(v))
+	}
 	interrupted := to == messages.StateCancelled || to == messages.StateExpired || to == messages.StateSuperseded
 	if interrupted && (from == messages.StateApproved || from == messages.StateRunning) {
 		c.tx.Unschedule(jobRun, c.jobKey(v))
@@ -180,7 +204,7 @@ func (c *call) leave(v *version, to messages.State) {
 func (c *call) record(v *version, s step, event *messages.Event) {
 	detail := client.AuditDetail{
 		Version: v.Version, Run: s.run, Pattern: v.patternDigest, Approval: v.approvalDigest,
-		Policy: c.service.policyDigest, Note: s.note, Event: event,
+		Policy: c.service.policyDigest, Note: s.note, Event: event, Stale: s.stale, LeaveOut: s.leaveOut,
 	}
 	if o := v.outcome(s.run); o != nil {
 		detail.Result = o.digest

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
 )
 
 // CellAction is what becomes of a row under the minimum cell size.
@@ -33,9 +34,9 @@ func IsSmall(count []byte, size int) bool {
 	return err != nil || math.IsNaN(value) || value != 0 && math.Abs(value) < float64(size)
 }
 
-// cellGuard applies a minimum cell size to rows on their way into pages.
+// cellGuard applies a minimum cell size to rows on their way to a sink.
 type cellGuard struct {
-	*messages.Pager
+	sqlexec.Sink
 	rule  MinCell
 	specs []messages.ResultSpec
 
@@ -54,7 +55,7 @@ func (g *cellGuard) BeginSet(columns []messages.Column) error {
 	if g.sets++; g.rule.Size > 0 && g.count < 0 {
 		g.unchecked = append(g.unchecked, g.sets)
 	}
-	return g.Pager.BeginSet(columns)
+	return g.Sink.BeginSet(columns)
 }
 
 func (g *cellGuard) Row(values [][]byte) error {
@@ -63,12 +64,12 @@ func (g *cellGuard) Row(values [][]byte) error {
 			return nil
 		}
 	}
-	return g.Pager.Row(values)
+	return g.Sink.Row(values)
 }
 
 func (g *cellGuard) Restart() error {
 	g.sets, g.small, g.unchecked = 0, 0, nil
-	return g.Pager.Restart()
+	return g.Sink.Restart()
 }
 
 func (g *cellGuard) suppressed() int {

@@ -10,35 +10,35 @@ import (
 )
 
 // outstanding reports whether the version still has a deadline to meet. A
-// correction of a result that was sent in time has none.
+// correction of a result that was sent has none.
 func (v *version) outstanding() bool {
-	return v.Deadline != nil && v.State.Allows(messages.ActionExpire) && !v.answered()
+	return v.Deadline != nil && v.State.Allows(messages.ActionCancel) && !v.answered()
 }
 
-func (c *call) expireOverdue() error {
-	for _, v := range c.versions {
-		if v.outstanding() && !c.now.Before(*v.Deadline) {
-			if err := c.move(v, step{action: messages.ActionExpire, actor: client.ActorWorker, reason: "the deadline has passed"}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// isOverdue changes nothing that the carrier can do, since a late answer is still owed.
+func (v *version) isOverdue(now time.Time) bool { return v.outstanding() && !now.Before(*v.Deadline) }
+
+// summary is the version as lists show it.
+func (v *version) summary() client.CallSummary {
+	summary := v.CallSummary
+	summary.Stale = v.isStale()
+	summary.Overdue = v.isOverdue(time.Now())
+	return summary
 }
 
 func (s *Service) firstDeadlineCheck(deadline time.Time) time.Time {
 	return deadline.Add(-s.config.Options.RemindBefore)
 }
 
-// watchDeadline runs twice for a version: to remind the reviewers, and to expire it.
+// watchDeadline runs twice for a version: to remind the reviewers, and to tell them that it is overdue.
 func (s *Service) watchDeadline(ctx context.Context, job *ledger.Job) error {
 	id, number := subjectOf(job)
-	return job.Transact(ctx, func(tx *ledger.Tx) error {
+	return job.Complete(ctx, func(tx *ledger.Tx) error {
 		return s.change(ctx, tx, id, func(c *call) error {
-			if err := c.expireOverdue(); err != nil {
-				return err
-			}
-			if v := c.version(number); v.outstanding() {
+			switch v := c.version(number); {
+			case v.isOverdue(c.now):
+				c.tell(v, "call.overdue", "is past its deadline, and has not been sent")
+			case v.outstanding():
 				if job.Due.Before(*v.Deadline) {
 					c.remind(v)
 				}

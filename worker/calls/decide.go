@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
-	"github.com/datacall/datacall/worker/loads"
 )
 
 // Decide takes one of the carrier's actions, and describes the call afterwards.
@@ -18,9 +18,14 @@ func (s *Service) Decide(ctx context.Context, by client.Caller, id string, actio
 	if err := by.Need(client.Reviewer); err != nil {
 		return nil, err
 	}
-	decision.Reason = strings.TrimSpace(decision.Reason)
-	if utf8.RuneCountInString(decision.Reason) > messages.MaxReasonLength || strings.Contains(decision.Reason, "\x00") {
-		return nil, client.Invalid("a reason is text of at most %d characters", messages.MaxReasonLength)
+	decision.Reason, decision.Note = strings.TrimSpace(decision.Reason), strings.TrimSpace(decision.Note)
+	for _, text := range []string{decision.Reason, decision.Note} {
+		if utf8.RuneCountInString(text) > messages.MaxReasonLength || strings.Contains(text, "\x00") {
+			return nil, client.Invalid("a reason or a note is text of at most %d characters", messages.MaxReasonLength)
+		}
+	}
+	if err := s.checkBefore(ctx, id, action, decision); err != nil {
+		return nil, err
 	}
 	var view *client.Call
 	err := s.transact(ctx, id, func(c *call) error {
@@ -28,9 +33,7 @@ func (s *Service) Decide(ctx context.Context, by client.Caller, id string, actio
 		if err != nil {
 			return err
 		}
-		if err := c.expireOverdue(); err != nil {
-			return err
-		}
+
 		d := &deciding{call: c, Decision: decision, action: action, person: by.Name, v: v, run: run}
 		if err := d.apply(ctx); err != nil {
 			return err
@@ -47,6 +50,24 @@ func (s *Service) Decide(ctx context.Context, by client.Caller, id string, actio
 		return nil, refusal
 	}
 	return view, err
+}
+
+// checkBefore does what an action needs done before the call is locked, since it can take as long as a run.
+func (s *Service) checkBefore(ctx context.Context, id string, action messages.Action, decision client.Decision) error {
+	isGate := action == messages.ActionSend || action == messages.ActionRelease
+	switch {
+	case decision.Stale && !isGate:
+		return client.Invalid("--stale goes only with send and release")
+	case decision.Note != "" && action != messages.ActionSend:
+		return client.Invalid("--note goes only with send; the node is told the --reason of a decline or withhold")
+	case decision.LeaveOut && action != messages.ActionRerun:
+		return client.Invalid("--leave-out goes only with rerun")
+	case action == client.ActionRecheck:
+		return s.recheckNow(ctx, id, decision.Target)
+	case isGate && !decision.Stale:
+		return s.recheckAtGate(ctx, id, action, decision.Target)
+	}
+	return nil
 }
 
 // deciding is one person's action on one run.
@@ -69,11 +90,13 @@ func (d *deciding) apply(ctx context.Context) error {
 		return d.signal(&d.consented, true, messages.EventConsent)
 	case client.ActionHold, client.ActionUnhold:
 		return d.setHold(d.action == client.ActionHold)
+	case client.ActionRecheck:
+		return nil
 	case client.ActionRehearse:
 		if d.v.patternDigest == "" {
 			return client.Conflict("%s is a draft, and has no pattern to rehearse", d.id)
 		}
-		d.askForRehearsal(d.v)
+		d.askForRehearsal(d.v, d.person)
 		return nil
 	case messages.ActionApprove:
 		return d.approveOffer()
@@ -82,7 +105,7 @@ func (d *deciding) apply(ctx context.Context) error {
 	case messages.ActionSend:
 		return d.sendHeld(ctx)
 	case messages.ActionRerun:
-		return d.rerun()
+		return d.rerun(ctx)
 	case messages.ActionRelease:
 		return d.giveFinalConsent(messages.StateReleased)
 	case messages.ActionWithhold:
@@ -93,9 +116,10 @@ func (d *deciding) apply(ctx context.Context) error {
 
 func (d *deciding) state() messages.State { return d.v.stateOf(d.run) }
 
+// resultDigest is that of the run's result, or of the records that its failure names.
 func (d *deciding) resultDigest() messages.Digest {
 	if o := d.v.outcome(d.run); o != nil {
-		return o.digest
+		return cmp.Or(o.digest, o.recordsDigest)
 	}
 	return ""
 }
@@ -124,7 +148,32 @@ func (d *deciding) signal(flag *bool, value bool, kind messages.EventKind) error
 	return nil
 }
 
+// checkNotStale refuses a gate for a stale result, unless the person has said that they mean it.
+func (d *deciding) checkNotStale() error {
+	why := d.v.outcome(d.run).stale
+	if why == "" || d.Stale {
+		return nil
+	}
+	refusal := client.Conflict("the result of %s is stale: %s. Run it again with `datacall calls rerun %s`, or %s it as it is with --stale",
+		d.id, why, d.id, d.action)
+	refusal.Code = "stale"
+	return refusal
+}
+
+// hasNothingToHold reports a call that keeps no result, and will make none.
+func (c *call) hasNothingToHold() bool {
+	for _, v := range c.versions {
+		if !slices.Contains(ended, v.State) || slices.ContainsFunc(v.outcomes, func(o *outcome) bool { return o.bundle != nil }) {
+			return false
+		}
+	}
+	return true
+}
+
 func (d *deciding) setHold(on bool) error {
+	if on && d.hasNothingToHold() {
+		return client.Conflict("%s is %s, and the ledger keeps no result of it to hold", d.id, d.v.State)
+	}
 	if d.onHold != on {
 		d.onHold = on
 		d.record(d.v, step{action: d.action, actor: d.person, note: d.Reason}, nil)
@@ -153,7 +202,7 @@ func (c *call) approve(v *version, actor string) error {
 }
 
 func (c *call) startRun(v *version, s step) error {
-	c.tx.Start(jobRun, c.jobKey(v), v.body)
+	c.scheduleRun(v, s.leaveOut)
 	return c.move(v, s)
 }
 
@@ -197,38 +246,64 @@ func (d *deciding) sendHeld(ctx context.Context) error {
 	if d.service.config.Policy.SeparateSender && strings.EqualFold(approver, d.person) {
 		return client.Forbidden("%s approved this pattern, and policy.separate_sender requires someone else to send its result", approver)
 	}
-	loads.MarkSent(d.tx, d.reader(d.v, d.v.Run))
-	return d.send(ctx, d.v, d.person)
+	if err := d.checkNotStale(); err != nil {
+		return err
+	}
+	return d.send(ctx, d.v, step{actor: d.person, reason: d.Note, note: d.Reason, stale: d.Stale})
 }
 
-func (d *deciding) rerun() error {
+func (d *deciding) rerun(ctx context.Context) error {
 	if d.v != d.version(0) || d.run != d.v.Run {
 		return client.Conflict("only the latest version and run of %s can be run again", d.id)
 	}
-	if done := d.v.Run > 1 && (d.v.State == messages.StateApproved || d.v.State == messages.StateRunning); done {
+	underWay := d.v.Run > 1 && (d.v.State == messages.StateApproved || d.v.State == messages.StateRunning)
+	if underWay && !d.LeaveOut {
 		return nil
 	}
-	if d.v.correctionEnded() {
+	if d.v.correctionDeclined() {
 		d.v.State = messages.StateFailed // As good as failed, for what can come next.
 	}
-	if due, err := d.due(false, d.resultDigest(), false); !due {
+	if due, err := d.due(false, d.resultDigest(), d.LeaveOut && d.revised(d.v)); !due {
 		return err
 	}
-	if o := d.v.outcome(d.run); o.state == messages.StateHeld {
+	if !d.mayRerun(d.v) {
+		return client.Conflict("%s is %s, and was never approved or has been cancelled: only a new version can run", d.id, d.v.State)
+	}
+
+	s := step{action: d.action, actor: d.person, note: d.Reason}
+	o := d.v.outcome(d.run)
+	if d.LeaveOut {
+		var err error
+		if s.leaveOut, err = d.shownRecords(ctx, d.v, o); err != nil {
+			return err
+		}
+		if len(s.leaveOut) == 0 {
+			return client.Conflict("run %d of %s names no records that a person can leave out", d.run, d.id)
+		}
+	}
+	if o != nil && o.state == messages.StateHeld {
 		o.state, o.changed = messages.StateSuperseded, true
 	}
-	return d.startRun(d.v, step{action: d.action, actor: d.person, note: d.Reason})
+	return d.startRun(d.v, s)
 }
 
 func (d *deciding) giveFinalConsent(goal messages.State) error {
 	if due, err := d.due(d.state() == goal, d.resultDigest(), false); !due {
 		return err
 	}
-	s := step{action: d.action, actor: d.person, run: d.run, note: d.Reason}
-	if goal == messages.StateWithheld {
-		d.distrustPattern()
-		d.recall(d.v, d.v.outcome(d.run))
-		s.reason, s.note = d.Reason, ""
+	s := step{action: d.action, actor: d.person, run: d.run}
+	if goal == messages.StateReleased {
+		if err := d.checkNotStale(); err != nil {
+			return err
+		}
+		s.note, s.stale = d.Reason, d.Stale
+		return d.move(d.v, s)
 	}
+	if d.state() == messages.StateReleased && d.Reason == "" {
+		return client.Invalid("the node may have used this result, so to withdraw it needs a reason, which the node is told")
+	}
+	d.distrustPattern()
+	d.recall(d.v, d.v.outcome(d.run))
+	s.reason = d.Reason
 	return d.move(d.v, s)
 }

@@ -10,25 +10,25 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
-	"github.com/datacall/datacall/worker/loads"
 )
 
 // send lets the held result leave: pages, then manifest, then the event that
 // tells the node that all of it is there. It replaces an earlier run's result.
-func (c *call) send(ctx context.Context, v *version, actor string) error {
+func (c *call) send(ctx context.Context, v *version, s step) error {
+	s.action = messages.ActionSend
 	o := v.outcome(v.Run)
-	o.sentBy, o.atNode = actor, true
+	o.sentBy, o.atNode = s.actor, true
 	if err := c.publishResult(ctx, v, o); err != nil {
 		return err
 	}
-	if err := c.move(v, step{action: messages.ActionSend, actor: actor}); err != nil {
+	if err := c.move(v, s); err != nil {
 		return err
 	}
 	for _, earlier := range v.outcomes {
 		if earlier != o && earlier.atNode {
 			c.recall(v, earlier)
 			earlier.state = messages.StateSuperseded
-			loads.ForgetReader(c.tx, c.reader(v, earlier.run))
+
 		}
 	}
 	c.tx.OnCommit(func() { c.service.metrics.rowsSent.Add(float64(o.rows)) })

@@ -10,14 +10,13 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
-	"github.com/datacall/datacall/worker/loads"
 )
 
 // Retention bounds how long the ledger keeps a result's rows. The audit trail always stays.
 type Retention struct {
 	// Held is how long a result waits to be sent before its call expires.
 	Held time.Duration `yaml:"held"`
-	// Closed is how long a result stays after closure with the disposition "retain".
+	// Closed is how long a result stays after closure. The node's disposition does not shorten it.
 	Closed time.Duration `yaml:"closed"`
 }
 
@@ -27,6 +26,12 @@ func (c *call) settle() error {
 	for _, v := range c.versions {
 		if o := v.outcome(v.Run); v.State == messages.StateHeld && !c.onHold && c.now.Sub(o.changedAt) >= c.service.config.Options.Retention.Held {
 			if err := c.move(v, step{action: messages.ActionExpire, actor: client.ActorWorker, reason: "the result was not sent within the carrier's retention period"}); err != nil {
+				return err
+			}
+		}
+		if v.Version <= c.closedThrough && v.isOverdue(c.now) {
+			const reason = "the node closed the call after its deadline"
+			if err := c.move(v, step{action: messages.ActionExpire, actor: client.ActorWorker, reason: reason}); err != nil {
 				return err
 			}
 		}
@@ -45,9 +50,7 @@ func (c *call) settle() error {
 			if why := c.reasonToDelete(v, o); why != "" && o.bundle != nil && !c.onHold {
 				c.recall(v, o)
 				c.tx.DeleteBundle(*o.bundle)
-				if o.bundle, o.changed = nil, true; o.sentBy == "" {
-					loads.ForgetReader(c.tx, c.reader(v, o.run))
-				}
+				o.bundle, o.changed = nil, true
 				c.record(v, step{action: "delete", actor: client.ActorWorker, run: o.run, note: why}, nil)
 			}
 		}
@@ -55,15 +58,13 @@ func (c *call) settle() error {
 	return nil
 }
 
-// reasonToDelete is empty for pages that stay. Those that were sent stay until
-// closure, since a broker can lose what it has acknowledged.
+// reasonToDelete is empty for pages that stay. Those that were sent are the
+// carrier's record of what it filed, and follow its own retention.
 func (c *call) reasonToDelete(v *version, o *outcome) string {
 	switch retention := c.service.config.Options.Retention.Closed; {
 	case o.sentBy == "" && o.state != messages.StateHeld:
 		return "it will never be sent"
-	case v.disposition == messages.DispositionDelete:
-		return "the call was closed with the disposition delete"
-	case v.disposition == messages.DispositionRetain && c.now.Sub(v.ChangedAt) >= retention:
+	case v.State == messages.StateClosed && v.disposition != messages.DispositionArchive && c.now.Sub(v.ChangedAt) >= retention:
 		return fmt.Sprintf("the retention period of %s has passed", retention)
 	}
 	return ""
@@ -76,7 +77,7 @@ func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 		FROM call_versions v JOIN call_outcomes o USING (call_id, version) JOIN calls c ON c.id = call_id
 		WHERE o.bundle IS NOT NULL AND NOT c.on_hold AND (
 			v.state = 'held' AND v.changed_at <= now() - $1::interval OR
-			v.state = 'closed' AND v.disposition = 'retain' AND v.changed_at <= now() - $2::interval)`, retention.Held, retention.Closed)
+			v.state = 'closed' AND v.disposition <> 'archive' AND v.changed_at <= now() - $2::interval)`, retention.Held, retention.Closed)
 	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return ledger.Outage(err)

@@ -158,7 +158,7 @@ func (c *call) offer(ctx context.Context, v *version, overtaken bool) error {
 	slices.SortFunc(c.versions, func(a, b *version) int { return a.Version - b.Version })
 	c.record(v, step{action: "offer", actor: client.ActorNode}, &messages.Event{Kind: messages.EventState, State: v.State})
 
-	if err := errors.Join(c.endOvertaken(), c.expireOverdue()); err != nil || overtaken || !v.State.Allows(messages.ActionCancel) {
+	if err := c.endOvertaken(); err != nil || overtaken || !v.State.Allows(messages.ActionCancel) {
 		return err
 	}
 	if v.Deadline != nil {
@@ -171,7 +171,7 @@ func (c *call) offer(ctx context.Context, v *version, overtaken bool) error {
 		if c.service.config.Policy.opens(messages.ActionApprove, v) {
 			return c.approve(v, client.ActorPolicy)
 		}
-		c.askForRehearsal(v)
+		c.askForParse(v)
 	}
 	c.askForReview(v)
 	return nil

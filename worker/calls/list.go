@@ -21,6 +21,15 @@ const (
 	deadlineKey = `coalesce(deadline, '9999-01-01 00:00+00')`
 )
 
+// These say of the version v what [version.summary] does.
+const (
+	isStale = `state <> 'closed' AND coalesce((SELECT stale <> '' FROM call_outcomes o WHERE (o.call_id, o.version) = (v.call_id, v.version)
+		AND o.state IN ('held', 'sent', 'received', 'released') ORDER BY o.run DESC LIMIT 1), false)`
+	isOverdue     = `coalesce(deadline <= now() AND ` + isOutstanding + `, false)`
+	isOutstanding = `state IN ('draft', 'offered', 'approved', 'running', 'held', 'failed')
+		AND NOT EXISTS (SELECT FROM call_outcomes o WHERE (o.call_id, o.version) = (v.call_id, v.version) AND sent_by <> '')`
+)
+
 // List returns one page of calls. Pages are found by key, so a late one costs no more than the first.
 func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.CallList, error) {
 	if filter.State != "" && !slices.Contains(messages.States, filter.State) {
@@ -52,14 +61,14 @@ func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.C
 		conditions = append(conditions, "strpos(lower(concat_ws(' ', call_id, name, requester, jurisdiction, line)), lower(@search)) > 0")
 	}
 
-	rows, _ := s.ledger.Pool().Query(ctx, `SELECT `+summaryColumns+`, `+deadlineKey+`, position FROM call_versions
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT `+summaryColumns+`, `+deadlineKey+`, position, `+isStale+`, `+isOverdue+` FROM call_versions v
 		WHERE `+strings.Join(conditions, " AND ")+` ORDER BY `+order+` LIMIT @limit`, args)
 	list := &client.CallList{Calls: []client.CallSummary{}}
 	var summary client.CallSummary
 	var deadline time.Time
 	var position int64
 	var cursor string
-	_, err := pgx.ForEachRow(rows, append(summaryFields(&summary), &deadline, &position), func() error {
+	_, err := pgx.ForEachRow(rows, append(summaryFields(&summary), &deadline, &position, &summary.Stale, &summary.Overdue), func() error {
 		if len(list.Calls) == limit {
 			list.Next = cursor
 		} else {

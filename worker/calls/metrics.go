@@ -64,8 +64,6 @@ func (s *Service) Collectors() []prometheus.Collector {
 			FROM unnest('{offered,approved,running,held,received}'::text[]) s`, "state"),
 		s.ledger.Gauge("datacall_next_deadline_timestamp_seconds", "The nearest deadline of a call that has not been sent. Absent if there is none.",
 			`SELECT extract(epoch FROM min(deadline)) FROM call_versions v
-			WHERE state IN ('draft', 'offered', 'approved', 'running', 'held', 'failed') AND deadline IS NOT NULL
-				AND NOT EXISTS (SELECT FROM call_outcomes o WHERE (o.call_id, o.version) = (v.call_id, v.version) AND sent_by <> '')
-			HAVING count(*) > 0`),
+			WHERE deadline IS NOT NULL AND `+isOutstanding+` HAVING count(*) > 0`),
 	}
 }

@@ -20,7 +20,7 @@ func (s *Service) receiveNotice(ctx context.Context, in *inbound) error {
 	return s.take(ctx, in, false, func(c *call) error {
 		switch notice.Kind {
 		case messages.NoticeReceipt:
-			return c.receipt(notice)
+			return c.receipt(ctx, notice)
 		case messages.NoticeResend:
 			return c.resend(ctx, client.ActorNode)
 		case messages.NoticeCancel:
@@ -35,7 +35,7 @@ func (s *Service) receiveNotice(ctx context.Context, in *inbound) error {
 	})
 }
 
-func (c *call) receipt(notice messages.Notice) error {
+func (c *call) receipt(ctx context.Context, notice messages.Notice) error {
 	v := c.version(notice.Version)
 	var o *outcome
 	if v != nil {
@@ -51,9 +51,5 @@ func (c *call) receipt(notice messages.Notice) error {
 	if err := c.move(v, step{action: messages.ActionReceive, actor: client.ActorNode, run: o.run}); err != nil || o.run != v.Run {
 		return err
 	}
-	if !o.flagged && c.service.config.Policy.opens(messages.ActionRelease, v) {
-		return c.move(v, step{action: messages.ActionRelease, actor: client.ActorPolicy})
-	}
-	c.askForReview(v)
-	return nil
+	return c.applyPolicy(ctx, v, false)
 }

@@ -59,6 +59,10 @@ func (p Policy) asksTrust() bool {
 	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return !rule.AnyPattern })
 }
 
+func (p Policy) hasGate(gate messages.Action) bool {
+	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return slices.Contains(rule.Gates, gate) })
+}
+
 func (p Policy) opens(gate messages.Action, v *version) bool {
 	matches := func(wanted, label string) bool { return wanted == "" || wanted == label }
 	return slices.ContainsFunc(p.Rules, func(rule Rule) bool {

@@ -18,6 +18,8 @@ type StoredResult struct {
 	Manifest messages.Manifest
 	Digest   messages.Digest
 	State    messages.State
+	// Stale is as of the last check.
+	Stale bool
 	// signed is nil until the result has been sent: a signature says that it was.
 	signed *messages.SignedManifest
 }
@@ -46,7 +48,7 @@ func (s *Service) Result(ctx context.Context, by client.Caller, id string, targe
 		if err := c.loadManifest(ctx, v, o); err != nil {
 			return err
 		}
-		stored = &StoredResult{Digest: o.digest, State: o.state}
+		stored = &StoredResult{Digest: o.digest, State: o.state, Stale: o.stale != ""}
 		if err := json.Unmarshal(o.manifest, &stored.Manifest); err != nil {
 			return err
 		}
@@ -67,7 +69,7 @@ func (r *StoredResult) Write(ctx context.Context, w io.Writer, format tabular.Fo
 		return client.Invalid("there is no result set %d: the result has %d", set, len(r.Sets))
 	}
 	err := tabular.WriteResult(ctx, w, r.Result, tabular.ResultOptions{Format: format, Set: set, About: append(
-		tabular.ManifestFacts(&r.Manifest, r.Digest), tabular.TextFact("state", string(r.State)))})
+		tabular.ManifestFacts(&r.Manifest, r.Digest), tabular.TextFact("state", string(r.State)), tabular.BoolFact("stale", r.Stale))})
 	if errors.Is(err, tabular.ErrTooLargeForXLSX) {
 		return client.Invalid("%v", err)
 	}

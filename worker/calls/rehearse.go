@@ -5,15 +5,19 @@ import (
 	"encoding/json"
 
 	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
 
-// askForRehearsal forgets an earlier report, since what is exposed may have changed.
-func (c *call) askForRehearsal(v *version) {
-	if v.stored {
-		c.tx.Queue(`UPDATE call_bodies SET rehearsal = NULL WHERE call_id = $1 AND version = $2`, c.id, v.Version)
-	}
-	c.tx.Start(jobRehearse, c.jobKey(v), v.body)
+// askForParse is for a version that nobody has read, so that nothing of it may run.
+func (c *call) askForParse(v *version) { c.tx.Start(jobRehearse, c.jobKey(v), v.body) }
+
+// askForRehearsal is a person's request, which the payload records. It forgets an
+// earlier report, since what is exposed may have changed.
+func (c *call) askForRehearsal(v *version, person string) {
+	c.tx.Queue(`UPDATE call_bodies SET rehearsal = NULL WHERE call_id = $1 AND version = $2`, c.id, v.Version)
+	c.tx.Schedule(ledger.Task{Kind: jobRehearse, Key: c.jobKey(v), Payload: []byte(person)})
+	c.record(v, step{action: client.ActionRehearse, actor: person}, nil)
 }
 
 // rehearse tries an offered pattern on empty tables, for its reviewer. Nothing
@@ -24,7 +28,11 @@ func (s *Service) rehearse(ctx context.Context, job *ledger.Job) error {
 	if err != nil {
 		return err
 	}
-	report, err := s.config.Sandbox.Rehearse(ctx, body.Pattern, body.Params)
+	try := s.config.Sandbox.Describe
+	if askedByAPerson := len(job.Payload) > 0; askedByAPerson {
+		try = s.config.Sandbox.Rehearse
+	}
+	report, err := try(ctx, body.Pattern, body.Params)
 	if err != nil {
 		return verdictOn(err)
 	}

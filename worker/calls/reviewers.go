@@ -28,7 +28,7 @@ func (c *call) remind(v *version) {
 	c.tell(v, "call.deadline", "is near its deadline, and has not been sent")
 }
 
-// tell uses only what the node wrote and the state, so no value from the data can be in it.
+// tell uses only what the node wrote and how the call stands, so no value from the data can be in it.
 func (c *call) tell(v *version, event, news string) {
 	reviewers := c.service.config.Options.Reviewers
 	if reviewers.Empty() {
@@ -44,10 +44,14 @@ func (c *call) tell(v *version, event, news string) {
 		fmt.Fprintf(&text, "Requester: %s\n", v.Requester)
 	}
 	fmt.Fprintf(&text, "Version: %d\nState: %s\n", v.Version, v.State)
+	summary := v.summary()
+	if summary.Stale {
+		text.WriteString("Its result is stale.\n")
+	}
 	if v.Deadline != nil {
 		fmt.Fprintf(&text, "Deadline: %s\n", v.Deadline.UTC().Format(time.RFC3339))
 	}
 	fmt.Fprintf(&text, "\nReview it with: datacall calls show %s\n", c.id)
-	data, _ := json.Marshal(v.CallSummary) // Nothing in it can fail to encode.
+	data, _ := json.Marshal(summary) // Nothing in it can fail to encode.
 	c.service.config.Notifier.Send(c.tx, reviewers, notify.Message{Event: event, Subject: subject, Text: text.String(), Data: data})
 }

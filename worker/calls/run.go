@@ -28,9 +28,14 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 	if err != nil {
 		return err
 	}
+	decided, err := decidedFor(job)
+	if err != nil {
+		return ledger.Permanent(err)
+	}
+	s.background.giveWay()
 	return job.Complete(ctx, func(tx *ledger.Tx) error {
 		stopAnnouncing := s.announceIfSlow(ctx, job, id, number)
-		made, err := s.extract(ctx, tx, body)
+		made, err := s.extract(ctx, tx, body, decided)
 		if stopAnnouncing(); err != nil {
 			return err
 		}
@@ -80,13 +85,17 @@ type extraction struct {
 	bundle   ledger.Bundle
 	manifest messages.Manifest
 	report   client.RunReport
+	state    sqlexec.DataState
+	// current means that no change to its tables can have been missed while it was made.
+	current bool
 }
 
-func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call) (*extraction, error) {
+func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call, decided sqlexec.LeaveOut) (*extraction, error) {
+	started := time.Now()
 	store := &pageStore{ctx: ctx, tx: tx, bundle: ledger.NewBundle()}
 	pager := messages.NewPager(body.Pattern.Results, store)
-	cells := &cellGuard{Pager: pager, rule: s.config.Policy.MinCell, specs: body.Pattern.Results}
-	ran, err := s.config.Sandbox.Run(ctx, body.Pattern, body.Params, cells)
+	cells := &cellGuard{Sink: pager, rule: s.config.Policy.MinCell, specs: body.Pattern.Results}
+	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, decided, cells)
 	sets, pagerErr := pager.Finish()
 	switch {
 	case store.err != nil:
@@ -97,19 +106,35 @@ func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Cal
 		return nil, ledger.Permanent(&runError{pagerErr})
 	}
 
-	made := &extraction{bundle: store.bundle, manifest: messages.Manifest{
+	made := &extraction{bundle: store.bundle, state: ran.DataState, manifest: messages.Manifest{
+		Coverage:   ran.Coverage,
 		HDSVersion: ran.HDSVersion, SnapshotAt: ran.SnapshotAt.UTC(), Sets: sets, SmallCells: cells.found(),
 		Omissions: messages.Omissions{Excluded: len(ran.Excluded), Suppressed: cells.suppressed()},
 	}}
-	made.report = client.RunReport{Omissions: made.manifest.Omissions, Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: cells.holds()}
+	made.report = client.RunReport{
+		Omissions: made.manifest.Omissions, Coverage: ran.Coverage, BrokenEdits: ran.BrokenEdits,
+		Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: append(cells.holds(), ran.Doubts()...),
+	}
 	if len(ran.Excluded) > 0 {
+		made.report.Amounts, made.report.LeftOut = ran.Amounts, validRecords(ran.Excluded)
 		made.report.Holds = append(made.report.Holds, fmt.Sprintf("records were excluded (%d)", len(ran.Excluded)))
 		made.report.ExcludedRecords = ran.Excluded[:min(len(ran.Excluded), maxListedRecords)]
 	}
 	for _, set := range sets {
 		made.report.Rows += set.Rows
 	}
+	// A quick run is as fresh as a second look would be.
+	made.current = time.Since(started) < quickRun || s.isStillCurrent(ctx, made)
 	return made, nil
+}
+
+// isStillCurrent looks only where policy might send the result at once. Otherwise the gate's own check comes later.
+func (s *Service) isStillCurrent(ctx context.Context, made *extraction) bool {
+	if len(made.report.Holds) > 0 || len(made.report.Tables) == 0 || !s.config.Policy.hasGate(messages.ActionSend) {
+		return false
+	}
+	now, err := s.config.Sandbox.DataState(ctx, made.report.Tables)
+	return err == nil && now.SameAs(made.state)
 }
 
 func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
@@ -122,22 +147,17 @@ func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
 	}
 	o := c.addOutcome(v, made.report)
 	o.bundle, o.manifest, o.digest, o.flagged = &made.bundle, manifest, messages.DigestOf(manifest), len(made.report.Holds) > 0
+	o.tables, o.dataState, o.checkedAt = made.report.Tables, made.state, m.SnapshotAt
 	if err := c.move(v, step{action: messages.ActionFinish, actor: client.ActorWorker}); err != nil {
 		return err
 	}
 	c.tx.OnCommit(func() { c.service.metrics.excluded.Add(float64(m.Excluded)) })
-	sending := !o.flagged && c.service.config.Policy.opens(messages.ActionSend, v)
-	loads.AddReader(c.tx, c.reader(v, v.Run), &made.report.Loads, sending)
-	if sending {
-		return c.send(ctx, v, client.ActorPolicy)
-	}
-	c.askForReview(v)
-	return nil
+	return c.applyPolicy(ctx, v, made.current)
 }
 
 func (c *call) addOutcome(v *version, report client.RunReport) *outcome {
 	report.FinishedAt = c.now
-	o := &outcome{run: v.Run, rows: report.Rows}
+	o := &outcome{run: v.Run, rows: report.Rows, recordsDigest: recordsDigest(report.Failure)}
 	o.report, _ = json.Marshal(report) // Nothing in it can fail to encode.
 	v.outcomes = append(v.outcomes, o)
 	return o

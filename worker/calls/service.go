@@ -33,6 +33,8 @@ type Options struct {
 	Attempts int `yaml:"attempts"`
 	// RefreshInterval is how often to ask the node for its roster. Zero is never.
 	RefreshInterval time.Duration `yaml:"refresh_interval"`
+	// RecheckInterval is how often to look for results whose tables have changed.
+	RecheckInterval time.Duration `yaml:"recheck_interval"`
 	// Reviewers are told when a call waits for them.
 	Reviewers notify.Recipients `yaml:"reviewers"`
 	// RemindBefore is how long before a deadline they are reminded.
@@ -42,10 +44,11 @@ type Options struct {
 
 // DefaultOptions are the settings that a configuration starts from.
 var DefaultOptions = Options{
-	Concurrency:  4,
-	Attempts:     5,
-	RemindBefore: 72 * time.Hour,
-	Retention:    Retention{Held: 90 * 24 * time.Hour, Closed: 7 * 366 * 24 * time.Hour},
+	Concurrency:     4,
+	Attempts:        5,
+	RecheckInterval: 5 * time.Second,
+	RemindBefore:    72 * time.Hour,
+	Retention:       Retention{Held: 90 * 24 * time.Hour, Closed: 7 * 366 * 24 * time.Hour},
 }
 
 // Node asks the hosted node a question, and returns its reply.
@@ -78,6 +81,7 @@ type Service struct {
 	signer       *messages.Signer
 	policyDigest messages.Digest
 	metrics      *metrics
+	background   background
 }
 
 // Open checks the configuration and brings the tables of calls up to date.
@@ -85,6 +89,9 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	options := config.Options
 	if options.Concurrency < 1 || options.Attempts < 1 || options.Retention.Held <= 0 || options.Retention.Closed <= 0 {
 		return nil, errors.New("calls.concurrency, calls.attempts and both of calls.retention must be above zero")
+	}
+	if options.RecheckInterval <= 0 {
+		return nil, errors.New("calls.recheck_interval must be above zero")
 	}
 	if err := config.Notifier.Check(options.Reviewers); err != nil {
 		return nil, fmt.Errorf("calls.reviewers: %w", err)
@@ -110,6 +117,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	return s, s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
 		// Due now, since the settings may have changed.
 		tx.Schedule(ledger.Task{Kind: jobRetention})
+		tx.Schedule(ledger.Task{Kind: jobWatch})
 		if options.RefreshInterval > 0 {
 			tx.Schedule(ledger.Task{Kind: jobRefresh})
 		}
@@ -147,6 +155,8 @@ const (
 	jobRetention = "call_retention"
 	jobRefresh   = "call_refresh"
 	jobReplay    = "call_replay"
+	jobWatch     = "call_watch"
+	jobGate      = "call_gate"
 )
 
 // Jobs are the kinds of job that calls need a worker to run.
@@ -155,6 +165,8 @@ func (s *Service) Jobs() []ledger.Kind {
 	return []ledger.Kind{
 		{Name: jobRun, Concurrency: options.Concurrency, Attempts: options.Attempts, Grace: s.config.Grace, Work: s.run, GiveUp: s.giveUpRun},
 		{Name: jobRehearse, Concurrency: 2, Attempts: 3, Work: s.rehearse, GiveUp: giveUpRehearsal},
+		{Name: jobGate, Concurrency: options.Concurrency, Attempts: options.Attempts, Work: s.passGate, GiveUp: s.giveUpGate},
+		{Name: jobWatch, Concurrency: 1, Work: s.watch},
 		{Name: jobDeadline, Concurrency: 2, Work: s.watchDeadline},
 		{Name: jobRetention, Concurrency: 1, Work: s.enforceRetention},
 		{Name: jobRefresh, Concurrency: 1, Work: s.refreshOnInterval},

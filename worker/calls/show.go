@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,7 +13,6 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
-	"github.com/datacall/datacall/worker/loads"
 )
 
 // rehearsalWait is how long after an offer Show waits for its rehearsal, which usually takes milliseconds.
@@ -42,17 +42,17 @@ func (s *Service) show(ctx context.Context, by client.Caller, id string, number 
 
 func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*client.Call, error) {
 	view := &client.Call{
-		CallSummary: v.CallSummary, ApprovalDigest: v.approvalDigest, PatternDigest: v.patternDigest, NeedsDigest: c.revised(v),
+		CallSummary: v.summary(), ApprovalDigest: v.approvalDigest, PatternDigest: v.patternDigest, NeedsDigest: c.revised(v),
 		Actions: v.State.Actions(messages.Carrier), Liked: c.liked, Consented: c.consented, OnHold: c.onHold,
 		ApprovedBy: v.approvedBy, Reason: v.reason, Disposition: v.disposition, Runs: []client.Run{},
 	}
 	for _, other := range c.versions {
 		view.Versions = append(view.Versions, other.Version)
 	}
-	if v.correctionEnded() {
+	if v.correctionDeclined() {
 		view.Actions = append(view.Actions, messages.ActionRerun)
 	}
-	if v != c.version(0) {
+	if !c.mayRerun(v) {
 		view.Actions = slices.DeleteFunc(view.Actions, func(action messages.Action) bool { return action == messages.ActionRerun })
 	}
 	var body messages.Call
@@ -69,6 +69,10 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 		_, err := pgx.ForEachRow(rows, []any{&run.Run, &report}, func() error {
 			o := v.outcome(run.Run)
 			run = client.Run{Run: o.run, State: o.state, Digest: o.digest, SentBy: o.sentBy, Kept: o.bundle != nil}
+			run.Stale, run.StaleReason = o.stale != "", o.stale
+			if o.checkedAt.Unix() > 0 {
+				run.CheckedAt = o.checkedAt.UTC()
+			}
 			err := json.Unmarshal(report, &run.RunReport)
 			if !by.Has(client.Reviewer) {
 				run.Findings = client.Findings{}
@@ -78,20 +82,13 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 		})
 		return err
 	})
-	revisions := make([][]client.Revision, len(v.outcomes))
-	for i, o := range v.outcomes {
-		loads.QueueStaleness(c.tx, c.reader(v, o.run), &revisions[i])
-	}
 	if err := c.tx.Flush(ctx); err != nil {
 		return nil, err
 	}
-	for i := range view.Runs {
-		view.Runs[i].Revisions = revisions[i]
-		view.Stale = view.Stale || len(revisions[i]) > 0
-	}
 	view.Purpose, view.Params, view.Pattern, view.Digest = body.Purpose, body.Params, body.Pattern, v.approvalDigest
 	if run := view.CurrentRun(); run != nil {
-		view.Omissions, view.Digest = run.Omissions, run.Digest
+		view.Omissions, view.Coverage = run.Omissions, run.Coverage
+		view.Digest = cmp.Or(run.Digest, v.outcome(run.Run).recordsDigest)
 	}
 	var err error
 	if v.State == messages.StateOffered {

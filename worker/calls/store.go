@@ -101,11 +101,14 @@ func (s *Service) queueLoad(tx *ledger.Tx, id, lock string) *call {
 		}
 		return nil
 	})
-	tx.Queue(`SELECT version, run, state, changed_at, bundle, digest, row_count, flagged, sent_by, at_node
+	tx.Queue(`SELECT version, run, state, changed_at, bundle, digest, row_count, flagged, sent_by, at_node,
+			records_digest, tables, data_state, checked_at, stale
 		FROM call_outcomes WHERE call_id = $1 ORDER BY version, run`, id).Query(func(rows pgx.Rows) error {
 		for found && rows.Next() {
 			o, number := &outcome{stored: true}, 0
-			if err := rows.Scan(&number, &o.run, &o.state, &o.changedAt, &o.bundle, &o.digest, &o.rows, &o.flagged, &o.sentBy, &o.atNode); err != nil {
+			err := rows.Scan(&number, &o.run, &o.state, &o.changedAt, &o.bundle, &o.digest, &o.rows, &o.flagged, &o.sentBy, &o.atNode,
+				&o.recordsDigest, &o.tables, &o.dataState, &o.checkedAt, &o.stale)
+			if err != nil {
 				return err
 			}
 			v := c.version(number)
@@ -145,12 +148,16 @@ func (c *call) queueVersion(v *version) {
 }
 
 func (c *call) queueOutcome(v *version, o *outcome) {
-	changing := []any{c.id, v.Version, o.run, o.state, o.changedAt, (*[16]byte)(o.bundle), o.sentBy, o.atNode}
+	changing := []any{c.id, v.Version, o.run, o.state, o.changedAt, (*[16]byte)(o.bundle), o.sentBy, o.atNode,
+		append([]string{}, o.tables...), o.dataState, o.checkedAt, o.stale}
 	if !o.stored {
-		c.tx.Queue(`INSERT INTO call_outcomes (call_id, version, run, state, changed_at, bundle, sent_by, at_node, digest, row_count, flagged, manifest, report)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`, append(changing, o.digest, o.rows, o.flagged, o.manifest, o.report)...)
+		c.tx.Queue(`INSERT INTO call_outcomes (call_id, version, run, state, changed_at, bundle, sent_by, at_node,
+				tables, data_state, checked_at, stale, digest, row_count, flagged, manifest, report, records_digest)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`,
+			append(changing, o.digest, o.rows, o.flagged, o.manifest, o.report, o.recordsDigest)...)
 	} else if o.changed {
-		c.tx.Queue(`UPDATE call_outcomes SET state = $4, changed_at = $5, bundle = $6, sent_by = $7, at_node = $8
+		c.tx.Queue(`UPDATE call_outcomes SET state = $4, changed_at = $5, bundle = $6, sent_by = $7, at_node = $8,
+				tables = $9, data_state = $10, checked_at = $11, stale = $12
 			WHERE call_id = $1 AND version = $2 AND run = $3`, changing...)
 	}
 }
@@ -173,6 +180,13 @@ func (c *call) loadTrust(ctx context.Context, v *version) error {
 	}
 	c.tx.Queue(`SELECT EXISTS (SELECT FROM approved_patterns WHERE digest = $1 AND trusted)`, v.patternDigest).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&v.trusted) })
+	return c.tx.Flush(ctx)
+}
+
+// loadRecords fills o.manifest and o.report.
+func (c *call) loadRecords(ctx context.Context, v *version, o *outcome) error {
+	c.tx.Queue(`SELECT manifest, report FROM call_outcomes WHERE call_id = $1 AND version = $2 AND run = $3`, c.id, v.Version, o.run).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&o.manifest, &o.report) })
 	return c.tx.Flush(ctx)
 }
 

@@ -23,6 +23,7 @@ const (
 // Summarize reads the whole result, and describes each column.
 func (r *StoredResult) Summarize(ctx context.Context) (*client.ResultSummary, error) {
 	summary := &client.ResultSummary{Run: r.Manifest.Run, Digest: r.Digest, Omissions: r.Omissions, Sets: []client.SetSummary{}}
+	summary.Coverage, summary.Stale = r.Coverage, r.Stale
 	for i, set := range r.Sets {
 		columns, err := r.SummarizeSet(ctx, i)
 		if err != nil {

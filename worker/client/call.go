@@ -21,6 +21,8 @@ type CallSummary struct {
 	Deadline     *time.Time     `json:"deadline,omitempty"`
 	OfferedAt    time.Time      `json:"offered_at"`
 	ChangedAt    time.Time      `json:"changed_at"`
+	Stale        bool           `json:"stale" doc:"The figures of its latest result that is held or at the node would now differ"`
+	Overdue      bool           `json:"overdue" doc:"The deadline has passed, and no result has been sent"`
 }
 
 // CallList is one page of calls.
@@ -32,14 +34,14 @@ type CallList struct {
 // Call is everything about one version of a call.
 type Call struct {
 	CallSummary
-	// Omissions are those of the current run's result.
+	// Omissions and Coverage are those of the current run's result.
 	messages.Omissions
-	Stale   bool               `json:"stale" doc:"A result that is held or was sent read data that has been revised since"`
+	messages.Coverage
 	Purpose string             `json:"purpose"`
 	Params  messages.Arguments `json:"params,omitempty"`
 	Pattern *messages.Pattern  `json:"pattern,omitempty"`
 
-	Digest         messages.Digest `json:"digest,omitempty" doc:"What the next decision binds to: the result if there is one, or else the pattern and parameters"`
+	Digest         messages.Digest `json:"digest,omitempty" doc:"What the next decision binds to: the result, the records that a failure names, or the pattern and parameters"`
 	ApprovalDigest messages.Digest `json:"approval_digest,omitempty" doc:"The pattern and parameters"`
 	PatternDigest  messages.Digest `json:"pattern_digest,omitempty" doc:"The pattern alone, as policy knows it"`
 	NeedsDigest    bool            `json:"needs_digest" doc:"Approve and send must name the digest"`
@@ -50,7 +52,7 @@ type Call struct {
 	Consented   bool                 `json:"consented"`
 	OnHold      bool                 `json:"on_hold" doc:"The carrier keeps its copy, whatever the node or retention says"`
 	ApprovedBy  string               `json:"approved_by,omitempty"`
-	Reason      string               `json:"reason,omitempty" doc:"Why it was declined, withheld or expired"`
+	Reason      string               `json:"reason,omitempty" doc:"Why it was declined, withheld or expired, or the note that it was sent with"`
 	Disposition messages.Disposition `json:"disposition,omitempty"`
 
 	Rehearsal *sqlexec.Rehearsal `json:"rehearsal,omitempty" doc:"Absent while it is under way, and where policy approved"`
@@ -78,12 +80,15 @@ type Precedent struct {
 
 // Run is the one recorded outcome of a run.
 type Run struct {
-	Run       int             `json:"run"`
-	State     messages.State  `json:"state"`
-	Digest    messages.Digest `json:"result_digest,omitempty"`
-	SentBy    string          `json:"sent_by,omitempty"`
-	Kept      bool            `json:"kept" doc:"The ledger still has the rows"`
-	Revisions []Revision      `json:"revisions,omitempty" doc:"Why its result is stale"`
+	Run    int             `json:"run"`
+	State  messages.State  `json:"state"`
+	Digest messages.Digest `json:"result_digest,omitempty"`
+	SentBy string          `json:"sent_by,omitempty"`
+	Kept   bool            `json:"kept" doc:"The ledger still has the rows"`
+	// Stale is as of CheckedAt.
+	Stale       bool      `json:"stale"`
+	StaleReason string    `json:"stale_reason,omitempty"`
+	CheckedAt   time.Time `json:"checked_at,omitzero"`
 	RunReport
 }
 
@@ -93,10 +98,12 @@ type RunReport struct {
 	Attempts   int       `json:"attempts" doc:"Attempts used; outages and shutdowns use none"`
 	Rows       int64     `json:"rows"`
 	messages.Omissions
-	Holds    []string  `json:"holds,omitempty" doc:"Why a person must send and release it, whatever the policy"`
-	Tables   []string  `json:"tables,omitempty"`
-	Snapshot string    `json:"snapshot,omitempty" doc:"The Postgres snapshot that the run read"`
-	Loads    LoadBasis `json:"loads,omitzero" doc:"The loads that were in that snapshot"`
+	messages.Coverage
+	BrokenEdits []sqlexec.BrokenEdit `json:"broken_edits,omitempty" doc:"The invalid records in its tables, left out or not"`
+	Holds       []string             `json:"holds,omitempty" doc:"Why a person must send and release it, whatever the policy"`
+	Tables      []string             `json:"tables,omitempty"`
+	Snapshot    string               `json:"snapshot,omitempty" doc:"The Postgres snapshot that the run read"`
+	Loads       LoadBasis            `json:"loads,omitzero" doc:"The loads that were in that snapshot"`
 	// Findings can hold values from the data, so a viewer does not get them.
 	Findings
 }
@@ -106,6 +113,8 @@ type Findings struct {
 	Error           string                   `json:"error,omitempty"`
 	Failure         *sqlexec.PatternError    `json:"failure,omitempty"`
 	ExcludedRecords []sqlexec.ExcludedRecord `json:"excluded_records,omitempty"`
+	Amounts         []sqlexec.Amount         `json:"excluded_amounts,omitempty" doc:"What the excluded records add up to"`
+	LeftOut         []messages.Digest        `json:"left_out,omitempty" doc:"The valid records that a person decided to exclude"`
 }
 
 // Audit is a call's trail.
@@ -136,6 +145,10 @@ type AuditDetail struct {
 	Policy   messages.Digest `json:"policy,omitempty"`
 	Result   messages.Digest `json:"result,omitempty"`
 	Note     string          `json:"note,omitempty"`
+	// Stale says that a person passed a gate whether or not the result was stale.
+	Stale bool `json:"stale,omitempty"`
+	// LeaveOut are the digests of the valid records that a person decided to exclude.
+	LeaveOut []messages.Digest `json:"leave_out,omitempty"`
 	// Event is what the node was told.
 	Event *messages.Event `json:"event,omitempty"`
 }
@@ -150,7 +163,9 @@ func (e AuditEntry) Details() (detail AuditDetail) {
 type ResultSummary struct {
 	Run    int             `json:"run"`
 	Digest messages.Digest `json:"result_digest"`
+	Stale  bool            `json:"stale"`
 	messages.Omissions
+	messages.Coverage
 	Sets []SetSummary `json:"sets"`
 }
 

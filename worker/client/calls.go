@@ -15,6 +15,14 @@ const (
 	ActionRehearse messages.Action = "rehearse"
 	ActionHold     messages.Action = "hold"
 	ActionUnhold   messages.Action = "unhold"
+	// ActionRecheck returns once it is known whether the result is stale.
+	ActionRecheck messages.Action = "recheck"
+)
+
+// The entries of a trail that say what a recheck found, when that changes.
+const (
+	EntryStale   messages.Action = "stale"
+	EntryCurrent messages.Action = "current"
 )
 
 // CallFilter selects calls. With no filter, a list has each call's latest version, newest first.
@@ -42,8 +50,11 @@ func (t Target) values() url.Values {
 // Decision goes with an action.
 type Decision struct {
 	Target
-	Digest messages.Digest `json:"digest,omitempty" doc:"What the caller saw. The action is refused if the call has moved on"`
-	Reason string          `json:"reason,omitempty" doc:"The node is told the reason of a decline or withhold"`
+	Digest   messages.Digest `json:"digest,omitempty" doc:"What the caller saw. The action is refused if the call has moved on"`
+	Reason   string          `json:"reason,omitempty" doc:"The node is told the reason of a decline or withhold"`
+	Note     string          `json:"note,omitempty" doc:"With send: a note for the node, such as what a correction corrects"`
+	Stale    bool            `json:"stale,omitempty" doc:"Send or release the result even if it is stale"`
+	LeaveOut bool            `json:"leave_out,omitempty" doc:"Rerun without the valid records that the last run names"`
 }
 
 // Preview asks for a result's rows.

@@ -14,6 +14,12 @@ type decisionForm struct {
 	client.Target
 	Action messages.Action
 	Digest messages.Digest
+	// ID tells apart two forms of one action.
+	ID string
+	// Stale asks the person to say that they mean it.
+	Stale     bool
+	LeaveOut  bool
+	TakesNote bool
 }
 
 // MaxReason is the longest reason, in characters.
@@ -21,13 +27,29 @@ func (decisionForm) MaxReason() int { return messages.MaxReasonLength }
 
 func (p *callPage) decisions() (forms []decisionForm) {
 	digest := p.Call.Digest
-	if p.Run != nil {
+	if p.IsEarlierRun() {
 		digest = p.Run.Digest
 	}
 	for _, action := range p.actions() {
-		forms = append(forms, decisionForm{actionWordings[action], p.shown(), action, digest})
+		form := decisionForm{actionWording: actionWordings[action], Target: p.shown(), Action: action, Digest: digest, ID: string(action)}
+		switch {
+		case action == messages.ActionWithhold && p.State == messages.StateReleased:
+			form.actionWording = withdrawWording
+		case action == messages.ActionSend && p.Call.Run > 1:
+			form.TakesNote = true
+		}
+		form.Stale = form.Gate && p.Run != nil && p.Run.Stale
+		forms = append(forms, form)
+		if action == messages.ActionRerun && p.canLeaveOut() {
+			form.actionWording, form.ID, form.LeaveOut = leaveOutWording, "leave-out", true
+			forms = append(forms, form)
+		}
 	}
 	return forms
+}
+
+func (p *callPage) canLeaveOut() bool {
+	return p.Run != nil && (len(p.Run.LeftOut) > 0 || p.Run.Failure != nil && p.Run.Failure.CanLeaveOut)
 }
 
 // actions leaves out what would change nothing. An earlier run has only its own
@@ -43,6 +65,9 @@ func (p *callPage) actions() []messages.Action {
 	if call.State == messages.StateOffered {
 		actions = append(actions, client.ActionRehearse)
 	}
+	if p.Run != nil && p.Run.Kept && len(p.Run.Tables) > 0 {
+		actions = append(actions, client.ActionRecheck)
+	}
 	if call.OnHold {
 		return append(actions, client.ActionUnhold)
 	} else if slices.ContainsFunc(call.Runs, func(run client.Run) bool { return run.Kept }) {
@@ -55,6 +80,8 @@ func (c *console) decide(v *visit) error {
 	id, action := v.request.PathValue("id"), messages.Action(v.request.PathValue("action"))
 	// A browser sends each line break as two characters, and counts it as one.
 	decision := client.Decision{Target: v.target(), Digest: messages.Digest(v.text("digest")), Reason: strings.ReplaceAll(v.text("reason"), "\r\n", "\n")}
+	decision.Note = strings.ReplaceAll(v.text("note"), "\r\n", "\n")
+	decision.Stale, decision.LeaveOut = v.text("stale") != "", v.text("leave_out") != ""
 	if decision.Version == 0 || actionWordings[action].Gate && decision.Digest == "" {
 		return client.Invalid("the form does not say which version and result it is about")
 	}

@@ -133,6 +133,9 @@ func (c *console) downloadResult(v *visit) error {
 	if stored.Partial() {
 		name += "-partial"
 	}
+	if stored.Stale {
+		name += "-stale"
+	}
 	err = stored.Write(v.ctx, &download{v, name, tabular.XLSX}, tabular.XLSX, 0)
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusUnprocessableEntity {
 		return client.Invalid("%v. The call's page shows all of the rows; CSV comes only from the command line or the API", refusal)

@@ -82,18 +82,34 @@ var actionWordings = map[messages.Action]actionWording{
 	messages.ActionUnlike:  {Label: "Unlike", Aside: true, Confirm: "Take the like back", Effect: "The node is told that you are no longer interested."},
 	messages.ActionConsent: {Label: "Consent", Aside: true, Confirm: "Consent to take part", Effect: "The node is told that you mean to take part. It authorizes no SQL."},
 	client.ActionRehearse: {
-		Label: "Rehearse again", Aside: true, Confirm: "Rehearse it again",
-		Effect: "The SQL is tried on empty tables once more, as is needed after a table has been exposed. The node is not told.",
+		Label: "Rehearse", Aside: true, Confirm: "Run it on empty tables",
+		Effect: "The SQL runs on empty tables, which finds more problems than parsing it does. Read it first. The node is not told.",
+	},
+	client.ActionRecheck: {
+		Label: "Check for changes", Aside: true, Confirm: "Check it now",
+		Effect: "If the data has changed, the SQL runs again to see whether the figures would differ. Nothing is sent.",
 	},
 	client.ActionHold: {
 		Label: "Keep our copy", Aside: true, Confirm: "Put a hold on it", Reason: "Note for the audit trail",
-		Effect: "Your copy of the results stays, whatever the node or the retention period says.",
+		Effect: "Your copy of the results stays, whatever the retention period says.",
 	},
 	client.ActionUnhold: {
 		Label: "Lift the hold", Aside: true, Confirm: "Lift the hold now", Reason: "Note for the audit trail",
 		Effect: "Results that only the hold was keeping are deleted at once.",
 	},
 }
+
+// These are other uses of withhold and rerun.
+var (
+	withdrawWording = actionWording{
+		Label: "Withdraw", Confirm: "Withdraw this result", Reason: "Reason, which the node is told", NeedsReason: true,
+		Effect: "The node may no longer use this result, and its pages are removed from the stream. " + cannotRecall,
+	}
+	leaveOutWording = actionWording{
+		Label: "Run without these records", Confirm: "Leave them out and run", Reason: "Note for the audit trail",
+		Effect: "Exactly the records on this page are left out, although nothing is wrong with some. The result says how many.",
+	}
+)
 
 // eventWordings name the entries of an audit trail.
 var eventWordings = map[messages.Action]string{
@@ -105,4 +121,5 @@ var eventWordings = map[messages.Action]string{
 	messages.ActionRelease: "Released", messages.ActionWithhold: "Withheld", messages.ActionClose: "Closed",
 	messages.ActionCancel: "Cancelled", messages.ActionExpire: "Expired", messages.ActionSupersede: "Superseded",
 	client.ActionHold: "Hold placed", client.ActionUnhold: "Hold lifted",
+	client.ActionRehearse: "Rehearsal asked for", client.EntryStale: "Found stale", client.EntryCurrent: "Found no longer stale",
 }

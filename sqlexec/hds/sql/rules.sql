@@ -17,12 +17,19 @@ CREATE OR REPLACE FUNCTION {{$rules}}.months_in_window(term_start date, term_exp
     RETURN CASE WHEN num_nulls(term_start, term_expiration, window_from, window_to) = 0
                 THEN greatest(0, {{$rules}}.datediff(greatest(term_start, window_from), least(term_expiration, window_to))) END;
 
+-- An inlined rule leaves no trace in an error, so this raises the one that tells a refused record from a pattern's own
+-- division by zero. Its argument keeps the planner from calling it ahead of time.
+CREATE OR REPLACE FUNCTION {{$rules}}.refuse_zero_months(months_covered numeric) RETURNS numeric
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE COST 1
+    AS $$ BEGIN RAISE division_by_zero USING MESSAGE = 'division by zero: a premium covers no months'; END $$;
+
 -- Shares are carried to 60 places: see round_amount.
 CREATE OR REPLACE FUNCTION {{$rules}}.earned_premium(transaction_code text, premium numeric, months_covered numeric,
         term_start date, term_expiration date, window_from date, window_to date) RETURNS numeric
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN CASE transaction_code IN ('1', '8')
-               WHEN true THEN trim_scale(round(premium * {{$rules}}.months_in_window(term_start, term_expiration, window_from, window_to), 60) / months_covered)
+               WHEN true THEN trim_scale(round(premium * {{$rules}}.months_in_window(term_start, term_expiration, window_from, window_to), 60)
+            / CASE WHEN months_covered = 0 THEN {{$rules}}.refuse_zero_months(months_covered) ELSE months_covered END)
                WHEN false THEN 0 END;
 
 CREATE OR REPLACE FUNCTION {{$rules}}.car_years(transaction_code text, exposure numeric,
@@ -128,5 +135,6 @@ GRANT EXECUTE ON FUNCTION
     {{$rules}}.round_amount(numeric),
     {{$rules}}.reporting_code(text, text),
     {{$rules}}.reporting_name(integer),
+    {{$rules}}.refuse_zero_months(numeric),
     {{$rules}}.missing_value(text)
 TO {{ident .Worker.Name}}, {{ident .Pattern.Name}}, {{ident .Rehearsal.Name}};

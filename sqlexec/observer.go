@@ -1,0 +1,138 @@
+package sqlexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/datacall/datacall/sqlexec/edits"
+)
+
+// errStartOver means that a run's snapshot no longer shows its tables whole, or is about not to.
+var errStartOver = errors.New("the pattern's tables kept being truncated, rewritten or replaced while it ran")
+
+// errNoSharedSnapshot retires the run's session, which after a failover may still be on the old server.
+var errNoSharedSnapshot = errors.New("cannot join the run's snapshot: database_url and pattern_url must reach one database")
+
+// observer reads the HDS in a run's snapshot, on connections that no pattern has
+// touched. They are the worker role's, which can read withheld columns and the
+// ledger, or the pattern role's where that URL is not set.
+type observer struct {
+	pool              *pgxpool.Pool
+	base, patternRole string
+	// claim keeps a transaction on the pattern role from being reaped.
+	claim func(pid uint32) (release func())
+	// seesLedger is set once the ledger's edits have been found, which they then always are.
+	seesLedger atomic.Bool
+}
+
+func openObserver(ctx context.Context, patterns *role, c Config) (*observer, error) {
+	o := &observer{base: c.Schemas.Base, patternRole: patterns.config.User, claim: func(uint32) func() { return func() {} }}
+	url := c.WorkerURL
+	if url == "" {
+		url = c.PatternURL
+		o.claim = func(pid uint32) func() { return patterns.keeper.claim(pid, func(error) {}) }
+	}
+	settings := maps.Clone(patterns.settings)
+	settings["application_name"] = "datacall observer"
+	settings["search_path"] = catalogOnly
+	// An ALTER that waits for the pattern's lock blocks the observer, for which the pattern waits. Postgres cannot see that deadlock.
+	settings["lock_timeout"] = "1s"
+	connection, err := parseURL("worker", url, settings)
+	if err != nil {
+		return nil, err
+	}
+	connection.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	if c.WorkerURL != "" {
+		requirePrimary(connection)
+	}
+	config.ConnConfig = connection
+	config.MaxConns = int32(c.Concurrency) + 1
+	config.MaxConnIdleTime = time.Minute
+	o.pool, err = pgxpool.NewWithConfig(ctx, config)
+	return o, err
+}
+
+// look runs read in an exported snapshot, or in a new one for "". It holds no lock afterwards.
+func (o *observer) look(ctx context.Context, snapshot string, read func(*pgx.Conn) error) error {
+	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+	if snapshot != "" {
+		begin += "; SET TRANSACTION SNAPSHOT " + quoteText(snapshot)
+	}
+	return o.use(ctx, func(conn *pgx.Conn) error {
+		if _, err := conn.Exec(ctx, begin); err != nil {
+			// The run's backend has gone, or the two URLs no longer reach one database.
+			return &faultError{Passing, fmt.Errorf("%w: %w", errNoSharedSnapshot, err)}
+		}
+		err := read(conn)
+		_, endErr := conn.Exec(ctx, "ROLLBACK")
+		if err != nil {
+			return err
+		}
+		return endErr
+	})
+}
+
+func (o *observer) use(ctx context.Context, work func(*pgx.Conn) error) error {
+	conn, err := o.pool.Acquire(ctx)
+	if err != nil {
+		return observerError(ctx, err)
+	}
+	defer conn.Release()
+	release := o.claim(conn.Conn().PgConn().PID())
+	defer release()
+
+	err = work(conn.Conn())
+	if err != nil && conn.Conn().IsClosed() && ctx.Err() == nil {
+		// The others in the pool are likely to be as dead.
+		o.pool.Reset()
+		return &faultError{Interrupted, errors.New("the connection that checks the pattern's tables was lost")}
+	}
+	return observerError(ctx, err)
+}
+
+// observerError keeps the server's errors apart from those of a pattern's own session, which are bare.
+func observerError(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return lostError{err}
+	}
+	_, judged := errors.AsType[*faultError](err)
+	_, unreachable := errors.AsType[*pgconn.ConnectError](err)
+	raised, fromServer := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case unreachable:
+		return &faultError{Interrupted, err}
+	case judged || !fromServer:
+		return err
+	case raised.Code == lockNotAvailable:
+		return errStartOver
+	case passes(raised):
+		return &faultError{Passing, fmt.Errorf("check the pattern's tables (SQLSTATE %s)", raised.Code)}
+	}
+	return &PatternError{Message: "the pattern's tables could not be checked: " + clip(raised.Message)}
+}
+
+func (o *observer) canReadLedger(ctx context.Context, conn *pgx.Conn) (bool, error) {
+	if o.seesLedger.Load() {
+		return true, nil
+	}
+	stored, err := edits.Stored(ctx, conn)
+	if stored {
+		o.seesLedger.Store(true)
+	}
+	return stored, err
+}

@@ -1,0 +1,65 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+// validRecords are the digests of those that only a person can leave out.
+func validRecords(records []sqlexec.ExcludedRecord) (digests []messages.Digest) {
+	for _, record := range records {
+		if record.Valid {
+			digests = append(digests, record.Digest)
+		}
+	}
+	return digests
+}
+
+// recordsDigest is what a decision to leave out a failure's records binds to. It is empty if none can be made.
+func recordsDigest(failure *sqlexec.PatternError) messages.Digest {
+	if failure == nil || !failure.CanLeaveOut {
+		return ""
+	}
+	return messages.DigestOf(fmt.Append(nil, validRecords(failure.Records)))
+}
+
+// shownRecords are the valid records that a run failed on, or that a person had it leave out.
+func (c *call) shownRecords(ctx context.Context, v *version, o *outcome) ([]messages.Digest, error) {
+	if o == nil {
+		return nil, nil
+	}
+	if err := c.loadRecords(ctx, v, o); err != nil {
+		return nil, err
+	}
+	var report client.RunReport
+	if err := json.Unmarshal(o.report, &report); err != nil {
+		return nil, err
+	}
+	if o.recordsDigest != "" {
+		return validRecords(report.Failure.Records), nil
+	}
+	return report.LeftOut, nil
+}
+
+// scheduleRun puts a person's decision, if there is one, in the job's payload.
+func (c *call) scheduleRun(v *version, leaveOut []messages.Digest) {
+	if len(leaveOut) == 0 {
+		c.tx.Start(jobRun, c.jobKey(v), v.body)
+		return
+	}
+	payload, _ := json.Marshal(leaveOut) // Strings always encode.
+	c.tx.Schedule(ledger.Task{Kind: jobRun, Key: c.jobKey(v), Payload: payload})
+}
+
+func decidedFor(job *ledger.Job) (decided sqlexec.LeaveOut, err error) {
+	if len(job.Payload) > 0 {
+		err = json.Unmarshal(job.Payload, &decided.Records)
+	}
+	return decided, err
+}

@@ -1,0 +1,268 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
+)
+
+// A result is stale if its figures would now differ. These say why, and hold nothing from the data.
+const (
+	staleFigures = "the figures would now differ"
+	staleFailure = "the data has changed, and the pattern now fails on it"
+)
+
+// inUseStates are those of a result that may yet leave, or that the node may use.
+var inUseStates = []messages.State{messages.StateHeld, messages.StateSent, messages.StateReceived, messages.StateReleased}
+
+// inUse lists the version's results that are watched for staleness, in order of run.
+func (v *version) inUse() []*outcome {
+	if v.State == messages.StateClosed {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(v.outcomes), func(o *outcome) bool { return !slices.Contains(inUseStates, o.state) })
+}
+
+// isStale speaks for the latest result that is in use.
+func (v *version) isStale() bool {
+	results := v.inUse()
+	return len(results) > 0 && results[len(results)-1].stale != ""
+}
+
+// resultID names one run's result.
+type resultID struct {
+	Call         string
+	Version, Run int
+}
+
+// recheckNow is the action recheck: for the named run, or else for each of the version's results in use.
+func (s *Service) recheckNow(ctx context.Context, id string, target client.Target) error {
+	var results []resultID
+	err := s.inspect(ctx, id, func(c *call) error {
+		v, run, err := c.target(target)
+		if err != nil {
+			return err
+		}
+		for _, o := range v.outcomes {
+			wanted := o.run == run || target.Run == 0 && slices.Contains(v.inUse(), o)
+			if wanted && o.bundle != nil {
+				results = append(results, resultID{id, v.Version, o.run})
+			}
+		}
+		if len(results) == 0 {
+			return client.Conflict("%s is %s, and has no result to check", id, v.stateOf(run))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, result := range results {
+		if err := s.recheckFor(ctx, result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recheckAtGate makes sure that a person's send or release knows of every change that came before it.
+func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Action, target client.Target) error {
+	var due *resultID
+	err := s.inspect(ctx, id, func(c *call) error {
+		v, run, err := c.target(target)
+		if err == nil && v.stateOf(run).Allows(gate) && len(v.outcome(run).tables) > 0 {
+			due = &resultID{id, v.Version, run}
+		}
+		return err
+	})
+	if err != nil || due == nil {
+		return err
+	}
+	return s.recheckFor(ctx, *due)
+}
+
+// recheckFor is [Service.recheck] for a person who waits.
+func (s *Service) recheckFor(ctx context.Context, id resultID) error {
+	err := s.recheck(ctx, id)
+	if _, fromRun := errors.AsType[*runError](err); fromRun {
+		return client.Unavailable("whether the result of %s is stale could not be checked just now: try again", id.Call)
+	}
+	return err
+}
+
+// recheck finds out whether a result is stale, and records that. It runs the
+// pattern again only if its tables have changed, and sends nothing.
+func (s *Service) recheck(ctx context.Context, id resultID) error {
+	var known outcome
+	var started time.Time
+	err := s.inspect(ctx, id.Call, func(c *call) error {
+		v := c.version(id.Version)
+		o := v.outcome(id.Run)
+		c.tx.Queue(`SELECT now()`).QueryRow(func(row pgx.Row) error { return row.Scan(&started) })
+		err := c.loadRecords(ctx, v, o)
+		known = *o
+		return err
+	})
+	if err != nil || known.bundle == nil || len(known.tables) == 0 {
+		return err
+	}
+
+	found := check{at: started, tables: known.tables, stale: known.stale}
+	found.state, err = s.config.Sandbox.DataState(ctx, known.tables)
+	if err != nil {
+		return verdictOn(err)
+	}
+	if !found.state.SameAs(known.dataState) {
+		if err := s.runAndCompare(ctx, id, &known, &found); err != nil {
+			return err
+		}
+	}
+	return s.transact(ctx, id.Call, func(c *call) error {
+		v := c.version(id.Version)
+		c.recordCheck(v, v.outcome(id.Run), found)
+		return nil
+	})
+}
+
+// check is what was true of a result at one time.
+type check struct {
+	at     time.Time
+	tables []string
+	state  sqlexec.DataState
+	stale  string
+}
+
+func (s *Service) runAndCompare(ctx context.Context, id resultID, known *outcome, found *check) error {
+	body, err := s.body(ctx, id.Call, id.Version, nil)
+	if err != nil {
+		return err
+	}
+	var manifest messages.Manifest
+	var report client.RunReport
+	if err := errors.Join(json.Unmarshal(known.manifest, &manifest), json.Unmarshal(known.report, &report)); err != nil {
+		return err
+	}
+	before, err := figuresOf(ctx, manifest.Result(func(ctx context.Context, number int) ([]byte, error) {
+		return s.ledger.Part(ctx, *known.bundle, number)
+	}))
+	if err != nil {
+		return err
+	}
+
+	now := new(figures)
+	cells := &cellGuard{Sink: now, specs: body.Pattern.Results}
+	// The minimum that the result was made under, which the policy may have changed since.
+	if small := manifest.SmallCells; small != nil && small.Suppressed {
+		cells.rule = MinCell{Size: small.Minimum, Action: CellSuppress}
+	}
+	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, sqlexec.LeaveOut{Records: report.LeftOut}, cells)
+	switch {
+	case err != nil && sqlexec.Classify(err) == sqlexec.Permanent:
+		found.stale = staleFailure
+		return nil
+	case err != nil:
+		return verdictOn(err)
+	case now.equal(before):
+		found.stale = ""
+	default:
+		found.stale = staleFigures
+	}
+	// Dynamic SQL may read other tables than it did.
+	found.at, found.state = ran.SnapshotAt, ran.DataState
+	if len(ran.Tables) > 0 {
+		found.tables = ran.Tables
+	}
+	return nil
+}
+
+// recordCheck keeps the later of two checks that ran side by side.
+func (c *call) recordCheck(v *version, o *outcome, found check) {
+	if found.at.Before(o.checkedAt) {
+		return
+	}
+	wasStale := o.stale != ""
+	o.checkedAt, o.tables, o.dataState, o.stale = found.at, found.tables, found.state, found.stale
+	o.changed = true
+
+	switch isStale := o.stale != ""; {
+	case isStale && !wasStale:
+		c.record(v, step{action: client.EntryStale, actor: client.ActorWorker, run: o.run, note: o.stale}, nil)
+		if slices.Contains(v.inUse(), o) {
+			c.tell(v, "call.stale", "has a stale result: "+o.stale)
+		}
+	case wasStale && !isStale:
+		c.record(v, step{action: client.EntryCurrent, actor: client.ActorWorker, run: o.run}, nil)
+	}
+}
+
+// passGate is the job that takes a gate for policy, once the result is known not to be stale.
+func (s *Service) passGate(ctx context.Context, job *ledger.Job) error {
+	id, number := subjectOf(job)
+	var run int
+	err := s.inspect(ctx, id, func(c *call) error {
+		v := c.version(number)
+		if v.State == messages.StateHeld || v.State == messages.StateReceived {
+			run = v.Run
+		}
+		return nil
+	})
+	if err != nil || run == 0 {
+		return err
+	}
+	if err := s.recheck(ctx, resultID{id, number, run}); err != nil {
+		return err
+	}
+	return job.Complete(ctx, func(tx *ledger.Tx) error {
+		return s.change(ctx, tx, id, func(c *call) error {
+			if v := c.version(number); v.Run == run {
+				return c.applyPolicy(ctx, v, true)
+			}
+			return nil
+		})
+	})
+}
+
+// giveUpGate leaves to a person a result that could not be checked.
+func (s *Service) giveUpGate(ctx context.Context, tx *ledger.Tx, job *ledger.Job, _ error) error {
+	id, number := subjectOf(job)
+	return s.change(ctx, tx, id, func(c *call) error {
+		if v := c.version(number); v.State == messages.StateHeld || v.State == messages.StateReceived {
+			c.askForReview(v)
+		}
+		return nil
+	})
+}
+
+// applyPolicy takes the gate that the current run's result waits at, or asks a person to.
+// Unless the result has just been checked, a job checks it first.
+func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error {
+	gate := messages.ActionSend
+	if !v.State.Allows(gate) {
+		gate = messages.ActionRelease
+	}
+	if !v.State.Allows(gate) {
+		return nil
+	}
+	switch o := v.outcome(v.Run); {
+	case o.flagged || !c.service.config.Policy.opens(gate, v):
+		c.askForReview(v)
+	case !checked && len(o.tables) > 0:
+		c.tx.Start(jobGate, c.jobKey(v), nil)
+	case o.stale != "":
+		c.askForReview(v)
+	case gate == messages.ActionSend:
+		return c.send(ctx, v, step{actor: client.ActorPolicy})
+	default:
+		return c.move(v, step{action: gate, actor: client.ActorPolicy})
+	}
+	return nil
+}
