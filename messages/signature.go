@@ -5,14 +5,17 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/textproto"
 
 	"github.com/nats-io/nkeys"
 )
 
-// The headers of a manifest message.
+// The headers of a signed message. Only events have the last two.
 const (
 	HeaderKey       = "Datacall-Key"
 	HeaderSignature = "Datacall-Signature"
+	HeaderApproval  = "Datacall-Approval"
+	HeaderPattern   = "Datacall-Pattern"
 )
 
 // SignedManifest is a manifest's exact bytes with the carrier's signature.
@@ -24,7 +27,7 @@ type SignedManifest struct {
 	Signature string
 }
 
-// Signer signs manifests with a carrier's key.
+// Signer signs manifests and events with a carrier's key.
 type Signer struct {
 	// private is expanded once, where an nkeys pair would do so for each signature.
 	private ed25519.PrivateKey
@@ -51,7 +54,27 @@ func (s *Signer) Key() string { return s.key }
 
 // Sign signs a manifest's bytes.
 func (s *Signer) Sign(manifest []byte) SignedManifest {
-	return SignedManifest{Body: manifest, Key: s.key, Signature: base64.StdEncoding.EncodeToString(ed25519.Sign(s.private, manifest))}
+	return SignedManifest{Body: manifest, Key: s.key, Signature: s.sign(manifest)}
+}
+
+func (s *Signer) sign(data []byte) string {
+	return base64.StdEncoding.EncodeToString(ed25519.Sign(s.private, data))
+}
+
+func signatureMatches(key, signature string, data []byte) bool {
+	signer, keyErr := nkeys.FromPublicKey(key)
+	decoded, decodeErr := base64.StdEncoding.DecodeString(signature)
+	return keyErr == nil && decodeErr == nil && signer.Verify(data, decoded) == nil
+}
+
+// Header carries the signature in a message.
+func (s SignedManifest) Header() textproto.MIMEHeader {
+	return textproto.MIMEHeader{HeaderKey: {s.Key}, HeaderSignature: {s.Signature}}
+}
+
+// ManifestIn is the reverse of [SignedManifest.Header]. It checks nothing.
+func ManifestIn(header textproto.MIMEHeader, body []byte) SignedManifest {
+	return SignedManifest{Body: body, Key: header.Get(HeaderKey), Signature: header.Get(HeaderSignature)}
 }
 
 // Open checks the signature and decodes the manifest. With an empty trustedKey
@@ -60,9 +83,7 @@ func (s SignedManifest) Open(trustedKey string) (*Manifest, error) {
 	if trustedKey != "" && s.Key != trustedKey {
 		return nil, fmt.Errorf("%w: it is signed by %.60q, and the carrier's key is %s", ErrCorrupt, s.Key, trustedKey)
 	}
-	signer, keyErr := nkeys.FromPublicKey(s.Key)
-	signature, decodeErr := base64.StdEncoding.DecodeString(s.Signature)
-	if keyErr != nil || decodeErr != nil || signer.Verify(s.Body, signature) != nil {
+	if !signatureMatches(s.Key, s.Signature, s.Body) {
 		return nil, fmt.Errorf("%w: the manifest's signature does not match", ErrCorrupt)
 	}
 	manifest := new(Manifest)

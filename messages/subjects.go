@@ -76,5 +76,22 @@ func (s Subjects) PagePrefix(id string, version, run int) string {
 // Results matches the pages and manifests of all of a call's versions and runs.
 func (s Subjects) Results(id string) string { return s.under("out." + id + ".result.>") }
 
+// Probe is where a message goes that asks which streams take the carrier's subjects. None stores it.
+func (s Subjects) Probe() string { return s.under("out.probe") }
+
+// ParseResult is the reverse of [Subjects.ResultPrefix], for the subject of a page or manifest.
+func (s Subjects) ParseResult(subject string) (id string, version, run int, ok bool) {
+	id, rest, _ := strings.Cut(strings.TrimPrefix(subject, s.under("out.")), ".")
+	_, err := fmt.Sscanf(rest, "result.%d.%d.", &version, &run)
+	ok = err == nil && CheckID("", id) == nil && strings.HasPrefix(subject, s.ResultPrefix(id, version, run))
+	return id, version, run, ok
+}
+
+// ParseEvents is the reverse of [Subjects.Events].
+func (s Subjects) ParseEvents(subject string) (id string, ok bool) {
+	id, _, _ = strings.Cut(strings.TrimPrefix(subject, s.under("out.")), ".")
+	return id, CheckID("", id) == nil && subject == s.Events(id)
+}
+
 // Ask is where questions on a topic go, by core NATS request and reply.
 func (s Subjects) Ask(topic Topic) string { return s.under("ask." + string(topic)) }

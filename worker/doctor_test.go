@@ -163,3 +163,24 @@ type idleMailSession struct{ smtp.Session }
 
 func (idleMailSession) Reset()        {}
 func (idleMailSession) Logout() error { return nil }
+
+func TestWorkersWithDifferentPoliciesAreReported(t *testing.T) {
+	c := newCarrier(t)
+	awaitPolicies := func(want int) {
+		t.Helper()
+		eventually(t, func() error {
+			if _, metrics := c.fetch("/metrics"); !strings.Contains(metrics, fmt.Sprintf("\ndatacall_worker_policies %d\n", want)) {
+				return fmt.Errorf("the workers do not have %d policies", want)
+			}
+			return nil
+		})
+	}
+	c.start()
+	awaitPolicies(1)
+	contains(t, diagnose(t, c.config), "ok: the running workers")
+
+	c.start(gatesOpen)
+	awaitPolicies(2)
+	contains(t, diagnose(t, c.config), "problem: the running workers have different policies")
+	contains(t, c.logs.String(), "workers differ in policy")
+}

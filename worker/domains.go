@@ -84,7 +84,7 @@ func (w *Worker) openCalls(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	relay, err := w.ledger.Relay(ctx, w.broker)
+	relay, err := w.ledger.Relay(ctx, w.broker, w.calls.Reconcile)
 	w.jobs = slices.Concat(w.jobs, w.calls.Jobs(), []ledger.Kind{relay})
 	w.api.AddCalls(w.calls)
 	w.metrics.MustRegister(append(w.calls.Collectors(), w.broker.Collectors()...)...)

@@ -118,8 +118,11 @@ func (w *Worker) Address() net.Addr {
 // its grace, hands the rest back to the ledger, and closes everything.
 func (w *Worker) Run(ctx context.Context) error {
 	defer w.close()
+	badge := w.config.badge(w.calls.SigningKey())
+	w.ledger.Wear(badge)
+	w.comparePeers(ctx)
 	w.log.Info().Str("org", w.config.Org).Str("version", Version()).Str("listen", w.config.API.Listen).Bool("standby", w.listener == nil).
-		Str("signing_key", w.calls.SigningKey()).Msg("worker started")
+		Str("signing_key", w.calls.SigningKey()).Str("settings", badge).Msg("worker started")
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { w.stopping.Store(true) })
 	group.Go(func() error { return w.serveHTTP(ctx) })
@@ -163,6 +166,9 @@ func (w *Worker) Ready(ctx context.Context) (part string, err error) {
 		return "broker", err
 	}
 	if err := w.ledger.Ping(ctx); err != nil {
+		return "ledger", err
+	}
+	if err := w.ledger.Compared(ctx); err != nil {
 		return "ledger", err
 	}
 	return "sandbox", w.sandbox.Ping(ctx)

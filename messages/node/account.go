@@ -20,6 +20,8 @@ func AccountSettings(org string) string {
 		{s.Ask(messages.AskFetch), ""},
 		{"$JS.API.STREAM.INFO." + s.OutStream(), ""},
 		{"$JS.API.STREAM.PURGE." + s.OutStream(), ""},
+		{"$JS.API.STREAM.MSG.GET." + s.OutStream(), ""},
+		{"$JS.API.DIRECT.GET." + s.OutStream() + ".>", ""},
 		{"$JS.API.CONSUMER.INFO." + consumer, ""},
 		{"$JS.API.CONSUMER.MSG.NEXT." + consumer, ", response_type: stream"},
 		{"$JS.ACK." + consumer + ".>", ""},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // Connection says how to reach a broker.
@@ -23,6 +24,8 @@ type Connection struct {
 	// Cert and Key are the paths of a client certificate, for mutual TLS.
 	Cert string `yaml:"cert"`
 	Key  string `yaml:"key"`
+	// Domain is the JetStream domain that has the streams. The default is that of the server connected to.
+	Domain string `yaml:"domain"`
 }
 
 // Connect opens a connection that never stops trying to reconnect.
@@ -52,6 +55,19 @@ func (c Connection) Connect(name string, options ...nats.Option) (*nats.Conn, er
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
 	return conn, nil
+}
+
+// JetStream reaches the streams over conn, in whichever domain they are.
+func (c Connection) JetStream(conn *nats.Conn, options ...jetstream.JetStreamOpt) (jetstream.JetStream, error) {
+	return jetstream.NewWithAPIPrefix(conn, c.APIPrefix(), options...)
+}
+
+// APIPrefix starts the subjects of JetStream's API.
+func (c Connection) APIPrefix() string {
+	if c.Domain == "" {
+		return jetstream.DefaultAPIPrefix
+	}
+	return "$JS." + c.Domain + ".API."
 }
 
 // IsInbox reports whether a reply subject is a client's inbox, or the stand-in

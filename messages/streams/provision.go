@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -41,7 +42,11 @@ func (s Settings) configs(subjects messages.Subjects) []jetstream.StreamConfig {
 // Ensure creates whichever of a carrier's streams and consumer are missing, and changes none that exist.
 func Ensure(ctx context.Context, js jetstream.JetStream, subjects messages.Subjects, settings Settings) error {
 	for _, config := range settings.configs(subjects) {
-		if _, err := EnsureStream(ctx, js, config); err != nil {
+		_, err := EnsureStream(ctx, js, config)
+		if NeedsLimit(err) {
+			return fmt.Errorf("%w: enrol the carrier with `datacall node carriers add %s`, or set nats.max_bytes", err, subjects)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -70,6 +75,23 @@ func EnsureStream(ctx context.Context, js jetstream.JetStream, config jetstream.
 		return nil, fmt.Errorf("stream %s: %w", config.Name, err)
 	}
 	return stream, nil
+}
+
+// The server's codes for a message that a stream could not store, and for a stream that has no limit and must.
+const (
+	codeStoreFailed      jetstream.ErrorCode = 10077
+	codeMaxBytesRequired jetstream.ErrorCode = 10113
+)
+
+// NeedsLimit reports a stream that was refused because its account has max_bytes_required.
+func NeedsLimit(err error) bool {
+	return errors.Is(err, &jetstream.APIError{ErrorCode: codeMaxBytesRequired})
+}
+
+// IsFull reports a message that was refused because its stream is at its limit.
+func IsFull(err error) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && refusal.ErrorCode == codeStoreFailed && strings.Contains(refusal.Description, "maximum bytes exceeded")
 }
 
 // Apply is [Ensure], and also brings existing streams to the settings.

@@ -35,8 +35,6 @@ type Handlers interface {
 	Receive(ctx context.Context, subject string, body []byte) error
 	// Status returns nil for an unknown call.
 	Status(ctx context.Context, id string) (*messages.Status, error)
-	// StreamSeen is told the out stream's identity, which changes if it is recreated.
-	StreamSeen(ctx context.Context, identity string) error
 }
 
 // Serve consumes and answers until ctx ends, binding again whenever the
@@ -92,43 +90,54 @@ type session struct {
 
 	consuming jetstream.ConsumeContext
 	closed    <-chan struct{}
-	// The identities of what was last bound.
+	// consumerCreated identifies the consumer that was last bound.
 	consumerCreated time.Time
-	outStream       string
 }
 
 // check binds first and creates only what is missing, since a worker may not be allowed to create anything.
 func (s *session) check(ctx context.Context) error {
-	if !s.Connected() {
+	if !s.conn.IsConnected() {
 		return s.notConnected()
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := s.bind(ctx)
-	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrConsumerNotFound) {
-		s.trouble.CompareAndSwap(nil, new(err))
-		if s.consuming != nil {
-			time.Sleep(deletionPause)
-		}
-		if createErr := streams.Ensure(ctx, s.js, s.subjects, s.options.Settings); createErr != nil {
-			return fmt.Errorf("%w, and this worker could not create it (%w): the node does so with `datacall node carriers add`", err, createErr)
-		}
-		err = s.bind(ctx)
+	if !errors.Is(err, jetstream.ErrStreamNotFound) && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return err
 	}
-	return err
+	s.trouble.CompareAndSwap(nil, new(err))
+	if s.consuming != nil {
+		time.Sleep(deletionPause)
+	}
+	if s.outStreamIsElsewhere(ctx) {
+		return fmt.Errorf("%w: set nats.domain to the node's", streams.ErrOtherDomain)
+	}
+	if createErr := streams.Ensure(ctx, s.js, s.subjects, s.options.Settings); createErr != nil {
+		return fmt.Errorf("%w, and this worker could not create it (%w): the node does so with `datacall node carriers add`", err, createErr)
+	}
+	return s.bind(ctx)
+}
+
+// outStreamIsElsewhere reports that a stream takes the carrier's messages, and that
+// it is not in this domain. One created here would be a copy that the node never reads.
+func (s *session) outStreamIsElsewhere(ctx context.Context) bool {
+	missing := func() bool {
+		_, err := s.State(ctx)
+		return errors.Is(err, jetstream.ErrStreamNotFound)
+	}
+	if s.options.Domain != "" || !missing() {
+		return false
+	}
+	listeners, _ := streams.CountListeners(ctx, s.conn, s.subjects)
+	// Another worker may have created it meanwhile.
+	return listeners > 0 && missing()
 }
 
 func (s *session) bind(ctx context.Context) error {
-	out, err := s.js.Stream(ctx, s.subjects.OutStream())
-	if err != nil {
+	if _, err := s.State(ctx); err != nil {
 		return err
 	}
-	if identity := out.CachedInfo().Created.UTC().Format(time.RFC3339Nano); identity != s.outStream {
-		if err := s.handlers.StreamSeen(ctx, identity); err != nil {
-			return err
-		}
-		s.outStream = identity
-	}
+	ring(s.changed)
 	consumer, err := s.js.Consumer(ctx, s.subjects.InStream(), messages.WorkerConsumer)
 	if err != nil {
 		return err
@@ -145,7 +154,7 @@ func (s *session) bind(ctx context.Context) error {
 
 	s.stopConsuming()
 	consuming, err := consumer.Consume(s.route, jetstream.PullMaxMessages(prefetch), jetstream.PullExpiry(2*checkInterval), jetstream.PullHeartbeat(checkInterval/2),
-		jetstream.ConsumeErrHandler(func(jetstream.ConsumeContext, error) { s.checkSoon() }))
+		jetstream.ConsumeErrHandler(func(jetstream.ConsumeContext, error) { ring(s.recheck) }))
 	if err != nil {
 		return err
 	}
@@ -158,7 +167,7 @@ func (s *session) stopConsuming() {
 	if s.consuming == nil {
 		return
 	}
-	if s.Connected() {
+	if s.conn.IsConnected() {
 		s.consuming.Drain()
 	} else {
 		s.consuming.Stop()

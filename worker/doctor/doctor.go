@@ -1,6 +1,6 @@
 // Package doctor checks a configuration against its servers, and says how to
 // fix what it finds. It only reads: it migrates nothing, creates no stream and
-// sends no message, so it is safe beside running workers.
+// stores no message, so it is safe beside running workers.
 package doctor
 
 import (

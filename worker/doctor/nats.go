@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 
@@ -44,9 +45,13 @@ func (b NATS) Check(ctx context.Context, n *Notes) {
 	}
 	defer conn.Close()
 	checkBroker(n, conn)
-	js, err := jetstream.New(conn)
+	js, err := b.Connection.JetStream(conn)
 	if n.Passed(err, seeServerLog) && messages.CheckID("org", b.Org) == nil {
-		b.checkStreams(ctx, n, js)
+		out := b.checkStreams(ctx, n, js)
+		b.checkRoute(ctx, n, conn, out != nil)
+		if out != nil {
+			b.checkReading(ctx, n, conn, out)
+		}
 	}
 	n.Add(Unchecked, "whether the broker writes each message to disk before it acknowledges, which a client cannot see",
 		"Ask its operator for `sync_interval: always`, or for three replicas.")
@@ -76,23 +81,49 @@ func checkBroker(n *Notes, conn *nats.Conn) {
 	}
 }
 
-func (b NATS) checkStreams(ctx context.Context, n *Notes, js jetstream.JetStream) {
+// checkRoute finds a second stream, across a leaf node's link, that takes the carrier's messages.
+func (b NATS) checkRoute(ctx context.Context, n *Notes, conn *nats.Conn, streamExists bool) {
+	listeners, err := streams.CountListeners(ctx, conn, messages.Subjects(b.Org))
+	if !n.Passed(err, seeServerLog) {
+		return
+	}
+	if listeners > 1 || listeners == 1 && !streamExists {
+		n.Add(Problem, streams.ErrOtherDomain.Error()+", so withheld rows would stay there",
+			"Set nats.domain to the JetStream domain of the node's broker, and delete any DATACALL_ streams on the leaf node.")
+	}
+}
+
+// checkReading finds an account that cannot read back its events and pages, as it must after a restore.
+func (b NATS) checkReading(ctx context.Context, n *Notes, conn *nats.Conn, out jetstream.Stream) {
+	subjects := messages.Subjects(b.Org)
+	ctx, cancel := context.WithTimeout(ctx, areaTimeout/4)
+	defer cancel()
+	_, eventErr := b.Connection.NextEvent(ctx, conn, subjects, math.MaxInt64)
+	_, pageErr := out.GetLastMsgForSubject(ctx, subjects.Probe())
+	n.expect("the worker can read its out stream, as it must after a restore",
+		expectation{errors.Is(eventErr, jetstream.ErrMsgNotFound) && errors.Is(pageErr, jetstream.ErrMsgNotFound), Warning,
+			streams.ErrUnreadable.Error() + ", so after a restore or a failover it could not take back its later decisions",
+			fmt.Sprintf("Ask the broker's operator to add the entries that `datacall node carriers add %s` prints.", b.Org)})
+}
+
+// checkStreams returns the out stream, if it can be seen.
+func (b NATS) checkStreams(ctx context.Context, n *Notes, js jetstream.JetStream) jetstream.Stream {
 	subjects, enrol := messages.Subjects(b.Org), fmt.Sprintf("`datacall node carriers add %s`", b.Org)
 	out, err := js.Stream(ctx, subjects.OutStream())
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		n.Add(Warning, "the stream "+subjects.OutStream()+" does not exist yet", "The node creates it with "+enrol+". A worker does too, if its account may.")
-		return
+		return nil
 	} else if err != nil {
 		n.Add(Problem, fmt.Sprintf("cannot see the stream %s: %v", subjects.OutStream(), err),
-			"Check org, that JetStream is on, and that this account has the imports that "+enrol+" prints.")
-		return
+			"Check org and nats.domain, that JetStream is on, and that this account has the imports that "+enrol+" prints.")
+		return nil
 	}
 	checkStream(n, out.CachedInfo(), subjects.AllOut(), jetstream.LimitsPolicy, enrol)
 
 	consumer, err := js.Consumer(ctx, subjects.InStream(), messages.WorkerConsumer)
 	if err != nil {
 		n.Add(Problem, fmt.Sprintf("cannot use the consumer of %s: %v", subjects.InStream(), err), "The node creates it with "+enrol+".")
-		return
+		return out
 	}
 	config, remake := consumer.CachedInfo().Config, "The node deletes the consumer, and runs "+enrol+"."
 	n.expect("the workers' consumer delivers each call until it is recorded",
@@ -100,11 +131,15 @@ func (b NATS) checkStreams(ctx context.Context, n *Notes, js jetstream.JetStream
 		expectation{config.AckPolicy == jetstream.AckExplicitPolicy, Problem, "the consumer does not wait for each message to be acknowledged", remake},
 		expectation{config.AckWait >= streams.AckWait, Warning, fmt.Sprintf("the consumer delivers again after only %s", config.AckWait), remake})
 
+	// Across a leaf node, a request that the account may not make gets no answer at all.
+	ctx, cancel := context.WithTimeout(ctx, areaTimeout/10)
+	defer cancel()
 	if in, err := js.Stream(ctx, subjects.InStream()); err == nil {
 		checkStream(n, in.CachedInfo(), subjects.AllIn(), jetstream.WorkQueuePolicy, enrol)
 	} else {
 		n.Add(Unchecked, "the settings of "+subjects.InStream()+", which a carrier's account may not read", "Run doctor with the node's nats.url to see them.")
 	}
+	return out
 }
 
 func checkStream(n *Notes, info *jetstream.StreamInfo, subject string, retention jetstream.RetentionPolicy, enrol string) {

@@ -56,6 +56,7 @@ func (p Postgres) Check(ctx context.Context, n *Notes) {
 	p.checkServer(ctx, n, worker.conn)
 	if p.checkHDS(ctx, n, worker.conn) {
 		p.checkPrivileges(ctx, n, worker.conn, pattern.conn, rehearsal.conn)
+		checkLedger(ctx, n, worker.conn)
 	}
 }
 

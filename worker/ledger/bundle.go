@@ -27,6 +27,12 @@ func (tx *Tx) DeleteBundle(bundle Bundle) {
 	tx.Queue(`DELETE FROM parts WHERE bundle = $1`, [16]byte(bundle))
 }
 
+// MeasureBundle reads the room that a bundle's parts take on a stream into bytes, at the next flush.
+func (tx *Tx) MeasureBundle(bundle Bundle, bytes *int64) {
+	tx.Queue(`SELECT coalesce(sum(length(data) + $2), 0) FROM parts WHERE bundle = $1`, [16]byte(bundle), messageOverhead).
+		QueryRow(func(row pgx.Row) error { return row.Scan(bytes) })
+}
+
 // Part returns a part, or [ErrNoPart].
 func (l *Ledger) Part(ctx context.Context, bundle Bundle, number int) (data []byte, err error) {
 	err = l.short.QueryRow(ctx, `SELECT data FROM parts WHERE bundle = $1 AND number = $2`, [16]byte(bundle), number).Scan(&data)

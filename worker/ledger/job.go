@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -102,6 +103,8 @@ type Job struct {
 	// alone is true for a job that may be what kills workers.
 	alone   bool
 	settled bool
+	// heldUntil is when the lease ends, unless it is renewed.
+	heldUntil atomic.Pointer[time.Time]
 }
 
 // Transact commits change, which may be nil, only if the job is still this

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -12,109 +13,158 @@ import (
 const (
 	// maxFlight bounds a lane's messages that the broker has not yet acknowledged.
 	maxFlight = 8
-	// A flight is full at what the last one carried in a second, or at minFlightBytes. More
-	// would keep the connection's pings waiting on a slow link, until it was taken for dead.
+	// A flight is full at what the last one carried in a second, or at minFlightBytes.
+	// More would keep the other lanes, and this one's purges, waiting on a slow link.
 	minFlightBytes = 32 << 10
 )
 
-// drain publishes a lane's rows in order, and stops after a flight with one that must wait.
-func (r *relay) drain(ctx context.Context, rows []outboxRow) (published []int64) {
-	for full := minFlightBytes; len(rows) > 0; {
-		began := time.Now()
-		acks, bytes := r.sendUntil(ctx, nextFlight(rows), full)
-		flight := rows[:len(acks)]
-		rows = rows[len(flight):]
-		var stuck error
-		for i, row := range flight {
-			if err := r.confirm(ctx, row, acks[i]); err == nil {
-				published = append(published, row.id)
-			} else if stuck == nil {
-				stuck = fmt.Errorf("%s: %w", row.Subject, err)
-			}
-		}
-		if stuck != nil {
-			if ctx.Err() == nil && r.publisher.Connected() {
-				r.ledger.log.Warn().Str("call", flight[0].Lane).Err(stuck).Msg("cannot publish yet")
-				r.makeRoom(ctx)
-				sleep(ctx, r.ledger.retryDelay(1))
-			}
-			break
-		}
-		full = max(minFlightBytes, bytes*1000/int(1+time.Since(began).Milliseconds()))
-	}
-	return published
+// errRecalled reports a part that has left the outbox since its row was read.
+var errRecalled = errors.New("the part was recalled")
+
+// lane is one goroutine's pass over the rows of a lane.
+type lane struct {
+	*term
+	report laneReport
+	// rows are still to be sent.
+	rows []outboxRow
+	// admitted is the bundle that the stream is known to have room for.
+	admitted Bundle
+	// flightBytes is the size at which the next flight is full.
+	flightBytes int
 }
 
-// nextFlight returns the first rows that can be sent together. A part waits for
+// serveLane publishes rows in order. If one must wait, the lane gives up its place and rests.
+func (t *term) serveLane(ctx context.Context, rows []outboxRow) {
+	l := &lane{term: t, rows: rows, flightBytes: minFlightBytes, report: laneReport{lane: rows[0].Lane, landed: true}}
+	err := l.drain(ctx)
+	if err != nil || !rows[len(rows)-1].isPart() {
+		t.room.release(l.report.lane)
+	}
+	if err != nil && !errors.Is(err, errRecalled) && ctx.Err() == nil {
+		t.ledger.log.Warn().Str("call", l.report.lane).Err(err).Msg("cannot publish yet")
+		t.deliver(ctx, l.report)
+		t.makeRoom(ctx)
+		sleep(ctx, t.ledger.retryDelay(1))
+		l.report = laneReport{lane: l.report.lane}
+	}
+	l.report.idle = true
+	t.deliver(ctx, l.report)
+}
+
+func (t *term) deliver(ctx context.Context, report laneReport) {
+	select {
+	case t.reports <- report:
+	case <-ctx.Done():
+	}
+}
+
+func (l *lane) drain(ctx context.Context) error {
+	for len(l.rows) > 0 {
+		step := l.fly
+		if l.needsAdmission(&l.rows[0]) {
+			step = l.admit
+		}
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fly sends the next rows together, and waits for all their acks.
+func (l *lane) fly(ctx context.Context) error {
+	flight := l.nextFlight()
+	if slices.ContainsFunc(flight, func(row outboxRow) bool { return row.isLarge() }) {
+		select {
+		case l.largeTurn <- struct{}{}:
+			defer func() { <-l.largeTurn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	began, bytes := time.Now(), 0
+	var acks []Ack
+	for _, row := range flight {
+		acks = append(acks, l.send(ctx, &row))
+		bytes += len(row.Body)
+		if bytes >= l.flightBytes {
+			break
+		}
+	}
+	l.rows = l.rows[len(acks):]
+	var stuck error
+	for i, ack := range acks {
+		err := l.confirm(ctx, flight[i], ack)
+		if err != nil && stuck == nil {
+			stuck = fmt.Errorf("%s: %w", flight[i].Subject, err)
+		}
+	}
+	l.flightBytes = max(minFlightBytes, bytes*1000/int(1+time.Since(began).Milliseconds()))
+	return stuck
+}
+
+// nextFlight returns the first rows that can be sent together. An admitted part waits for
 // nothing, nor does a message after one on its subject. Any other waits until all before it are stored.
-func nextFlight(rows []outboxRow) []outboxRow {
+func (l *lane) nextFlight() []outboxRow {
 	size := 1
-	for size < min(len(rows), maxFlight) && (rows[size].isPart || rows[size].Subject == rows[size-1].Subject) {
-		size++
-	}
-	return rows[:size]
-}
-
-// sendUntil stops after the row that brings the bytes to full.
-func (r *relay) sendUntil(ctx context.Context, rows []outboxRow, full int) (acks []Ack, bytes int) {
-	for _, row := range rows {
-		acks = append(acks, r.send(ctx, &row))
-		if bytes += len(row.Body); bytes >= full {
+	for ; size < min(len(l.rows), maxFlight); size++ {
+		row := &l.rows[size]
+		follows := row.isPart() || row.Subject == l.rows[size-1].Subject
+		if !follows || l.needsAdmission(row) {
 			break
 		}
 	}
-	return acks, bytes
+	return l.rows[:size]
 }
 
 // send fills in the body of a large part.
-func (r *relay) send(ctx context.Context, row *outboxRow) Ack {
+func (l *lane) send(ctx context.Context, row *outboxRow) Ack {
 	if row.purge {
-		return func(ctx context.Context) error { return r.publisher.Purge(ctx, row.Subject) }
+		return func(ctx context.Context) (uint64, error) { return 0, l.publisher.Purge(ctx, row.Subject) }
 	}
-	if row.isPart && row.Body == nil {
-		err := r.ledger.short.QueryRow(ctx, `SELECT data FROM outbox o JOIN parts p ON (p.bundle, p.number) = (o.bundle, o.part)
-			WHERE id = $1`, row.id).Scan(&row.Body)
+	if row.isLarge() {
+		err := l.ledger.short.QueryRow(ctx, `SELECT data FROM outbox o JOIN parts p ON (p.bundle, p.number) = (o.bundle, o.part)
+			WHERE id = $1 AND o.bundle = $2`, row.id, row.bundle).Scan(&row.Body)
 		if errors.Is(err, pgx.ErrNoRows) {
-			return func(context.Context) error { return nil } // Recalled or deleted since the row was read.
-		} else if err != nil {
-			return func(context.Context) error { return err }
+			return failedAck(errRecalled)
 		}
+		if err != nil {
+			return failedAck(err)
+		}
+	}
+	if ctx.Err() != nil || l.job.lapsed() {
+		return failedAck(ErrLeaseLost)
 	}
 	// The time keeps ids apart when a restored ledger hands out the same numbers again.
-	ack, size := r.publisher.Publish(fmt.Sprintf("%d-%d", row.id, row.queuedAt.UnixMicro()), row.Message), len(row.Body)
-	return func(ctx context.Context) error {
-		err := ack(ctx)
+	ack := l.publisher.Publish(fmt.Sprintf("%d-%d", row.id, row.queuedAt.UnixMicro()), row.Message)
+	size := len(row.Body)
+	return func(ctx context.Context) (uint64, error) {
+		position, err := ack(ctx)
 		if err == nil {
-			r.ledger.metrics.published.Inc()
-			r.ledger.metrics.publishedBytes.Add(float64(size))
+			l.ledger.metrics.published.Inc()
+			l.ledger.metrics.publishedBytes.Add(float64(size))
 		}
-		return err
+		return position, err
 	}
 }
 
-// confirm returns nil if the row can leave the outbox.
-func (r *relay) confirm(ctx context.Context, row outboxRow, ack Ack) error {
-	err := ack(ctx)
-	if errors.Is(err, ErrUnpublishable) {
-		r.ledger.log.Warn().Str("call", row.Lane).Str("subject", row.Subject).Err(err).Msg("message set aside")
-		_, err = r.ledger.control.Exec(ctx, `INSERT INTO unpublishable VALUES ($1, $2)`, row.Subject, err.Error())
+func failedAck(err error) Ack {
+	return func(context.Context) (uint64, error) { return 0, err }
+}
+
+// confirm waits for a row's ack, and reports the row as done if it can leave the outbox.
+func (l *lane) confirm(ctx context.Context, row outboxRow, ack Ack) error {
+	position, err := ack(ctx)
+	l.report.positions = append(l.report.positions, position)
+	switch {
+	case errors.Is(err, ErrUnpublishable):
+		l.ledger.log.Warn().Str("call", row.Lane).Str("subject", row.Subject).Err(err).Msg("message set aside")
+		_, err = l.ledger.control.Exec(ctx, `INSERT INTO unpublishable VALUES ($1, $2)`, row.Subject, err.Error())
+	case err == nil && row.Again && !row.isPart():
+		err = l.publisher.Trim(ctx, row.Subject)
+	}
+	if err == nil || errors.Is(err, errRecalled) {
+		l.report.published = append(l.report.published, row.id)
 	}
 	return err
-}
-
-// makeRoom runs the pending purges ahead of their turn, since on a full stream
-// they may be what the messages before them are waiting for. They run again in turn.
-func (r *relay) makeRoom(ctx context.Context) {
-	if !r.makingRoom.TryLock() {
-		return
-	}
-	defer r.makingRoom.Unlock()
-	rows, _ := r.ledger.short.Query(ctx, `SELECT subject FROM outbox WHERE purge`)
-	prefixes, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	for i := 0; err == nil && i < len(prefixes); i++ {
-		err = r.publisher.Purge(ctx, prefixes[i])
-	}
-	if err != nil {
-		r.ledger.log.Debug().Err(err).Msg("cannot purge ahead of turn")
-	}
 }

@@ -26,6 +26,7 @@ func (h *leases) hold(ctx context.Context, job *Job) (_ context.Context, done fu
 	ctx, cancel := context.WithCancelCause(ctx)
 	held := &lease{lose: func() { cancel(ErrLeaseLost) }}
 	held.expiry = time.AfterFunc(h.ledger.options.Lease, held.lose)
+	job.heldUntil.Store(new(time.Now().Add(h.ledger.options.Lease)))
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.jobs[job] = held
@@ -37,6 +38,9 @@ func (h *leases) hold(ctx context.Context, job *Job) (_ context.Context, done fu
 		cancel(nil)
 	}
 }
+
+// lapsed reads the clock, since a worker that wakes from a freeze may run before its timers do.
+func (j *Job) lapsed() bool { return time.Now().After(*j.heldUntil.Load()) }
 
 func (h *leases) keep(ctx context.Context) {
 	ticker := time.NewTicker(h.ledger.options.Lease / 4)
@@ -92,6 +96,7 @@ func (h *leases) renew(ctx context.Context) error {
 		case held == nil:
 		case slices.Contains(kept, place):
 			held.expiry.Reset(length - time.Since(started))
+			job.heldUntil.Store(new(started.Add(length)))
 		default:
 			held.lose()
 		}

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/rs/zerolog"
 
@@ -41,6 +43,8 @@ type Ledger struct {
 	short, long, control *pgxpool.Pool
 	signals              *signals
 	metrics              *metrics
+	// badge is what this worker shows to the others. See [Ledger.Wear].
+	badge string
 	// runners is set by Run.
 	runners atomic.Pointer[map[string]*runner]
 }
@@ -57,6 +61,8 @@ func Open(ctx context.Context, url string, options Options, log zerolog.Logger) 
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
+	config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	config.PrepareConn = func(_ context.Context, conn *pgx.Conn) (bool, error) { return !readOnly(conn), nil }
 	config.PingTimeout = options.Lease / 3
 	config.MaxConns, config.MaxConnIdleTime = int32(options.Connections), time.Minute
 	params := config.ConnConfig.RuntimeParams
@@ -111,8 +117,27 @@ func (l *Ledger) Pool() *pgxpool.Pool { return l.short }
 // LongPool is for work that scans, streams or waits on a client.
 func (l *Ledger) LongPool() *pgxpool.Pool { return l.long }
 
-// Ping reports whether the database answers.
-func (l *Ledger) Ping(ctx context.Context) error { return l.control.Ping(ctx) }
+// Ping reports whether the database answers, and can be written to.
+func (l *Ledger) Ping(ctx context.Context) error {
+	return l.control.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return pingWritable(ctx, conn.Conn()) })
+}
+
+func pingWritable(ctx context.Context, conn *pgx.Conn) error {
+	if err := conn.Ping(ctx); err != nil {
+		return err
+	}
+	if readOnly(conn) {
+		return errors.New("the server has become read-only")
+	}
+	return nil
+}
+
+// readOnly reports a connection that a failover has left on a standby or a demoted
+// primary. The server sends both settings unasked, at the end of each exchange.
+func readOnly(conn *pgx.Conn) bool {
+	status := conn.PgConn().ParameterStatus
+	return status("in_hot_standby") == "on" || status("default_transaction_read_only") == "on"
+}
 
 // Establish returns the fact that all workers share under name. The first proposal wins.
 func (l *Ledger) Establish(ctx context.Context, name, proposal string) (value string, err error) {

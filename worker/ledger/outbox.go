@@ -15,6 +15,9 @@ type Message struct {
 	Subject string
 	Header  textproto.MIMEHeader
 	Body    []byte
+	// Again marks what the stream may have already, and must not hold twice. Such
+	// a part is skipped if it is there. Any other message replaces those on its subject.
+	Again bool
 
 	purge bool
 	// bundle is set for a part, whose body stays where it is.
@@ -27,24 +30,38 @@ func (tx *Tx) Publish(message Message) { tx.outgoing = append(tx.outgoing, messa
 
 // PublishParts adds a message for a bundle's parts 1 to count, on subjectPrefix plus the number.
 func (tx *Tx) PublishParts(lane, subjectPrefix string, bundle Bundle, count int) {
+	tx.publishParts(Message{Lane: lane, Subject: subjectPrefix}, bundle, count)
+}
+
+// PublishMissingParts is [Tx.PublishParts] for those that the stream turns out to lack.
+func (tx *Tx) PublishMissingParts(lane, subjectPrefix string, bundle Bundle, count int) {
+	tx.publishParts(Message{Lane: lane, Subject: subjectPrefix, Again: true}, bundle, count)
+}
+
+func (tx *Tx) publishParts(model Message, bundle Bundle, count int) {
 	for part := 1; part <= count; part++ {
-		tx.Publish(Message{Lane: lane, Subject: subjectPrefix + strconv.Itoa(part), bundle: (*[16]byte)(&bundle), part: part})
+		message := model
+		message.Subject += strconv.Itoa(part)
+		message.bundle, message.part = (*[16]byte)(&bundle), part
+		tx.Publish(message)
 	}
+}
+
+// Unpublish drops the lane's unpublished messages under subjectPrefix. Purges stay.
+func (tx *Tx) Unpublish(lane, subjectPrefix string) {
+	tx.queueOutgoing()
+	tx.Queue(`DELETE FROM outbox WHERE lane = $1 AND starts_with(subject, $2) AND NOT purge`, lane, subjectPrefix)
 }
 
 // Recall drops the lane's unpublished messages under subjectPrefix, and has the
 // published ones purged from the broker. Nothing may be published there afterwards.
 func (tx *Tx) Recall(lane, subjectPrefix string) {
-	tx.queueOutgoing()
-	tx.Queue(`DELETE FROM outbox WHERE lane = $1 AND starts_with(subject, $2)`, lane, subjectPrefix)
+	tx.Unpublish(lane, subjectPrefix)
 	tx.Publish(Message{Lane: lane, Subject: subjectPrefix, purge: true})
 }
 
 // ClearLane drops the lane's unpublished messages. Purges stay.
-func (tx *Tx) ClearLane(lane string) {
-	tx.queueOutgoing()
-	tx.Queue(`DELETE FROM outbox WHERE lane = $1 AND NOT purge`, lane)
-}
+func (tx *Tx) ClearLane(lane string) { tx.Unpublish(lane, "") }
 
 // queueOutgoing writes the messages so far with one statement.
 func (tx *Tx) queueOutgoing() {
@@ -53,7 +70,7 @@ func (tx *Tx) queueOutgoing() {
 	}
 	var lanes, subjects []string
 	var headers, bodies [][]byte
-	var purges []bool
+	var purges, agains []bool
 	var bundles []*[16]byte
 	var parts []int
 	for _, message := range tx.outgoing {
@@ -64,10 +81,12 @@ func (tx *Tx) queueOutgoing() {
 		lanes, subjects, purges = append(lanes, message.Lane), append(subjects, message.Subject), append(purges, message.purge)
 		headers, bodies = append(headers, header), append(bodies, message.Body)
 		bundles, parts = append(bundles, message.bundle), append(parts, message.part)
+		agains = append(agains, message.Again)
 	}
 	tx.outgoing = nil
-	tx.Queue(`INSERT INTO outbox (lane, subject, header, body, purge, bundle, part)
-		SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::bytea[]), unnest($4::bytea[]), unnest($5::boolean[]), unnest($6::uuid[]), unnest($7::integer[])`,
-		lanes, subjects, headers, bodies, purges, bundles, parts)
+	tx.Queue(`INSERT INTO outbox (lane, subject, header, body, purge, bundle, part, again)
+		SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::bytea[]), unnest($4::bytea[]),
+			unnest($5::boolean[]), unnest($6::uuid[]), unnest($7::integer[]), unnest($8::boolean[])`,
+		lanes, subjects, headers, bodies, purges, bundles, parts, agains)
 	tx.signal(topicOutbox)
 }

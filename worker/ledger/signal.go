@@ -118,7 +118,9 @@ func (l *Ledger) listen(ctx context.Context) {
 }
 
 func (l *Ledger) listenOnce(ctx context.Context) error {
-	conn, err := pgx.ConnectConfig(ctx, l.control.Config().ConnConfig)
+	config := l.control.Config().ConnConfig
+	config.RuntimeParams["application_name"] = badgePrefix + l.badge
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -128,12 +130,31 @@ func (l *Ledger) listenOnce(ctx context.Context) error {
 	}
 	l.signals.receive(func(string) bool { return true })
 	for {
-		notification, err := conn.WaitForNotification(ctx)
+		payload, err := l.nextNotification(ctx, conn)
 		if err != nil {
 			return err
 		}
-		if words := strings.Split(notification.Payload, " "); words[0] != l.signals.sender {
+		words := strings.Split(payload, " ")
+		if words[0] != l.signals.sender {
 			l.signals.receive(func(topic string) bool { return slices.Contains(words, topic) })
+		}
+	}
+}
+
+// nextNotification checks a quiet connection, which a failover may have left on a server that nobody writes to.
+func (l *Ledger) nextNotification(ctx context.Context, conn *pgx.Conn) (payload string, err error) {
+	for {
+		quiet, cancel := context.WithTimeout(ctx, l.options.Lease)
+		notification, err := conn.WaitForNotification(quiet)
+		cancel()
+		if err == nil {
+			return notification.Payload, nil
+		}
+		checking, cancel := context.WithTimeout(ctx, l.options.Lease)
+		err = pingWritable(checking, conn)
+		cancel()
+		if err != nil {
+			return "", err
 		}
 	}
 }

@@ -107,7 +107,11 @@ func (tx *Tx) explain(err error) error {
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == fenceSQLState && tx.job != nil {
 		return ErrLeaseLost
 	}
-	if tx.conn != nil && tx.conn.Conn().IsClosed() {
+	if isUncompared(err) {
+		tx.ledger.signals.send(topicOutbox) // An idle relay may not have noticed yet.
+		return Outage(ErrUncompared)
+	}
+	if tx.conn != nil && (tx.conn.Conn().IsClosed() || readOnly(tx.conn.Conn())) {
 		return Outage(err)
 	}
 	return err
