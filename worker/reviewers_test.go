@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -99,4 +100,35 @@ func TestReviewersAreToldWhenACallWaitsOrNearsItsDeadline(t *testing.T) {
 	c.awaitCount(`SELECT count(*) FROM datacall.jobs WHERE kind = 'notify'`, 0)
 	equal(t, "webhooks", strings.Count(box.hooks.String(), "\n"), 4)
 	equal(t, "a value was in a notification", strings.Contains(box.mail.String()+box.hooks.String(), "SECRETVALUE"), false)
+}
+
+func TestChatServicesGetTheBodiesThatTheyDocument(t *testing.T) {
+	bodies := map[notify.Format]*syncBuffer{notify.FormatTeams: {}, notify.FormatGoogleChat: {}}
+	c := newCarrier(t, func(config *worker.Config) {
+		config.Notify.Webhooks = map[string]notify.Webhook{}
+		for format, received := range bodies {
+			hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+				_, _ = io.Copy(received, request.Body)
+			}))
+			t.Cleanup(hook.Close)
+			config.Notify.Webhooks[string(format)] = notify.Webhook{URL: hook.URL, Format: format}
+			config.Calls.Reviewers.Webhooks = append(config.Calls.Reviewers.Webhooks, string(format))
+		}
+	})
+	call := newCall("c", "SELECT 1")
+	call.Name = "<users/all>"
+	c.publish(call)
+
+	awaitText(t, bodies[notify.FormatTeams],
+		`{"type":"message","attachments":[{"contentType":"application/vnd.microsoft.card.adaptive","content":{`,
+		`"type":"AdaptiveCard","version":"1.2"`, `{"type":"TextRun","text":"Data call c waits for approval."}`)
+	awaitText(t, bodies[notify.FormatGoogleChat], `calls show c\n"}`)
+	var chat struct{ Text string }
+	strict := json.NewDecoder(strings.NewReader(bodies[notify.FormatGoogleChat].String()))
+	strict.DisallowUnknownFields()
+	must(t, strict.Decode(&chat))
+	contains(t, chat.Text, "waits for approval", "Name: ‹users/all›")
+
+	_, err := notify.New(notify.Options{Webhooks: map[string]notify.Webhook{"chat": {URL: "http://127.0.0.1", Format: "slack"}}})
+	contains(t, fmt.Sprint(err), "notify.webhooks.chat.format must be")
 }

@@ -6,11 +6,11 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 )
 
 // Webhook is an address that gets each message as a JSON POST.
@@ -18,6 +18,8 @@ type Webhook struct {
 	URL string `yaml:"url"`
 	// Secret, if set, keys the HMAC-SHA256 of the body in Datacall-Signature.
 	Secret string `yaml:"secret"`
+	// Format is that of Google Chat for an address there, and JSON for any other.
+	Format Format `yaml:"format"`
 }
 
 // webhookClient follows no redirect, so it reaches only what the configuration names.
@@ -29,11 +31,14 @@ func (w Webhook) check(name string) error {
 	if address, err := url.Parse(w.URL); err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
 		return fmt.Errorf("notify.webhooks.%s.url must be an http or https URL", name)
 	}
+	if !slices.Contains([]Format{FormatJSON, FormatTeams, FormatGoogleChat}, w.format()) {
+		return fmt.Errorf("notify.webhooks.%s.format must be json, teams or google_chat", name)
+	}
 	return nil
 }
 
 func (w Webhook) send(ctx context.Context, id string, message Message) error {
-	body, err := json.Marshal(message)
+	body, err := w.format().encode(message)
 	if err != nil {
 		return err
 	}
