@@ -46,6 +46,9 @@ func (c *devCommand) Run(a *app) (err error) {
 	if c.Auto {
 		s.config.DevAuto = messages.DigestOf([]byte(s.config.DatabaseURL))
 	}
+	if err := s.enrolOwnKey(a.ctx); err != nil {
+		return err
+	}
 	if !c.NoWorker {
 		if err := s.startWorker(a.ctx, log); err != nil {
 			return err

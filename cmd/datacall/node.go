@@ -14,10 +14,11 @@ type nodeCommand struct {
 	Events   nodeEvents   `cmd:"" help:"Print what the carriers have reported on a call."`
 	Status   nodeStatus   `cmd:"" help:"Ask each carrier where a call stands."`
 	List     nodeList     `cmd:"" help:"List calls, with who is overdue."`
-	Resend   nodeResend   `cmd:"" help:"Ask for a call's pages and events again."`
+	Resend   nodeResend   `cmd:"" help:"Ask again for a call's events, and for pages that are lost or damaged."`
 	Cancel   nodeCancel   `cmd:"" help:"Withdraw a call that has not been answered."`
 	Close    nodeClose    `cmd:"" help:"End a call, and say what becomes of its result."`
 	Carriers nodeCarriers `cmd:"" help:"Enrol carriers."`
+	Roster   nodeRoster   `cmd:"" help:"Save and restore the enrolments and calls, which only the broker has."`
 	Serve    nodeServe    `cmd:"" help:"Answer carriers that ask for their calls."`
 }
 
@@ -96,7 +97,13 @@ func (c *nodeResend) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return notifyEach(a, recipients, "is asked for again from", func(to node.Published) error { return hosted.Resend(a.ctx, to) })
+	return notifyEach(a, recipients, "is asked for again from", func(to node.Published) error {
+		dropped, err := hosted.DropDamagedPages(a.ctx, to)
+		if dropped > 0 {
+			note("Pages from %s that did not match their manifest were removed (%d).", to.Org, dropped)
+		}
+		return errors.Join(err, hosted.Resend(a.ctx, to))
+	})
 }
 
 type nodeServe struct{}

@@ -22,7 +22,7 @@ type carriersAdd struct {
 	Key      string `help:"Its public signing key, from 'datacall whoami'. Results signed by another are refused."`
 	Pull     *bool  `negatable:"" help:"It fetches its calls, and is not pushed to."`
 	MaxBytes string `placeholder:"SIZE" help:"The most that its out stream may hold; 1GiB at first."`
-	Replicas int    `placeholder:"N" help:"Copies of its streams; use 3 on a cluster."`
+	Replicas int    `placeholder:"N" help:"Copies of its streams, and at least of the roster; use 3 on a cluster."`
 }
 
 // Run keeps whatever an earlier enrolment set and no flag changes.
@@ -73,7 +73,11 @@ func (*carriersList) Run(a *app) error {
 	return present(a, listing{carriers}, func(listing) {
 		g := newGrid("CARRIER", "PULLS", "MAX BYTES", "SIGNING KEY")
 		for _, carrier := range carriers {
-			g.row(carrier.Org, carrier.Pull, humanize.IBytes(uint64(carrier.MaxBytes)), carrier.Key)
+			limit := "no limit"
+			if carrier.MaxBytes > 0 {
+				limit = humanize.IBytes(uint64(carrier.MaxBytes))
+			}
+			g.row(carrier.Org, carrier.Pull, limit, carrier.Key)
 		}
 		g.print()
 	})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/datacall/datacall/messages/node"
@@ -64,7 +63,7 @@ func (c *nodeResults) Run(a *app) error {
 	}
 	describeDelivery(delivery)
 	if err := hosted.Confirm(a.ctx, delivery); err != nil {
-		return fmt.Errorf("the result is verified, and its receipt could not be sent: %w", err)
+		return fmt.Errorf("the result is whole, and its receipt could not be sent: %w", err)
 	}
 	return printed
 }
@@ -74,8 +73,13 @@ func saveDelivery(a *app, path string, delivery *node.Delivery) error {
 }
 
 func deliveryFacts(d *node.Delivery) []tabular.Fact {
-	return append(tabular.ManifestFacts(d.Manifest, d.Digest), tabular.BoolFact("released", d.Released), tabular.BoolFact("key_enrolled", d.Trusted),
+	facts := append(tabular.ManifestFacts(d.Manifest, d.Digest),
+		tabular.BoolFact("released", d.Released), tabular.BoolFact("key_enrolled", d.Trusted),
 		tabular.BoolFact("being_corrected", d.Rerun != ""))
+	if d.Note != "" {
+		facts = append(facts, tabular.TextFact("note", d.Note))
+	}
+	return facts
 }
 
 func describeDelivery(d *node.Delivery) {
@@ -83,9 +87,15 @@ func describeDelivery(d *node.Delivery) {
 	if d.Released {
 		consent = "It is released."
 	}
-	note("Verified %s from %s, version %d, run %d. %s", m.CallID, m.Org, m.Version, m.Run, consent)
-	if !d.Trusted {
-		note("Its signer is not checked: enrol the carrier's key with `datacall node carriers add %s --key KEY`.", m.Org)
+	which := fmt.Sprintf("%s from %s, version %d, run %d", m.CallID, m.Org, m.Version, m.Run)
+	if d.Trusted {
+		note("Verified %s. %s", which, consent)
+	} else {
+		note("%s: intact, signer unchecked. %s", which, consent)
+		note("Enrol the carrier's key with `datacall node carriers add %s --key KEY`.", m.Org)
+	}
+	if d.Note != "" {
+		note("The carrier's note: %s", d.Note)
 	}
 	if cells := m.SmallCells; cells != nil && !cells.Suppressed {
 		note("The carrier reviewed and sent %d rows under its minimum cell size of %d.", cells.Rows, cells.Minimum)
@@ -93,42 +103,4 @@ func describeDelivery(d *node.Delivery) {
 	if d.Rerun != "" {
 		note("The carrier has started a later run, which is %s.", d.Rerun)
 	}
-}
-
-func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Published) error {
-	sum, err := hosted.Combine(a.ctx, recipients, c.Wait)
-	if err != nil {
-		return err
-	}
-	var missing []string
-	for _, absence := range sum.Missing {
-		missing = append(missing, absence.String())
-	}
-	facts := []tabular.Fact{tabular.TextFact("id", c.Call.ID), tabular.NumberFact("version", sum.Version)}
-	var notes []string
-	for _, list := range []struct {
-		key, label string
-		names      []string
-	}{
-		{"carriers", "Combined", sum.Included},
-		{"missing_carriers", "Missing", missing},
-		{"partial_carriers", "Partial", sum.Partial},
-		{"suppressing_carriers", "Suppressed small rows", sum.Suppressed},
-		{"correcting_carriers", "Counted with a result that they are correcting", sum.Correcting},
-		{"dropped_columns", "Left out, as neither key nor additive", sum.Dropped},
-	} {
-		if facts = append(facts, tabular.ListFact(list.key, list.names)); len(list.names) > 0 {
-			notes = append(notes, list.label+": "+cellText(list.names))
-		}
-	}
-	err = c.Output.print(a, sum.Result, facts...)
-	if format, _ := c.Output.format(a); format == tabular.Table {
-		say("\n%s", strings.Join(notes, "\n")) // A saved table must say who is missing from it.
-	} else {
-		note("%s", strings.Join(notes, "\n"))
-	}
-	if err == nil && len(missing) > 0 {
-		return errPartial
-	}
-	return err
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/datacall/datacall/deploy/local"
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/messages/streams"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/broker"
@@ -103,6 +104,24 @@ func freePort(preferred int) int {
 		}
 	}
 	return 0
+}
+
+// enrolOwnKey makes the stack's node trust its carrier. The rest of an earlier enrolment stays.
+func (s *stack) enrolOwnKey(ctx context.Context) error {
+	hosted, err := node.Connect(s.config.NATS.Connection, s.config.NATS.Settings)
+	if err != nil {
+		return err
+	}
+	defer hosted.Close()
+	carrier, _, err := hosted.Carrier(ctx, s.config.Org)
+	if err != nil {
+		return err
+	}
+	carrier.Key, err = worker.SigningKey(ctx, s.config)
+	if err != nil {
+		return err
+	}
+	return hosted.Enrol(ctx, carrier)
 }
 
 // startWorker returns once the worker is ready.

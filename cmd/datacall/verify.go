@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/saved"
 	"github.com/datacall/datacall/sqlexec/tabular"
@@ -36,19 +38,27 @@ func (c *verifyCommand) Run(a *app) error {
 		return err
 	}
 	if c.Key == "" {
-		note("Anyone can sign a file: compare the key with the carrier's, or pass --key.")
+		note("With no key given, the file is only intact, signer unchecked. Anyone can sign one: compare the key with the carrier's, or pass --key.")
 	}
 	if c.Print {
 		return c.Output.print(a, result, tabular.ManifestFacts(manifest, digest)...)
 	}
 	err = present(a, verification{true, digest, file.Signed.Key, c.Key != "", manifest}, func(verification) {
-		say("Verified: %s from %s, version %d, run %d.", manifest.CallID, manifest.Org, manifest.Version, manifest.Run)
+		which := fmt.Sprintf("%s from %s, version %d, run %d", manifest.CallID, manifest.Org, manifest.Version, manifest.Run)
+		if c.Key == "" {
+			say("%s: intact, signer unchecked.", which)
+		} else {
+			say("Verified: %s.", which)
+		}
 		g := newGrid()
 		g.field("Signed by", file.Signed.Key)
 		g.field("Digest", digest)
 		g.field("Data as of", manifest.SnapshotAt)
 		g.field("Partial", tabular.Omitted(manifest.Omissions))
 		g.print()
+		for _, sentence := range tabular.Covered(manifest.Coverage) {
+			say("%s", sentence)
+		}
 	})
 	if err == nil && manifest.Partial() {
 		return errPartial

@@ -38,6 +38,9 @@ func (c *Client) Enrol(ctx context.Context, carrier Carrier) error {
 	if err := streams.Apply(ctx, c.js, messages.Subjects(carrier.Org), carrier.Settings); err != nil {
 		return err
 	}
+	if err := c.replicateRoster(ctx, carrier.Replicas); err != nil {
+		return err
+	}
 	defer c.recent.Delete(carrier.Org)
 	body, _ := json.Marshal(carrier) // Nothing in it can fail to encode.
 	return c.enter(ctx, carrierPrefix+carrier.Org, body)

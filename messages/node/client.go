@@ -37,7 +37,7 @@ func Connect(connection streams.Connection, settings streams.Settings) (*Client,
 	if err != nil {
 		return nil, err
 	}
-	js, err := jetstream.New(conn)
+	js, err := connection.JetStream(conn)
 	if err != nil {
 		conn.Close()
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -71,6 +72,13 @@ func (c *Client) CloseCall(ctx context.Context, to Published, disposition messag
 	if cancelled != nil && state.Allows(messages.ActionCancel) {
 		state = messages.StateCancelled // The carrier has yet to read that.
 	}
+	overdue, err := c.overdue(ctx, to, standing)
+	if err != nil {
+		return err
+	}
+	if overdue && state.Allows(messages.ActionExpire) {
+		state = messages.StateExpired // The carrier expires it on reading the notice.
+	}
 	if _, err := state.After(messages.ActionClose); err != nil && closed == nil {
 		return err
 	}
@@ -89,6 +97,19 @@ func (c *Client) CloseCall(ctx context.Context, to Published, disposition messag
 		return err
 	}
 	return out.Purge(ctx, jetstream.WithPurgeSubject(subjects.Results(to.CallID)))
+}
+
+// overdue reports a version whose deadline has passed with no result sent.
+func (c *Client) overdue(ctx context.Context, of Published, standing Standing) (bool, error) {
+	call, err := c.Call(ctx, of.Org, of.CallID, of.Version)
+	if call == nil || err != nil {
+		return false, err
+	}
+	return standing.missed(call.Deadline), nil
+}
+
+func (s Standing) missed(deadline time.Time) bool {
+	return !deadline.IsZero() && time.Now().After(deadline) && !s.Answered
 }
 
 // assumed is the state that a notice will find: one that follows its call finds that offered.

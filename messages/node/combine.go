@@ -21,13 +21,19 @@ type Combination struct {
 	// records out, and Suppressed those that left small rows out. Correcting
 	// have started a later run, and are in the sum with their earlier result.
 	Included, Partial, Suppressed, Correcting []string
-	Missing                                   []Absence
+	// Unchecked are those in the sum that have no enrolled key.
+	Unchecked []string
+	// Missing are the carriers that are not in the sum, and Notes what the others said as they sent.
+	Missing, Notes []Remark
+	Shortfalls     Shortfalls
 	// Dropped are the columns that are neither keys nor additive, and so cannot be combined.
 	Dropped []string
 }
 
-// Absence is a carrier that is not in the sum.
-type Absence struct{ Org, Why string }
+// Remark is something to know about one carrier.
+type Remark struct{ Org, Text string }
+
+func (r Remark) String() string { return fmt.Sprintf("%s (%s)", r.Org, r.Text) }
 
 // Combine adds up the recipients' released results by the pattern's keys. It
 // waits for carriers that may still send, and confirms receipt of every result
@@ -50,28 +56,18 @@ func (c *Client) Combine(ctx context.Context, recipients []Published, wait time.
 
 	combination := new(Combination)
 	var included []*Delivery
-	var omissions messages.Omissions
 	for i, d := range deliveries {
 		org := recipients[i].Org
 		if absent, ok := errors.AsType[*NoResultError](absences[i]); ok {
-			combination.Missing = append(combination.Missing, Absence{org, string(absent.State)})
+			combination.Missing = append(combination.Missing, Remark{org, absent.brief()})
 			continue
 		}
 		if len(included) > 0 && (d.Manifest.Version != combination.Version || d.Manifest.Approval != included[0].Manifest.Approval) {
 			return nil, fmt.Errorf("cannot combine mixed versions: %s answered version %d, and %s version %d or another pattern; publish one version to both",
 				combination.Included[0], combination.Version, org, d.Manifest.Version)
 		}
-		combination.Version, included, combination.Included = d.Manifest.Version, append(included, d), append(combination.Included, org)
-		if d.Excluded+d.Rejected > 0 {
-			combination.Partial = append(combination.Partial, org)
-		}
-		if d.Rerun != "" {
-			combination.Correcting = append(combination.Correcting, org)
-		}
-		if d.Suppressed > 0 {
-			combination.Suppressed = append(combination.Suppressed, org)
-		}
-		omissions.Excluded, omissions.Suppressed, omissions.Rejected = omissions.Excluded+d.Excluded, omissions.Suppressed+d.Suppressed, omissions.Rejected+d.Rejected
+		included = append(included, d)
+		combination.include(d)
 	}
 	if len(included) == 0 {
 		return nil, fmt.Errorf("no carrier has released a result: %v", combination.Missing)
@@ -79,11 +75,38 @@ func (c *Client) Combine(ctx context.Context, recipients []Published, wait time.
 	if err := combination.add(ctx, included); err != nil {
 		return nil, err
 	}
-	combination.Omissions = omissions
+	for _, d := range included {
+		total := combination.Result
+		total.Excluded += d.Excluded
+		total.Suppressed += d.Suppressed
+		total.Rejected += d.Rejected
+		total.Invalid += d.Invalid
+	}
+	combination.Shortfalls = findShortfalls(included)
 	return combination, nil
 }
 
-func (a Absence) String() string { return fmt.Sprintf("%s (%s)", a.Org, a.Why) }
+// include counts a carrier's result in, and notes what there is to say of it.
+func (combination *Combination) include(d *Delivery) {
+	org := d.Manifest.Org
+	combination.Version = d.Manifest.Version
+	combination.Included = append(combination.Included, org)
+	if d.Excluded+d.Rejected > 0 {
+		combination.Partial = append(combination.Partial, org)
+	}
+	if d.Rerun != "" {
+		combination.Correcting = append(combination.Correcting, org)
+	}
+	if d.Suppressed > 0 {
+		combination.Suppressed = append(combination.Suppressed, org)
+	}
+	if !d.Trusted {
+		combination.Unchecked = append(combination.Unchecked, org)
+	}
+	if d.Note != "" {
+		combination.Notes = append(combination.Notes, Remark{org, d.Note})
+	}
+}
 
 // releaseGrace is how long a carrier's policy gets to answer a receipt with a release.
 const releaseGrace = 2 * time.Second

@@ -54,7 +54,7 @@ func (c *Client) List(ctx context.Context) ([]Listing, error) {
 		}
 		listing.Carriers = append(listing.Carriers, standing)
 		excused := slices.Contains([]messages.State{messages.StateDeclined, messages.StateCancelled, messages.StateClosed}, standing.State)
-		if !call.Deadline.IsZero() && time.Now().After(call.Deadline) && !standing.Answered && !excused {
+		if standing.missed(call.Deadline) && !excused {
 			listing.Overdue = append(listing.Overdue, entry.Org)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -61,9 +60,4 @@ func (c *Client) notify(ctx context.Context, org string, notice messages.Notice)
 		return err
 	}
 	return c.push(ctx, key, body)
-}
-
-// Resend asks a carrier for a call's events and sent results again.
-func (c *Client) Resend(ctx context.Context, to Published) error {
-	return c.notify(ctx, to.Org, messages.Notice{Kind: messages.NoticeResend, CallID: to.CallID, Version: max(to.Version, 1), At: time.Now().UTC()})
 }

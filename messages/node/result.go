@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/textproto"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,8 @@ type Delivery struct {
 	Trusted bool
 	// Rerun is the state of a later run that has not been sent, if there is one.
 	Rerun messages.State
+	// Note is what the carrier said as it sent the result, such as what a correction changes.
+	Note string
 
 	received bool
 }
@@ -39,6 +42,8 @@ type NoResultError struct {
 	State messages.State
 	// Detail is the carrier's code or reason, if it gave one.
 	Detail string
+	// Withdrawn is true if the carrier had released the result before it withheld it.
+	Withdrawn bool
 	// final is true if waiting would not help.
 	final bool
 }
@@ -48,7 +53,18 @@ func (e *NoResultError) Error() string {
 	if e.Detail != "" {
 		text += " (" + e.Detail + ")"
 	}
+	if e.Withdrawn {
+		text += ". The carrier has withdrawn the result that it released: stop using any copy of it"
+	}
 	return text
+}
+
+// brief is the state, and of a withdrawal also the reason.
+func (e *NoResultError) brief() string {
+	if !e.Withdrawn {
+		return string(e.State)
+	}
+	return strings.TrimSuffix("withheld after release: "+e.Detail, ": ")
 }
 
 // deliveryGrace is the least that Result waits for what a carrier says it has sent.
@@ -126,7 +142,7 @@ func (c *Client) look(ctx context.Context, of Published) (*Delivery, error) {
 		return nil, explainAbsence(of, status.State, events)
 	}
 
-	delivery := &Delivery{Digest: sent.Result}
+	delivery := &Delivery{Digest: sent.Result, Note: sent.Reason}
 	for _, event := range events {
 		if event.Kind != messages.EventState {
 			continue
@@ -134,7 +150,10 @@ func (c *Client) look(ctx context.Context, of Published) (*Delivery, error) {
 		gone := event.State == messages.StateClosed && event.Disposition != messages.DispositionRetain
 		if withheld := event.Run == sent.Run && event.State == messages.StateWithheld; withheld || gone {
 			pending := withheld && status.Run > sent.Run && status.State.Allows(messages.ActionCancel) && status.State != messages.StateFailed
-			return nil, &NoResultError{Published: of, State: event.State, Detail: event.Reason + string(event.Disposition), final: !pending}
+			return nil, &NoResultError{
+				Published: of, State: event.State, Detail: event.Reason + string(event.Disposition),
+				Withdrawn: withheld && delivery.Released, final: !pending,
+			}
 		}
 		delivery.received = delivery.received || event.Run == sent.Run && event.State == messages.StateReceived
 		delivery.Released = delivery.Released || event.Run == sent.Run && event.State == messages.StateReleased
@@ -195,7 +214,7 @@ func (c *Client) open(ctx context.Context, of Published, run int, d *Delivery) e
 	if err != nil {
 		return err
 	}
-	d.Signed = messages.SignedManifest{Body: message.Data, Key: message.Header.Get(messages.HeaderKey), Signature: message.Header.Get(messages.HeaderSignature)}
+	d.Signed = messages.ManifestIn(textproto.MIMEHeader(message.Header), message.Data)
 	m, err := d.Signed.Open(carrier.Key)
 	if err != nil {
 		return err
@@ -226,8 +245,13 @@ func (c *Client) open(ctx context.Context, of Published, run int, d *Delivery) e
 	return nil
 }
 
+// pageTimeout lets a full page cross a slow link.
+const pageTimeout = 2 * time.Minute
+
 // readPage tries again for a moment, since the replica that answers may be behind the leader.
 func readPage(ctx context.Context, out jetstream.Stream, subject string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(10*time.Millisecond), backoff.WithMaxElapsedTime(2*time.Second))
 	page, err := backoff.RetryWithData(func() (*jetstream.RawStreamMsg, error) { return out.GetLastMsgForSubject(ctx, subject) }, backoff.WithContext(pauses, ctx))
 	if err != nil {

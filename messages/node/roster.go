@@ -22,8 +22,9 @@ import (
 //	datacall-roster.item.ORG.ID.notice.NAME   a notice, named by its version, kind and run
 const (
 	rosterStream  = "DATACALL_ROSTER"
-	carrierPrefix = "datacall-roster.carrier."
-	itemPrefix    = "datacall-roster.item."
+	rosterPrefix  = "datacall-roster."
+	carrierPrefix = rosterPrefix + "carrier."
+	itemPrefix    = rosterPrefix + "item."
 	// headerDigest lets the roster be listed without its bodies.
 	headerDigest = "Datacall-Digest"
 )
@@ -59,23 +60,6 @@ func noticeKey(org string, notice messages.Notice) itemKey {
 	return itemKey{org, notice.CallID, messages.InboundNotice, fmt.Sprintf("%d-%s-%d", notice.Version, notice.Kind, notice.Run)}
 }
 
-func (c *Client) roster(ctx context.Context) (jetstream.Stream, error) {
-	if stream, ok := c.rosterHandle.Load().(jetstream.Stream); ok {
-		return stream, nil
-	}
-	return c.ensureRoster(ctx)
-}
-
-func (c *Client) ensureRoster(ctx context.Context) (jetstream.Stream, error) {
-	stream, err := streams.EnsureStream(ctx, c.js, jetstream.StreamConfig{
-		Name: rosterStream, Subjects: []string{"datacall-roster.>"}, MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, Replicas: c.settings.Replicas,
-	})
-	if err == nil {
-		c.rosterHandle.Store(stream)
-	}
-	return stream, err
-}
-
 // lookUp returns the body stored on a roster subject, or nil.
 func (c *Client) lookUp(ctx context.Context, subject string) ([]byte, error) {
 	roster, err := c.roster(ctx)
@@ -97,6 +81,13 @@ func (c *Client) enter(ctx context.Context, subject string, body []byte, options
 		return err
 	}
 	message := &nats.Msg{Subject: subject, Data: body, Header: nats.Header{headerDigest: {string(messages.DigestOf(body))}}}
+	err := c.store(ctx, "."+rosterStream, ensure, message, options...)
+	if !streams.IsFull(err) {
+		return err
+	}
+	if err := c.growRoster(ctx); err != nil {
+		return err
+	}
 	return c.store(ctx, "."+rosterStream, ensure, message, options...)
 }
 

@@ -23,9 +23,8 @@ const (
 )
 
 // Serve answers carriers' questions from the roster until ctx ends, and keeps
-// the streams of enrolled carriers in being. It holds no state, so any number
-// can run. ready is called once questions will be heard, and problem for each
-// fault that Serve goes on from.
+// the enrolments and their streams in being. Any number can run.
+// ready is called once questions will be heard, and problem for each fault that Serve goes on from.
 func (c *Client) Serve(ctx context.Context, ready func(), problem func(error)) error {
 	for topic, answer := range map[messages.Topic]func(context.Context, string, messages.Question) ([]byte, error){
 		messages.AskRoster: c.answerRoster,
@@ -57,8 +56,9 @@ func (c *Client) Serve(ctx context.Context, ready func(), problem func(error)) e
 		return err
 	}
 	ready()
+	keeper := &enrolmentKeeper{client: c}
 	for {
-		if err := c.repair(ctx); err != nil && ctx.Err() == nil {
+		if err := keeper.repair(ctx); err != nil && ctx.Err() == nil {
 			problem(err)
 		}
 		select {
@@ -69,8 +69,36 @@ func (c *Client) Serve(ctx context.Context, ready func(), problem func(error)) e
 	}
 }
 
-func (c *Client) repair(ctx context.Context) error {
+// enrolmentKeeper remembers the enrolments, so that they outlast the broker's store while it runs.
+type enrolmentKeeper struct {
+	client *Client
+	// carriers were read from the roster that was created at this time.
+	created  time.Time
+	carriers []Carrier
+}
+
+func (k *enrolmentKeeper) repair(ctx context.Context) error {
+	c := k.client
+	roster, err := c.ensureRoster(ctx)
+	if err != nil {
+		return err
+	}
+	created := roster.CachedInfo().Created
+	if !created.Equal(k.created) {
+		if err := c.enrolMissing(ctx, k.carriers); err != nil {
+			return err
+		}
+	}
 	carriers, err := c.Carriers(ctx)
+	if err != nil {
+		return err
+	}
+	// A roster that went during the read would look as if every carrier had been removed.
+	info, err := roster.Info(ctx)
+	if err != nil || !info.Created.Equal(created) {
+		return err
+	}
+	k.created, k.carriers = created, carriers
 	for _, carrier := range carriers {
 		err = errors.Join(err, streams.Ensure(ctx, c.js, messages.Subjects(carrier.Org), carrier.Settings))
 	}
