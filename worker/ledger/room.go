@@ -19,12 +19,23 @@ type room struct {
 	mu sync.Mutex
 	// promised is what each lane that is in mid-bundle had left to send when it last asked.
 	promised map[string]int64
+	// released adds up the promises that have ended.
+	released int64
 }
 
-// promise reports whether need bytes of the free ones are now the lane's.
-func (r *room) promise(lane string, need, free int64) bool {
+// mark is to be taken before the stream's free bytes are read, and given to [room.promise].
+func (r *room) mark() int64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	return r.released
+}
+
+// promise reports whether need bytes of the free ones are now the lane's. A bundle
+// that was finished since mark may have been stored after free was read, so it still counts.
+func (r *room) promise(lane string, need, free, mark int64) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	free -= r.released - mark
 	delete(r.promised, lane)
 	for _, bytes := range r.promised {
 		free -= bytes
@@ -39,6 +50,7 @@ func (r *room) promise(lane string, need, free int64) bool {
 func (r *room) release(lane string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.released += r.promised[lane]
 	delete(r.promised, lane)
 }
 
@@ -63,6 +75,7 @@ func (l *lane) admit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	mark := l.room.mark()
 	stream, err := l.publisher.State(ctx)
 	if err != nil {
 		return err
@@ -75,7 +88,7 @@ func (l *lane) admit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !l.room.promise(first.Lane, need, stream.Capacity()-stream.Used) {
+	if !l.room.promise(first.Lane, need, stream.Capacity()-stream.Used, mark) {
 		return fmt.Errorf("the out stream has no room for %s more of %s*: it holds %s of its %s", humanize.IBytes(uint64(need)),
 			prefix, humanize.IBytes(uint64(stream.Used)), humanize.IBytes(uint64(stream.Limit)))
 	}
