@@ -88,7 +88,7 @@ linters:
         tabular:
           list-mode: lax
           files: ["**/sqlexec/tabular/**", "!$test"]
-          allow: [github.com/datacall/datacall/sqlexec/tabular]
+          allow: [github.com/datacall/datacall/sqlexec/tabular, github.com/datacall/datacall/sqlexec/tempfile]
           deny:
             - {pkg: github.com/datacall/datacall/sqlexec, desc: tabular needs no database}
             - {pkg: github.com/jackc, desc: tabular needs no database}

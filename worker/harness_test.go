@@ -21,6 +21,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/calls"
 	"github.com/datacall/datacall/worker/client"
@@ -173,7 +174,7 @@ func (c *carrier) receive(id string) (*node.Delivery, string) {
 func asCSV(t *testing.T, result *messages.Result) string {
 	t.Helper()
 	var csv strings.Builder
-	must(t, tabular.WriteResult(t.Context(), &csv, result, tabular.ResultOptions{Format: tabular.CSV}))
+	must(t, writers.WriteResult(t.Context(), &csv, result, writers.ResultOptions{Format: tabular.CSV}))
 	return csv.String()
 }
 

@@ -4,7 +4,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -50,7 +50,7 @@ func (c *callsDecide) Run(a *app, command *kong.Context) error {
 			say("Its result is not stale.")
 		}
 		if call.Partial() {
-			say("%s", tabular.Omitted(call.Omissions))
+			say("%s", writers.Omitted(call.Omissions))
 		}
 	})
 }

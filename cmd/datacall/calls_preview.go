@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -65,10 +66,10 @@ func (c *callsPreview) showSummary(w io.Writer, summary *client.ResultSummary) {
 		g.print()
 	}
 	if summary.Partial() {
-		fmt.Fprintf(w, "\n%s\n", tabular.Omitted(summary.Omissions))
+		fmt.Fprintf(w, "\n%s\n", writers.Omitted(summary.Omissions))
 	}
-	for _, sentence := range tabular.Covered(summary.Coverage) {
-		fmt.Fprintln(w, tabular.Visible(sentence))
+	for _, sentence := range writers.Covered(summary.Coverage) {
+		fmt.Fprintln(w, writers.Visible(sentence))
 	}
 	if summary.Stale {
 		fmt.Fprintln(w, "This result is stale: its figures would now differ.")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -115,7 +115,7 @@ func showRun(run client.Run) {
 		g.field("  Rows", run.Rows)
 		g.field("  Rows deleted", !run.Kept)
 	}
-	g.field("  Partial", tabular.Omitted(run.Omissions))
+	g.field("  Partial", writers.Omitted(run.Omissions))
 	g.field("  Tables read", run.Tables)
 	for _, table := range run.Loads.Tables {
 		if len(table.Runs) > 0 {

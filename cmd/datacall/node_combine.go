@@ -5,6 +5,7 @@ import (
 
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
 func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Published) error {
@@ -12,7 +13,7 @@ func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Pub
 	if err != nil {
 		return err
 	}
-	facts := []tabular.Fact{tabular.TextFact("id", c.Call.ID), tabular.NumberFact("version", sum.Version)}
+	facts := []writers.Fact{writers.TextFact("id", c.Call.ID), writers.NumberFact("version", sum.Version)}
 	var notes []string
 	for _, list := range []struct {
 		key, label string
@@ -32,7 +33,7 @@ func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Pub
 		{"carrier_notes", "Notes", remarkTexts(sum.Notes)},
 		{"dropped_columns", "Left out, as neither key nor additive", sum.Dropped},
 	} {
-		facts = append(facts, tabular.ListFact(list.key, list.names))
+		facts = append(facts, writers.ListFact(list.key, list.names))
 		if len(list.names) > 0 {
 			notes = append(notes, list.label+": "+cellText(list.names))
 		}

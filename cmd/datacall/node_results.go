@@ -10,7 +10,7 @@ import (
 
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/messages/saved"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
 type nodeResults struct {
@@ -72,12 +72,12 @@ func saveDelivery(a *app, path string, delivery *node.Delivery) error {
 	return saveFile(path, func(w io.Writer) error { return saved.Write(a.ctx, w, delivery.Signed, delivery.Page) })
 }
 
-func deliveryFacts(d *node.Delivery) []tabular.Fact {
-	facts := append(tabular.ManifestFacts(d.Manifest, d.Digest),
-		tabular.BoolFact("released", d.Released), tabular.BoolFact("key_enrolled", d.Trusted),
-		tabular.BoolFact("being_corrected", d.Rerun != ""))
+func deliveryFacts(d *node.Delivery) []writers.Fact {
+	facts := append(writers.ManifestFacts(d.Manifest, d.Digest),
+		writers.BoolFact("released", d.Released), writers.BoolFact("key_enrolled", d.Trusted),
+		writers.BoolFact("being_corrected", d.Rerun != ""))
 	if d.Note != "" {
-		facts = append(facts, tabular.TextFact("note", d.Note))
+		facts = append(facts, writers.TextFact("note", d.Note))
 	}
 	return facts
 }

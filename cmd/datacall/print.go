@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
 // Names, SQL and errors come from outside, so everything here makes control
@@ -40,7 +40,7 @@ func note(format string, args ...any) {
 func visibleLines(text string) string {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text), "\n")
 	for i, line := range lines {
-		lines[i] = tabular.Visible(line)
+		lines[i] = writers.Visible(line)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -71,7 +71,7 @@ func gridOn(w io.Writer, header ...any) grid {
 func (g grid) row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		texts[i] = tabular.Visible(cellText(cell))
+		texts[i] = writers.Visible(cellText(cell))
 	}
 	fmt.Fprintln(g, strings.Join(texts, "\t"))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -25,25 +26,25 @@ func (f resultFlags) format(a *app) (tabular.Format, error) {
 }
 
 // print writes a result, and returns errPartial if it leaves anything out.
-func (f resultFlags) print(a *app, result *messages.Result, about ...tabular.Fact) error {
+func (f resultFlags) print(a *app, result *messages.Result, about ...writers.Fact) error {
 	format, err := f.format(a)
 	if err != nil {
 		return err
 	}
-	if err := tabular.WriteResult(a.ctx, os.Stdout, result, tabular.ResultOptions{Format: format, Set: int(f.Set), About: about}); err != nil {
+	if err := writers.WriteResult(a.ctx, os.Stdout, result, writers.ResultOptions{Format: format, Set: int(f.Set), About: about}); err != nil {
 		return err
 	}
 	if format == tabular.CSV && f.Set == 0 && len(result.Sets) > 1 {
 		note("The %d result sets follow one another, each under its header; --set N gives one.", len(result.Sets))
 	}
-	for _, sentence := range tabular.Covered(result.Coverage) {
+	for _, sentence := range writers.Covered(result.Coverage) {
 		note("%s", sentence)
 	}
 	if !result.Partial() {
 		return nil
 	}
 	if format != tabular.Table || !isTerminal(os.Stdout) {
-		note("%s", tabular.Omitted(result.Omissions))
+		note("%s", writers.Omitted(result.Omissions))
 	}
 	return errPartial
 }

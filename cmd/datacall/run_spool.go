@@ -3,19 +3,19 @@ package main
 import (
 	"context"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tempfile"
 )
 
 // spool keeps pages in a temporary file.
 type spool struct {
-	file tabular.Scratch
+	file tempfile.File
 	// ends are the pages' end offsets, after a leading zero.
 	ends []int64
 }
 
 func (s *spool) Put(_ int, data []byte) (err error) {
 	if s.file.File == nil {
-		if s.file, err = tabular.NewScratch(); err != nil {
+		if s.file, err = tempfile.New(); err != nil {
 			return err
 		}
 		s.ends = []int64{0}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/sqlexec/records"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -58,7 +58,7 @@ func (c *snapshotDiff) Run(a *app) error {
 			_, err = fmt.Fprintf(out, "%s%s", separator, text)
 			separator = ",\n"
 		} else {
-			_, err = fmt.Fprintln(out, tabular.Visible(describeDifference(difference)))
+			_, err = fmt.Fprintln(out, writers.Visible(describeDifference(difference)))
 		}
 		return err
 	})

@@ -5,7 +5,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/saved"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
 type verifyCommand struct {
@@ -41,7 +41,7 @@ func (c *verifyCommand) Run(a *app) error {
 		note("With no key given, the file is only intact, signer unchecked. Anyone can sign one: compare the key with the carrier's, or pass --key.")
 	}
 	if c.Print {
-		return c.Output.print(a, result, tabular.ManifestFacts(manifest, digest)...)
+		return c.Output.print(a, result, writers.ManifestFacts(manifest, digest)...)
 	}
 	err = present(a, verification{true, digest, file.Signed.Key, c.Key != "", manifest}, func(verification) {
 		which := fmt.Sprintf("%s from %s, version %d, run %d", manifest.CallID, manifest.Org, manifest.Version, manifest.Run)
@@ -54,9 +54,9 @@ func (c *verifyCommand) Run(a *app) error {
 		g.field("Signed by", file.Signed.Key)
 		g.field("Digest", digest)
 		g.field("Data as of", manifest.SnapshotAt)
-		g.field("Partial", tabular.Omitted(manifest.Omissions))
+		g.field("Partial", writers.Omitted(manifest.Omissions))
 		g.print()
-		for _, sentence := range tabular.Covered(manifest.Coverage) {
+		for _, sentence := range writers.Covered(manifest.Coverage) {
 			say("%s", sentence)
 		}
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
 // accountingDay is the day on which the HDS stores a month's transactions.
@@ -100,7 +101,7 @@ func writeCSV(w io.Writer, names []string, rows iter.Seq[[]string]) error {
 	for i, name := range names {
 		columns[i].Name = name
 	}
-	writer, err := tabular.NewWriter(w, tabular.CSV, columns)
+	writer, err := writers.New(w, tabular.CSV, columns)
 	if err != nil {
 		return err
 	}

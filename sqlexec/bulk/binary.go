@@ -15,7 +15,7 @@ import (
 // reading of dates and numbers. pgtype's codecs would cost the worker more than
 // that saves, since they allocate for each value.
 
-// An encoder appends the binary form of a value, which must be spelled as a tabular.Parser gives it.
+// An encoder appends the binary form of a value, which must be spelled as a pgvalue.Parser gives it.
 type encoder func(dst, text []byte) (out []byte, ok bool)
 
 var encoders = map[string]encoder{

@@ -12,7 +12,7 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 func spelled[T any](values *rapid.Generator[T]) *rapid.Generator[string] {
@@ -59,9 +59,9 @@ func TestCopiedValuesAreThoseThatPostgresReadsFromTheirText(t *testing.T) {
 				continue
 			}
 			given[i] = new(column.values.Draw(t, column.kind))
-			parser, err := tabular.NewParser(table.Columns[i].BaseType, tabular.ValueOptions{})
+			parser, err := pgvalue.NewParser(table.Columns[i].BaseType, pgvalue.ValueOptions{})
 			must(t, err)
-			row[i], _, err = parser.Append([]byte{}, tabular.Field{Text: append([]byte{}, *given[i]...), Kind: tabular.Native})
+			row[i], _, err = parser.Append([]byte{}, pgvalue.Field{Text: append([]byte{}, *given[i]...), Kind: pgvalue.Native})
 			must(t, err)
 		}
 		var want string

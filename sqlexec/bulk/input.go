@@ -82,7 +82,7 @@ func newInput(ctx context.Context, plan *Plan, spool *spool) *Input {
 }
 
 // Row adds a row to the record at hand. Its values follow the target's Columns
-// and then those of its Lookups, each as a tabular.Parser gives it, or nil for null.
+// and then those of its Lookups, each as a pgvalue.Parser gives it, or nil for null.
 func (in *Input) Row(target int, values [][]byte) {
 	s := &in.shapes[target]
 	if len(in.rows) > 0 {

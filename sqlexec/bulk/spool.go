@@ -5,13 +5,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tempfile"
 )
 
 // spool keeps a write's records on disk. One goroutine adds blocks while another
 // reads them, as often as it needs to.
 type spool struct {
-	file tabular.Scratch
+	file tempfile.File
 	// grown is signalled with each block, and at the end.
 	grown   *sync.Cond
 	extents []extent
@@ -40,7 +40,7 @@ type tally struct {
 const maxSuspects = 250_000
 
 func newSpool() (*spool, error) {
-	file, err := tabular.NewScratch()
+	file, err := tempfile.New()
 	return &spool{file: file, grown: sync.NewCond(new(sync.Mutex))}, err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
 // Read writes the selected rows to w, from one snapshot. conn must not be in a transaction.
@@ -18,7 +19,7 @@ func Read(ctx context.Context, conn *pgx.Conn, selection Selection, format tabul
 }
 
 // Write is [Read] for a caller that is within [View.Read].
-func (s Selection) Write(ctx context.Context, conn *pgx.Conn, format tabular.Format, w io.Writer, about ...tabular.Fact) error {
+func (s Selection) Write(ctx context.Context, conn *pgx.Conn, format tabular.Format, w io.Writer, about ...writers.Fact) error {
 	tables, err := readCatalog(ctx, conn, s.Schema, s.Table)
 	if err != nil {
 		return err
@@ -32,7 +33,7 @@ func (s Selection) Write(ctx context.Context, conn *pgx.Conn, format tabular.For
 	for _, c := range query.table.Columns {
 		columns, names = append(columns, messages.Column{Name: c.Name, Type: c.Type}), append(names, quote(c.Name))
 	}
-	out, err := tabular.NewWriter(w, format, columns, about...)
+	out, err := writers.New(w, format, columns, about...)
 	if err != nil {
 		return invalid("%v", err)
 	}

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/sqlexec/records/cql"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // Selection is the rows of a table that a CQL query matches.
@@ -138,12 +139,12 @@ func (c column) read(term string) (string, error) {
 	if c.Text {
 		return term, nil
 	}
-	parser, err := tabular.NewParser(c.Plain, tabular.ValueOptions{TimeZone: "UTC"})
+	parser, err := pgvalue.NewParser(c.Plain, pgvalue.ValueOptions{TimeZone: "UTC"})
 	if err != nil {
 		return "", err
 	}
-	value, null, err := parser.Append(nil, tabular.Field{Text: []byte(term)})
-	if doubt, ok := errors.AsType[*tabular.AmbiguousError](err); ok {
+	value, null, err := parser.Append(nil, pgvalue.Field{Text: []byte(term)})
+	if doubt, ok := errors.AsType[*badinput.AmbiguousError](err); ok {
 		return "", invalid("%q for %s is unclear, since %s: write dates as YYYY-MM-DD, and numbers with no commas", term, c.Name, doubt.Reason)
 	} else if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), ", or set ") // A query has no settings.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tempfile"
 )
 
 const (
@@ -28,7 +28,7 @@ type sorter struct {
 	arriving, full []byte
 	lines          [][]byte
 	sorting        errgroup.Group
-	file           tabular.Scratch
+	file           tempfile.File
 	// sizes are those of the sorted batches, which follow each other in file.
 	sizes []int64
 }
@@ -50,7 +50,7 @@ func (s *sorter) spill() (err error) {
 		return err
 	}
 	if s.file.File == nil {
-		if s.file, err = tabular.NewScratch(); err != nil {
+		if s.file, err = tempfile.New(); err != nil {
 			return err
 		}
 	}

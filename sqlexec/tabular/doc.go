@@ -1,16 +1,12 @@
-// Package tabular reads and writes files of rows, and parses their values. It
-// needs no database. docs/files.md has the formats, settings and limits.
+// Package tabular reads the records of a file. It needs no database. docs/files.md has the formats and settings.
 //
-// # Reading
-//
-// [Open] reads any format, gzipped or zipped too, and finds the header from the
-// names that the caller expects. A [Parser] for each column turns its fields
-// into Postgres's own text for the column's type:
+// [Open] reads any format, gzipped or zipped too, and finds the header from the names that the caller expects.
+// A [pgvalue.Parser] for each column then turns its fields into Postgres's own text for the column's type:
 //
 //	reader, err := tabular.Open(file, "agents.csv", []string{"agent_no", "premium"}, readOptions)
 //	defer reader.Close()
 //	column := reader.Index("premium") // -1 if the file lacks it; see also Unmatched
-//	parser, err := tabular.NewParser("numeric(12,2)", valueOptions)
+//	parser, err := pgvalue.NewParser("numeric(12,2)", valueOptions)
 //	for {
 //		record, err := reader.Next() // io.EOF at the end; any other error fails the whole load
 //		switch {
@@ -23,24 +19,18 @@
 //
 // There are three kinds of error, and none quotes a record's values:
 //
-//   - [*ValueError] rejects one record. [Reader.Place] says where the field is.
-//   - [*AmbiguousError] names a setting that the user must give. Fail the load:
+//   - [*badinput.ValueError] rejects one record. [Reader.Place] says where the field is.
+//   - [*badinput.AmbiguousError] names a setting that the user must give. Fail the load, because
 //     loading the rows that happen to be clear would be a guess.
-//   - [*FileError] is a file that cannot be read to its end. A retry cannot help.
+//   - [*badinput.FileError] is a file that cannot be read to its end. A retry cannot help.
 //
 // Any other error is a wrong option or comes from the underlying reader.
 //
-// [ReadOptions] and [ValueOptions] share no keys, so a definition can inline both.
-// A value from a database goes through a Parser as a [Native] field.
+// [ReadOptions] and [pgvalue.ValueOptions] share no keys, so a definition can inline both.
 //
-// [Reader.NewRejectsWriter] writes rejected records as CSV. Open recognises such
-// a file whatever the options say, so it loads with the original's settings.
+// [Reader.NewRejectsWriter] writes rejected records as CSV. Open recognises such a file whatever the options say,
+// so it loads with the original's settings.
 //
-// A format yields rows to a grid, which finds their header, or keyed records,
-// whose keys become the columns. XML and xlsx share the xml_*.go files.
-//
-// # Writing
-//
-// [WriteResult] writes a call's result, and [NewWriter] any other stream of
-// rows. A row is a [][]byte of Postgres's text forms, with nil for null.
+// Inside, each format yields either rows to a grid, which finds their header, or keyed records, whose keys become
+// the columns.
 package tabular

@@ -34,3 +34,30 @@ func (f Format) ContentType() string {
 		return "text/plain; charset=utf-8"
 	}
 }
+
+var csvNeedsQuotes = [256]bool{',': true, '"': true, '\r': true, '\n': true}
+
+// AppendCSVField writes a field as psql does, in quotes only where it needs them.
+func AppendCSVField(dst, value []byte) []byte {
+	for _, c := range value {
+		if csvNeedsQuotes[c] {
+			return appendCSVQuoted(dst, value)
+		}
+	}
+	// Unquoted, this would end the data for COPY.
+	if string(value) == `\.` {
+		return appendCSVQuoted(dst, value)
+	}
+	return append(dst, value...)
+}
+
+func appendCSVQuoted(dst, value []byte) []byte {
+	dst = append(dst, '"')
+	for _, c := range value {
+		if c == '"' {
+			dst = append(dst, '"')
+		}
+		dst = append(dst, c)
+	}
+	return append(dst, '"')
+}

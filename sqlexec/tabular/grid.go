@@ -5,6 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
+	"github.com/datacall/datacall/sqlexec/tabular/xlsx"
 )
 
 // A grid turns the rows of a CSV file or a sheet into records: it finds the
@@ -24,7 +29,7 @@ type grid struct {
 	// quotesAll is set if even the header is all in quotes, which then cannot tell empty text from null.
 	quotesAll bool
 
-	arranged []Field
+	arranged []pgvalue.Field
 	record   Record
 }
 
@@ -75,7 +80,7 @@ func (g *grid) takeHeader(wanted *wanted, options ReadOptions) error {
 	for _, above := range rows[:index] {
 		// A title or a label with its value is narrow; anything wider may be a record.
 		if filled(above.Fields) >= min(named, max(3, named/2+1)) {
-			return &AmbiguousError{Reason: fmt.Sprintf("line %d, above the header, may be data", above.Line),
+			return &badinput.AmbiguousError{Reason: fmt.Sprintf("line %d, above the header, may be data", above.Line),
 				Setting: "header_row", Choices: fmt.Sprintf("%d to pass over it", header.Line)}
 		}
 	}
@@ -135,7 +140,7 @@ func (g *grid) next() (*Record, error) {
 			g.finder.endGroup()
 			g.leaveOut(labelledTotal)
 		case row.unterminated && len(row.Fields) < g.width:
-			return nil, badFile(row.Line, "%w: its last line %s", ErrCutOff, misfit)
+			return nil, badinput.Filef(row.Line, "%w: its last line %s", badinput.ErrCutOff, misfit)
 		case misfit != "":
 			record.Problem, record.Fields = misfit, g.withoutRejectColumns(row.Fields)
 		case g.repeatsHeader(record.Fields):
@@ -189,13 +194,13 @@ func (g *grid) listsRejects() bool {
 }
 
 // arrange returns a field for each column.
-func (g *grid) arrange(row []Field) []Field {
+func (g *grid) arrange(row []pgvalue.Field) []pgvalue.Field {
 	if count := len(g.positions); g.positions[count-1] == count-1 && len(row) >= count {
 		return row[:count]
 	}
 	g.arranged = g.arranged[:0]
 	for _, position := range g.positions {
-		var field Field
+		var field pgvalue.Field
 		if position < len(row) {
 			field = row[position]
 		}
@@ -205,18 +210,18 @@ func (g *grid) arrange(row []Field) []Field {
 }
 
 // misfit says how a row does not fit the header, if it does not.
-func (g *grid) misfit(row []Field) string {
+func (g *grid) misfit(row []pgvalue.Field) string {
 	if g.width > 0 && len(row) != g.width {
-		return fmt.Sprintf("has %s where %d are expected", counted(int64(len(row)), "field"), g.width)
+		return fmt.Sprintf("has %s where %d are expected", badinput.Counted(int64(len(row)), "field"), g.width)
 	}
 	if position := g.stray(row); position >= 0 {
-		return fmt.Sprintf("has a value in column %d (%s), which has no name", position+1, columnLetters(position))
+		return fmt.Sprintf("has a value in column %d (%s), which has no name", position+1, xlsx.ColumnLetters(position))
 	}
 	return ""
 }
 
 // stray is the position of a value under no heading, or -1.
-func (g *grid) stray(row []Field) int {
+func (g *grid) stray(row []pgvalue.Field) int {
 	if len(g.columns) == len(g.heading) && len(row) <= len(g.heading) {
 		return -1
 	}
@@ -228,7 +233,7 @@ func (g *grid) stray(row []Field) int {
 	return -1
 }
 
-func (g *grid) withoutRejectColumns(row []Field) []Field {
+func (g *grid) withoutRejectColumns(row []pgvalue.Field) []pgvalue.Field {
 	g.arranged = g.arranged[:0]
 	for position, field := range row {
 		if position >= len(g.heading) || !slices.Contains(rejectColumns, g.heading[position]) {
@@ -238,14 +243,12 @@ func (g *grid) withoutRejectColumns(row []Field) []Field {
 	return g.arranged
 }
 
-func (g *grid) repeatsHeader(fields []Field) bool {
+func (g *grid) repeatsHeader(fields []pgvalue.Field) bool {
 	for i, field := range fields {
 		// Where files were joined, the later one may start with a byte order mark.
-		if !strings.EqualFold(string(bytes.TrimPrefix(field.Text, byteOrderMark)), g.columns[i]) {
+		if !strings.EqualFold(string(bytes.TrimPrefix(field.Text, chars.ByteOrderMark)), g.columns[i]) {
 			return false
 		}
 	}
 	return true
 }
-
-var byteOrderMark = []byte("\ufeff")

@@ -3,6 +3,8 @@ package tabular
 import (
 	"fmt"
 	"slices"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 )
 
 // keySearchRecords is how many records of XML or JSON Lines give the columns.
@@ -57,9 +59,9 @@ func openKeyed(records source, wanted *wanted, options ReadOptions) (table, erro
 func (k *keyedRecords) noneFound() error {
 	first := k.records.held[0]
 	if first.Problem != "" {
-		return badFile(first.Line, "the record %s", first.Problem)
+		return badinput.Filef(first.Line, "the record %s", first.Problem)
 	}
-	return fmt.Errorf("%w, only %s", k.wanted.noneFoundIn("the file"), listed(first.keys))
+	return fmt.Errorf("%w, only %s", k.wanted.noneFoundIn("the file"), badinput.Listed(first.keys))
 }
 
 func (k *keyedRecords) identity(key string) string {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 )
 
 // Layout describes the records of a fixed-width file.
@@ -76,10 +78,10 @@ func (l *Layout) typeField() int {
 }
 
 // maxLayoutLength leaves room for a record of the widest characters.
-const maxLayoutLength = maxRecordBytes / 4
+const maxLayoutLength = badinput.MaxRecordBytes / 4
 
 func (l *Layout) validate() error {
-	if err := checkChoice("layout: positions", l.Positions, InCharacters, InBytes); err != nil {
+	if err := badinput.CheckChoice("layout: positions", l.Positions, InCharacters, InBytes); err != nil {
 		return err
 	}
 	count := len(l.Fields)

@@ -4,14 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
-)
 
-var errLongRecord = fmt.Errorf("a record is longer than %d MiB", maxRecordBytes>>20)
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+)
 
 // A lineReader yields lines of UTF-8 without copying them.
 type lineReader struct {
@@ -27,16 +27,16 @@ type lineReader struct {
 }
 
 func openLines(stream io.Reader, encoding string) (*lineReader, error) {
-	text, err := decodeText(stream, encoding)
+	text, err := chars.Decode(stream, encoding)
 	if err != nil {
 		return nil, err
 	}
-	decoder, _ := decoderFor(encoding)
-	l := &lineReader{text: bufio.NewReaderSize(text, maxRecordBytes), terminator: '\n', encoding: encoding, transcoded: decoder != transform.Nop}
-	if l.head, err = peek(l.text, readBufferBytes); err != nil {
+	decoder, _ := chars.DecoderFor(encoding)
+	l := &lineReader{text: bufio.NewReaderSize(text, badinput.MaxRecordBytes), terminator: '\n', encoding: encoding, transcoded: decoder != transform.Nop}
+	if l.head, err = chars.Peek(l.text, chars.BufferBytes); err != nil {
 		return nil, err
 	}
-	if len(l.head) < readBufferBytes && len(bytes.TrimSpace(l.head)) == 0 {
+	if len(l.head) < chars.BufferBytes && len(bytes.TrimSpace(l.head)) == 0 {
 		return nil, errEmptyFile
 	}
 	// Only where the first line ends in a lone CR does that end lines.
@@ -63,10 +63,10 @@ func (l *lineReader) next() ([]byte, error) {
 		return line, nil
 	case errors.Is(err, bufio.ErrBufferFull):
 		// In another encoding, line ends may not have been recognised.
-		if _, err := l.checkText(line[:readBufferBytes], true); err != nil {
+		if _, err := l.checkText(line[:chars.BufferBytes], true); err != nil {
 			return nil, err
 		}
-		return nil, &FileError{Line: l.number, Err: errLongRecord}
+		return nil, &badinput.FileError{Line: l.number, Err: badinput.ErrLongRecord}
 	}
 	return nil, err
 }
@@ -79,18 +79,12 @@ func (l *lineReader) checkText(text []byte, fragment bool) (problem string, err 
 		text = text[:len(text)-1]
 	}
 	switch {
-	case utf8.Valid(text) && (!l.transcoded || !bytes.Contains(text, replacementCharacter)):
+	case utf8.Valid(text) && (!l.transcoded || !bytes.Contains(text, chars.ReplacementCharacter)):
 		return "", nil
 	case l.encoding == "":
-		return "", notUTF8(l.number)
+		return "", chars.NotUTF8(l.number)
 	}
 	return "has bytes that are not " + l.encoding, nil
-}
-
-var replacementCharacter = []byte(string(utf8.RuneError))
-
-func notUTF8(line int) error {
-	return &AmbiguousError{Reason: fmt.Sprintf("line %d is not UTF-8", line), Setting: "encoding", Choices: encodingChoices}
 }
 
 // cutLineEnd removes a line's end, and reports whether it had one.

@@ -6,10 +6,15 @@ import (
 	"io"
 	"math/bits"
 	"regexp"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
+	"github.com/datacall/datacall/sqlexec/tabular/xlsx"
 )
 
 // maxRowFields allows for a sheet's every empty column, saved as a trailing comma.
-const maxRowFields = maxSheetColumns + 1
+const maxRowFields = xlsx.MaxColumns + 1
 
 // csvRows splits delimited text into rows. As in Postgres, an empty field is
 // null unless it is quoted. A quote has meaning only at the start of a field,
@@ -108,7 +113,7 @@ func (c *csvRows) next() (*Record, error) {
 			return nil, err
 		}
 		if len(c.row.Fields) > maxRowFields {
-			return nil, &FileError{Line: c.row.Line, Err: errManyColumns}
+			return nil, &badinput.FileError{Line: c.row.Line, Err: errManyColumns}
 		}
 		if firstText(c.row.Fields) != nil {
 			c.width = len(c.row.Fields)
@@ -120,14 +125,14 @@ func (c *csvRows) next() (*Record, error) {
 func (c *csvRows) splitPlain(line []byte) {
 	text, terminated := cutLineEnd(line)
 	fields, start, keepSpaces := c.row.Fields, 0, c.keepSpaces
-	for at := 0; at < len(text) && len(fields) <= maxRowFields; at += wordBytes {
-		for found := matchesIn(text[at:], c.delimiter); found != 0; found &= found - 1 {
+	for at := 0; at < len(text) && len(fields) <= maxRowFields; at += chars.WordBytes {
+		for found := chars.MatchesIn(text[at:], c.delimiter); found != 0; found &= found - 1 {
 			end := at + bits.TrailingZeros64(found)/8
-			fields = append(fields, Field{Text: bareText(text[start:end:end], keepSpaces)})
+			fields = append(fields, pgvalue.Field{Text: pgvalue.BareText(text[start:end:end], keepSpaces)})
 			start = end + 1
 		}
 	}
-	c.row.Fields = append(fields, Field{Text: bareText(text[start:], keepSpaces)})
+	c.row.Fields = append(fields, pgvalue.Field{Text: pgvalue.BareText(text[start:], keepSpaces)})
 	c.row.unterminated = !terminated
 }
 
@@ -162,8 +167,8 @@ func (c *csvRows) splitQuoted(line []byte) error {
 			return c.rejectQuoting(line)
 		}
 		c.unquoted = append(c.unquoted, bare...)
-		if c.spans = append(c.spans, csvSpan{len(c.unquoted), quoted}); len(c.unquoted)+len(c.spans) > maxRecordBytes {
-			return &FileError{Line: c.row.Line, Err: errLongRecord}
+		if c.spans = append(c.spans, csvSpan{len(c.unquoted), quoted}); len(c.unquoted)+len(c.spans) > badinput.MaxRecordBytes {
+			return &badinput.FileError{Line: c.row.Line, Err: badinput.ErrLongRecord}
 		}
 	}
 	if err := c.checkJoin(); err != nil {
@@ -174,13 +179,13 @@ func (c *csvRows) splitQuoted(line []byte) error {
 	for _, span := range c.spans {
 		text := c.unquoted[start:span.end:span.end]
 		if !span.quoted {
-			text = bareText(text, c.keepSpaces)
+			text = pgvalue.BareText(text, c.keepSpaces)
 			c.row.allQuoted = c.row.allQuoted && text == nil
 		}
 		if len(text) > 0 && text[0] == '=' && !c.keepFormulas {
 			text = withoutTextFormula(text, span.quoted)
 		}
-		c.row.Fields, start = append(c.row.Fields, Field{Text: text}), span.end
+		c.row.Fields, start = append(c.row.Fields, pgvalue.Field{Text: text}), span.end
 	}
 	return nil
 }
@@ -213,8 +218,8 @@ func (c *csvRows) readQuoted(rest []byte) ([]byte, error) {
 }
 
 func (c *csvRows) continueField() ([]byte, error) {
-	if len(c.unquoted) > maxRecordBytes {
-		return nil, badFile(c.row.Line, "a quote is not closed, or %w%s", errLongRecord, ifQuotesAreText)
+	if len(c.unquoted) > badinput.MaxRecordBytes {
+		return nil, badinput.Filef(c.row.Line, "a quote is not closed, or %w%s", badinput.ErrLongRecord, ifQuotesAreText)
 	}
 	if c.joined.firstWidth == 0 {
 		c.joined.firstWidth = c.widthWithoutQuotes()
@@ -222,7 +227,7 @@ func (c *csvRows) continueField() ([]byte, error) {
 	line, err := c.lines.next()
 	c.line = line
 	if errors.Is(err, io.EOF) {
-		return nil, badFile(c.row.Line, "a quote is not closed, or %w%s", ErrCutOff, ifQuotesAreText)
+		return nil, badinput.Filef(c.row.Line, "a quote is not closed, or %w%s", badinput.ErrCutOff, ifQuotesAreText)
 	}
 	if err == nil && c.row.Problem == "" {
 		c.row.Problem, err = c.lines.checkText(line, false)
@@ -234,7 +239,7 @@ func (c *csvRows) continueField() ([]byte, error) {
 // taken in further lines, nothing tells where the next record starts.
 func (c *csvRows) rejectQuoting(line []byte) error {
 	if c.lines.number > c.row.Line {
-		return badFile(c.row.Line, "a quote is not closed properly: the next is on line %d, in the middle of a field%s",
+		return badinput.Filef(c.row.Line, "a quote is not closed properly: the next is on line %d, in the middle of a field%s",
 			c.lines.number, ifQuotesAreText)
 	}
 	text, _ := cutLineEnd(line)

@@ -4,6 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 const ifQuotesAreText = "; if quotes are only text in this file, set quotes to none"
@@ -35,7 +39,7 @@ func (c *csvRows) checkJoin() error {
 	if width != c.width && width != len(c.spans) {
 		return nil
 	}
-	return &AmbiguousError{
+	return &badinput.AmbiguousError{
 		Reason:  fmt.Sprintf("quotes join lines %d to %d, which may each be a record", c.row.Line, c.lines.number),
 		Setting: "quotes", Choices: "none if quotes are only text, or double if they enclose fields",
 	}
@@ -46,8 +50,8 @@ var textFormula = regexp.MustCompile(`^="[^"]*"$`)
 
 // withoutTextFormula takes ="02035" for 02035. Within quotes it could be someone's text, and so must be a code.
 func withoutTextFormula(text []byte, quoted bool) []byte {
-	if !textFormula.Match(text) || quoted && !isDigit(text[2]) {
+	if !textFormula.Match(text) || quoted && !chars.IsDigit(text[2]) {
 		return text
 	}
-	return bareText(text[2:len(text)-1], true)
+	return pgvalue.BareText(text[2:len(text)-1], true)
 }

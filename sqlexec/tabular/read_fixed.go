@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // fixedRecords cuts lines into fields by position. Padding is dropped, and a
@@ -16,7 +20,7 @@ type fixedRecords struct {
 	byCode map[string]*fixedShape
 	// offsets has the byte offset of each character of a line that is not ASCII.
 	offsets []int
-	fields  []Field
+	fields  []pgvalue.Field
 	// positions is empty if each line must show what it was padded in.
 	positions Positions
 	// earlier counts the records so far, and widths has their lengths.
@@ -44,7 +48,7 @@ func openFixedWidth(lines *lineReader, layout *Layout) table {
 
 // positionsIn is the unit in the text once it is UTF-8. Each byte of a single-byte encoding has become a character.
 func (l *Layout) positionsIn(encoding string) Positions {
-	if widthOf(encoding) != utf8Width {
+	if chars.WidthOf(encoding) != chars.UTF8Width {
 		return InCharacters
 	}
 	return l.Positions
@@ -60,7 +64,7 @@ func fixedTable(lines source, layout *Layout, positions Positions) table {
 		return shape
 	}
 	f := &fixedRecords{lines: lines, layout: layout, common: *shapeOf(RecordType{Fields: layout.Fields}),
-		byCode: map[string]*fixedShape{}, fields: make([]Field, len(columns)), positions: positions}
+		byCode: map[string]*fixedShape{}, fields: make([]pgvalue.Field, len(columns)), positions: positions}
 	for _, kind := range layout.Types {
 		shape := shapeOf(kind)
 		for _, code := range kind.Codes {
@@ -99,7 +103,7 @@ func (f *fixedRecords) next() (*Record, error) {
 		return nil, err
 	}
 	f.offsets = f.offsets[:0]
-	if f.positions != InBytes && !isASCII(record.raw) {
+	if f.positions != InBytes && !chars.IsASCII(record.raw) {
 		for offset := range string(record.raw) {
 			f.offsets = append(f.offsets, offset)
 		}
@@ -132,8 +136,8 @@ func (f *fixedRecords) checkWhole(record *Record, length int) error {
 	}
 	shortest := record.unterminated && f.earlier > 1 && length < f.widths.shortest
 	if shortest && (f.widths.shortest == f.widths.longest || f.stopsInField(record, length)) {
-		return badFile(record.Line, "%w: its last line has no line end, and %d characters where the others have at least %d",
-			ErrCutOff, length, f.widths.shortest)
+		return badinput.Filef(record.Line, "%w: its last line has no line end, and %d characters where the others have at least %d",
+			badinput.ErrCutOff, length, f.widths.shortest)
 	}
 	f.earlier++
 	f.widths.add(length)
@@ -166,6 +170,6 @@ func (f *fixedRecords) cut(line []byte, shape *fixedShape) {
 		if last := len(f.offsets) - 1; last >= 0 {
 			start, end = f.offsets[min(start, last)], f.offsets[min(end, last)]
 		}
-		f.fields[shape.columns[i]].Text = bareText(line[start:end:end], false)
+		f.fields[shape.columns[i]].Text = pgvalue.BareText(line[start:end:end], false)
 	}
 }

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"io"
 	"unicode/utf8"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
 )
 
 // fixedLines yields the lines that are not blank, or blocks of one length.
@@ -19,7 +22,7 @@ type fixedLines struct {
 // fixedPadding includes the end-of-file mark of DOS, which joined files have between them.
 const fixedPadding = " \t\r\n\x1a"
 
-var errBlockUnit = &AmbiguousError{
+var errBlockUnit = &badinput.AmbiguousError{
 	Reason: "the file has characters of several bytes, and record_length may count either", Setting: "positions", Choices: "bytes or characters, in the layout",
 }
 
@@ -29,7 +32,7 @@ func (f *fixedLines) next() (*Record, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(line) == 0 || !isVisibleASCII(line[0]) && len(bytes.Trim(line, fixedPadding)) == 0 {
+		if len(line) == 0 || !chars.IsVisibleASCII(line[0]) && len(bytes.Trim(line, fixedPadding)) == 0 {
 			continue
 		}
 		f.record = Record{Line: f.lines.number, raw: line, unterminated: !terminated}
@@ -50,7 +53,7 @@ func (f *fixedLines) nextLine() (line []byte, terminated bool, err error) {
 
 func (f *fixedLines) nextBlock() ([]byte, error) {
 	f.lines.number++
-	ahead, err := peek(f.lines.text, f.length*utf8.UTFMax)
+	ahead, err := chars.Peek(f.lines.text, f.length*utf8.UTFMax)
 	if err != nil {
 		return nil, err
 	}
@@ -63,10 +66,10 @@ func (f *fixedLines) nextBlock() ([]byte, error) {
 	case short && len(bytes.Trim(block, fixedPadding)) == 0:
 		return nil, io.EOF
 	case bytes.IndexByte(block, f.lines.terminator) >= 0:
-		return nil, badFile(f.lines.number, "the file has line ends: remove record_length")
+		return nil, badinput.Filef(f.lines.number, "the file has line ends: remove record_length")
 	case short:
-		return nil, badFile(f.lines.number, "%w, or record_length is wrong: the last record has %d of %d characters",
-			ErrCutOff, units, f.length)
+		return nil, badinput.Filef(f.lines.number, "%w, or record_length is wrong: the last record has %d of %d characters",
+			badinput.ErrCutOff, units, f.length)
 	}
 	_, err = f.lines.text.Discard(len(block))
 	return block, err

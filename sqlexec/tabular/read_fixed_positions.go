@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"unicode/utf8"
+
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // In UTF-8 a character can take several bytes, and programs pad by either. Unless the layout says which,
@@ -27,7 +30,7 @@ func (f *fixedRecords) learnWidths() {
 	first := newPreview(f.lines, widthSearchRecords)
 	f.lines = first
 	for _, record := range first.held {
-		if !isASCII(record.raw) {
+		if !chars.IsASCII(record.raw) {
 			continue
 		}
 		shape := &f.common
@@ -42,7 +45,7 @@ func (f *fixedRecords) learnWidths() {
 
 // inBytes is a field of a line whose positions count bytes.
 func inBytes(line []byte, field LayoutField) []byte {
-	return bareText(line[min(field.Start-1, len(line)):min(field.Start-1+field.Length, len(line))], false)
+	return pgvalue.BareText(line[min(field.Start-1, len(line)):min(field.Start-1+field.Length, len(line))], false)
 }
 
 // mayCountBytes reports a line, just cut by characters, that may have been meant otherwise. own is nil if it has no type.

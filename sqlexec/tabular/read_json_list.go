@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 )
 
 // jsonList reads the objects of a file that is one JSON array, one at a time.
@@ -44,7 +46,7 @@ func (j *jsonList) next() (*Record, error) {
 	case err != nil:
 		return nil, err
 	case !json.Valid(element):
-		return nil, badFile(j.record.Line, "the list is not valid JSON here")
+		return nil, badinput.Filef(j.record.Line, "the list is not valid JSON here")
 	case problem != "":
 	case element[0] == '{':
 		problem = j.split(element)
@@ -78,8 +80,8 @@ func (j *jsonList) readElement(c byte) (err error) {
 			depth--
 		}
 		j.element = append(j.element, c)
-		if len(j.element) > maxRecordBytes {
-			return &FileError{Line: j.record.Line, Err: errLongRecord}
+		if len(j.element) > badinput.MaxRecordBytes {
+			return &badinput.FileError{Line: j.record.Line, Err: badinput.ErrLongRecord}
 		}
 	}
 	return j.cutOff(err)
@@ -105,7 +107,7 @@ func (j *jsonList) nextSign() (byte, error) {
 
 func (j *jsonList) cutOff(err error) error {
 	if errors.Is(err, io.EOF) {
-		return badFile(j.newlines+1, "%w: its list is not closed", ErrCutOff)
+		return badinput.Filef(j.newlines+1, "%w: its list is not closed", badinput.ErrCutOff)
 	}
 	return err
 }
@@ -115,5 +117,5 @@ func (j *jsonList) checkEnd() error {
 	if _, err := j.nextSign(); err != nil {
 		return err
 	}
-	return badFile(j.newlines+1, "there is more after the end of the list: a JSON file is one list of objects, or an object on each line")
+	return badinput.Filef(j.newlines+1, "there is more after the end of the list: a JSON file is one list of objects, or an object on each line")
 }

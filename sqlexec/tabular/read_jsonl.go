@@ -3,6 +3,9 @@ package tabular
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // jsonRecords reads an object from each line. Numbers keep their digits, and a
@@ -39,7 +42,7 @@ func (j *jsonRecords) next() (*Record, error) {
 		case line[0] == '{' && json.Valid(line):
 			problem = j.split(line)
 		case line[0] == '{' && !terminated:
-			return nil, badFile(j.record.Line, "%w: its last line is not a whole JSON object", ErrCutOff)
+			return nil, badinput.Filef(j.record.Line, "%w: its last line is not a whole JSON object", badinput.ErrCutOff)
 		default:
 			problem = "is not one JSON object on one line"
 		}
@@ -56,26 +59,14 @@ func (j *jsonRecords) split(object []byte) (problem string) {
 		var key, value []byte
 		key, rest = cutJSONValue(rest)
 		value, rest = cutJSONValue(rest)
-		name, nameOK := unquoteJSON(key)
-		field, ok := jsonField(value)
+		name, nameOK := pgvalue.UnquoteJSON(key)
+		field, ok := pgvalue.JSONField(value)
 		if !nameOK || !ok {
 			return `has a \u escape that is half a character`
 		}
 		j.record.keys, j.record.Fields = appendKey(j.record.keys, name), append(j.record.Fields, field)
 	}
 	return ""
-}
-
-// jsonField is the field of a valid value.
-func jsonField(value []byte) (_ Field, ok bool) {
-	switch value[0] {
-	case 'n':
-		return Field{}, true
-	case '"':
-		text, ok := unquoteJSON(value)
-		return Field{Text: text}, ok
-	}
-	return Field{Text: value, Kind: Native}, true
 }
 
 // appendKey uses the last record's key again where it is the same.
@@ -111,16 +102,4 @@ func cutJSONValue(text []byte) (value, rest []byte) {
 			depth--
 		}
 	}
-}
-
-// unquoteJSON refuses a lone surrogate, which the library would replace.
-func unquoteJSON(quoted []byte) (text []byte, ok bool) {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1], true
-	}
-	var decoded string
-	err := json.Unmarshal(quoted, &decoded)
-	text = []byte(decoded)
-	replaced := bytes.Count(text, replacementCharacter) - bytes.Count(quoted, replacementCharacter)
-	return text, err == nil && (replaced == 0 || replaced == bytes.Count(bytes.ToLower(quoted), []byte(`\ufffd`)))
 }

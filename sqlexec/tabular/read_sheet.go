@@ -7,19 +7,25 @@ import (
 	"io"
 	"slices"
 	"strconv"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
+	"github.com/datacall/datacall/sqlexec/tabular/xlsx"
+	"github.com/datacall/datacall/sqlexec/tabular/xmltoken"
 )
 
 // sheetRows streams the rows of a sheet that have any value, hidden ones too.
 // It gives what cells hold, not what they show.
 type sheetRows struct {
 	book       *workbook
-	tokens     *xmlTokens
+	tokens     *xmltoken.Reader
 	keepSpaces bool
 	row        Record
 	// column is that of the last cell read, from 0.
 	column  int
 	started bool
-	cell    cell
+	cell    xlsx.Cell
 	// values holds the text of the row's fields, of which sharedBytes are from shared strings.
 	values      []byte
 	sharedBytes int
@@ -27,24 +33,24 @@ type sheetRows struct {
 	spills map[int]int
 }
 
-func (b *workbook) openSheet(sheet sheetEntry, open partOpener, keepSpaces bool) (*sheetRows, error) {
-	tokens, err := openPart(sheet.path, open)
+func (b *workbook) openSheet(sheet xlsx.Sheet, open xlsx.Opener, keepSpaces bool) (*sheetRows, error) {
+	tokens, err := b.Tokens(sheet.Path, open)
 	return &sheetRows{book: b, tokens: tokens, keepSpaces: keepSpaces, spills: map[int]int{}}, err
 }
 
 func (s *sheetRows) next() (*Record, error) {
 	for {
-		err := s.tokens.nextElement()
+		err := s.tokens.NextElement()
 		if errors.Is(err, io.EOF) && !s.started {
 			return nil, errEmptyFile
 		}
 		if err != nil {
 			return nil, err
 		}
-		if s.started = true; !s.tokens.is("row") {
+		if s.started = true; !s.tokens.Is("row") {
 			continue
 		}
-		number, err := strconv.Atoi(string(s.tokens.attribute("r")))
+		number, err := strconv.Atoi(string(s.tokens.Attribute("r")))
 		if err != nil {
 			number = s.row.Line + 1
 		}
@@ -60,12 +66,12 @@ func (s *sheetRows) next() (*Record, error) {
 
 func (s *sheetRows) readCells() error {
 	s.column, s.values, s.sharedBytes = -1, s.values[:0], 0
-	for s.tokens.nextChild(nil) {
-		if !s.tokens.is("c") {
-			s.tokens.finish(nil)
+	for s.tokens.NextChild(nil) {
+		if !s.tokens.Is("c") {
+			s.tokens.Finish(nil)
 			continue
 		}
-		if s.cell.read(s.tokens); s.tokens.err != nil {
+		if s.cell.Read(s.tokens); s.tokens.Err != nil {
 			break
 		}
 		if err := s.addCell(); err != nil {
@@ -73,45 +79,45 @@ func (s *sheetRows) readCells() error {
 		}
 	}
 	// A shared string is stored once, however many cells hold it.
-	return cmp.Or(s.tokens.err, s.book.archive.upload.expand(int64(s.sharedBytes)))
+	return cmp.Or(s.tokens.Err, s.book.archive.upload.expand(int64(s.sharedBytes)))
 }
 
 func (s *sheetRows) addCell() error {
-	if s.column++; s.cell.column >= 0 {
-		s.column = s.cell.column
+	if s.column++; s.cell.Column >= 0 {
+		s.column = s.cell.Column
 	}
 	start := len(s.values)
-	if s.book.awaitsCalculation {
+	if s.book.AwaitsCalculation {
 		s.followSpills()
 	}
-	values, field, ok := s.book.appendCell(s.values, &s.cell)
-	field.Text = bareText(slices.Clip(values[start:]), s.keepSpaces)
+	values, field, ok := s.book.AppendCell(s.values, &s.cell)
+	field.Text = pgvalue.BareText(slices.Clip(values[start:]), s.keepSpaces)
 	switch {
 	case field.Text == nil && ok:
 		return nil
 	case !ok || s.column < len(s.row.Fields):
-		return badFile(s.row.Line, "the workbook is damaged at cell %s%d", columnLetters(s.column), s.row.Line)
+		return badinput.Filef(s.row.Line, "the workbook is damaged at cell %s%d", xlsx.ColumnLetters(s.column), s.row.Line)
 	case s.column >= maxColumns:
-		return &FileError{Line: s.row.Line, Err: errManyColumns}
-	case len(values) > maxRecordBytes:
-		return &FileError{Line: s.row.Line, Err: errLongRecord}
+		return &badinput.FileError{Line: s.row.Line, Err: errManyColumns}
+	case len(values) > badinput.MaxRecordBytes:
+		return &badinput.FileError{Line: s.row.Line, Err: badinput.ErrLongRecord}
 	}
-	if s.values = values; string(s.cell.kind) == "s" {
+	if s.values = values; string(s.cell.Kind) == "s" {
 		s.sharedBytes += len(values) - start
 	}
-	s.row.Fields = append(append(s.row.Fields, make([]Field, s.column-len(s.row.Fields))...), field)
+	s.row.Fields = append(append(s.row.Fields, make([]pgvalue.Field, s.column-len(s.row.Fields))...), field)
 	return nil
 }
 
 // followSpills marks the cells that an array formula fills as formulas too.
 func (s *sheetRows) followSpills() {
-	if _, corner, isRange := bytes.Cut(s.cell.spill, []byte(":")); isRange {
-		lastRow, _ := strconv.Atoi(string(corner[countLetters(corner):]))
-		for column := s.column; column <= min(columnOf(corner), maxColumns); column++ {
+	if _, corner, isRange := bytes.Cut(s.cell.Spill, []byte(":")); isRange {
+		lastRow, _ := strconv.Atoi(string(corner[chars.CountLetters(corner):]))
+		for column := s.column; column <= min(xlsx.ColumnOf(corner), maxColumns); column++ {
 			s.spills[column] = lastRow
 		}
 	}
-	if len(s.spills) > 0 && !s.cell.hasFormula && s.row.Line <= s.spills[s.column] {
-		s.cell.formula, s.cell.hasFormula = s.cell.formula[:0], true
+	if len(s.spills) > 0 && !s.cell.HasFormula && s.row.Line <= s.spills[s.column] {
+		s.cell.Formula, s.cell.HasFormula = s.cell.Formula[:0], true
 	}
 }

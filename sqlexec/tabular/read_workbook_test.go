@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 func inlineRow(texts ...string) string {
@@ -124,7 +125,7 @@ func TestNumberCellsAreReadForTheirColumns(t *testing.T) {
 			t.Errorf("%s in %s gave %s as %s, want %s", c.stored, c.format, got, c.postgresType, c.want)
 		}
 	}
-	equal(t, parsed(t, "numeric(12,2)", valueOptions{}, tabular.Field{Text: []byte("0.0999999999999943")})[:6], "reject")
+	equal(t, parsed(t, "numeric(12,2)", valueOptions{}, pgvalue.Field{Text: []byte("0.0999999999999943")})[:6], "reject")
 }
 
 func TestAFormulasPlaceholderIsNotItsResult(t *testing.T) {

@@ -10,6 +10,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
+	"github.com/datacall/datacall/sqlexec/tabular/xmltoken"
 )
 
 const (
@@ -23,7 +28,7 @@ const (
 // xmlRecords flattens each record element. Attributes and elements are named by
 // their path, as address.city; a repeated element's second is phone[2].
 type xmlRecords struct {
-	tokens     *xmlTokens
+	tokens     *xmltoken.Reader
 	wanted     *wanted
 	keepSpaces bool
 	// name is that of the record element; chosen means that an option gave it.
@@ -55,7 +60,7 @@ type xmlPath struct {
 }
 
 func openXML(stream *bufio.Reader, wanted *wanted, options ReadOptions) (table, error) {
-	tokens, err := newXMLTokens(stream, options.Encoding)
+	tokens, err := xmltoken.NewReader(stream, options.Encoding)
 	if err != nil {
 		return table{}, err
 	}
@@ -67,23 +72,23 @@ func openXML(stream *bufio.Reader, wanted *wanted, options ReadOptions) (table, 
 
 func (x *xmlRecords) next() (*Record, error) {
 	for {
-		err := x.tokens.nextElement()
+		err := x.tokens.NextElement()
 		if errors.Is(err, io.EOF) {
 			return nil, x.end()
 		}
 		if err != nil {
 			return nil, err
 		}
-		isChild := x.tokens.open.depth > 1
+		isChild := x.tokens.Depth() > 1
 		x.sawRoot, x.sawChildren = true, x.sawChildren || isChild
 		if isChild && x.name == "" {
-			x.name = string(x.tokens.name)
+			x.name = string(x.tokens.Name)
 		}
-		if x.tokens.is(x.name) {
+		if x.tokens.Is(x.name) {
 			return &x.record, x.readRecord()
 		}
 		if isChild && !x.chosen {
-			return nil, &AmbiguousError{Reason: fmt.Sprintf("the root holds both <%s> and <%s>", x.name, x.tokens.name),
+			return nil, &badinput.AmbiguousError{Reason: fmt.Sprintf("the root holds both <%s> and <%s>", x.name, x.tokens.Name),
 				Setting: "record", Choices: "the element that holds one record"}
 		}
 	}
@@ -105,9 +110,9 @@ func (x *xmlRecords) readRecord() error {
 		x.paths, x.pathBytes = new(xmlPath), 0
 	}
 	x.sawRecord, x.text, x.values = true, x.text[:0], x.values[:0]
-	x.record.restart(x.tokens.line())
+	x.record.restart(x.tokens.Line())
 	err := x.flatten(x.paths)
-	if encoding := x.tokens.transcodedFrom(); encoding != "" && bytes.Contains(x.values, replacementCharacter) {
+	if encoding := x.tokens.TranscodedFrom(); encoding != "" && bytes.Contains(x.values, chars.ReplacementCharacter) {
 		x.record.Problem = "has bytes that are not " + encoding
 	}
 	return err
@@ -115,15 +120,15 @@ func (x *xmlRecords) readRecord() error {
 
 func (x *xmlRecords) flatten(path *xmlPath) error {
 	if len(path.key) > maxXMLKeyBytes {
-		return badFile(x.tokens.line(), "an element's path is longer than %d bytes", maxXMLKeyBytes)
+		return badinput.Filef(x.tokens.Line(), "an element's path is longer than %d bytes", maxXMLKeyBytes)
 	}
 	before := len(x.record.keys)
-	if before+len(x.tokens.attributes) > maxColumns {
-		return badFile(x.record.Line, "<%s> has more than %d fields: set record to the element that holds one record", x.name, maxColumns)
+	if before+len(x.tokens.Attributes) > maxColumns {
+		return badinput.Filef(x.record.Line, "<%s> has more than %d fields: set record to the element that holds one record", x.name, maxColumns)
 	}
-	for _, attribute := range x.tokens.attributes {
+	for _, attribute := range x.tokens.Attributes {
 		if !x.isMachinery(attribute) {
-			x.add(x.below(path, attribute.name).key, attribute.value)
+			x.add(x.below(path, attribute.Name).key, attribute.Value)
 		}
 	}
 	start, piecesBefore := len(x.text), x.pieces
@@ -137,11 +142,11 @@ func (x *xmlRecords) flatten(path *xmlPath) error {
 		x.add(cmp.Or(path.key, x.name), x.text[start:])
 	}
 	if path.whole && !hasOwnText && pieces > 1 {
-		x.record.Fields[len(x.record.Fields)-1].Kind = Opaque
+		x.record.Fields[len(x.record.Fields)-1].Kind = pgvalue.Opaque
 	}
 	// Nested elements can each repeat the text within them.
-	if len(x.values) > 2*maxRecordBytes {
-		return &FileError{Line: x.record.Line, Err: errLongRecord}
+	if len(x.values) > 2*badinput.MaxRecordBytes {
+		return &badinput.FileError{Line: x.record.Line, Err: badinput.ErrLongRecord}
 	}
 	return nil
 }
@@ -152,13 +157,13 @@ func (x *xmlRecords) readContent(path *xmlPath) (hasOwnText bool, err error) {
 	element := x.elements
 	for {
 		start := len(x.text)
-		hasChild := x.tokens.nextChild(&x.text)
-		if bareText(x.text[start:], false) != nil {
+		hasChild := x.tokens.NextChild(&x.text)
+		if pgvalue.BareText(x.text[start:], false) != nil {
 			hasOwnText = true
 			x.pieces++
 		}
 		if !hasChild {
-			return hasOwnText, x.tokens.err
+			return hasOwnText, x.tokens.Err
 		}
 		if err := x.flatten(x.childPath(path, element)); err != nil {
 			return false, err
@@ -168,13 +173,13 @@ func (x *xmlRecords) readContent(path *xmlPath) (hasOwnText bool, err error) {
 
 // childPath is the path of the element just started, numbered if it is a repeat.
 func (x *xmlRecords) childPath(path *xmlPath, parent int) *xmlPath {
-	child := x.below(path, x.tokens.name)
+	child := x.below(path, x.tokens.Name)
 	if child.parent != parent {
 		child.parent, child.repeats = parent, 1
 		return child
 	}
 	child.repeats++
-	name := append(append(make([]byte, 0, 64), x.tokens.name...), '[')
+	name := append(append(make([]byte, 0, 64), x.tokens.Name...), '[')
 	return x.below(path, append(strconv.AppendInt(name, int64(child.repeats), 10), ']'))
 }
 
@@ -198,17 +203,17 @@ func (x *xmlRecords) add(key string, text []byte) {
 	x.values = append(x.values, text...)
 	text = slices.Clip(x.values[len(x.values)-len(text):])
 	x.record.keys = append(x.record.keys, key)
-	x.record.Fields = append(x.record.Fields, Field{Text: bareText(text, x.keepSpaces)})
+	x.record.Fields = append(x.record.Fields, pgvalue.Field{Text: pgvalue.BareText(text, x.keepSpaces)})
 }
 
 // isMachinery reports attributes that are no data: xmlns, xml:lang, xsi:nil.
-func (x *xmlRecords) isMachinery(attribute xmlAttribute) bool {
-	switch prefix := string(attribute.prefix); {
-	case string(attribute.name) == "xmlns", prefix == "xmlns", prefix == "xml":
+func (x *xmlRecords) isMachinery(attribute xmltoken.Attribute) bool {
+	switch prefix := string(attribute.Prefix); {
+	case string(attribute.Name) == "xmlns", prefix == "xmlns", prefix == "xml":
 		return true
 	case prefix == "":
 		return false
 	}
-	namespace := x.tokens.open.namespace(attribute.prefix)
+	namespace := x.tokens.Namespace(attribute.Prefix)
 	return namespace == "xsi" || strings.HasPrefix(namespace, "http://www.w3.org/")
 }

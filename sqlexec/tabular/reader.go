@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
 )
 
-const (
-	maxRecordBytes = 1 << 20
-	maxColumns     = 2000
-)
+const maxColumns = 2000
 
 var errEmptyFile = errors.New("the file is empty")
 
@@ -73,11 +73,11 @@ func openTable(upload *upload, name string, wanted *wanted, options ReadOptions)
 }
 
 func openText(stream *bufio.Reader, format Format, wanted *wanted, options ReadOptions) (table, error) {
-	if strings.EqualFold(options.Encoding, utf8OrEBCDIC) {
-		options.Encoding = eitherEncoding(stream)
+	if strings.EqualFold(options.Encoding, chars.UTF8OrEBCDIC) {
+		options.Encoding = chars.EitherEncoding(stream)
 	}
-	if widthOf(options.Encoding) == utf8Width {
-		if err := checkMarkless(stream); err != nil {
+	if chars.WidthOf(options.Encoding) == chars.UTF8Width {
+		if err := chars.CheckMarkless(stream); err != nil {
 			return table{}, err
 		}
 	}
@@ -158,8 +158,8 @@ func (r *Reader) Close() error { return r.upload.close() }
 // classify tells a fault of the file from one of whatever delivers it.
 func (r *Reader) classify(err error) error {
 	var (
-		ambiguous *AmbiguousError
-		inFile    *FileError
+		ambiguous *badinput.AmbiguousError
+		inFile    *badinput.FileError
 		onDisk    *fs.PathError
 	)
 	switch {
@@ -170,9 +170,9 @@ func (r *Reader) classify(err error) error {
 	case errors.Is(err, io.EOF):
 		return io.EOF
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return &FileError{Err: ErrCutOff}
+		return &badinput.FileError{Err: badinput.ErrCutOff}
 	}
-	return &FileError{Err: err}
+	return &badinput.FileError{Err: err}
 }
 
 // NewReader reads records that come from no file, such as a query's. next

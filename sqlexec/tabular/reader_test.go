@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 type readOptions = tabular.ReadOptions
@@ -139,10 +142,48 @@ func FuzzOpen(f *testing.F) {
 func checkErrorKind(t *testing.T, err error) {
 	t.Helper()
 	var (
-		inFile    *tabular.FileError
-		ambiguous *tabular.AmbiguousError
+		inFile    *badinput.FileError
+		ambiguous *badinput.AmbiguousError
 	)
 	if err != nil && !errors.As(err, &inFile) && !errors.As(err, &ambiguous) {
 		t.Errorf("an error of type %T: %v", err, err)
 	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %#v\nwant %#v", got, want)
+	}
+}
+
+func wantError(t testing.TB, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got error %v, want one with %q", err, part)
+	}
+}
+
+type valueOptions = pgvalue.ValueOptions
+
+// parsed gives a field's value, or "null", or "reject: " and the reason.
+func parsed(t testing.TB, postgresType string, options valueOptions, field pgvalue.Field) string {
+	t.Helper()
+	parser, err := pgvalue.NewParser(postgresType, options)
+	must(t, err)
+	value, isNull, err := parser.Append(nil, field)
+	if err != nil {
+		return "reject: " + err.Error()
+	}
+	if isNull {
+		return "null"
+	}
+	return string(value)
 }

@@ -1,45 +1,11 @@
 package tabular
 
 import (
-	"bytes"
+	"encoding/binary"
 	"slices"
+
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
-
-// Field is one value as the file has it.
-type Field struct {
-	// Text is UTF-8, or nil for null.
-	Text []byte
-	Kind FieldKind
-	cell cellNumber
-}
-
-// cellNumber tells that a [Native] field is a number from a spreadsheet.
-type cellNumber uint8
-
-const (
-	// calculatedNumber may have the noise of binary arithmetic.
-	calculatedNumber cellNumber = iota + 1
-	// codeNumber is shown with its zeros and punctuation, as 02035-1234. As a number it is its digits.
-	codeNumber
-)
-
-// FieldKind tells what the source knew about a field.
-type FieldKind uint8
-
-const (
-	// Typed is text as someone spelled it.
-	Typed FieldKind = iota
-	// Native is a number, date or boolean that its source stored as one: a cell,
-	// a JSON number, a database value. Its decimal mark is a point.
-	Native
-	// Failed is a cell that holds an error, or a formula never calculated.
-	Failed
-	// Opaque is a value with no text of its own, such as a database's hierarchyid.
-	Opaque
-)
-
-// Unusable reports a field that can be no column's value.
-func (f Field) Unusable() bool { return f.Kind >= Failed }
 
 // Record is one record of a file. It and its fields are valid until the next
 // call of [Reader.Next]; see [Record.Clone].
@@ -48,7 +14,7 @@ type Record struct {
 	Line int
 	// Fields has one field for each of [Reader.Columns], unless there is a
 	// Problem: then it has whatever could be read.
-	Fields []Field
+	Fields []pgvalue.Field
 	// Type is the name of its [RecordType] in a fixed-width file.
 	Type string
 	// Problem says why it must be rejected whole.
@@ -102,11 +68,11 @@ func (r *Record) restart(line int) {
 
 // rejectLine makes the record a line that could not be split into fields.
 func (r *Record) rejectLine(line []byte, problem string) {
-	r.Fields, r.keys, r.Problem = append(r.Fields[:0], Field{Text: line}), r.keys[:0], problem
+	r.Fields, r.keys, r.Problem = append(r.Fields[:0], pgvalue.Field{Text: line}), r.keys[:0], problem
 }
 
 // firstText is the record's first field that has any text.
-func firstText(fields []Field) []byte {
+func firstText(fields []pgvalue.Field) []byte {
 	for _, field := range fields {
 		if len(field.Text) > 0 {
 			return field.Text
@@ -115,15 +81,35 @@ func firstText(fields []Field) []byte {
 	return nil
 }
 
-// bareText is an unquoted field, in which nothing means null.
-func bareText(text []byte, keepSpaces bool) []byte {
-	if len(text) == 0 {
-		return nil
+// Pack appends what a rejects file needs of one of this reader's records.
+func (r *Reader) Pack(dst []byte, record *Record) []byte {
+	if r.wholeLines {
+		return append(dst, record.raw...)
 	}
-	if keepSpaces || isVisibleASCII(text[0]) && isVisibleASCII(text[len(text)-1]) {
-		return text
+	for _, field := range record.Fields {
+		// Zero is null. Otherwise the two low bits are the kind.
+		if field.Text == nil {
+			dst = append(dst, 0)
+		} else {
+			dst = append(binary.AppendUvarint(dst, uint64(len(field.Text)+1)<<2|uint64(field.Kind)), field.Text...)
+		}
 	}
-	return bytes.TrimSpace(text)
+	return dst
 }
 
-func isVisibleASCII(c byte) bool { return c-'!' <= '~'-'!' }
+// FixedWidth reports that a packed record is its whole line, padding and all.
+func (r *Reader) FixedWidth() bool { return r.wholeLines }
+
+// Unpack is the reverse of [Reader.Pack]. The record shares packed's memory.
+func (r *Reader) Unpack(line int, packed []byte) *Record {
+	record := &Record{Line: line, raw: packed}
+	for !r.wholeLines && len(packed) > 0 {
+		header, width := binary.Uvarint(packed)
+		field := pgvalue.Field{Kind: pgvalue.FieldKind(header & 3)}
+		if packed = packed[width:]; header > 0 {
+			field.Text, packed = packed[:header>>2-1], packed[header>>2-1:]
+		}
+		record.Fields = append(record.Fields, field)
+	}
+	return record
+}

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // rejectColumns start a rejects file, and are ignored in any file that is read.
@@ -27,13 +30,13 @@ type RejectsWriter struct {
 
 // NewRejectsWriter starts a rejects file for this reader's records, spelling
 // native numbers so that values reads them back. Call [RejectsWriter.Close].
-func (r *Reader) NewRejectsWriter(w io.Writer, values ValueOptions) *RejectsWriter {
+func (r *Reader) NewRejectsWriter(w io.Writer, values pgvalue.ValueOptions) *RejectsWriter {
 	columns := r.columns
 	if r.wholeLines {
 		columns = []string{wholeLineColumn}
 	}
 	writer := NewRejectsWriter(w, columns)
-	writer.wholeLines, writer.decimalComma = r.wholeLines, values.Decimal == DecimalComma
+	writer.wholeLines, writer.decimalComma = r.wholeLines, values.Decimal == pgvalue.DecimalComma
 	return writer
 }
 
@@ -41,9 +44,9 @@ func (r *Reader) NewRejectsWriter(w io.Writer, values ValueOptions) *RejectsWrit
 func NewRejectsWriter(w io.Writer, columns []string) *RejectsWriter {
 	header := []byte(strings.Join(rejectColumns, ","))
 	for _, name := range columns {
-		header = appendCSVField(append(header, ','), []byte(name))
+		header = AppendCSVField(append(header, ','), []byte(name))
 	}
-	out := bufio.NewWriterSize(w, writeBufferBytes)
+	out := bufio.NewWriterSize(w, chars.BufferBytes)
 	out.Write(append(header, '\n'))
 	return &RejectsWriter{out: out}
 }
@@ -51,11 +54,11 @@ func NewRejectsWriter(w io.Writer, columns []string) *RejectsWriter {
 // Write adds a record. The field at fault may be empty.
 func (w *RejectsWriter) Write(record *Record, field, reason string) error {
 	line := strconv.AppendInt(w.out.AvailableBuffer(), int64(record.Line), 10)
-	line = appendCSVField(append(line, ','), []byte(field))
-	line = appendCSVField(append(line, ','), []byte(reason))
+	line = AppendCSVField(append(line, ','), []byte(field))
+	line = AppendCSVField(append(line, ','), []byte(reason))
 	fields := record.Fields
 	if w.wholeLines {
-		fields = []Field{{Text: record.raw}}
+		fields = []pgvalue.Field{{Text: record.raw}}
 	}
 	for _, field := range fields {
 		line = w.appendField(append(line, ','), field)
@@ -66,16 +69,16 @@ func (w *RejectsWriter) Write(record *Record, field, reason string) error {
 
 var nativeFraction = regexp.MustCompile(`^-?\d+\.\d+([eE][-+]?\d+)?$`)
 
-func (w *RejectsWriter) appendField(dst []byte, field Field) []byte {
+func (w *RejectsWriter) appendField(dst []byte, field pgvalue.Field) []byte {
 	text := field.Text
-	if w.decimalComma && field.Kind == Native && nativeFraction.Match(text) {
+	if w.decimalComma && field.Kind == pgvalue.Native && nativeFraction.Match(text) {
 		text = bytes.Replace(text, []byte("."), []byte(","), 1)
 	}
 	// Quotes keep an empty string from becoming null, and spaces from being dropped.
-	if text != nil && (len(text) == 0 || len(bareText(text, false)) < len(text)) {
+	if text != nil && (len(text) == 0 || len(pgvalue.BareText(text, false)) < len(text)) {
 		return appendCSVQuoted(dst, text)
 	}
-	return appendCSVField(dst, text)
+	return AppendCSVField(dst, text)
 }
 
 // Close flushes the file. The underlying writer stays open.

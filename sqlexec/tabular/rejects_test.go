@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 func rejectAll(t *testing.T, file, name string, options readOptions, values valueOptions) string {
@@ -58,6 +59,6 @@ func TestRejectsLoadWithTheOriginalsOptions(t *testing.T) {
 }
 
 func TestRejectsSpellNativeNumbersAsTheyWillBeRead(t *testing.T) {
-	got := rejectAll(t, `{"id":1.234,"n":"1.234"}`, "a.jsonl", readOptions{}, valueOptions{Decimal: tabular.DecimalComma})
+	got := rejectAll(t, `{"id":1.234,"n":"1.234"}`, "a.jsonl", readOptions{}, valueOptions{Decimal: pgvalue.DecimalComma})
 	equal(t, got, "_line,_field,_reason,id,n\n"+`1,id,"is ""wrong"", it seems","1,234",1.234`+"\n")
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/datacall/datacall/deploy/sample"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
 // A load is a generated file and what it takes to read and parse all of it.
@@ -87,7 +89,7 @@ func writeXML(w io.Writer, columns []messages.Column, rows [][][]byte) {
 }
 
 func writeRows(t testing.TB, w io.Writer, format tabular.Format, columns []messages.Column, rows [][][]byte) {
-	writer, err := tabular.NewWriter(w, format, columns)
+	writer, err := writers.New(w, format, columns)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		err = writer.Row(rows[i])
 	}
@@ -99,9 +101,9 @@ func (l load) run(t testing.TB) {
 	reader, err := tabular.Open(bytes.NewReader(l.file), "", nil, l.options)
 	must(t, err)
 	defer reader.Close()
-	parsers := make([]*tabular.Parser, len(l.types))
+	parsers := make([]*pgvalue.Parser, len(l.types))
 	for i, postgresType := range l.types {
-		parsers[i], err = tabular.NewParser(postgresType, l.values)
+		parsers[i], err = pgvalue.NewParser(postgresType, l.values)
 		must(t, err)
 	}
 	var row []byte

@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // The reasons for rejecting a row that is not a record.
@@ -42,7 +45,7 @@ func newTotalsFinder(columns int, expected bool) *totalsFinder {
 
 // judge gives the reason why a row is no record, or nothing. first is its first text.
 // ifLast marks a reason that holds only for a file's last row.
-func (f *totalsFinder) judge(row []Field, first []byte) (reason string, ifLast bool) {
+func (f *totalsFinder) judge(row []pgvalue.Field, first []byte) (reason string, ifLast bool) {
 	sparse := f.records > 0 && f.leavesBlank(row)
 	bareNumbers := sparse && countWords(row) == 0
 	if f.sums != nil && (bareNumbers || slices.ContainsFunc(row, hasTotalWord)) && f.addsUp(row) {
@@ -64,7 +67,7 @@ func (f *totalsFinder) judge(row []Field, first []byte) (reason string, ifLast b
 	return "", false
 }
 
-func (f *totalsFinder) leavesBlank(row []Field) bool {
+func (f *totalsFinder) leavesBlank(row []pgvalue.Field) bool {
 	for _, column := range f.filled {
 		if len(row[column].Text) == 0 {
 			return true
@@ -74,7 +77,7 @@ func (f *totalsFinder) leavesBlank(row []Field) bool {
 }
 
 // addsUp reports a row whose numbers are all the sums of their columns.
-func (f *totalsFinder) addsUp(row []Field) bool {
+func (f *totalsFinder) addsUp(row []pgvalue.Field) bool {
 	found := false
 	for column, field := range row {
 		number, ok := readRoughly(field)
@@ -91,7 +94,7 @@ func (f *totalsFinder) addsUp(row []Field) bool {
 }
 
 // addRecord takes a row that is a record.
-func (f *totalsFinder) addRecord(row []Field) {
+func (f *totalsFinder) addRecord(row []pgvalue.Field) {
 	f.records++
 	f.inGroup++
 	if f.leavesBlank(row) {
@@ -115,7 +118,7 @@ func (f *totalsFinder) endGroup() {
 }
 
 // countWords counts the fields that are neither blank nor numbers.
-func countWords(row []Field) int {
+func countWords(row []pgvalue.Field) int {
 	count := 0
 	for _, field := range row {
 		field.Text = bytes.TrimSuffix(field.Text, []byte("%"))
@@ -139,12 +142,14 @@ func isTotalLabel(text []byte) bool {
 	return slices.ContainsFunc(totalLabels, func(total []byte) bool { return bytes.EqualFold(label, total) })
 }
 
-func hasTotalWord(field Field) bool { return startsWithTotal(field.Text) || endsWithTotal(field.Text) }
+func hasTotalWord(field pgvalue.Field) bool {
+	return startsWithTotal(field.Text) || endsWithTotal(field.Text)
+}
 
-func startsWithTotal(text []byte) bool { return isTotalLabel(text[:countLetters(text)]) }
+func startsWithTotal(text []byte) bool { return isTotalLabel(text[:chars.CountLetters(text)]) }
 
 func endsWithTotal(text []byte) bool {
-	if len(text) == 0 || isDigit(text[len(text)-1]) {
+	if len(text) == 0 || chars.IsDigit(text[len(text)-1]) {
 		return false
 	}
 	text = bytes.TrimRight(text, ": ")
@@ -154,7 +159,7 @@ func endsWithTotal(text []byte) bool {
 var rowCount = regexp.MustCompile(`^\(\d+ rows?(\(s\))?( affected)?\)$`)
 
 // isRuledLine reports what sqlcmd and psql print under the header and after the rows.
-func isRuledLine(row []Field, first []byte) bool {
+func isRuledLine(row []pgvalue.Field, first []byte) bool {
 	if len(first) == 0 || first[0] != '-' && first[0] != '=' && first[0] != '(' {
 		return false
 	}

@@ -3,31 +3,25 @@ package tabular
 import (
 	"bytes"
 	"math"
+
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // A roughNumber is a field read with a decimal point, and with a decimal comma. The reader does not know which
 // the file has. It serves only to recognise a totals row, so floats are exact enough.
 type roughNumber [2]float64
 
-func readRoughly(field Field) (number roughNumber, ok bool) {
+func readRoughly(field pgvalue.Field) (number roughNumber, ok bool) {
 	field.Text = bytes.TrimSpace(field.Text)
-	if len(field.Text) == 0 || countLetters(field.Text) > 0 {
+	if len(field.Text) == 0 || chars.CountLetters(field.Text) > 0 {
 		return number, false
 	}
-	for i, mark := range [...]DecimalMark{DecimalPoint, DecimalComma} {
-		var buffer [usualDigits]byte
-		exact, err := numberReader{mark: mark}.read(buffer[:0], field)
-		if err != nil {
-			continue
+	for i, mark := range [...]pgvalue.DecimalMark{pgvalue.DecimalPoint, pgvalue.DecimalComma} {
+		if value, isNumber := pgvalue.Approximate(field, mark); isNumber {
+			number[i] = value
+			ok = true
 		}
-		for _, digit := range exact.digits {
-			number[i] = number[i]*10 + float64(digit-'0')
-		}
-		number[i] /= math.Pow10(exact.scale)
-		if exact.negative {
-			number[i] = -number[i]
-		}
-		ok = true
 	}
 	return number, ok
 }

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/datacall/datacall/sqlexec/tabular/chars"
+	"github.com/datacall/datacall/sqlexec/tabular/xlsx"
 )
 
 const (
-	readBufferBytes = 64 << 10
+
 	// maxLayers allows for a workbook in a zip archive that was gzipped.
 	maxLayers = 3
 )
@@ -60,8 +63,8 @@ type content struct {
 func (u *upload) unpack(name, member string) (content, error) {
 	var layer io.Reader = u
 	for range maxLayers + 1 {
-		stream := bufio.NewReaderSize(layer, readBufferBytes)
-		magic, err := peek(stream, len(zipMagic))
+		stream := bufio.NewReaderSize(layer, chars.BufferBytes)
+		magic, err := chars.Peek(stream, len(zipMagic))
 		switch {
 		case err != nil:
 			return content{}, err
@@ -79,10 +82,10 @@ func (u *upload) unpack(name, member string) (content, error) {
 			if err != nil {
 				return content{}, err
 			}
-			if archive.workbookLinks() != "" {
+			if xlsx.IsWorkbook(archive.files) {
 				return content{workbook: archive}, nil
 			}
-			if archive.find("[Content_Types].xml") != nil || archive.find("mimetype") != nil {
+			if xlsx.Find(archive.files, "[Content_Types].xml") != nil || xlsx.Find(archive.files, "mimetype") != nil {
 				return content{}, errors.New("the file is an office document of another kind: save it as xlsx or CSV")
 			}
 			if name, err = archive.choose(member); err != nil {
@@ -96,13 +99,4 @@ func (u *upload) unpack(name, member string) (content, error) {
 		}
 	}
 	return content{}, fmt.Errorf("the file is packed more than %d times over", maxLayers)
-}
-
-// peek returns the next n bytes, or all that there are.
-func peek(stream *bufio.Reader, n int) ([]byte, error) {
-	head, err := stream.Peek(n)
-	if errors.Is(err, io.EOF) {
-		return head, nil
-	}
-	return head, err
 }

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 )
 
 func zipped(t testing.TB, files map[string]string) string {
@@ -71,7 +71,7 @@ func TestPackedFiles(t *testing.T) {
 func TestNoPartOfAPackedFileLooksWhole(t *testing.T) {
 	for _, file := range []string{gzipped(t, oneAgent+strings.Repeat("2,Bo\n", 50)), zipped(t, map[string]string{"a.csv": oneAgent})} {
 		for size := len("PK\x03\x04"); size < len(file); size++ {
-			if _, err := readAll(strings.NewReader(file[:size]), "", idAndName, readOptions{}); !errors.Is(err, tabular.ErrCutOff) {
+			if _, err := readAll(strings.NewReader(file[:size]), "", idAndName, readOptions{}); !errors.Is(err, badinput.ErrCutOff) {
 				t.Errorf("%d of %d bytes gave %v", size, len(file), err)
 			}
 		}
@@ -82,7 +82,7 @@ func TestAFailingSourceIsNotTheEndOrTheFilesFault(t *testing.T) {
 	long := oneAgent + strings.Repeat("2,Bo\n", 30_000) + "3,C"
 	for _, start := range []string{"", oneAgent, long, gzipped(t, long)} {
 		records, err := readAll(io.MultiReader(strings.NewReader(start), iotest.ErrReader(io.ErrUnexpectedEOF)), "", idAndName, readOptions{})
-		var inFile *tabular.FileError
+		var inFile *badinput.FileError
 		if !errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &inFile) || len(records) > 30_001 {
 			t.Errorf("%d records, then %v", len(records), err)
 		}

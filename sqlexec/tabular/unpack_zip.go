@@ -11,6 +11,10 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/flate"
+
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/xlsx"
+	"github.com/datacall/datacall/sqlexec/tempfile"
 )
 
 const (
@@ -26,7 +30,7 @@ type archive struct {
 
 // spool copies a zip archive to disk, since its directory is at its end.
 func (u *upload) spool(stream io.Reader) (*archive, error) {
-	file, err := NewScratch()
+	file, err := tempfile.New()
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +45,7 @@ func (u *upload) spool(stream io.Reader) (*archive, error) {
 	metered := &meteredFile{file: file, left: maxZipDirectoryBytes}
 	directory, err := zip.NewReader(metered, size)
 	if errors.Is(err, zip.ErrFormat) {
-		return nil, fmt.Errorf("%w or damaged: it starts as a zip archive or workbook, and does not end as one", ErrCutOff)
+		return nil, fmt.Errorf("%w or damaged: it starts as a zip archive or workbook, and does not end as one", badinput.ErrCutOff)
 	}
 	if err != nil {
 		return nil, err
@@ -68,54 +72,44 @@ func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
 	return m.file.ReadAt(p, offset)
 }
 
-// partName is what the spellings of a workbook's part have in common. Case does not count, and some programs write backslashes.
-func partName(name string) string { return strings.ToLower(strings.ReplaceAll(name, `\`, "/")) }
-
-// find prefers a file of exactly this name.
-func (a *archive) find(name string) (found *zip.File) {
-	part := partName(name)
-	for _, file := range a.files {
-		if file.Name == name {
-			return file
-		}
-		if found == nil && strings.TrimPrefix(partName(file.Name), "/") == part {
-			found = file
-		}
+func (a *archive) open(name string) (io.Reader, error) {
+	file := xlsx.Find(a.files, name)
+	if file == nil {
+		return nil, fmt.Errorf("the archive has no file %q", name)
 	}
-	return found
+	return a.openFile(file)
 }
 
-// open returns a reader that checks the file's checksum at its end. It holds
-// nothing that needs closing.
-func (a *archive) open(name string) (expansion, error) {
-	const encrypted = 1
-	file := a.find(name)
-	if file == nil {
-		return expansion{}, fmt.Errorf("the archive has no file %q", name)
-	}
-	if file.Flags&encrypted != 0 {
-		return expansion{}, errors.New("the zip archive has a password: unpack it first")
-	}
-	if file.UncompressedSize64 > uint64(a.upload.mostUnpacked()) {
-		return expansion{}, errExpansion
-	}
-	inflated, err := file.Open()
+// openFile returns a reader that checks the file's checksum at its end. It holds nothing that needs closing.
+func (a *archive) openFile(file *zip.File) (io.Reader, error) {
+	inflated, err := a.inflate(file)
 	return expansion{inflated, a.upload}, err
 }
 
-// openAhead is open for a file that is read to its end. Another goroutine unpacks
+func (a *archive) inflate(file *zip.File) (io.Reader, error) {
+	const encrypted = 1
+	if file.Flags&encrypted != 0 {
+		return nil, errors.New("the zip archive has a password: unpack it first")
+	}
+	if file.UncompressedSize64 > uint64(a.upload.mostUnpacked()) {
+		return nil, errExpansion
+	}
+	return file.Open()
+}
+
+// openAhead is openFile for a file that is read to its end. Another goroutine unpacks
 // it meanwhile, until the upload is closed.
-func (a *archive) openAhead(name string) (expansion, error) {
+func (a *archive) openAhead(file *zip.File) (io.Reader, error) {
 	const aheadBytes = 256 << 10
-	file, err := a.open(name)
+	inflated, err := a.inflate(file)
 	if err != nil {
-		return file, err
+		return nil, err
 	}
 	unpacked, ahead := io.Pipe()
 	a.upload.closers = append(a.upload.closers, unpacked)
 	go func() {
 		buffer := bufio.NewWriterSize(ahead, aheadBytes)
-		_, err := buffer.ReadFrom(file.inflated)
+		_, err := buffer.ReadFrom(inflated)
 		ahead.CloseWithError(cmp.Or(buffer.Flush(), err))
 	}()
 	return expansion{bufio.NewReaderSize(unpacked, aheadBytes), a.upload}, nil
@@ -137,7 +131,7 @@ func (a *archive) choose(member string) (string, error) {
 	case len(names) == 1:
 		return names[0], nil
 	case len(names) > 1:
-		return "", &AmbiguousError{Reason: "the zip archive holds several files", Setting: "member", Choices: "one of " + listed(names)}
+		return "", &badinput.AmbiguousError{Reason: "the zip archive holds several files", Setting: "member", Choices: "one of " + badinput.Listed(names)}
 	case member != "":
 		return "", fmt.Errorf("the zip archive has no member %q", member)
 	}

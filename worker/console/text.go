@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -21,11 +21,11 @@ var templateFunctions = template.FuncMap{
 	"text":     visible,
 	"many":     func(count int) bool { return count > maxUnfolded },
 	"name":     breakable,
-	"plain":    tabular.Visible,
+	"plain":    writers.Visible,
 	"sentence": sentence,
 	"sql":      highlightSQL,
 	"diff":     highlightDiff,
-	"omitted":  tabular.Omitted,
+	"omitted":  writers.Omitted,
 	"count":    humanize.Comma,
 	"counted":  counted,
 	"int64":    func(n int) int64 { return int64(n) },

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tempfile"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -93,7 +93,7 @@ func (s *Service) Restore(ctx context.Context, by client.Caller, from io.Reader)
 	if err := by.Need(client.Admin); err != nil {
 		return nil, err
 	}
-	archive, err := tabular.NewScratch()
+	archive, err := tempfile.New()
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads/mapping"
 )
@@ -33,7 +33,7 @@ func (spelled entry) check(e *client.Element, found *problems) {
 		e.Scale = scale.String()
 		refuse(!scale.IsPositive() || !numeric, "scale", "a scale is above zero, and only for a number")
 	}
-	refuse(tabular.LooksLikeFormula(e.Unit), "unit", "a spreadsheet would take it for a formula")
+	refuse(writers.LooksLikeFormula(e.Unit), "unit", "a spreadsheet would take it for a formula")
 	refuse(!ordered && e.Min != "", "min", "only a number or a date has one")
 	refuse(!ordered && e.Max != "", "max", "only a number or a date has one")
 	refuse(e.ValidTo != "" && e.ValidTo < e.ValidFrom, "valid_to", "it is before valid_from")

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -16,7 +16,7 @@ type entry struct {
 
 type setting struct {
 	place string
-	field tabular.Field
+	field pgvalue.Field
 	// items is set where YAML has a list.
 	items []string
 }
@@ -36,7 +36,7 @@ type entryReader struct {
 	found   *problems
 }
 
-func (r entryReader) parse(key string, as client.ElementType, field tabular.Field) string {
+func (r entryReader) parse(key string, as client.ElementType, field pgvalue.Field) string {
 	if len(field.Text) == 0 {
 		return ""
 	}
@@ -60,7 +60,7 @@ func (r entryReader) list(key string, as client.ElementType) (values []string) {
 		items = strings.FieldsFunc(string(r.settings[key].field.Text), func(c rune) bool { return c == ',' || c == ';' })
 	}
 	for _, item := range items {
-		if value := r.parse(key, as, tabular.Field{Text: []byte(strings.TrimSpace(item))}); value != "" {
+		if value := r.parse(key, as, pgvalue.Field{Text: []byte(strings.TrimSpace(item))}); value != "" {
 			values = append(values, value)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -26,7 +27,7 @@ func (s *Service) Collect(ctx context.Context, by client.Caller, file client.Upl
 	if err != nil {
 		return nil, refusal(err)
 	}
-	next := newSubmission(filled, tabular.Visible(file.Name), by)
+	next := newSubmission(filled, writers.Visible(file.Name), by)
 	if next.Values == 0 && !options.Force {
 		return nil, next.refuseAsEmpty()
 	}
@@ -91,7 +92,7 @@ func findTemplate(reader *tabular.Reader) (id string, read []*tabular.Record, er
 			return "", nil, err
 		}
 		if read = append(read, record.Clone()); record.Problem == "" && len(record.Fields[column].Text) > 0 {
-			return tabular.Visible(string(bytes.TrimSpace(record.Fields[column].Text))), read, nil
+			return writers.Visible(string(bytes.TrimSpace(record.Fields[column].Text))), read, nil
 		}
 	}
 	return "", nil, client.Invalid("no row names its template: fill in a file from `datacall templates make`, and keep its template column")

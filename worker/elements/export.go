@@ -11,6 +11,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -41,16 +42,16 @@ func (s *Service) Export(ctx context.Context, by client.Caller, name, summary st
 }
 
 // facts go with an export, so that a workbook that is passed on still says what it leaves out.
-func (d *builtDelivery) facts() []tabular.Fact {
-	facts := []tabular.Fact{
-		tabular.TextFact("delivery", d.Name), tabular.TextFact("built_at", d.BuiltAt.Format(time.RFC3339)), tabular.BoolFact("complete", len(d.Gaps) == 0),
+func (d *builtDelivery) facts() []writers.Fact {
+	facts := []writers.Fact{
+		writers.TextFact("delivery", d.Name), writers.TextFact("built_at", d.BuiltAt.Format(time.RFC3339)), writers.BoolFact("complete", len(d.Gaps) == 0),
 	}
 	for i, gap := range d.Gaps {
-		facts = append(facts, tabular.TextFact(fmt.Sprint("gap_", i+1), gap))
+		facts = append(facts, writers.TextFact(fmt.Sprint("gap_", i+1), gap))
 	}
 	for _, c := range d.Columns {
 		if c.Unit != "" {
-			facts = append(facts, tabular.TextFact("unit_of_"+c.Name, c.Unit))
+			facts = append(facts, writers.TextFact("unit_of_"+c.Name, c.Unit))
 		}
 	}
 	return facts

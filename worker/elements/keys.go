@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -98,9 +98,9 @@ func checkKey(value string) error {
 		return errors.New("is blank")
 	case len(value) > maxKeyBytes:
 		return fmt.Errorf("is longer than %d bytes", maxKeyBytes)
-	case value != strings.TrimSpace(value) || value != tabular.Visible(value):
+	case value != strings.TrimSpace(value) || value != writers.Visible(value):
 		return errors.New("has spaces around it, or control characters in it")
-	case tabular.LooksLikeFormula(value):
+	case writers.LooksLikeFormula(value):
 		return errors.New("starts as a spreadsheet's formula does")
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -51,7 +51,7 @@ func (d *builtDelivery) trace(ctx context.Context, conn *pgx.Conn, lineage *clie
 	target := client.KeyValues{}
 	for _, pair := range at {
 		key, value, ok := strings.Cut(pair, "=")
-		if _, twice := target[key]; !ok || twice || !slices.Contains(keys, key) || value != tabular.Visible(value) {
+		if _, twice := target[key]; !ok || twice || !slices.Contains(keys, key) || value != writers.Visible(value) {
 			return client.Invalid("%q is not KEY=VALUE, with each key once: the keys are %s", pair, strings.Join(keys, ", "))
 		}
 		target[key] = value

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"regexp"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -16,7 +16,7 @@ func inPercent(e client.Element) bool {
 	return isNumeric(e) && percentUnit.MatchString(e.Unit)
 }
 
-func withoutPercentSign(field tabular.Field) tabular.Field {
+func withoutPercentSign(field pgvalue.Field) pgvalue.Field {
 	if number, signed := bytes.CutSuffix(bytes.TrimSpace(field.Text), []byte("%")); signed && len(number) > 0 {
 		field.Text = number
 	}
@@ -26,8 +26,8 @@ func withoutPercentSign(field tabular.Field) tabular.Field {
 var errUnclearPercent = errors.New("is unclear, since a spreadsheet holds 5% as 0.05: format the cell as text and type it again, or save the sheet as CSV")
 
 // checkPercentCell refuses a number cell, which may hold either the percentage or a hundredth of it.
-func checkPercentCell(field tabular.Field) error {
-	if field.Kind == tabular.Native && string(field.Text) != "0" {
+func checkPercentCell(field pgvalue.Field) error {
+	if field.Kind == pgvalue.Native && string(field.Text) != "0" {
 		return errUnclearPercent
 	}
 	return nil

@@ -18,7 +18,8 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/records"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
@@ -110,10 +111,10 @@ func (s *Service) view(ctx context.Context, read func(*pgx.Conn) error) error {
 
 // refusal turns what is wrong with a file into an answer for the caller.
 func refusal(err error) error {
-	_, unreadable := errors.AsType[*tabular.FileError](err)
-	_, ambiguous := errors.AsType[*tabular.AmbiguousError](err)
+	_, unreadable := errors.AsType[*badinput.FileError](err)
+	_, ambiguous := errors.AsType[*badinput.AmbiguousError](err)
 	_, impossible := errors.AsType[*records.RequestError](err)
-	if unreadable || ambiguous || impossible || errors.Is(err, tabular.ErrTooLargeForXLSX) {
+	if unreadable || ambiguous || impossible || errors.Is(err, writers.ErrTooLargeForXLSX) {
 		return client.Invalid("%v", err)
 	}
 	return err

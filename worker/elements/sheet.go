@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads/mapping"
 )
@@ -109,7 +110,7 @@ func (s *sheet) take(record *tabular.Record) error {
 		field = withoutPercentSign(field)
 	}
 	value, blank, err := s.parsers[asked.Type].Append(nil, field)
-	if _, ambiguous := errors.AsType[*tabular.AmbiguousError](err); ambiguous {
+	if _, ambiguous := errors.AsType[*badinput.AmbiguousError](err); ambiguous {
 		return client.Invalid("%s: %v", next.place, err)
 	}
 	if unit := text("unit"); unit != "" && !strings.EqualFold(unit, asked.Unit) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -40,16 +41,16 @@ func (s *Service) Template(ctx context.Context, by client.Caller, name, recipien
 	return refusal(form.WriteXLSX(w))
 }
 
-func (t *template) form() tabular.Form {
+func (t *template) form() writers.Form {
 	const before = 2
 	identifiers := t.identifiers()
-	form := tabular.Form{Columns: slices.Concat(templateColumns[:before], identifiers, templateColumns[before:]), Answer: before + len(identifiers)}
+	form := writers.Form{Columns: slices.Concat(templateColumns[:before], identifiers, templateColumns[before:]), Answer: before + len(identifiers)}
 	for i := range identifiers {
 		form.Entry = append(form.Entry, before+i)
 	}
 	for _, element := range t.elements {
 		rule := cellRule(element)
-		section := tabular.FormSection{Rule: rule}
+		section := writers.FormSection{Rule: rule}
 		for _, packed := range t.keys[groupOf(element)] {
 			issued := packed.unpack()
 			row, hint := append(make([]string, 0, len(form.Columns)), element.Name, element.Description), rule.Hint
@@ -66,8 +67,8 @@ func (t *template) form() tabular.Form {
 	return form
 }
 
-func cellRule(e client.Element) tabular.CellRule {
-	rule := tabular.CellRule{Type: string(e.Type), Min: e.Min, Max: e.Max, Choices: e.In}
+func cellRule(e client.Element) writers.CellRule {
+	rule := writers.CellRule{Type: string(e.Type), Min: e.Min, Max: e.Max, Choices: e.In}
 	switch e.Type {
 	case client.Number:
 		rule.Type, rule.Hint = "numeric", "A number"

@@ -2,6 +2,7 @@ package elements
 
 import (
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/loads/mapping"
@@ -15,7 +16,7 @@ type upload struct {
 }
 
 // parsers has the value parser of each type.
-type parsers map[client.ElementType]*tabular.Parser
+type parsers map[client.ElementType]*pgvalue.Parser
 
 func newUpload(file client.Upload, settings string) (*upload, error) {
 	// An element may well be named "total".
@@ -25,7 +26,7 @@ func newUpload(file client.Upload, settings string) (*upload, error) {
 	}
 	u := &upload{Upload: file, options: options.ReadOptions, parsers: parsers{}}
 	for elementType, postgresType := range postgresTypes {
-		if u.parsers[elementType], err = tabular.NewParser(postgresType, options.ValueOptions); err != nil {
+		if u.parsers[elementType], err = pgvalue.NewParser(postgresType, options.ValueOptions); err != nil {
 			return nil, err
 		}
 	}

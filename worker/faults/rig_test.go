@@ -21,6 +21,7 @@ import (
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/messages/streams"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
 const (
@@ -184,7 +185,7 @@ func (r *rig) compare(c call) error {
 		return err
 	}
 	var got, want strings.Builder
-	if err := tabular.WriteResult(ctx, &got, delivery.Result, tabular.ResultOptions{Format: tabular.CSV}); err != nil {
+	if err := writers.WriteResult(ctx, &got, delivery.Result, writers.ResultOptions{Format: tabular.CSV}); err != nil {
 		return err
 	}
 	err = r.observer.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {

@@ -13,7 +13,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/records"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
@@ -71,7 +71,7 @@ func (s *Service) writeAsOf(ctx context.Context, conn *pgx.Conn, d *Definition, 
 	for i, value := range request.Key {
 		where, arguments = fmt.Sprintf("%s AND %s = $%d", where, key[i], i+2), append(arguments, []byte(value))
 	}
-	out, err := tabular.NewWriter(w, request.Format, columns)
+	out, err := writers.New(w, request.Format, columns)
 	if err != nil {
 		return client.Invalid("%v", err)
 	}

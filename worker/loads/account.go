@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -46,7 +47,7 @@ func RecordAccount(ctx context.Context, tx *ledger.Tx, change Change, account Ac
 			reject := account.Rejects[i]
 			key, field, reason := storable(reject.Key), storable(reject.Field), storable(reject.Reason)
 			line.Reset()
-			err := lines.Write(&tabular.Record{Line: int(reject.Line), Fields: []tabular.Field{{Text: []byte(key)}}}, field, reason)
+			err := lines.Write(&tabular.Record{Line: int(reject.Line), Fields: []pgvalue.Field{{Text: []byte(key)}}}, field, reason)
 			err = cmp.Or(err, lines.Close())
 			return []any{run.ID, i + 1, reject.Line, key, field, reason, bytes.Clone(line.Bytes())}, err
 		}))

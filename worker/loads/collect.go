@@ -14,6 +14,8 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
+	"github.com/datacall/datacall/sqlexec/tempfile"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads/mapping"
@@ -28,18 +30,18 @@ const (
 
 // rejects wait on disk, since the write that knows them may be taken back before they are stored.
 type rejects struct {
-	tabular.Scratch
+	tempfile.File
 	run    int64
 	header []byte
 	first  []client.Reject
 }
 
-func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, values tabular.ValueOptions, program *mapping.Program, written *bulk.Written) (*rejects, error) {
-	file, err := tabular.NewScratch()
+func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, values pgvalue.ValueOptions, program *mapping.Program, written *bulk.Written) (*rejects, error) {
+	file, err := tempfile.New()
 	if err != nil {
 		return nil, err
 	}
-	r := &rejects{Scratch: file, run: run}
+	r := &rejects{File: file, run: run}
 	var line bytes.Buffer
 	lines, rows := reader.NewRejectsWriter(&line, values), bufio.NewWriterSize(file, 64<<10)
 	_ = lines.Close() // It only flushes, and a buffer takes everything.

@@ -12,7 +12,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/rowsecurity"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads/mapping"
@@ -25,8 +25,8 @@ func Explain(err error) error {
 		refused   *client.Error
 		plan      *bulk.Refusal
 		mapped    *mapping.Error
-		file      *tabular.FileError
-		ambiguous *tabular.AmbiguousError
+		file      *badinput.FileError
+		ambiguous *badinput.AmbiguousError
 		hidden    *rowsecurity.Refusal
 		request   *records.RequestError
 		database  *pgconn.PgError

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/sqlexec/yamlfile"
 	"github.com/datacall/datacall/worker/client"
 )
@@ -12,7 +13,7 @@ import (
 // FileOptions say how a file is laid out, and how its values are spelled.
 type FileOptions struct {
 	tabular.ReadOptions  `yaml:",inline"`
-	tabular.ValueOptions `yaml:",inline"`
+	pgvalue.ValueOptions `yaml:",inline"`
 }
 
 // Check refuses a wrong option.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads/mapping"
@@ -26,7 +27,7 @@ type Job struct {
 	Stamp string
 
 	Mapping   *mapping.Mapping
-	Values    tabular.ValueOptions
+	Values    pgvalue.ValueOptions
 	Arguments map[string]string
 	// Open opens the source, whose header has some of the expected names.
 	Open func(ctx context.Context, expected []string) (*tabular.Reader, error)

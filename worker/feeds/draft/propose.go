@@ -13,6 +13,8 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/loads/mapping"
 )
@@ -47,7 +49,7 @@ type column struct {
 }
 
 // sample has the values of each of the source's columns that are not null.
-type sample [][]tabular.Field
+type sample [][]pgvalue.Field
 
 func readSample(reader *tabular.Reader) (sample, error) {
 	values := make(sample, len(reader.Columns()))
@@ -140,7 +142,7 @@ func (p *Proposal) pair(reader *tabular.Reader, values sample) (used map[int]boo
 	for source, header := range headers {
 		own := words(header)
 		isFullName := slices.Contains(own, "name") && len(values[source]) > 0 &&
-			!slices.ContainsFunc(values[source], func(f tabular.Field) bool { return !lastCommaFirst.Match(f.Text) })
+			!slices.ContainsFunc(values[source], func(f pgvalue.Field) bool { return !lastCommaFirst.Match(f.Text) })
 		for i := range p.columns {
 			c, wanted := &p.columns[i], words(p.columns[i].Name)
 			fits := func() bool {
@@ -165,19 +167,19 @@ func (p *Proposal) pair(reader *tabular.Reader, values sample) (used map[int]boo
 
 // spelling is the outcome of reading a column's values with some options.
 type spelling struct {
-	options tabular.ValueOptions
+	options pgvalue.ValueOptions
 	failed  int
 	// unsettled is what the sample leaves open, and reason why its first failure failed.
-	unsettled *tabular.AmbiguousError
+	unsettled *badinput.AmbiguousError
 	reason    error
 }
 
-func (c *column) read(values []tabular.Field, own, file tabular.ValueOptions) spelling {
+func (c *column) read(values []pgvalue.Field, own, file pgvalue.ValueOptions) spelling {
 	s := spelling{options: own}
-	parser, _ := tabular.NewParser(c.ReadAs, own.Or(file)) // The file's options have been checked.
+	parser, _ := pgvalue.NewParser(c.ReadAs, own.Or(file)) // The file's options have been checked.
 	for _, value := range values {
 		_, _, err := parser.Append(nil, value)
-		if ambiguous, ok := errors.AsType[*tabular.AmbiguousError](err); ok {
+		if ambiguous, ok := errors.AsType[*badinput.AmbiguousError](err); ok {
 			s.unsettled = cmp.Or(s.unsettled, ambiguous)
 		} else if err != nil {
 			s.failed, s.reason = s.failed+1, cmp.Or(s.reason, err)
@@ -186,14 +188,14 @@ func (c *column) read(values []tabular.Field, own, file tabular.ValueOptions) sp
 	return s
 }
 
-var choices = map[string][]tabular.ValueOptions{
-	"date_order": {{DateOrder: tabular.MonthFirst}, {DateOrder: tabular.DayFirst}, {DateOrder: tabular.YearFirst}},
-	"decimal":    {{Decimal: tabular.DecimalPoint}, {Decimal: tabular.DecimalComma}},
+var choices = map[string][]pgvalue.ValueOptions{
+	"date_order": {{DateOrder: pgvalue.MonthFirst}, {DateOrder: pgvalue.DayFirst}, {DateOrder: pgvalue.YearFirst}},
+	"decimal":    {{Decimal: pgvalue.DecimalPoint}, {Decimal: pgvalue.DecimalComma}},
 }
 
 // bestSpelling settles an ambiguity only if one choice reads more of the sample than any other.
-func (c *column) bestSpelling(values []tabular.Field, file tabular.ValueOptions) spelling {
-	plain := c.read(values, tabular.ValueOptions{}, file)
+func (c *column) bestSpelling(values []pgvalue.Field, file pgvalue.ValueOptions) spelling {
+	plain := c.read(values, pgvalue.ValueOptions{}, file)
 	if plain.unsettled == nil || choices[plain.unsettled.Setting] == nil {
 		return plain
 	}
@@ -208,7 +210,7 @@ func (c *column) bestSpelling(values []tabular.Field, file tabular.ValueOptions)
 	return tried[0]
 }
 
-func (c *column) study(values []tabular.Field, file tabular.ValueOptions) {
+func (c *column) study(values []pgvalue.Field, file pgvalue.ValueOptions) {
 	if len(values) > 0 {
 		c.example = fmt.Sprintf("%.100s", strings.ToValidUTF8(string(values[0].Text), "?"))
 	}

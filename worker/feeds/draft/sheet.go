@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // A workbook has a sheet with a row for each setting, and one with a row for each field.
@@ -96,7 +97,7 @@ func (s *Sheet) eachRow(workbook []byte, sheet string, expected []string, visit 
 			heading, cell := strings.Join(strings.Fields(strings.ToLower(reader.Columns()[i])), "_"), reader.Place(record, i)
 			switch {
 			case i == first || len(field.Text) == 0 || slices.Contains(remarks, heading):
-			case field.Kind == tabular.Failed:
+			case field.Kind == pgvalue.Failed:
 				s.faults = append(s.faults, fmt.Errorf("%s: the cell holds an error", cell))
 			case name == "":
 				s.faults = append(s.faults, fmt.Errorf("%s: its row has no %s", cell, expected[0]))

@@ -11,20 +11,20 @@ import (
 
 	mssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // cell turns what a driver gives for one column into a field.
 type cell struct {
 	// typeName is the database's, in upper case.
 	typeName string
-	kind     tabular.FieldKind
+	kind     pgvalue.FieldKind
 	// readable marks a type whose bytes are text, and padded one that fills its length with spaces.
 	binary, readable, padded, zoned bool
 	// offset is that of a timestamp which comes as text without one.
 	offset string
 
-	field  tabular.Field
+	field  pgvalue.Field
 	buffer []byte
 }
 
@@ -40,7 +40,7 @@ func newCell(typeName string) cell {
 	typeName = strings.ToUpper(typeName)
 	c := cell{
 		typeName: typeName,
-		kind:     tabular.Native,
+		kind:     pgvalue.Native,
 		binary:   binaryTypes.MatchString(typeName),
 		readable: spelledTypes.MatchString(typeName),
 		padded:   typeName == "CHAR" || typeName == "NCHAR",
@@ -48,18 +48,18 @@ func newCell(typeName string) cell {
 		buffer:   []byte{},
 	}
 	if textTypes.MatchString(typeName) {
-		c.kind, c.readable = tabular.Typed, true
+		c.kind, c.readable = pgvalue.Typed, true
 	}
 	return c
 }
 
 // Scan takes the types of [driver.Value]. Drivers give decimals as text, so none passes through a float.
-// A value that only its database can spell, such as a hierarchyid, is [tabular.Opaque].
+// A value that only its database can spell, such as a hierarchyid, is [pgvalue.Opaque].
 func (c *cell) Scan(value any) error {
 	text, kind := c.buffer[:0], c.kind
 	switch v := value.(type) {
 	case nil:
-		c.field = tabular.Field{}
+		c.field = pgvalue.Field{}
 		return nil
 	case []byte:
 		text, kind = c.appendBytes(text, v)
@@ -82,19 +82,19 @@ func (c *cell) Scan(value any) error {
 	case time.Time:
 		text = v.AppendFormat(text, c.layout(v))
 	default:
-		text, kind = append(text, c.typeName...), tabular.Opaque
+		text, kind = append(text, c.typeName...), pgvalue.Opaque
 	}
 	if c.padded {
 		text = withoutPadding(text)
 	}
-	c.buffer, c.field = text, tabular.Field{Text: text, Kind: kind}
+	c.buffer, c.field = text, pgvalue.Field{Text: text, Kind: kind}
 	return nil
 }
 
 // withoutPadding keeps null and empty text apart, which bytes.TrimRight does not.
 func withoutPadding(text []byte) []byte { return text[:len(bytes.TrimRight(text, " "))] }
 
-func (c *cell) appendBytes(dst, value []byte) ([]byte, tabular.FieldKind) {
+func (c *cell) appendBytes(dst, value []byte) ([]byte, pgvalue.FieldKind) {
 	var id mssql.UniqueIdentifier
 	switch {
 	case c.offset != "" && !bytes.HasPrefix(value, []byte("0000")):
@@ -110,7 +110,7 @@ func (c *cell) appendBytes(dst, value []byte) ([]byte, tabular.FieldKind) {
 	if c.binary {
 		return dst, c.kind
 	}
-	return dst, tabular.Opaque
+	return dst, pgvalue.Opaque
 }
 
 // variantDecimal tells a sql_variant's decimal from its other kinds that come as bytes.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 const unconfirmed = "the source was read without a snapshot and a second read did not agree, so a row that is to be " +
@@ -26,7 +26,7 @@ func (q *Query) Confirm(ctx context.Context) (doubt string) {
 	}
 	defer again.close()
 	var second rowsDigest
-	fields := make([]tabular.Field, len(again.columns()))
+	fields := make([]pgvalue.Field, len(again.columns()))
 	for err = again.next(fields); err == nil; err = again.next(fields) {
 		second.add(fields)
 	}
@@ -42,7 +42,7 @@ type rowsDigest struct {
 	row []byte
 }
 
-func (d *rowsDigest) add(fields []tabular.Field) {
+func (d *rowsDigest) add(fields []pgvalue.Field) {
 	d.row = d.row[:0]
 	for _, field := range fields {
 		length := int64(len(field.Text))

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 var (
@@ -73,7 +73,7 @@ func (c *driverCursor) columns() []string { return c.names }
 
 func (c *driverCursor) hasSnapshot() bool { return !c.shifting }
 
-func (c *driverCursor) next(fields []tabular.Field) error {
+func (c *driverCursor) next(fields []pgvalue.Field) error {
 	if !c.rows.Next() {
 		return c.end()
 	}

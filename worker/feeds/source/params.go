@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // Param is one of a feed's parameters, which a query names as :'name'.
@@ -124,11 +124,11 @@ func (p Param) argument() (argument, error) {
 	if *p.Value == "" {
 		return argument{kind: nullArgument}, nil
 	}
-	parser, err := tabular.NewParser(cmp.Or(p.Type, "text"), tabular.ValueOptions{})
+	parser, err := pgvalue.NewParser(cmp.Or(p.Type, "text"), pgvalue.ValueOptions{})
 	if err != nil {
 		return argument{}, err
 	}
-	text, null, err := parser.Append(nil, tabular.Field{Text: []byte(*p.Value), Kind: tabular.Native})
+	text, null, err := parser.Append(nil, pgvalue.Field{Text: []byte(*p.Value), Kind: pgvalue.Native})
 	if null {
 		return argument{kind: nullArgument}, nil
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 var postgres = &dialect{
@@ -79,7 +79,7 @@ func (c *postgresCursor) hasSnapshot() bool { return true }
 
 func (c *postgresCursor) columns() []string { return c.names }
 
-func (c *postgresCursor) next(fields []tabular.Field) error {
+func (c *postgresCursor) next(fields []pgvalue.Field) error {
 	if !c.rows.NextRow() {
 		if _, err := c.rows.Close(); err != nil {
 			return fmt.Errorf("in mid-query: %w", err)
@@ -89,11 +89,11 @@ func (c *postgresCursor) next(fields []tabular.Field) error {
 	for i, value := range c.rows.Values() {
 		switch c.types[i] {
 		case pgtype.TextOID, pgtype.VarcharOID, pgtype.TextArrayOID, pgtype.VarcharArrayOID:
-			fields[i] = tabular.Field{Text: value}
+			fields[i] = pgvalue.Field{Text: value}
 		case pgtype.BPCharOID:
-			fields[i] = tabular.Field{Text: withoutPadding(value)}
+			fields[i] = pgvalue.Field{Text: withoutPadding(value)}
 		default:
-			fields[i] = tabular.Field{Text: value, Kind: tabular.Native}
+			fields[i] = pgvalue.Field{Text: value, Kind: pgvalue.Native}
 		}
 	}
 	return nil

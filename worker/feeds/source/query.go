@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -39,7 +40,7 @@ type cursor interface {
 	// hasSnapshot reports that all rows are of one moment.
 	hasSnapshot() bool
 	// next fills a field for each column, or returns io.EOF once the server has said that there are no more.
-	next(fields []tabular.Field) error
+	next(fields []pgvalue.Field) error
 	close()
 }
 
@@ -85,7 +86,7 @@ func (q *Query) Open(ctx context.Context, expected []string) (*tabular.Reader, e
 	if len(rows.columns()) == 0 {
 		return nil, unavailable(errors.New("its query returns no columns"))
 	}
-	record := &tabular.Record{Fields: make([]tabular.Field, len(rows.columns()))}
+	record := &tabular.Record{Fields: make([]pgvalue.Field, len(rows.columns()))}
 	reader, err := tabular.NewReader(rows.columns(), expected, func() (*tabular.Record, error) {
 		return record, q.fill(record)
 	})

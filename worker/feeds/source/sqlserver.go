@@ -11,7 +11,7 @@ import (
 
 	mssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 var sqlServer = &dialect{
@@ -110,7 +110,7 @@ func (c *sqlServerCursor) snapshots(ctx context.Context) (perTransaction, perSta
 	return err == nil && state == allowed, err == nil && perStatement
 }
 
-func (c *sqlServerCursor) next(fields []tabular.Field) error {
+func (c *sqlServerCursor) next(fields []pgvalue.Field) error {
 	err := c.driverCursor.next(fields)
 	if err == io.EOF && c.status != 0 { //nolint:errorlint // A broken connection can wrap io.EOF too.
 		return fmt.Errorf("its procedure returned the status %d, where 0 means success", c.status)

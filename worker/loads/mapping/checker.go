@@ -1,6 +1,8 @@
 package mapping
 
-import "github.com/datacall/datacall/sqlexec/tabular"
+import (
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
+)
 
 // Checker is a field's checks apart from any mapping, for values whose type is known only row by row.
 type Checker struct{ checks []func(value []byte) error }
@@ -8,7 +10,7 @@ type Checker struct{ checks []func(value []byte) error }
 // NewChecker takes a field's Type, Min, Max, Pattern and In. What is wrong with them is an [*Error].
 func NewChecker(name string, field Field) (checker Checker, err error) {
 	v := &variable{name: name, valueType: field.Type}
-	if v.plain, err = tabular.NewParser(v.valueType, tabular.ValueOptions{}); err != nil {
+	if v.plain, err = pgvalue.NewParser(v.valueType, pgvalue.ValueOptions{}); err != nil {
 		return Checker{}, err
 	}
 	err = new(compiler).defineChecks(v, Field{Min: field.Min, Max: field.Max, Pattern: field.Pattern, In: field.In})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 const ignoreRest = "*"
@@ -18,7 +19,7 @@ type Setting struct {
 	Reader *tabular.Reader
 	// Unrun is set if it is only being checked, so that parameters need no values.
 	Unrun       bool
-	Values      tabular.ValueOptions
+	Values      pgvalue.ValueOptions
 	Arguments   map[string]string
 	Expressions ExpressionRole
 	// RowFilters names the dictionaries whose row-level security is meant to hide rows.

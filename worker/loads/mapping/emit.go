@@ -10,6 +10,8 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // objection is why a record is rejected.
@@ -76,7 +78,7 @@ func (row *outputRow) fill(r *record, cells [][]byte) (first *objection) {
 			cells[i] = r.values[c.index]
 		}
 		if c.fit != nil && cells[i] != nil {
-			cells[i], err = r.parse(c.fit, tabular.Field{Text: cells[i], Kind: tabular.Native})
+			cells[i], err = r.parse(c.fit, pgvalue.Field{Text: cells[i], Kind: pgvalue.Native})
 		}
 		if c.identifies && isBlank(cells[i]) {
 			cells[i] = nil
@@ -142,7 +144,7 @@ func (p *Program) appendKey(dst []byte, row int) []byte {
 // reject gives the keys of every row that the record may once have given, so that those stay.
 func (p *Program) reject(in *bulk.Input, r *record, why *objection) error {
 	place := p.place(r, why.from)
-	if ambiguous, ok := errors.AsType[*tabular.AmbiguousError](why.err); ok {
+	if ambiguous, ok := errors.AsType[*badinput.AmbiguousError](why.err); ok {
 		return fmt.Errorf("%s: %w", place, ambiguous)
 	}
 	reject := bulk.Reject{Line: r.line, Field: why.field, Reason: why.err.Error(), Origin: p.origin}

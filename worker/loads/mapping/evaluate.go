@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // evaluator computes every expression of a batch of records in one statement.
@@ -119,7 +119,7 @@ func (e *evaluator) attempt(ctx context.Context, records []*record) (done int, e
 			return done, errNotOneValue
 		}
 		for i, v := range e.computed {
-			v.take(records[done], tabular.Field{Text: result.Values()[i], Kind: tabular.Native})
+			v.take(records[done], pgvalue.Field{Text: result.Values()[i], Kind: pgvalue.Native})
 		}
 	}
 	_, err = result.Close()

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // Mapping with only a Table matches columns by header.
@@ -67,7 +67,7 @@ type Field struct {
 	Default  *string `yaml:"default,omitempty"`
 	// Type is by default that of the column that the field fills, and otherwise text.
 	Type                 string `yaml:"type,omitempty"`
-	tabular.ValueOptions `yaml:",inline"`
+	pgvalue.ValueOptions `yaml:",inline"`
 
 	Required   bool        `yaml:"required,omitempty"`
 	Min        *string     `yaml:"min,omitempty"`

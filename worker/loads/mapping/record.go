@@ -1,6 +1,9 @@
 package mapping
 
-import "github.com/datacall/datacall/sqlexec/tabular"
+import (
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
+)
 
 // record is a source's record on its way through a program. Its buffers are used again.
 type record struct {
@@ -26,7 +29,7 @@ func (r *record) restart(source *tabular.Record) {
 	clear(r.values)
 }
 
-func (r *record) parse(parser *tabular.Parser, field tabular.Field) ([]byte, error) {
+func (r *record) parse(parser *pgvalue.Parser, field pgvalue.Field) ([]byte, error) {
 	start := len(r.text)
 	text, null, err := parser.Append(r.text, field)
 	if null || err != nil {

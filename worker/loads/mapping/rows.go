@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
-	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // outputRow is a [Row], compiled.
@@ -22,7 +22,7 @@ type cell struct {
 	*variable
 	field string
 	// fit is set where the column's type is not the variable's.
-	fit      *tabular.Parser
+	fit      *pgvalue.Parser
 	required bool
 	// identifies is set for a key in which empty text, too, is no value.
 	identifies bool
@@ -113,7 +113,7 @@ func (p *Program) RecordKey() (key []string, composite bool) {
 func (r *outputRow) addCell(v *variable, column *bulk.Column, required bool) {
 	added := cell{variable: v, field: column.Name, required: required}
 	if v != nil && v.valueType != column.ReadAs {
-		added.fit, _ = tabular.NewParser(column.ReadAs, v.options) // The variable's own parser took these options.
+		added.fit, _ = pgvalue.NewParser(column.ReadAs, v.options) // The variable's own parser took these options.
 	}
 	r.cells = append(r.cells, added)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // variable is a [Field], a parameter or a condition, compiled.
@@ -15,7 +16,7 @@ type variable struct {
 	index     int
 	scope     *scope
 	valueType string
-	options   tabular.ValueOptions
+	options   pgvalue.ValueOptions
 	// wanted is set once something uses it.
 	wanted bool
 
@@ -33,7 +34,7 @@ type variable struct {
 
 	steps []step
 	// parser reads the source's spelling, and plain the mapping's own.
-	parser, plain *tabular.Parser
+	parser, plain *pgvalue.Parser
 	fallback      []byte
 	required      bool
 	checks        []func(value []byte) error
@@ -67,16 +68,16 @@ func (c *compiler) define(s *scope, name string, field Field, condition bool) (*
 		v.madeFrom = append(v.madeFrom, v.inputs[name])
 	}
 	// What was not spelled by the source is in Postgres's own spelling.
-	v.options = tabular.ValueOptions{TimeZone: cmp.Or(field.TimeZone, c.Values.TimeZone)}
+	v.options = pgvalue.ValueOptions{TimeZone: cmp.Or(field.TimeZone, c.Values.TimeZone)}
 	spelling := v.options
 	if v.columns != nil || v.same != nil && v.same.valueType == "text" {
 		spelling = field.Or(c.Values)
 	}
 	var err error
-	if v.parser, err = tabular.NewParser(v.valueType, spelling); err != nil {
+	if v.parser, err = pgvalue.NewParser(v.valueType, spelling); err != nil {
 		return nil, at(name, "", wrong("%v", err))
 	}
-	v.plain, _ = tabular.NewParser(v.valueType, v.options) // These options are among those just taken.
+	v.plain, _ = pgvalue.NewParser(v.valueType, v.options) // These options are among those just taken.
 	for _, part := range []func(*variable, Field) error{c.defineSteps, c.defineChecks} {
 		if err := part(v, field); err != nil {
 			return nil, err
@@ -144,7 +145,7 @@ func (v *variable) constant(text string) ([]byte, error) {
 	if text == "" {
 		return nil, nil
 	}
-	value, _, err := v.plain.Append(nil, tabular.Field{Text: []byte(text), Kind: tabular.Native})
+	value, _, err := v.plain.Append(nil, pgvalue.Field{Text: []byte(text), Kind: pgvalue.Native})
 	if err != nil {
 		return nil, wrong("%q %v", text, err)
 	}
@@ -152,14 +153,14 @@ func (v *variable) constant(text string) ([]byte, error) {
 }
 
 // gather is the variable's text in a record, before any step.
-func (v *variable) gather(r *record, source *tabular.Record) (field tabular.Field) {
+func (v *variable) gather(r *record, source *tabular.Record) (field pgvalue.Field) {
 	switch {
 	case len(v.columns) == 1:
 		return source.Fields[v.columns[0]]
 	case v.same != nil && v.same.valueType == "text":
-		return tabular.Field{Text: r.values[v.same.index]}
+		return pgvalue.Field{Text: r.values[v.same.index]}
 	case v.same != nil:
-		return tabular.Field{Text: r.values[v.same.index], Kind: tabular.Native}
+		return pgvalue.Field{Text: r.values[v.same.index], Kind: pgvalue.Native}
 	}
 	for _, column := range v.columns {
 		if part := source.Fields[column]; part.Unusable() {
@@ -175,7 +176,7 @@ func (v *variable) gather(r *record, source *tabular.Record) (field tabular.Fiel
 }
 
 // take runs the variable's steps and checks on a field, and stores the value or the fault in r.
-func (v *variable) take(r *record, field tabular.Field) {
+func (v *variable) take(r *record, field pgvalue.Field) {
 	value, err := v.convert(r, field)
 	if v.fallback != nil && err == nil && isBlank(value) {
 		value = v.fallback
@@ -201,7 +202,7 @@ func (v *variable) check(value []byte) (err error) {
 
 func isBlank(value []byte) bool { return len(bytes.TrimSpace(value)) == 0 }
 
-func (v *variable) convert(r *record, field tabular.Field) (value []byte, err error) {
+func (v *variable) convert(r *record, field pgvalue.Field) (value []byte, err error) {
 	for i := 0; i < len(v.steps) && field.Text != nil && !field.Unusable(); i++ {
 		var final bool
 		if field.Text, final, err = v.steps[i](field.Text); final || err != nil {
