@@ -45,11 +45,13 @@ func (c *Config) LoadEnvironment(environment []string) (unknown []string, err er
 		}
 		key, known := keys[name]
 		if !known {
-			if key, known = keys[strings.TrimSuffix(name, "_FILE")]; !known {
+			key, known = keys[strings.TrimSuffix(name, "_FILE")]
+			if !known {
 				unknown = append(unknown, name)
 				continue
 			}
-			if value, err = readSecret(value); err != nil {
+			value, err = readSecret(value)
+			if err != nil {
 				return nil, &ConfigError{fmt.Errorf("%s: %w", name, err)}
 			}
 		}

@@ -124,7 +124,8 @@ func (s source) statements(site Site) func(yield func(*draft) bool) {
 			place.Line += strings.Count(sql[counted:start], "\n")
 			counted = start
 			next := draft{Statement: Statement{Place: place, Text: sql[start:words[len(words)-1].end()]}, words: words}
-			if next.Kind, next.allowed = words.kind(); !yield(&next) {
+			next.Kind, next.allowed = words.kind()
+			if !yield(&next) {
 				return
 			}
 		}

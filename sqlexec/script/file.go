@@ -73,7 +73,9 @@ func parse(filename string, data []byte) (*messages.Pattern, error) {
 	if p.Name == "" {
 		p.Name = strings.TrimSuffix(filepath.Base(filename), extension)
 	}
-	p.Setup, p.Extract, p.Teardown = unixLines(p.Setup), unixLines(p.Extract), unixLines(p.Teardown)
+	p.Setup = unixLines(p.Setup)
+	p.Extract = unixLines(p.Extract)
+	p.Teardown = unixLines(p.Teardown)
 	return p, checkFile(p)
 }
 

@@ -49,8 +49,11 @@ func TestYAMLKeepsDefaultsAsWritten(t *testing.T) {
 }
 
 func TestOpenIDLForms(t *testing.T) {
-	plain, encoded, mapOnly := mustLoad(t, "openidl-plain.json"), mustLoad(t, "openidl-base64.json"), mustLoad(t, "openidl-map-only.json")
-	if encoded.Name = plain.Name; !reflect.DeepEqual(plain, encoded) || plain.Setup == "" || plain.Teardown == "" {
+	plain := mustLoad(t, "openidl-plain.json")
+	encoded := mustLoad(t, "openidl-base64.json")
+	mapOnly := mustLoad(t, "openidl-map-only.json")
+	encoded.Name = plain.Name
+	if !reflect.DeepEqual(plain, encoded) || plain.Setup == "" || plain.Teardown == "" {
 		t.Errorf("plain %+v\nbase64 %+v", plain, encoded)
 	}
 	if mapOnly.Setup != "" || mapOnly.Extract != plain.Setup+"\n"+plain.Extract {

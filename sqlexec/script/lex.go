@@ -116,7 +116,8 @@ func blockComment(sql string) (tokenKind, int) {
 			at++
 		case "*/":
 			at++
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return blank, at + 1
 			}
 		}

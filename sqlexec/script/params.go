@@ -48,7 +48,8 @@ func WithSamples(p *messages.Pattern, args messages.Arguments) (*messages.Patter
 		if _, given := args[name]; given || param.Default != nil || param.Optional {
 			continue
 		}
-		if param.Optional = param.Type == messages.ParamText; !param.Optional {
+		param.Optional = param.Type == messages.ParamText
+		if !param.Optional {
 			param.Default = new(paramTypes[param.Type].sample)
 		}
 		sampled.Params[name], names = param, append(names, name)

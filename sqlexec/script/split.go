@@ -29,7 +29,8 @@ func (p phrase) outermost() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		depth := 0
 		for i, t := range p {
-			if depth = nest(depth, t); depth == 0 && !yield(i) {
+			depth = nest(depth, t)
+			if depth == 0 && !yield(i) {
 				return
 			}
 		}

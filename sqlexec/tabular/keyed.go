@@ -79,7 +79,8 @@ func (k *keyedRecords) addColumn(key string) {
 }
 
 func (k *keyedRecords) column(key string) (column int, known bool) {
-	if column, known = k.byKey[key]; !known {
+	column, known = k.byKey[key]
+	if !known {
 		column, known = k.byIdentity[k.identity(key)]
 	}
 	return column, known
@@ -92,7 +93,8 @@ func (k *keyedRecords) settledColumn(key string) (column int, known bool) {
 	if remembered {
 		return column, column >= 0
 	}
-	if column, known = k.column(key); !known {
+	column, known = k.column(key)
+	if !known {
 		column = -1
 	}
 	if len(k.byKey) < mostRemembered && len(key) <= maxXMLKeyBytes {
@@ -116,8 +118,10 @@ func (k *keyedRecords) next() (*Record, error) {
 	for i, key := range found.keys {
 		field, known := found.Fields[i], true
 		// Keys mostly come in the columns' order, which spares the search.
-		if column++; column >= len(k.columns) || k.columns[column] != key {
-			if column, known = k.settledColumn(key); slices.Contains(rejectColumns, key) {
+		column++
+		if column >= len(k.columns) || k.columns[column] != key {
+			column, known = k.settledColumn(key)
+			if slices.Contains(rejectColumns, key) {
 				continue
 			}
 		}

@@ -33,7 +33,8 @@ func openLines(stream io.Reader, encoding string) (*lineReader, error) {
 	}
 	decoder, _ := chars.DecoderFor(encoding)
 	l := &lineReader{text: bufio.NewReaderSize(text, badinput.MaxRecordBytes), terminator: '\n', encoding: encoding, transcoded: decoder != transform.Nop}
-	if l.head, err = chars.Peek(l.text, chars.BufferBytes); err != nil {
+	l.head, err = chars.Peek(l.text, chars.BufferBytes)
+	if err != nil {
 		return nil, err
 	}
 	if len(l.head) < chars.BufferBytes && len(bytes.TrimSpace(l.head)) == 0 {

@@ -104,7 +104,8 @@ func (c *csvRows) next() (*Record, error) {
 			return nil, err
 		}
 		c.row.restart(c.lines.number)
-		if c.row.Problem, err = c.lines.checkText(line, false); err != nil {
+		c.row.Problem, err = c.lines.checkText(line, false)
+		if err != nil {
 			return nil, err
 		}
 		if bytes.IndexByte(line, '"') < 0 || c.quotes == NoQuotes {
@@ -124,7 +125,9 @@ func (c *csvRows) next() (*Record, error) {
 
 func (c *csvRows) splitPlain(line []byte) {
 	text, terminated := cutLineEnd(line)
-	fields, start, keepSpaces := c.row.Fields, 0, c.keepSpaces
+	fields := c.row.Fields
+	start := 0
+	keepSpaces := c.keepSpaces
 	for at := 0; at < len(text) && len(fields) <= maxRowFields; at += chars.WordBytes {
 		for found := chars.MatchesIn(text[at:], c.delimiter); found != 0; found &= found - 1 {
 			end := at + bits.TrailingZeros64(found)/8
@@ -138,7 +141,8 @@ func (c *csvRows) splitPlain(line []byte) {
 
 func (c *csvRows) splitQuoted(line []byte) error {
 	// Never nil, so that an empty quoted field is not null.
-	if c.unquoted, c.spans = c.unquoted[:0], c.spans[:0]; c.unquoted == nil {
+	c.unquoted, c.spans = c.unquoted[:0], c.spans[:0]
+	if c.unquoted == nil {
 		c.unquoted = []byte{}
 	}
 	c.line, c.joined = line, joinedLines{}
@@ -167,7 +171,8 @@ func (c *csvRows) splitQuoted(line []byte) error {
 			return c.rejectQuoting(line)
 		}
 		c.unquoted = append(c.unquoted, bare...)
-		if c.spans = append(c.spans, csvSpan{len(c.unquoted), quoted}); len(c.unquoted)+len(c.spans) > badinput.MaxRecordBytes {
+		c.spans = append(c.spans, csvSpan{len(c.unquoted), quoted})
+		if len(c.unquoted)+len(c.spans) > badinput.MaxRecordBytes {
 			return &badinput.FileError{Line: c.row.Line, Err: badinput.ErrLongRecord}
 		}
 	}
@@ -206,7 +211,8 @@ func (c *csvRows) readQuoted(rest []byte) ([]byte, error) {
 		switch {
 		case !found:
 			var err error
-			if rest, err = c.continueField(); err != nil {
+			rest, err = c.continueField()
+			if err != nil {
 				return nil, err
 			}
 		case len(after) > 0 && after[0] == '"':

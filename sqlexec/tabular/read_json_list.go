@@ -62,7 +62,9 @@ func (j *jsonList) next() (*Record, error) {
 // readElement takes what starts with c, up to the comma or bracket that ends it.
 func (j *jsonList) readElement(c byte) (err error) {
 	j.element = j.element[:0]
-	depth, inString, escaped := 0, false, false
+	depth := 0
+	inString := false
+	escaped := false
 	for ; err == nil; c, err = j.readByte() {
 		switch {
 		case escaped:

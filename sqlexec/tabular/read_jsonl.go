@@ -30,7 +30,8 @@ func (j *jsonRecords) next() (*Record, error) {
 			return nil, err
 		}
 		line, terminated := cutLineEnd(line)
-		if line = bytes.TrimSpace(line); len(line) == 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 {
 			continue
 		}
 		j.record.restart(j.lines.number)

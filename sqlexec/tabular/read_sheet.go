@@ -47,7 +47,8 @@ func (s *sheetRows) next() (*Record, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s.started = true; !s.tokens.Is("row") {
+		s.started = true
+		if !s.tokens.Is("row") {
 			continue
 		}
 		number, err := strconv.Atoi(string(s.tokens.Attribute("r")))
@@ -65,13 +66,16 @@ func (s *sheetRows) next() (*Record, error) {
 }
 
 func (s *sheetRows) readCells() error {
-	s.column, s.values, s.sharedBytes = -1, s.values[:0], 0
+	s.column = -1
+	s.values = s.values[:0]
+	s.sharedBytes = 0
 	for s.tokens.NextChild(nil) {
 		if !s.tokens.Is("c") {
 			s.tokens.Finish(nil)
 			continue
 		}
-		if s.cell.Read(s.tokens); s.tokens.Err != nil {
+		s.cell.Read(s.tokens)
+		if s.tokens.Err != nil {
 			break
 		}
 		if err := s.addCell(); err != nil {
@@ -83,7 +87,8 @@ func (s *sheetRows) readCells() error {
 }
 
 func (s *sheetRows) addCell() error {
-	if s.column++; s.cell.Column >= 0 {
+	s.column++
+	if s.cell.Column >= 0 {
 		s.column = s.cell.Column
 	}
 	start := len(s.values)
@@ -102,7 +107,8 @@ func (s *sheetRows) addCell() error {
 	case len(values) > badinput.MaxRecordBytes:
 		return &badinput.FileError{Line: s.row.Line, Err: badinput.ErrLongRecord}
 	}
-	if s.values = values; string(s.cell.Kind) == "s" {
+	s.values = values
+	if string(s.cell.Kind) == "s" {
 		s.sharedBytes += len(values) - start
 	}
 	s.row.Fields = append(append(s.row.Fields, make([]pgvalue.Field, s.column-len(s.row.Fields))...), field)

@@ -43,7 +43,8 @@ func openWorkbook(archive *archive, wanted *wanted, options ReadOptions) (table,
 func (b *workbook) chooseSheet(wanted *wanted, options ReadOptions) (xlsx.Sheet, error) {
 	var names []string
 	for _, sheet := range b.Sheets {
-		if names = append(names, sheet.Name); strings.EqualFold(sheet.Name, options.Sheet) {
+		names = append(names, sheet.Name)
+		if strings.EqualFold(sheet.Name, options.Sheet) {
 			return sheet, nil
 		}
 	}

@@ -109,7 +109,9 @@ func (x *xmlRecords) readRecord() error {
 	if x.paths == nil || x.pathBytes > maxKeptPathBytes {
 		x.paths, x.pathBytes = new(xmlPath), 0
 	}
-	x.sawRecord, x.text, x.values = true, x.text[:0], x.values[:0]
+	x.sawRecord = true
+	x.text = x.text[:0]
+	x.values = x.values[:0]
 	x.record.restart(x.tokens.Line())
 	err := x.flatten(x.paths)
 	if encoding := x.tokens.TranscodedFrom(); encoding != "" && bytes.Contains(x.values, chars.ReplacementCharacter) {
@@ -186,7 +188,8 @@ func (x *xmlRecords) childPath(path *xmlPath, parent int) *xmlPath {
 func (x *xmlRecords) below(path *xmlPath, name []byte) *xmlPath {
 	child := path.children[string(name)]
 	if child == nil {
-		if child = (&xmlPath{key: string(name)}); path.key != "" {
+		child = (&xmlPath{key: string(name)})
+		if path.key != "" {
 			child.key = path.key + "." + child.key
 		}
 		child.whole = x.wanted.meansWhole(child.key)

@@ -48,7 +48,8 @@ func Open(file io.Reader, name string, expected []string, options ReadOptions) (
 	r := &Reader{upload: &upload{file: file}}
 	wanted := newWanted(expected)
 	var err error
-	if r.table, err = openTable(r.upload, name, wanted, options); err == nil {
+	r.table, err = openTable(r.upload, name, wanted, options)
+	if err == nil {
 		r.matches, err = wanted.match(r.columns)
 	}
 	if err != nil {

@@ -124,7 +124,9 @@ func FuzzOpen(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, file string, format uint8, named bool) {
-		name, expected, options := names[int(format)%len(names)], idAndName, readOptions{}
+		name := names[int(format)%len(names)]
+		expected := idAndName
+		options := readOptions{}
 		switch name {
 		case "a.fixed":
 			options.Layout = mixedLayout(0)

@@ -68,7 +68,9 @@ func (r *Record) restart(line int) {
 
 // rejectLine makes the record a line that could not be split into fields.
 func (r *Record) rejectLine(line []byte, problem string) {
-	r.Fields, r.keys, r.Problem = append(r.Fields[:0], pgvalue.Field{Text: line}), r.keys[:0], problem
+	r.Fields = append(r.Fields[:0], pgvalue.Field{Text: line})
+	r.keys = r.keys[:0]
+	r.Problem = problem
 }
 
 // firstText is the record's first field that has any text.
@@ -106,7 +108,8 @@ func (r *Reader) Unpack(line int, packed []byte) *Record {
 	for !r.wholeLines && len(packed) > 0 {
 		header, width := binary.Uvarint(packed)
 		field := pgvalue.Field{Kind: pgvalue.FieldKind(header & 3)}
-		if packed = packed[width:]; header > 0 {
+		packed = packed[width:]
+		if header > 0 {
 			field.Text, packed = packed[:header>>2-1], packed[header>>2-1:]
 		}
 		record.Fields = append(record.Fields, field)

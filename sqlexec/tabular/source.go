@@ -24,7 +24,8 @@ func newPreview(rest source, records int) *preview {
 	p := &preview{rest: rest}
 	for size := 0; len(p.held) < records && size < maxBytes; {
 		record, err := rest.next()
-		if p.err = err; err != nil {
+		p.err = err
+		if err != nil {
 			break
 		}
 		p.held = append(p.held, record.Clone())

@@ -117,7 +117,8 @@ func (l load) run(t testing.TB) {
 		}
 		row = row[:0]
 		for i, field := range record.Fields {
-			if row, _, err = parsers[i].Append(row, field); err != nil {
+			row, _, err = parsers[i].Append(row, field)
+			if err != nil {
 				t.Fatal(reader.Place(record, i), err)
 			}
 		}

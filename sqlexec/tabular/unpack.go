@@ -38,7 +38,8 @@ func (u *upload) Read(p []byte) (int, error) {
 		return 0, u.fault
 	}
 	n, err := u.file.Read(p)
-	if u.received += int64(n); err != nil && err != io.EOF {
+	u.received += int64(n)
+	if err != nil && err != io.EOF {
 		u.fault = err
 	}
 	return n, err
@@ -73,7 +74,8 @@ func (u *upload) unpack(name, member string) (content, error) {
 		case bytes.HasPrefix(magic, oleMagic):
 			return content{}, errors.New("the file is an old .xls workbook or has a password: save it as plain xlsx")
 		case bytes.HasPrefix(magic, gzipMagic):
-			if layer, err = u.gunzip(stream); err != nil {
+			layer, err = u.gunzip(stream)
+			if err != nil {
 				return content{}, err
 			}
 			name = strings.TrimSuffix(strings.ToLower(name), ".gz")
@@ -88,10 +90,12 @@ func (u *upload) unpack(name, member string) (content, error) {
 			if xlsx.Find(archive.files, "[Content_Types].xml") != nil || xlsx.Find(archive.files, "mimetype") != nil {
 				return content{}, errors.New("the file is an office document of another kind: save it as xlsx or CSV")
 			}
-			if name, err = archive.choose(member); err != nil {
+			name, err = archive.choose(member)
+			if err != nil {
 				return content{}, err
 			}
-			if layer, err = archive.open(name); err != nil {
+			layer, err = archive.open(name)
+			if err != nil {
 				return content{}, err
 			}
 		default:

@@ -33,7 +33,8 @@ func (e expansion) Read(p []byte) (int, error) {
 
 // expand counts bytes that the file stands for.
 func (u *upload) expand(size int64) error {
-	if u.unpacked += size; u.unpacked > u.mostUnpacked() {
+	u.unpacked += size
+	if u.unpacked > u.mostUnpacked() {
 		return errExpansion
 	}
 	return nil

@@ -66,7 +66,8 @@ func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
 	if m.unlimited {
 		return m.file.ReadAt(p, offset)
 	}
-	if m.left -= len(p); m.left < 0 {
+	m.left -= len(p)
+	if m.left < 0 {
 		return 0, fmt.Errorf("the zip archive holds too many files: their list is larger than %d MiB", maxZipDirectoryBytes>>20)
 	}
 	return m.file.ReadAt(p, offset)

@@ -36,7 +36,9 @@ func DecodeIncluding(text string, into any, read func(path string) (string, erro
 
 // include also takes out comments and flow style, so that each entry is written on a line of its own.
 func include(node *yaml.Node, read func(path string) (string, error)) (included bool, err error) {
-	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+	node.HeadComment = ""
+	node.LineComment = ""
+	node.FootComment = ""
 	node.Style &^= yaml.FlowStyle
 	if node.Tag == "!file" {
 		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle

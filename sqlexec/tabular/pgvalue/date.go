@@ -67,7 +67,8 @@ func newDateReader(options ValueOptions) (*dateReader, error) {
 	var err error
 	if options.TimeZone != "" {
 		// "Local" would differ from one worker to the next.
-		if r.zone, err = time.LoadLocation(options.TimeZone); err != nil || r.zone == time.Local {
+		r.zone, err = time.LoadLocation(options.TimeZone)
+		if err != nil || r.zone == time.Local {
 			return nil, fmt.Errorf("time_zone is %q: use %s", options.TimeZone, zoneChoices)
 		}
 	}
@@ -183,7 +184,8 @@ func (r *dateReader) readSpelled(text []byte) (date civilDate, rest []byte, err 
 			rest = bytes.TrimLeft(rest, " -/.,")
 		}
 		var ok bool
-		if parts[i], rest, ok = cutDatePart(rest); !ok {
+		parts[i], rest, ok = cutDatePart(rest)
+		if !ok {
 			return date, nil, errNotDate
 		}
 	}
@@ -210,7 +212,9 @@ func (r *dateReader) readCompact(text []byte) (civilDate, error) {
 	if century != 19 && century != 20 {
 		return civilDate{digitsValue(text[:4]), digitsValue(text[4:6]), digitsValue(text[6:8])}, nil
 	}
-	first, second, year := digitsValue(text[:2]), digitsValue(text[2:4]), digitsValue(text[4:8])
+	first := digitsValue(text[:2])
+	second := digitsValue(text[2:4])
+	year := digitsValue(text[4:8])
 	switch r.order {
 	case MonthFirst:
 		return civilDate{year, first, second}, nil
@@ -222,7 +226,9 @@ func (r *dateReader) readCompact(text []byte) (civilDate, error) {
 
 // arrange goes by the spelling and the setting, never by which numbers would fit.
 func (r *dateReader) arrange(parts [3]datePart) (year, month, day datePart, err error) {
-	first, second, third := parts[0], parts[1], parts[2]
+	first := parts[0]
+	second := parts[1]
+	third := parts[2]
 	switch {
 	case first.digits == 0:
 		return third, first, second, nil

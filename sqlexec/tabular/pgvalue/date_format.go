@@ -72,14 +72,16 @@ func (r *dateReader) readFormatted(text []byte) (date civilDate, clock clockTime
 	dayOfYear := false
 	for _, token := range r.format {
 		value, after, ok := token.cut(rest)
-		if rest = after; !ok {
+		rest = after
+		if !ok {
 			return date, clock, nil, errWrongFormat
 		}
 		switch token.name {
 		case "YYYY":
 			date.year = value
 		case "YY":
-			if date.year, err = r.fullYear(value); err != nil {
+			date.year, err = r.fullYear(value)
+			if err != nil {
 				return date, clock, nil, err
 			}
 		case "MONTH", "MON", "MM":

@@ -128,7 +128,10 @@ func (r intervalReader) addAll(sum *intervalSum, text string) (err error) {
 func (r intervalReader) addPart(sum *intervalSum, text string) (rest string, err error) {
 	negative := text[0] == '-'
 	if parts := clockPart.FindStringSubmatch(text); parts != nil {
-		hours, minutes, seconds, fraction := parts[2], parts[3], parts[4], parts[5]
+		hours := parts[2]
+		minutes := parts[3]
+		seconds := parts[4]
+		fraction := parts[5]
 		if seconds == "" && (fraction != "" || r.shortClock) {
 			hours, minutes, seconds = "0", hours, minutes
 		}

@@ -192,13 +192,15 @@ func scanDecimal(buffer []byte, spelled spelledNumber, mark, group byte) (number
 	if leading := len(digits); leading >= 1 && leading <= 3 && digits[0] != '0' {
 		for after, ok := cutGroupMark(rest, group); ok; after, ok = cutGroupMark(rest, group) {
 			before := len(digits)
-			if digits, rest = appendDigits(digits, after); len(digits) != before+3 {
+			digits, rest = appendDigits(digits, after)
+			if len(digits) != before+3 {
 				return number, shape
 			}
 		}
 	}
 	whole := len(digits)
-	if shape.marked = len(rest) > 0 && rest[0] == mark; shape.marked {
+	shape.marked = len(rest) > 0 && rest[0] == mark
+	if shape.marked {
 		digits, rest = appendDigits(digits, rest[1:])
 	}
 	if spelled.lastDigit != 0 {
@@ -212,7 +214,9 @@ func scanDecimal(buffer []byte, spelled spelledNumber, mark, group byte) (number
 		if err != nil {
 			return number, shape
 		}
-		number.scale, shape.marked, rest = number.scale-int(exponent), true, nil
+		number.scale = number.scale - int(exponent)
+		shape.marked = true
+		rest = nil
 	}
 	shape.valid = len(rest) == 0 && len(digits) > 0
 	for len(digits) > 0 && digits[0] == '0' {

@@ -39,7 +39,8 @@ func (n numberReader) integer(name string, bits int) converter {
 			return nil, err
 		}
 		start := len(dst)
-		if dst = number.appendTo(dst, 0); number.wholeDigits() > safeDigits {
+		dst = number.appendTo(dst, 0)
+		if number.wholeDigits() > safeDigits {
 			if _, err := strconv.ParseInt(string(dst[start:]), 10, bits); err != nil {
 				return nil, outOfRange
 			}

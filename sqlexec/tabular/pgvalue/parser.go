@@ -70,7 +70,8 @@ func (p *Parser) Append(dst []byte, field Field) (out []byte, null bool, err err
 	case Opaque:
 		return dst, false, errOpaque
 	}
-	if out, err = p.convert(dst, field); err == nil {
+	out, err = p.convert(dst, field)
+	if err == nil {
 		return out, false, nil
 	}
 	if bytes.IndexByte(field.Text, 0) >= 0 {

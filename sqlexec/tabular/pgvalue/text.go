@@ -96,7 +96,8 @@ func lowerASCII(buffer, text []byte) []byte {
 		return nil
 	}
 	for i, c := range text {
-		if buffer[i] = c; 'A' <= c && c <= 'Z' {
+		buffer[i] = c
+		if 'A' <= c && c <= 'Z' {
 			buffer[i] += 'a' - 'A'
 		}
 	}

@@ -75,12 +75,15 @@ func readClock(text []byte) (clock clockTime, err error) {
 		if hour < 1 || hour > 12 {
 			return clock, errNoSuchTime
 		}
-		if hour, rest = hour%12, bytes.TrimSpace(rest[2:]); half == "pm" {
+		hour, rest = hour%12, bytes.TrimSpace(rest[2:])
+		if half == "pm" {
 			hour += 12
 		}
 	}
-	if clock.zoned = len(rest) > 0; clock.zoned {
-		if clock.offset, ok = readOffset(rest); !ok {
+	clock.zoned = len(rest) > 0
+	if clock.zoned {
+		clock.offset, ok = readOffset(rest)
+		if !ok {
 			return clock, errNotTime
 		}
 	}
@@ -194,7 +197,8 @@ func (r *dateReader) timestamp(decimals int, withZone bool) converter {
 		case r.zone == nil:
 			return nil, errDroppedZone
 		case withZone:
-			if moment, err = instantOf(moment, r.zone); err != nil {
+			moment, err = instantOf(moment, r.zone)
+			if err != nil {
 				return nil, err
 			}
 		default:
@@ -203,7 +207,8 @@ func (r *dateReader) timestamp(decimals int, withZone bool) converter {
 		if year := moment.Year(); year < 1 || year > maxYear {
 			return nil, errNoSuchDate
 		}
-		if dst = moment.AppendFormat(dst, time.DateOnly+" "+clockLayout); withZone {
+		dst = moment.AppendFormat(dst, time.DateOnly+" "+clockLayout)
+		if withZone {
 			dst = append(dst, "+00"...)
 		}
 		return dst, clock.checkPrecision(decimals)

@@ -49,7 +49,8 @@ func (m *measurer) row(values [][]byte) error {
 		kept[i] = bytes.Clone(value)
 		m.heldBytes += len(value) + 1
 	}
-	if m.held = append(m.held, kept); len(m.held) < measuredRows && m.heldBytes < measuredBytes {
+	m.held = append(m.held, kept)
+	if len(m.held) < measuredRows && m.heldBytes < measuredBytes {
 		return nil
 	}
 	return m.release()

@@ -50,7 +50,8 @@ func TestCSVIsWhatPsqlWrites(t *testing.T) {
 func stringsOf(values [][]byte) []string {
 	row := make([]string, len(values))
 	for i, value := range values {
-		if row[i] = string(value); value == nil {
+		row[i] = string(value)
+		if value == nil {
 			row[i] = null
 		}
 	}

@@ -19,11 +19,16 @@ type Cell struct {
 
 // Read takes the <c> element that has just started.
 func (c *Cell) Read(tokens *xmltoken.Reader) {
-	c.Column, c.Style, c.Kind = ColumnOf(tokens.Attribute("r")), 0, append(c.Kind[:0], tokens.Attribute("t")...)
+	c.Column = ColumnOf(tokens.Attribute("r"))
+	c.Style = 0
+	c.Kind = append(c.Kind[:0], tokens.Attribute("t")...)
 	if style := tokens.Attribute("s"); len(style) > 0 {
 		c.Style, _ = strconv.Atoi(string(style))
 	}
-	c.Value, c.Spill, c.HasValue, c.HasFormula = c.Value[:0], c.Spill[:0], false, false
+	c.Value = c.Value[:0]
+	c.Spill = c.Spill[:0]
+	c.HasValue = false
+	c.HasFormula = false
 	for tokens.NextChild(nil) {
 		switch string(tokens.Name) {
 		case "v":

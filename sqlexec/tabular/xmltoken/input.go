@@ -90,7 +90,8 @@ func (in *input) ReadByte() (byte, error) {
 
 // Read completes the interface that encoding/xml asks for. It uses only ReadByte.
 func (in *input) Read(p []byte) (n int, err error) {
-	if p[0], err = in.ReadByte(); err != nil {
+	p[0], err = in.ReadByte()
+	if err != nil {
 		return 0, err
 	}
 	return 1, nil
@@ -109,6 +110,8 @@ func (in *input) follow(charset string, _ io.Reader) (io.Reader, error) {
 	}
 	in.passWindow()
 	text, err := chars.Decode(in.source, charset)
-	in.source, in.fault, in.declared = bufio.NewReaderSize(text, in.source.Size()), nil, charset
+	in.source = bufio.NewReaderSize(text, in.source.Size())
+	in.fault = nil
+	in.declared = charset
 	return in, err
 }

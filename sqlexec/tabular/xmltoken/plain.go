@@ -64,7 +64,10 @@ func (x *Reader) plainStart(text []byte) int {
 	if at == 0 {
 		return 0
 	}
-	x.qualified, x.Name, x.Attributes, x.unescaped = text[1:at], text[local:at], x.Attributes[:0], x.unescaped[:0]
+	x.qualified = text[1:at]
+	x.Name = text[local:at]
+	x.Attributes = x.Attributes[:0]
+	x.unescaped = x.unescaped[:0]
 	for {
 		start := passClass(text, at, spaceInXML)
 		switch {
@@ -84,14 +87,17 @@ func (x *Reader) plainStart(text []byte) int {
 		length := passClass(rest, 0, literalInXML)
 		value := rest[:length]
 		if length == len(rest) || rest[length] != quote {
-			if value, length = x.plainText(rest, quote); length == 0 {
+			value, length = x.plainText(rest, quote)
+			if length == 0 {
 				return 0
 			}
 		}
 		// Filled in place, since copying one that was just written stalls the processor.
 		x.Attributes = append(x.Attributes, Attribute{})
 		added := &x.Attributes[len(x.Attributes)-1]
-		added.Prefix, added.Name, added.Value = text[start:max(start, local-1)], text[local:end], value
+		added.Prefix = text[start:max(start, local-1)]
+		added.Name = text[local:end]
+		added.Value = value
 		at = end + 2 + length + 1
 	}
 }

@@ -72,7 +72,8 @@ func (x *Reader) next() tokenKind {
 	default:
 		kind, length = startToken, x.plainStart(rest)
 	}
-	if x.at += length; length == 0 {
+	x.at += length
+	if length == 0 {
 		kind = x.decode()
 	}
 	switch {
@@ -101,7 +102,9 @@ func (x *Reader) decode() tokenKind {
 		x.text = token
 		return textToken
 	case xml.StartElement:
-		x.qualified, x.Name, x.Attributes = qualify(token.Name), []byte(token.Name.Local), x.Attributes[:0]
+		x.qualified = qualify(token.Name)
+		x.Name = []byte(token.Name.Local)
+		x.Attributes = x.Attributes[:0]
 		for _, attr := range token.Attr {
 			x.Attributes = append(x.Attributes, Attribute{[]byte(attr.Name.Space), []byte(attr.Name.Local), []byte(attr.Value)})
 		}

@@ -70,7 +70,8 @@ func libraryTokens(document string) []string {
 		case xml.EndElement:
 			token, depth = "end", depth-1
 		case xml.StartElement:
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return append(shown, fmt.Sprintf("line %d: elements are nested more than 64 deep", line))
 			}
 			token = "start " + read.Name.Local

@@ -158,7 +158,9 @@ func (p *Proposal) pair(reader *tabular.Reader, values sample) (used map[int]boo
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 	for _, pair := range candidates {
 		if c := pair.column; c.field.From == nil && (!used[pair.source] || pair.part != "") {
-			c.field.From, c.field.Part, used[pair.source] = mapping.Names{headers[pair.source]}, pair.part, true
+			c.field.From = mapping.Names{headers[pair.source]}
+			c.field.Part = pair.part
+			used[pair.source] = true
 			c.notes = append(c.notes, "a guess from the name")
 		}
 	}
@@ -218,7 +220,8 @@ func (c *column) study(values []pgvalue.Field, file pgvalue.ValueOptions) {
 		return
 	}
 	s := c.bestSpelling(values, file)
-	if c.field.ValueOptions = s.options; s.unsettled != nil {
+	c.field.ValueOptions = s.options
+	if s.unsettled != nil {
 		c.notes = append(c.notes, s.unsettled.Error())
 	}
 	if s.failed > 0 {

@@ -116,7 +116,8 @@ func (s *Sheet) set(path []string, text, cell string) {
 		alone := &yaml.Node{Kind: yaml.MappingNode}
 		_ = insert(alone, path, value) // Nothing is in its way.
 		var encoded []byte
-		if encoded, err = yaml.Marshal(alone); err == nil {
+		encoded, err = yaml.Marshal(alone)
+		if err == nil {
 			err = cmp.Or(s.check(string(encoded)), insert(s.root, path, value))
 		}
 	}
@@ -183,7 +184,8 @@ func valueOf(setting, text string) (*yaml.Node, error) {
 
 func splitTrimmed(text, separators string) (items []string) {
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

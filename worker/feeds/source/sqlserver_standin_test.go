@@ -89,7 +89,9 @@ func (s *standIn) answer(kind byte, request []byte) (reply []byte, finished bool
 	case bytes.Contains(request, ucs2("sys.databases")):
 		return slices.Concat(tdsColumns("a", "b"), tdsRow(s.snapshots...), tdsDone), true
 	case bytes.Contains(request, ucs2("agents")):
-		reply, s.answers, s.request = s.answers[0], s.answers[1:], request
+		reply = s.answers[0]
+		s.answers = s.answers[1:]
+		s.request = request
 		return reply, bytes.HasSuffix(reply, tdsDone)
 	}
 	return tdsDone, true
