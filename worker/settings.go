@@ -2,8 +2,6 @@ package worker
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,11 +14,14 @@ type ConfigError struct{ error }
 
 func (e *ConfigError) Unwrap() error { return e.error }
 
-const variablePrefix = "DATACALL_"
+const (
+	variablePrefix   = "DATACALL_"
+	maxSettingsBytes = 4 << 20
+)
 
 // LoadFile applies a YAML file. A value tagged !file is replaced by that file's content.
 func (c *Config) LoadFile(path string) error {
-	data, err := readSettingsFile(path)
+	data, err := yamlfile.ReadFile(path, maxSettingsBytes)
 	if err != nil {
 		return &ConfigError{err}
 	}
@@ -101,25 +102,15 @@ func variableOf(key string) string {
 	return variablePrefix + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 }
 
-func readSettingsFile(path string) ([]byte, error) {
-	const maxBytes = 4 << 20
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
-	if len(data) > maxBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxBytes>>20)
-	}
-	return data, err
-}
-
 func readSecret(path string) (string, error) {
-	data, err := readSettingsFile(path)
+	data, err := yamlfile.ReadFile(path, maxSettingsBytes)
 	return strings.TrimSpace(string(data)), err
 }
 
 func decodeYAML(data []byte, into any) error {
-	return yamlfile.DecodeIncluding(string(data), into, readSecret)
+	text, err := yamlfile.Text(data)
+	if err != nil {
+		return err
+	}
+	return yamlfile.DecodeIncluding(text, into, readSecret)
 }

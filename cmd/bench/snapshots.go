@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -38,6 +39,22 @@ func (b *bench) snapshots() {
 	b.value("DROP TABLE source")
 }
 
+func isCheckedCopy(statement string) bool { return strings.HasPrefix(statement, "COPY shot_0 ") }
+
+// sortedCopy has Postgres put shot_0 in a snapshot's order. It is empty for a table too wide for Postgres to sort.
+func (b *bench) sortedCopy(shape snapshotShape) string {
+	const widestSortable = 832
+	header, _, _ := strings.Cut(b.read("want.tsv"), "\n")
+	var keys []string
+	for _, name := range strings.Split(header, "\t") {
+		keys = append(keys, name+`::text COLLATE "C"`)
+	}
+	if len(keys) > widestSortable {
+		return ""
+	}
+	return "COPY (SELECT * FROM (" + shape.fields + ") AS fields ORDER BY " + strings.Join(keys, ", ") + ") TO STDOUT"
+}
+
 func (b *bench) snapshot(shape snapshotShape) {
 	b.value(shape.tables)
 	tables := strings.Fields(b.value(`SELECT tablename FROM pg_tables WHERE tablename LIKE 'shot\_%'`))
@@ -51,7 +68,11 @@ func (b *bench) snapshot(shape snapshotShape) {
 	}
 	save := b.command(func() { agree("the snapshot", b.digest("shot/shot_0.tsv"), b.digest("want.tsv")) }, append([]string{"snapshot", "save", "shot"}, tables...)...)
 	save.name = "datacall snapshot save"
-	b.compare("A snapshot of "+shape.title, b.floor("psql COPY, unsorted", func() *exec.Cmd { return b.psql(copies...) }),
-		save, b.command(nil, "snapshot", "diff", "shot"))
+	contenders := []contender{b.floor("psql COPY, unsorted", func() *exec.Cmd { return b.psql(copies...) })}
+	if sorted := b.sortedCopy(shape); sorted != "" {
+		copies := append([]string{sorted}, slices.DeleteFunc(slices.Clone(copies), isCheckedCopy)...)
+		contenders = append(contenders, b.floor("psql COPY, sorted by Postgres", func() *exec.Cmd { return b.psql(copies...) }))
+	}
+	b.compare("A snapshot of "+shape.title, append(contenders, save, b.command(nil, "snapshot", "diff", "shot"))...)
 	b.value("DROP TABLE " + strings.Join(tables, ", "))
 }

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/jedib0t/go-pretty/v6/text"
+	"unicode/utf8"
 
 	"github.com/datacall/datacall/sqlexec/hds"
 )
@@ -49,10 +48,17 @@ func (c *rulesShow) Run(a *app) error {
 	})
 }
 
-func wrapped(words string) string {
-	lines := strings.Split(text.WrapSoft(strings.Join(strings.Fields(words), " "), 96), "\n")
-	for i, padded := range lines {
-		lines[i] = strings.TrimRight(padded, " ")
+// wrapped breaks a paragraph into indented lines.
+func wrapped(paragraph string) string {
+	const width = 96
+	var lines []string
+	for _, word := range strings.Fields(paragraph) {
+		last := len(lines) - 1
+		if last < 0 || utf8.RuneCountInString(lines[last]+" "+word) > width {
+			lines = append(lines, word)
+			continue
+		}
+		lines[last] += " " + word
 	}
 	return strings.Join(lines, "\n  ")
 }

@@ -184,7 +184,8 @@ func (d *draft) compile(values literals, logged map[string]bool, room int) error
 		}
 	}
 	if !d.allowed && strings.Contains(string(d.Kind), noBreakSpace) {
-		return d.refuse(0, "the statement has a no-break space among its first words", "Postgres takes it for a letter. Type a plain space.")
+		const hint = "Postgres takes it for a letter. Type a plain space."
+		return d.refuse(0, "the statement has a no-break space among its first words", hint)
 	}
 	if !d.allowed {
 		return d.refuse(0, fmt.Sprintf("%s is not allowed in a pattern", d.Kind), allowedHint)

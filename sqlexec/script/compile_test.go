@@ -27,7 +27,8 @@ func TestOrgPlaceholders(t *testing.T) {
 		`openidl_base_@org.t, OPENIDL_EP_@ORG.t, "openidl_ep_@org".t`: `base.t, ep.t, "ep".t`,
 		`$$ openidl_base_@org.t $x$ 'openidl_ep_@org.t' $x$ $$`:       `$$ base.t $x$ 'ep.t' $x$ $$`,
 		`t_@org.c, t@org, "T_@org", 'drop table t_@org'`:              `t_acme_1.c, tacme_1, "T_acme_1", 'drop table t_acme_1'`,
-		`'@org', $$@org$$, $$ '@org' t_@org.c $$, 'select ''@org'''`:  `'acme-1', $$acme-1$$, $$ 'acme-1' t_acme_1.c $$, 'select ''acme-1'''`,
+		`'@org', $$@org$$, $$ '@org' t_@org.c $$`:                     `'acme-1', $$acme-1$$, $$ 'acme-1' t_acme_1.c $$`,
+		`'select ''@org'''`: `'select ''acme-1'''`,
 	} {
 		if got := site.localize(sql); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -70,7 +71,8 @@ func TestScratchObjects(t *testing.T) {
 		{`drop function"F"(date)`, `drop function IF EXISTS "F"(date)`, ""},
 		{"drop table if", "drop table IF EXISTS if", ""},
 		{"drop table /* x */ if exists a", "", ""},
-		{"create table ep . a as select rank() over (partition by 1)", "create UNLOGGED table ep . a as select rank() over (partition by 1)", "ep.a"},
+		{"create table ep . a as select rank() over (partition by 1)",
+			"create UNLOGGED table ep . a as select rank() over (partition by 1)", "ep.a"},
 		{`create table if not exists "A"(x int)`, `create UNLOGGED table if not exists "A"(x int)`, `"A"`},
 		{"create table a (x int) partition by range (x)", "", "a"},
 		{"create temp table a (x int)", "", "a"},
@@ -138,7 +140,8 @@ func TestSubstitution(t *testing.T) {
 		`select date :'none', :'none'::date`:                  `select NULL ::date , NULL ::date`,
 		`select ':''a''', $$:'a'$$, ":'a'", x::'a', y[1:'2']`: `select ':''a''', $$:'a'$$, ":'a'", x::'a', y[1:'2']`,
 	} {
-		if got := compileOne(t, &messages.Pattern{Extract: sql, Params: params}, messages.Arguments{"a": "@org'"}); oneSpaced(got.SQL) != want {
+		if got := compileOne(t, &messages.Pattern{Extract: sql, Params: params},
+			messages.Arguments{"a": "@org'"}); oneSpaced(got.SQL) != want {
 			t.Errorf("got  %s\nwant %s", got.SQL, want)
 		}
 	}
@@ -187,7 +190,9 @@ func TestSizeLimits(t *testing.T) {
 		"no extract statement":       "-- nothing\n;",
 	} {
 		p := &messages.Pattern{Extract: sql, Params: map[string]messages.Param{"a": {Type: messages.ParamText}}}
-		if _, err := Compile(p, messages.Arguments{"a": strings.Repeat("x", 100_000)}, site); err == nil || !strings.Contains(err.Error(), want) {
+		if _,
+			err := Compile(p, messages.Arguments{"a": strings.Repeat("x", 100_000)}, site); err == nil || !strings.Contains(err.Error(),
+			want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -4,14 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 )
 
 const (
@@ -24,12 +23,7 @@ const (
 
 // Load reads a pattern file. See [Parse].
 func Load(path string) (*messages.Pattern, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	data, err := yamlfile.ReadFile(path, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +45,7 @@ func parse(filename string, data []byte) (*messages.Pattern, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileBytes>>20)
 	}
-	text, err := decodeText(data)
+	text, err := yamlfile.Text(data)
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +53,11 @@ func parse(filename string, data []byte) (*messages.Pattern, error) {
 	extension := filepath.Ext(filename)
 	switch strings.ToLower(extension) {
 	case ".sql":
-		p = &messages.Pattern{Extract: string(text)}
+		p = &messages.Pattern{Extract: text}
 	case ".yaml", ".yml":
 		p, err = parseYAML(text)
 	case ".json":
-		p, err = parseJSON(text)
+		p, err = parseJSON([]byte(text))
 	default:
 		err = errors.New("a pattern file's name ends in .sql, .yaml, .yml or .json")
 	}

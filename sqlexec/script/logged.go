@@ -1,8 +1,10 @@
 package script
 
-// loggedTables names the scratch tables that must stay logged, because the foreign key of a logged table cannot
-// point at an unlogged one. A table is logged if it is partitioned, or is made in a function or DO block. In a
-// pattern that has such a table, all that any foreign key points at stay logged, which also covers chains of keys.
+// loggedTables names the scratch tables that must not be made unlogged.
+//
+// A logged table's foreign key cannot point at an unlogged table. A scratch table stays logged if it is partitioned,
+// or is made in a function or DO block. When a pattern has such a table, every table that any foreign key points at
+// stays logged too, so that a chain of keys is covered.
 func loggedTables(sources []source, site Site) map[string]bool {
 	referenced, anyLogged := map[string]bool{}, false
 	for _, source := range sources {

@@ -24,6 +24,9 @@ func (s Statement) definesRoutine() bool {
 	return s.Kind == "CREATE FUNCTION" || s.Kind == "CREATE PROCEDURE"
 }
 
+// openingQuote stands before the tokens of quoted text.
+var openingQuote = token{kind: symbol, text: "'"}
+
 func appendCode(code phrase, sql string, offset, depth int) phrase {
 	for t := range tokens(sql) {
 		t.start += offset
@@ -31,10 +34,13 @@ func appendCode(code phrase, sql string, offset, depth int) phrase {
 		case t.kind == blank:
 		case t.kind == body && depth > 0:
 			delimiter, content := t.inside()
-			code = appendCode(append(code, token{kind: symbol, text: "'"}), content, t.start+len(delimiter), depth-1)
+			code = append(code, openingQuote)
+			code = appendCode(code, content, t.start+len(delimiter), depth-1)
 		case t.kind == literal && depth > 0:
 			opening := strings.IndexByte(t.text, '\'') + 1
-			code = appendCode(append(code, token{kind: symbol, text: "'"}), strings.TrimSuffix(t.text[opening:], "'"), t.start+opening, depth-1)
+			content := strings.TrimSuffix(t.text[opening:], "'")
+			code = append(code, openingQuote)
+			code = appendCode(code, content, t.start+opening, depth-1)
 		default:
 			code = append(code, t)
 		}
@@ -66,8 +72,8 @@ func (s Statement) Redirect(schema string, tables map[string]bool) Statement {
 	var sql strings.Builder
 	code, copied := s.code(s.SQL), 0
 	for i, t := range code {
-		if t.isName() && t.name() == schema && code.at(i+1).is(".") && code.at(i+2).isName() && tables[code[i+2].name()] &&
-			!code.at(i-1).is("'", ".") {
+		inSchema := t.isName() && t.name() == schema && code.at(i+1).is(".") && !code.at(i-1).is("'", ".")
+		if inSchema && code.at(i+2).isName() && tables[code[i+2].name()] {
 			sql.WriteString(s.SQL[copied:t.start] + " pg_temp")
 			copied = t.end()
 		}

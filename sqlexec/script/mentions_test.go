@@ -9,10 +9,12 @@ import (
 
 func TestRedirect(t *testing.T) {
 	for sql, want := range map[string]string{
-		`select base.t.c from"base"."t", BASE . T, base.u, other.t, base.f(1)`: `select pg_temp.t.c from pg_temp."t", pg_temp . T, base.u, other.t, base.f(1)`,
-		`select 'from base.t', $$from base.t$$ /* base.t */, 1`:                `select 'from base.t', $$from base.t$$ /* base.t */, 1`,
-		`do $$ x := 'base.t'; execute 'table base.t'; table base.t $$`:         `do $$ x := 'base.t'; execute 'table pg_temp.t'; table pg_temp.t $$`,
-		`create function f() as 'select ''a'' from base.t'`:                    `create function f() as 'select ''a'' from pg_temp.t'`,
+		`select base.t.c from"base"."t", BASE . T`:              `select pg_temp.t.c from pg_temp."t", pg_temp . T`,
+		`select from base.u, other.t, base.f(1)`:                `select from base.u, other.t, base.f(1)`,
+		`select 'from base.t', $$from base.t$$ /* base.t */, 1`: `select 'from base.t', $$from base.t$$ /* base.t */, 1`,
+		`do $$ x := 'base.t'; execute 'table base.t' $$`:        `do $$ x := 'base.t'; execute 'table pg_temp.t' $$`,
+		`do $$ table base.t $$`:                                 `do $$ table pg_temp.t $$`,
+		`create function f() as 'select ''a'' from base.t'`:     `create function f() as 'select ''a'' from pg_temp.t'`,
 	} {
 		got := compileOne(t, &messages.Pattern{Extract: sql}, nil).Redirect("base", map[string]bool{"t": true})
 		if oneSpaced(got.SQL) != want {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 )
 
 // unusedScript fills a script that openIDL's format demands and Postgres does not need.
@@ -41,14 +42,14 @@ func (d *openIDLDocument) pattern() *messages.Pattern {
 
 type openIDLScript string
 
-// sql decodes the script if it is base64 of text. No SQL is by accident: it has
-// spaces or punctuation, or decodes to bytes that are not text.
+// sql decodes the script if it is base64 of text. Real SQL is never mistaken for that: it has spaces or
+// punctuation, or it decodes to bytes that are not text.
 func (s openIDLScript) sql() string {
 	sql := string(s)
 	encoded := strings.TrimRight(strings.TrimSpace(sql), "=")
 	if decoded, err := base64.RawStdEncoding.DecodeString(encoded); err == nil {
-		if text, err := decodeText(decoded); err == nil {
-			sql = string(text)
+		if text, err := yamlfile.Text(decoded); err == nil {
+			sql = text
 		}
 	}
 	if trimmed := strings.TrimSpace(sql); trimmed == "" || trimmed == unusedScript {
@@ -73,7 +74,9 @@ func parseJSON(text []byte) (*messages.Pattern, error) {
 		return p, nil
 	}
 	if document.Extract == nil {
-		return nil, errors.New("found no map or reduce script: not at the top, nor under viewDefinition or extractionPattern.viewDefinition")
+		return nil, errors.New(
+			"found no map or reduce script: not at the top, nor under viewDefinition or extractionPattern.viewDefinition",
+		)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()

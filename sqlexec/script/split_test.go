@@ -35,7 +35,8 @@ var awkwardScripts = []string{
 var fragments = []string{
 	";", ";", ";", " ", " ", "\n", "\r\n", "(", ")", "x", "e", "1", " 1.", "é", "*", "-", "::", "$1 ", " $ ",
 	"'a;'", "''", `'\' `, ` E'\';'`, ` e'\\'`, `"b;"`, `""`, " $$;$$", " $t$ $$;' $t$", "a$b$ ",
-	"--;'\n", " /*;/*;*/'*/", " create function ", " create or replace procedure ", ";create function f ", " begin ", " end ", " end ", " case ",
+	"--;'\n", " /*;/*;*/'*/", " create function ", " create or replace procedure ", ";create function f ", " begin ", " end ", " end ",
+	" case ",
 }
 
 func TestSplitAgreesWithPsql(t *testing.T) {

@@ -29,9 +29,9 @@ type paramEntry struct {
 	Description string    `yaml:"description"`
 }
 
-func parseYAML(text []byte) (*messages.Pattern, error) {
+func parseYAML(text string) (*messages.Pattern, error) {
 	var file patternFile
-	if err := yamlfile.Decode(string(text), &file); err != nil {
+	if err := yamlfile.Decode(text, &file); err != nil {
 		return nil, err
 	}
 	p := &messages.Pattern{

@@ -26,7 +26,7 @@ type grid struct {
 	positions []int
 	// width is the number of fields that each row must have, or 0 for any.
 	width int
-	// quotesAll is set if even the header is all in quotes, which then cannot tell empty text from null.
+	// quotesAll is set if even the header is all in quotes. Such a file writes null as "", so "" is read as null.
 	quotesAll bool
 
 	arranged []pgvalue.Field
@@ -73,7 +73,8 @@ func (g *grid) takeHeader(wanted *wanted, options ReadOptions) error {
 	}
 	index, score := wanted.findHeader(candidates)
 	if score == 0 {
-		return g.rows.faultOr(fmt.Errorf("%w: check delimiter, encoding and header_row, or set columns if there is no header", wanted.noneFoundIn("the header")))
+		const advice = "check delimiter, encoding and header_row, or set columns if there is no header"
+		return g.rows.faultOr(fmt.Errorf("%w: %s", wanted.noneFoundIn("the header"), advice))
 	}
 	header := rows[index]
 	named := filled(header.Fields)
@@ -91,9 +92,9 @@ func (g *grid) takeHeader(wanted *wanted, options ReadOptions) error {
 	return nil
 }
 
-// fixWidth requires one number of fields of every row. It is the header's,
-// unless the first rows all differ from it by the same trailing delimiters. A
-// spare empty field in only some rows could hide a value with an unquoted comma.
+// fixWidth sets the number of fields that every row must have. That is the header's number, unless the first rows
+// all have the same extra or missing trailing delimiters. Rows may not vary, because a spare empty field in one of
+// them could hide a value with an unquoted comma.
 func (g *grid) fixWidth() {
 	g.width = len(g.heading)
 	rows := slices.DeleteFunc(slices.Clone(g.rows.held), func(row *Record) bool { return row.Problem != "" })
@@ -155,7 +156,7 @@ func (g *grid) next() (*Record, error) {
 	}
 }
 
-// leaveOut rejects a row that is no record, or skips it if that is asked for and there is no doubt.
+// leaveOut rejects a row that is not a record. With totals: skip it skips the row, unless that might be a record.
 func (g *grid) leaveOut(reason string) {
 	g.record.Skip = g.totals == SkipTotals && reason != doubtfulTotal
 	if !g.record.Skip {
@@ -180,7 +181,8 @@ func (g *grid) findTotal(first []byte) {
 	g.leaveOut(reason)
 }
 
-// recallTotal goes by why a row was rejected, since a rejects file lacks the rows that it added up.
+// recallTotal leaves out a row of a rejects file that was rejected as a total. The rows that it added up are not in
+// that file, so only its stored reason can tell.
 func (g *grid) recallTotal() {
 	for _, reason := range [...]string{provenTotal, doubtfulTotal} {
 		if strings.HasSuffix(g.record.Corrects, reason) {

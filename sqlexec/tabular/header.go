@@ -57,7 +57,8 @@ func (w *wanted) meant(column string) []string {
 	return alike
 }
 
-// meansWhole reports an expected name that starts no other, as address would start address_city.
+// meansWhole reports whether a column is expected, and its name begins no other expected name.
+// So address is wanted whole unless address_city is expected too.
 func (w *wanted) meansWhole(column string) bool {
 	key := headerKey(column)
 	if len(w.byKey[key]) == 0 {
@@ -141,7 +142,7 @@ func (w *wanted) match(columns []string) (*matches, error) {
 			m.unmatched = append(m.unmatched, column)
 		}
 		for _, name := range names {
-			// Twins that nobody asked for do no harm.
+			// Two columns of one name matter only if the caller may ask for that name.
 			if twin, ok := taken[name]; ok && (len(w.names) == 0 || len(w.meant(column)) > 0) {
 				return nil, fmt.Errorf("two columns have the same name, %q and %q: rename or remove one", columns[twin], column)
 			}

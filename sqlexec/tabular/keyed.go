@@ -18,7 +18,7 @@ type keyedRecords struct {
 	columns []string
 	// listed means that the columns were given, and other keys are ignored.
 	listed bool
-	// byIdentity finds a column however its key is spelled; byKey saves that work.
+	// byIdentity finds a column however its key is spelled, and byKey caches that for each exact spelling.
 	byIdentity, byKey map[string]int
 
 	record Record
@@ -86,8 +86,8 @@ func (k *keyedRecords) column(key string) (column int, known bool) {
 	return column, known
 }
 
-// settledColumn remembers other spellings and ignored keys, once no column can be added.
-func (k *keyedRecords) settledColumn(key string) (column int, known bool) {
+// cachedColumn is column for use once all columns are known. It remembers other spellings and ignored keys.
+func (k *keyedRecords) cachedColumn(key string) (column int, known bool) {
 	const mostRemembered = 2 * maxColumns
 	column, remembered := k.byKey[key]
 	if remembered {
@@ -120,7 +120,7 @@ func (k *keyedRecords) next() (*Record, error) {
 		// Keys mostly come in the columns' order, which spares the search.
 		column++
 		if column >= len(k.columns) || k.columns[column] != key {
-			column, known = k.settledColumn(key)
+			column, known = k.cachedColumn(key)
 			if slices.Contains(rejectColumns, key) {
 				continue
 			}

@@ -32,7 +32,12 @@ func openLines(stream io.Reader, encoding string) (*lineReader, error) {
 		return nil, err
 	}
 	decoder, _ := chars.DecoderFor(encoding)
-	l := &lineReader{text: bufio.NewReaderSize(text, badinput.MaxRecordBytes), terminator: '\n', encoding: encoding, transcoded: decoder != transform.Nop}
+	l := &lineReader{
+		text:       bufio.NewReaderSize(text, badinput.MaxRecordBytes),
+		terminator: '\n',
+		encoding:   encoding,
+		transcoded: decoder != transform.Nop,
+	}
 	l.head, err = chars.Peek(l.text, chars.BufferBytes)
 	if err != nil {
 		return nil, err
@@ -40,15 +45,15 @@ func openLines(stream io.Reader, encoding string) (*lineReader, error) {
 	if len(l.head) < chars.BufferBytes && len(bytes.TrimSpace(l.head)) == 0 {
 		return nil, errEmptyFile
 	}
-	// Only where the first line ends in a lone CR does that end lines.
+	// A lone CR ends lines only if it ends the first one.
 	if end := bytes.IndexAny(l.head, "\r\n"); end >= 0 && !bytes.HasPrefix(bytes.TrimLeft(l.head[end:], "\r"), []byte("\n")) {
 		l.terminator = '\r'
 	}
 	return l, nil
 }
 
-// rehearsal returns a reader of the head alone, which leaves l where it is.
-func (l *lineReader) rehearsal() *lineReader {
+// headOnly returns a reader of just the head, to try a delimiter on. l stays where it is.
+func (l *lineReader) headOnly() *lineReader {
 	copied := *l
 	copied.text = bufio.NewReaderSize(bytes.NewReader(l.head), len(l.head)+1)
 	return &copied
@@ -72,9 +77,9 @@ func (l *lineReader) next() ([]byte, error) {
 	return nil, err
 }
 
-// checkText gives the problem of a record that is not in the declared encoding.
-// Where none was declared, that is the whole file's error. A fragment may end in
-// the middle of a character.
+// checkText finds bytes that are not in the file's encoding. If the user named the encoding, they reject only
+// their record, and problem says so. Otherwise the encoding may be wrong for the whole file, which is an error.
+// A fragment may end in the middle of a character.
 func (l *lineReader) checkText(text []byte, fragment bool) (problem string, err error) {
 	for trimmed := 0; fragment && trimmed < utf8.UTFMax && !utf8.Valid(text); trimmed++ {
 		text = text[:len(text)-1]

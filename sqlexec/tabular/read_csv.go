@@ -24,7 +24,7 @@ type csvRows struct {
 	delimiter  byte
 	keepSpaces bool
 	quotes     Quotes
-	// keepFormulas leaves ="02035" as it is, in a file of fields that have been read once already.
+	// keepFormulas leaves ="02035" as it is. It is for a rejects file, whose fields were unwrapped when first read.
 	keepFormulas bool
 
 	row Record
@@ -79,7 +79,7 @@ func findDelimiter(lines *lineReader, wanted *wanted, options ReadOptions) byte 
 	best := byte(',')
 	var bestScore, bestRow int
 	for _, delimiter := range []byte(",;\t|") {
-		tried := &csvRows{lines: lines.rehearsal(), delimiter: delimiter, quotes: options.Quotes}
+		tried := &csvRows{lines: lines.headOnly(), delimiter: delimiter, quotes: options.Quotes}
 		rows := newPreview(skipTo(tried, options.HeaderRow), headerSearchRows).held
 		var row, score int
 		switch {

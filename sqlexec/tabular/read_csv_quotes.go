@@ -22,8 +22,9 @@ type joinedLines struct {
 
 func (c *csvRows) widthWithoutQuotes() int { return bytes.Count(c.line, []byte{c.delimiter}) + 1 }
 
-// noteJoin takes a quoted field that spans lines. Programs that write commas or semicolons quote as RFC 4180
-// says, so there only ditto marks are suspect: quotes that are each a whole field. Others often do not quote at all.
+// noteJoin decides whether the quotes of a field that spans lines may be only text. Programs that write commas or
+// semicolons follow RFC 4180, so there the only suspects are ditto marks: quotes that are each a whole field.
+// Programs that write other delimiters often do not quote at all, so there every such quote is suspect.
 func (c *csvRows) noteJoin(field []byte) {
 	ends := string([]byte{c.delimiter, '\r', '\n'})
 	dittos := bytes.ContainsAny(field[:1], ends) && bytes.ContainsAny(field[len(field)-1:], ends)
@@ -48,7 +49,8 @@ func (c *csvRows) checkJoin() error {
 // textFormula is how exports keep a spreadsheet from dropping a code's zeros.
 var textFormula = regexp.MustCompile(`^="[^"]*"$`)
 
-// withoutTextFormula takes ="02035" for 02035. Within quotes it could be someone's text, and so must be a code.
+// withoutTextFormula turns ="02035" into 02035. In a quoted field that could be someone's own text, so there it is
+// unwrapped only if it starts with a digit.
 func withoutTextFormula(text []byte, quoted bool) []byte {
 	if !textFormula.Match(text) || quoted && !chars.IsDigit(text[2]) {
 		return text

@@ -128,8 +128,8 @@ func (f *fixedRecords) next() (*Record, error) {
 	return record, f.checkWhole(record, length)
 }
 
-// checkWhole finds a cut in a last line that has no line end and is the shortest.
-// Where lengths vary, that takes more evidence: the line must stop inside a field.
+// checkWhole refuses a file that was cut within its last line. Such a line has no line end, and is the shortest.
+// If the other lines vary in length, it must also stop inside a field.
 func (f *fixedRecords) checkWhole(record *Record, length int) error {
 	if record.Skip {
 		return nil

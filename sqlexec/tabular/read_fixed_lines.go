@@ -23,7 +23,9 @@ type fixedLines struct {
 const fixedPadding = " \t\r\n\x1a"
 
 var errBlockUnit = &badinput.AmbiguousError{
-	Reason: "the file has characters of several bytes, and record_length may count either", Setting: "positions", Choices: "bytes or characters, in the layout",
+	Reason:  "the file has characters of several bytes, and record_length may count either",
+	Setting: "positions",
+	Choices: "bytes or characters, in the layout",
 }
 
 func (f *fixedLines) next() (*Record, error) {
@@ -89,7 +91,8 @@ func (f *fixedLines) measure(ahead []byte) (block []byte, units int) {
 	return ahead[:size], units
 }
 
-// fitsInBytes reports, from what is left after the last whole block, a file that is also whole blocks of bytes.
+// fitsInBytes reports whether the file would divide into whole blocks if record_length counted bytes.
+// left is what remains after the last whole block of characters.
 func (f *fixedLines) fitsInBytes(left []byte) bool {
 	left, _ = cutLineEnd(left)
 	return f.positions == "" && f.surplus > 0 && (f.surplus+utf8.RuneCount(left))%f.length == 0

@@ -48,7 +48,8 @@ func inBytes(line []byte, field LayoutField) []byte {
 	return pgvalue.BareText(line[min(field.Start-1, len(line)):min(field.Start-1+field.Length, len(line))], false)
 }
 
-// mayCountBytes reports a line, just cut by characters, that may have been meant otherwise. own is nil if it has no type.
+// mayCountBytes reports whether a line that was just cut by characters may have been padded in bytes: the two
+// readings differ, and its length in characters is not that of the other lines. own is nil if it has no type.
 func (f *fixedRecords) mayCountBytes(record *Record, own *fixedShape) bool {
 	own = cmp.Or(own, &f.common)
 	differs, end := false, 0

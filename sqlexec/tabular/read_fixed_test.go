@@ -15,7 +15,8 @@ func mixedLayout(recordLength int) *tabular.Layout {
 		Fields:       []tabular.LayoutField{{Name: "id", Start: 1, Length: 1}, {Name: "kind", Start: 2, Length: 1}},
 		TypeField:    "kind",
 		Types: []tabular.RecordType{
-			{Name: "premium", Codes: []string{"P", "Q"}, Fields: []tabular.LayoutField{{Name: "name", Start: 3, Length: 3}, {Name: "amount", Start: 6, Length: 3}}},
+			{Name: "premium", Codes: []string{"P", "Q"},
+				Fields: []tabular.LayoutField{{Name: "name", Start: 3, Length: 3}, {Name: "amount", Start: 6, Length: 3}}},
 			{Name: "loss", Codes: []string{"L"}, Fields: []tabular.LayoutField{{Name: "amount", Start: 3, Length: 4}}},
 			{Name: "trailer", Codes: []string{"T"}, Skip: true},
 		},
@@ -32,14 +33,16 @@ func TestFixedWidth(t *testing.T) {
 	const both = "1:1|Zoé|12} / 2:2|∅|7"
 	checkFiles(t, "plan.csv", []string{"id", "name", "amount"}, map[string]fileCase{
 		"short and padded": {file: "1PZoé12}      \r\n2L 7\r\n   \r\n\x1a", options: lines, want: both},
-		"types":            {file: "1Q\n2X\n3T", options: lines, want: "1:1|∅|∅ / 2!position 2 (kind) is not the code of a record type / 3:skip"},
-		"EBCDIC lines":     {file: ebcdic("1PZoé12}\u00852L7\n"), options: readOptions{Layout: lines.Layout, Encoding: "cp037"}, want: both},
-		"EBCDIC blocks":    {file: ebcdic("1PZoé12}2L   7  \n"), options: blocks, want: both},
-		"ragged end":       {file: "1L1\n2L22\n3L", options: lines, want: "1:1|∅|1 / 2:2|∅|22 / 3:3|∅|∅"},
-		"cut line":         {file: "1L1000\n2L2000\n3L30", options: lines, want: "error: line 3: the file is cut off"},
-		"cut block":        {file: ebcdic("1PZoé12}2L"), options: blocks, want: "error: line 2: the file is cut off"},
-		"lines as blocks":  {file: ebcdic("1PZoé12}\n2L   7  \n"), options: blocks, want: "error: remove record_length"},
-		"undeclared":       {file: strings.Repeat(ebcdic("1PZoé12}"), 1<<18), options: lines, want: "error: set encoding"},
+		"types": {file: "1Q\n2X\n3T", options: lines,
+			want: "1:1|∅|∅ / 2!position 2 (kind) is not the code of a record type / 3:skip"},
+		"EBCDIC lines": {file: ebcdic("1PZoé12}\u00852L7\n"), options: readOptions{Layout: lines.Layout, Encoding: "cp037"},
+			want: both},
+		"EBCDIC blocks":   {file: ebcdic("1PZoé12}2L   7  \n"), options: blocks, want: both},
+		"ragged end":      {file: "1L1\n2L22\n3L", options: lines, want: "1:1|∅|1 / 2:2|∅|22 / 3:3|∅|∅"},
+		"cut line":        {file: "1L1000\n2L2000\n3L30", options: lines, want: "error: line 3: the file is cut off"},
+		"cut block":       {file: ebcdic("1PZoé12}2L"), options: blocks, want: "error: line 2: the file is cut off"},
+		"lines as blocks": {file: ebcdic("1PZoé12}\n2L   7  \n"), options: blocks, want: "error: remove record_length"},
+		"undeclared":      {file: strings.Repeat(ebcdic("1PZoé12}"), 1<<18), options: lines, want: "error: set encoding"},
 	})
 }
 
@@ -49,10 +52,12 @@ func TestFixedWidthInBytesOrCharacters(t *testing.T) {
 		return readOptions{Encoding: encoding, Layout: &tabular.Layout{Positions: positions, RecordLength: recordLength, Fields: fields}}
 	}
 	const (
-		plain, inBytes, inCharacters = "001Ann       0000001", "002Peña     1234567", "002Peña      1234567"
-		both                         = "1:Peña|1234567 / 2:Ann|0000001"
-		unclear                      = "1!has a character of several bytes, and its length does not show that it was padded in characters: " +
-			"set positions in the layout to bytes or characters"
+		plain        = "001Ann       0000001"
+		inBytes      = "002Peña     1234567"
+		inCharacters = "002Peña      1234567"
+		both         = "1:Peña|1234567 / 2:Ann|0000001"
+		unclear      = "1!has a character of several bytes, and its length does not show " +
+			"that it was padded in characters: set positions in the layout to bytes or characters"
 	)
 	unset := layout("", 0, "")
 	checkFiles(t, "", []string{"name", "amount"}, map[string]fileCase{

@@ -119,5 +119,8 @@ func (j *jsonList) checkEnd() error {
 	if _, err := j.nextSign(); err != nil {
 		return err
 	}
-	return badinput.Filef(j.newlines+1, "there is more after the end of the list: a JSON file is one list of objects, or an object on each line")
+	return badinput.Filef(
+		j.newlines+1,
+		"there is more after the end of the list: a JSON file is one list of objects, or an object on each line",
+	)
 }

@@ -77,7 +77,11 @@ func (b *workbook) chooseSheet(wanted *wanted, options ReadOptions) (xlsx.Sheet,
 		}
 	}
 	if len(rivals) > 1 {
-		return xlsx.Sheet{}, &badinput.AmbiguousError{Reason: "several sheets could hold the data", Setting: "sheet", Choices: "one of " + badinput.Listed(rivals)}
+		return xlsx.Sheet{}, &badinput.AmbiguousError{
+			Reason:  "several sheets could hold the data",
+			Setting: "sheet",
+			Choices: "one of " + badinput.Listed(rivals),
+		}
 	}
 	return visible[slices.Index(scores, best)], nil
 }

@@ -25,11 +25,16 @@ func rawWorkbook(t testing.TB, properties string, rows ...string) string {
 // workbookParts has a sheet for each of rows. Style 1 is a date, 2 a time, 3 money, 4 a duration and 5 a ZIP code.
 func workbookParts(properties string, rows ...string) map[string]string {
 	files := map[string]string{
-		"xl/styles.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="[Red]0.00&quot; days&quot;"/><numFmt numFmtId="165" formatCode="[h]:mm"/><numFmt numFmtId="166" formatCode="00000"/></numFmts>` +
-			`<cellStyleXfs><xf numFmtId="14"/></cellStyleXfs><cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="21"/><xf numFmtId="164"/><xf numFmtId="165"/><xf numFmtId="166"/></cellXfs></styleSheet>`,
-		"xl/strings.xml": `<sst><si><t/></si><si><r><t>ri</t></r><r><rPr><b/></rPr><t>ch_x000D__x005F_x0041_</t></r><rPh><t>no</t></rPh></si><si><t>` + strings.Repeat("x", 30_000) + `</t></si></sst>`,
+		"xl/styles.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="[Red]0.00&quot; days&quot;"/>` +
+			`<numFmt numFmtId="165" formatCode="[h]:mm"/><numFmt numFmtId="166" formatCode="00000"/></numFmts>` +
+			`<cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>` +
+			`<cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="21"/><xf numFmtId="164"/>` +
+			`<xf numFmtId="165"/><xf numFmtId="166"/></cellXfs></styleSheet>`,
+		"xl/strings.xml": `<sst><si><t/></si><si><r><t>ri</t></r><r><rPr><b/></rPr><t>ch_x000D__x005F_x0041_</t></r>` +
+			`<rPh><t>no</t></rPh></si><si><t>` + strings.Repeat("x", 30_000) + `</t></si></sst>`,
 	}
-	sheets, links := "", `<Relationship Type="x/styles" Target="styles.xml"/><Relationship Type="x/sharedStrings" Target="/xl/strings.xml"/>`
+	sheets, links := "",
+		`<Relationship Type="x/styles" Target="styles.xml"/><Relationship Type="x/sharedStrings" Target="/xl/strings.xml"/>`
 	for i, data := range rows {
 		sheets += fmt.Sprintf(`<sheet name="S%d" r:id="r%[1]d"/>`, i+1)
 		links += fmt.Sprintf(`<Relationship Id="r%d" Type="x/worksheet" Target="%[1]d.xml"/>`, i+1)
@@ -130,7 +135,9 @@ func TestNumberCellsAreReadForTheirColumns(t *testing.T) {
 
 func TestAFormulasPlaceholderIsNotItsResult(t *testing.T) {
 	rows := inlineRow(idAndName...)
-	for _, cell := range []string{`<f>1+1</f><v>0</v>`, `<f>1+1</f><v>2</v>`, `<f t="array" ref="B4:B5">X</f><v>0</v>`, `<v>0</v>`, `<v>0</v>`} {
+	for _, cell := range []string{
+		`<f>1+1</f><v>0</v>`, `<f>1+1</f><v>2</v>`, `<f t="array" ref="B4:B5">X</f><v>0</v>`, `<v>0</v>`, `<v>0</v>`,
+	} {
 		rows += `<row><c><v>1</v></c><c>` + cell + `</c></row>`
 	}
 	parts := workbookParts("", rows)
@@ -170,18 +177,23 @@ func FuzzNumberFormat(f *testing.F) {
 func TestSheets(t *testing.T) {
 	data, notes := inlineRow(idAndName...)+inlineRow("1", "Ann"), inlineRow("Read me")
 	checkFiles(t, "a.xlsx", idAndName, map[string]fileCase{
-		"notes first":             {file: rawWorkbook(t, "", notes, data, ""), want: "2:1|Ann"},
-		"two of data":             {file: rawWorkbook(t, "", data, notes, data), want: `error: set sheet to one of "S1", "S3"`},
-		"chosen":                  {file: rawWorkbook(t, "", data+data, data), options: readOptions{Sheet: "s2"}, want: "2:1|Ann"},
-		"no such":                 {file: rawWorkbook(t, "", data), options: readOptions{Sheet: "x"}, want: `error: no sheet "x", only "S1"`},
-		"empty rows":              {file: rawWorkbook(t, "", data+strings.Repeat("<row/>", 1_000_000)+inlineRow("2")), want: "2:1|Ann / 1000003:2|∅"},
-		"damaged":                 {file: rawWorkbook(t, "", data+`<row><c t="s"><v>9</v></c></row>`), want: "error: damaged at cell A3"},
-		"far column":              {file: rawWorkbook(t, "", data+`<row><c r="XFD3"><v>9</v></c></row>`), want: "error: more than 2000 columns"},
-		"long strings":            {file: rawWorkbook(t, "", data+"<row>"+strings.Repeat(`<c t="s"><v>2</v></c>`, 40)+"</row>"), want: "error: longer than 1 MiB"},
-		"one string in every row": {file: rawWorkbook(t, "", data+strings.Repeat(`<row><c t="s"><v>2</v></c></row>`, 10_000)), options: readOptions{HeaderRow: 20_000}, want: "error: more than 200 times its size"},
-		"renamed CSV":             {file: "id\n1\n", want: "error: not an xlsx workbook"},
-		"ods":                     {file: zipped(t, map[string]string{"mimetype": "", "content.xml": ""}), want: "error: save it as xlsx"},
-		"xls":                     {file: "\xd0\xcf\x11\xe0\xa1\xb1", want: "error: old .xls"},
+		"notes first": {file: rawWorkbook(t, "", notes, data, ""), want: "2:1|Ann"},
+		"two of data": {file: rawWorkbook(t, "", data, notes, data), want: `error: set sheet to one of "S1", "S3"`},
+		"chosen":      {file: rawWorkbook(t, "", data+data, data), options: readOptions{Sheet: "s2"}, want: "2:1|Ann"},
+		"no such": {file: rawWorkbook(t, "", data), options: readOptions{Sheet: "x"},
+			want: `error: no sheet "x", only "S1"`},
+		"empty rows": {file: rawWorkbook(t, "", data+strings.Repeat("<row/>", 1_000_000)+inlineRow("2")),
+			want: "2:1|Ann / 1000003:2|∅"},
+		"damaged": {file: rawWorkbook(t, "", data+`<row><c t="s"><v>9</v></c></row>`), want: "error: damaged at cell A3"},
+		"far column": {file: rawWorkbook(t, "", data+`<row><c r="XFD3"><v>9</v></c></row>`),
+			want: "error: more than 2000 columns"},
+		"long strings": {file: rawWorkbook(t, "", data+"<row>"+strings.Repeat(`<c t="s"><v>2</v></c>`, 40)+"</row>"),
+			want: "error: longer than 1 MiB"},
+		"one string in every row": {file: rawWorkbook(t, "", data+strings.Repeat(`<row><c t="s"><v>2</v></c></row>`, 10_000)),
+			options: readOptions{HeaderRow: 20_000}, want: "error: more than 200 times its size"},
+		"renamed CSV": {file: "id\n1\n", want: "error: not an xlsx workbook"},
+		"ods":         {file: zipped(t, map[string]string{"mimetype": "", "content.xml": ""}), want: "error: save it as xlsx"},
+		"xls":         {file: "\xd0\xcf\x11\xe0\xa1\xb1", want: "error: old .xls"},
 	})
 }
 

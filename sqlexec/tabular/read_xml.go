@@ -126,7 +126,12 @@ func (x *xmlRecords) flatten(path *xmlPath) error {
 	}
 	before := len(x.record.keys)
 	if before+len(x.tokens.Attributes) > maxColumns {
-		return badinput.Filef(x.record.Line, "<%s> has more than %d fields: set record to the element that holds one record", x.name, maxColumns)
+		return badinput.Filef(
+			x.record.Line,
+			"<%s> has more than %d fields: set record to the element that holds one record",
+			x.name,
+			maxColumns,
+		)
 	}
 	for _, attribute := range x.tokens.Attributes {
 		if !x.isMachinery(attribute) {

@@ -86,15 +86,16 @@ func TestWrongReadOptions(t *testing.T) {
 	field := []tabular.LayoutField{{Name: "a", Start: 1, Length: 1}}
 	kind := tabular.RecordType{Name: "x", Codes: []string{"1"}}
 	for part, options := range map[string]readOptions{
-		"format is":        {Format: tabular.Table},
-		"totals is":        {Totals: "yes"},
-		"encoding is":      {Encoding: "klingon"},
-		"delimiter is":     {Delimiter: "||"},
-		"header_row is":    {HeaderRow: -1},
-		"needs one":        {Format: tabular.FixedWidth},
-		"needs a start":    {Layout: &tabular.Layout{Fields: []tabular.LayoutField{{Name: "a", Length: 1}}}},
-		"a type_field":     {Layout: &tabular.Layout{Fields: field, Types: []tabular.RecordType{kind}}},
-		"is listed twice":  {Layout: &tabular.Layout{Fields: field, TypeField: "a", Types: []tabular.RecordType{kind, {Name: "y", Codes: kind.Codes}}}},
+		"format is":     {Format: tabular.Table},
+		"totals is":     {Totals: "yes"},
+		"encoding is":   {Encoding: "klingon"},
+		"delimiter is":  {Delimiter: "||"},
+		"header_row is": {HeaderRow: -1},
+		"needs one":     {Format: tabular.FixedWidth},
+		"needs a start": {Layout: &tabular.Layout{Fields: []tabular.LayoutField{{Name: "a", Length: 1}}}},
+		"a type_field":  {Layout: &tabular.Layout{Fields: field, Types: []tabular.RecordType{kind}}},
+		"is listed twice": {Layout: &tabular.Layout{Fields: field, TypeField: "a",
+			Types: []tabular.RecordType{kind, {Name: "y", Codes: kind.Codes}}}},
 		`"a" needs a name`: {Layout: &tabular.Layout{Fields: append(field, field...)}},
 	} {
 		wantError(t, options.Validate(), part)

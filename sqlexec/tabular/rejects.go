@@ -99,7 +99,12 @@ func openRejects(stream io.Reader, wanted *wanted, original ReadOptions) (table,
 	if err != nil {
 		return table{}, err
 	}
-	options := ReadOptions{HeaderRow: 1, Quotes: DoubleQuotes, Totals: original.Totals, KeepSpaces: original.KeepSpaces || original.Layout != nil}
+	options := ReadOptions{
+		HeaderRow:  1,
+		Quotes:     DoubleQuotes,
+		Totals:     original.Totals,
+		KeepSpaces: original.KeepSpaces || original.Layout != nil,
+	}
 	ownColumns := newWanted(slices.Concat(rejectColumns, wanted.names))
 	rows, err := newCSVRows(lines, ownColumns, options)
 	if err != nil {

@@ -37,7 +37,8 @@ func withoutLines(records []string) []string {
 
 func TestRejectsLoadWithTheOriginalsOptions(t *testing.T) {
 	for name, c := range map[string]fileCase{
-		"a.csv":   {file: "Title\nid;n\n1;\"\"\n2;\n3;\" Jos\xe9,\n\"\n4;a;b\n", options: readOptions{Encoding: "latin1", Delimiter: ";", HeaderRow: 2}},
+		"a.csv": {file: "Title\nid;n\n1;\"\"\n2;\n3;\" Jos\xe9,\n\"\n4;a;b\n",
+			options: readOptions{Encoding: "latin1", Delimiter: ";", HeaderRow: 2}},
 		"b.csv":   {file: "1,x\n", options: readOptions{Columns: idAndName}},
 		"a.jsonl": {file: `{"id":1.50,"n":{"a":"b"}}`, options: readOptions{Format: tabular.JSONLines}},
 		"a.xml":   {file: "<r><a id='1'><b><c>x</c></b></a></r>", options: readOptions{Record: "a"}},

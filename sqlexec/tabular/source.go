@@ -58,7 +58,7 @@ func (p *preview) atEnd() bool {
 	return len(p.held) == 0
 }
 
-// faultOr prefers the fault that ended the preview, as the likelier cause of err.
+// faultOr returns the error that ended the preview, since that probably caused err. Without one it returns err.
 func (p *preview) faultOr(err error) error {
 	if p.err != nil && !errors.Is(p.err, io.EOF) {
 		return p.err

@@ -51,9 +51,8 @@ func (u *upload) gunzip(stream io.Reader) (io.Reader, error) {
 	return expansion{inflated, u}, err
 }
 
-// tryExpansion unpacks a gzip file's start for as long as it grows too fast. That
-// reaches the limit in a moment, where loading the records on the way takes minutes.
-// The file's other faults come again when it is read.
+// tryExpansion refuses a gzip file that unpacks to too much, before any record is loaded. It unpacks the file's
+// start, and keeps going only while that grows too fast. Other faults are left for the real read to report.
 func (u *upload) tryExpansion(packed io.Reader, tried *bytes.Buffer) error {
 	const stepBytes, maxTriedBytes = 1 << 20, 8 << 20
 	inflated, err := gzip.NewReader(packed)

@@ -81,7 +81,8 @@ func TestNoPartOfAPackedFileLooksWhole(t *testing.T) {
 func TestAFailingSourceIsNotTheEndOrTheFilesFault(t *testing.T) {
 	long := oneAgent + strings.Repeat("2,Bo\n", 30_000) + "3,C"
 	for _, start := range []string{"", oneAgent, long, gzipped(t, long)} {
-		records, err := readAll(io.MultiReader(strings.NewReader(start), iotest.ErrReader(io.ErrUnexpectedEOF)), "", idAndName, readOptions{})
+		records,
+			err := readAll(io.MultiReader(strings.NewReader(start), iotest.ErrReader(io.ErrUnexpectedEOF)), "", idAndName, readOptions{})
 		var inFile *badinput.FileError
 		if !errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &inFile) || len(records) > 30_001 {
 			t.Errorf("%d records, then %v", len(records), err)

@@ -132,7 +132,11 @@ func (a *archive) choose(member string) (string, error) {
 	case len(names) == 1:
 		return names[0], nil
 	case len(names) > 1:
-		return "", &badinput.AmbiguousError{Reason: "the zip archive holds several files", Setting: "member", Choices: "one of " + badinput.Listed(names)}
+		return "", &badinput.AmbiguousError{
+			Reason:  "the zip archive holds several files",
+			Setting: "member",
+			Choices: "one of " + badinput.Listed(names),
+		}
 	case member != "":
 		return "", fmt.Errorf("the zip archive has no member %q", member)
 	}

@@ -18,8 +18,8 @@ const (
 	maxTextBytes = 16 << 20
 )
 
-// checkMarks counts what may begin a value. It cannot know what is within quotes
-// or comments, because it must come before the parser, which has no limit.
+// checkMarks refuses a text with too many of the characters that can begin a value. It runs before the parser,
+// which has no limit of its own, so it also counts those in quotes and comments.
 func checkMarks(text string) error {
 	marks := 0
 	for i := range len(text) {
@@ -38,7 +38,7 @@ func checkMarks(text string) error {
 	return nil
 }
 
-// A budget is what a document would take to decode.
+// A budget adds up what a document would take to decode.
 type budget struct{ values, textBytes int }
 
 func (b *budget) spend(node *yaml.Node, depth int) error {

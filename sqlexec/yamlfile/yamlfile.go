@@ -1,4 +1,4 @@
-// Package yamlfile decodes the YAML that people write: patterns, definitions
+// Package yamlfile reads and decodes the files that people write: patterns, definitions
 // and settings. It bounds the time and memory that a file can take.
 package yamlfile
 

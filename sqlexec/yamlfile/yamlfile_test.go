@@ -53,3 +53,18 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestReadText(t *testing.T) {
+	for file, want := range map[string]string{
+		"\ufeffé":                    "é <nil>",
+		"\xff\xfe\xe9\x00":           "é <nil>",
+		"caf\xe9":                    "neither UTF-8",
+		"a\x00":                      "holds a NUL",
+		strings.Repeat("x", 1<<20+1): "larger than 1 MiB",
+	} {
+		text, err := yamlfile.ReadText(strings.NewReader(file), 1<<20)
+		if got := fmt.Sprint(text, " ", err); !strings.Contains(got, want) {
+			t.Errorf("%.20q gave %.80q, want %q", file, got, want)
+		}
+	}
+}

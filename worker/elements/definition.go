@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/datacall/datacall/sqlexec/yamlfile"
 	"github.com/datacall/datacall/worker/client"
@@ -15,13 +13,12 @@ import (
 
 const maxDefinitionBytes = 16 << 20
 
-// readDefinition gives UTF-8, also for the UTF-16 that PowerShell writes.
 func readDefinition(from io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxDefinitionBytes+1))
-	if err == nil && len(text) > maxDefinitionBytes {
-		err = client.Invalid("a definition is at most %d MiB", maxDefinitionBytes>>20)
+	text, err := yamlfile.ReadText(from, maxDefinitionBytes)
+	if err != nil {
+		return nil, client.Invalid("%v", err)
 	}
-	return text, err
+	return []byte(text), nil
 }
 
 var wrongShape = regexp.MustCompile("cannot unmarshal !!\\w+( `.*?`)? into [^;]+")

@@ -5,16 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/feeds/draft"
 	"github.com/datacall/datacall/worker/ledger"
@@ -59,13 +57,11 @@ func readDefinition(file client.Upload) (text string, sheet *draft.Sheet, err er
 	if file.Body == nil {
 		return "", nil, errors.New("the request has no definition")
 	}
-	data, err := io.ReadAll(io.LimitReader(file.Body, maxDefinitionBytes+1))
-	switch {
-	case err != nil:
+	data, err := yamlfile.Read(file.Body, maxDefinitionBytes)
+	if err != nil {
 		return "", nil, err
-	case len(data) > maxDefinitionBytes:
-		return "", nil, fmt.Errorf("a definition can have at most %d MiB", maxDefinitionBytes>>20)
-	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
+	}
+	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
 		sheet, err = draft.ReadSheet(data, func(text string) error {
 			_, err := parse(text)
 			return err
@@ -75,8 +71,8 @@ func readDefinition(file client.Upload) (text string, sheet *draft.Sheet, err er
 		}
 		return sheet.YAML, sheet, nil
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return string(data), nil, err
+	text, err = yamlfile.Text(data)
+	return text, nil, err
 }
 
 // placeIn names the cell that an error is about, if it is about one.

@@ -75,11 +75,16 @@ func WidthOf(name string) Width {
 // CheckMarkless refuses UTF-16 without a byte order mark. Its ASCII is valid UTF-8, with a NUL beside each letter.
 func CheckMarkless(stream *bufio.Reader) error {
 	head, _ := stream.Peek(4) // A read error comes again at the next read.
-	if len(head) < 4 || (head[0] == 0) != (head[2] == 0) || (head[1] == 0) != (head[3] == 0) || (head[0] == 0) == (head[1] == 0) {
+	if len(head) < 4 {
+		return nil
+	}
+	evenNULs := head[0] == 0 && head[2] == 0 && head[1] != 0 && head[3] != 0
+	oddNULs := head[1] == 0 && head[3] == 0 && head[0] != 0 && head[2] != 0
+	if !evenNULs && !oddNULs {
 		return nil
 	}
 	choice := "utf-16le"
-	if head[0] == 0 {
+	if evenNULs {
 		choice = "utf-16be"
 	}
 	return &badinput.AmbiguousError{Reason: "the file seems to be UTF-16 without a byte order mark", Setting: "encoding", Choices: choice}
@@ -111,7 +116,8 @@ func mainframeLineEnd(r rune) rune {
 	return r
 }
 
-// withoutHighControls makes a wrong byte of what no text has, and what is punctuation in a Windows encoding.
+// withoutHighControls marks U+0080 to U+009F as wrong bytes. No real text has them: they are a Windows encoding's
+// punctuation, read in another encoding.
 func withoutHighControls(r rune) rune {
 	if '\u0080' <= r && r <= '\u009f' {
 		return utf8.RuneError

@@ -67,7 +67,7 @@ func (a arrayReader) appendLiteral(dst, text []byte, kind FieldKind, depth int) 
 	}
 }
 
-// arrayElement is one in quotes, or one with none that ends in no space unless that is escaped.
+// arrayElement matches an element in quotes, or a bare one up to its trailing spaces. An escaped space is part of it.
 var arrayElement = regexp.MustCompile(`(?s)^(?:"(?:[^"\\]|\\.)*"|(?:[\s\v]*(?:[^"\\{},\s\v]|\\.))+)`)
 
 func (a arrayReader) appendElement(dst, text []byte, kind FieldKind) (_, rest []byte, err error) {

@@ -14,14 +14,22 @@ import (
 const maxYear = 9999
 
 var (
-	errNotDate     = badinput.Valuef("is not a date in a known spelling: write it as YYYY-MM-DD, or set date_format")
-	errSerialDate  = badinput.Valuef("is a number, perhaps a spreadsheet's for a date: format the cell as a date, or set date_format")
-	errYearLast    = badinput.Valuef("is not YYYYMMDD: if its year is last, set date_format to MMDDYYYY or DDMMYYYY")
-	errNoSuchDate  = badinput.Valuef("is a date that does not exist")
-	errZeroDate    = badinput.Valuef("is a zero date, which Postgres cannot store: list it under nulls if it means none")
-	errTimeInDate  = badinput.Valuef("has a time of day or a zone, which a date would drop")
-	errDateOrder   = &badinput.AmbiguousError{Reason: "the order of day and month in a date is not known", Setting: "date_order", Choices: "mdy, dmy or ymd"}
-	errShortYear   = &badinput.AmbiguousError{Reason: "a date has a two-digit year", Setting: "century_start", Choices: "the earliest year that it can mean, such as 1950"}
+	errNotDate    = badinput.Valuef("is not a date in a known spelling: write it as YYYY-MM-DD, or set date_format")
+	errSerialDate = badinput.Valuef("is a number, perhaps a spreadsheet's for a date: format the cell as a date, or set date_format")
+	errYearLast   = badinput.Valuef("is not YYYYMMDD: if its year is last, set date_format to MMDDYYYY or DDMMYYYY")
+	errNoSuchDate = badinput.Valuef("is a date that does not exist")
+	errZeroDate   = badinput.Valuef("is a zero date, which Postgres cannot store: list it under nulls if it means none")
+	errTimeInDate = badinput.Valuef("has a time of day or a zone, which a date would drop")
+	errDateOrder  = &badinput.AmbiguousError{
+		Reason:  "the order of day and month in a date is not known",
+		Setting: "date_order",
+		Choices: "mdy, dmy or ymd",
+	}
+	errShortYear = &badinput.AmbiguousError{
+		Reason:  "a date has a two-digit year",
+		Setting: "century_start",
+		Choices: "the earliest year that it can mean, such as 1950",
+	}
 	errWrongFormat = badinput.Valuef("does not match date_format")
 )
 
@@ -30,19 +38,25 @@ type civilDate struct{ year, month, day int }
 var longestMonths = [...]int{0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 
 func (d civilDate) check() error {
-	switch {
-	case d == civilDate{}:
+	if d == (civilDate{}) {
 		return errZeroDate
-	case d.year < 1 || d.year > maxYear || d.month < 1 || d.month > 12 || d.day < 1 || d.day > longestMonths[d.month],
-		d.day == 29 && d.month == int(time.February) && (d.year%4 != 0 || d.year%100 == 0 && d.year%400 != 0):
+	}
+	if d.year < 1 || d.year > maxYear || d.month < 1 || d.month > 12 {
+		return errNoSuchDate
+	}
+	leapYear := d.year%4 == 0 && (d.year%100 != 0 || d.year%400 == 0)
+	leapDay := d.day == 29 && d.month == int(time.February)
+	if d.day < 1 || d.day > longestMonths[d.month] || leapDay && !leapYear {
 		return errNoSuchDate
 	}
 	return nil
 }
 
 func (d civilDate) appendTo(dst []byte) []byte {
-	dst = appendTwoDigits(appendTwoDigits(dst, d.year/100), d.year%100)
-	return appendTwoDigits(append(appendTwoDigits(append(dst, '-'), d.month), '-'), d.day)
+	dst = appendTwoDigits(dst, d.year/100)
+	dst = appendTwoDigits(dst, d.year%100)
+	dst = appendTwoDigits(append(dst, '-'), d.month)
+	return appendTwoDigits(append(dst, '-'), d.day)
 }
 
 func appendTwoDigits(dst []byte, n int) []byte { return append(dst, byte('0'+n/10), byte('0'+n%10)) }
@@ -206,7 +220,7 @@ func (r *dateReader) readSpelled(text []byte) (date civilDate, rest []byte, err 
 	return date, rest, err
 }
 
-// readCompact reads eight digits. If the year is last, its 19 or 20 is where no month could be.
+// readCompact reads eight digits. A 19 or 20 in the fifth and sixth cannot be a month, so then the year is last.
 func (r *dateReader) readCompact(text []byte) (civilDate, error) {
 	century := digitsValue(text[4:6])
 	if century != 19 && century != 20 {
@@ -224,7 +238,8 @@ func (r *dateReader) readCompact(text []byte) (civilDate, error) {
 	return civilDate{}, errYearLast
 }
 
-// arrange goes by the spelling and the setting, never by which numbers would fit.
+// arrange tells the year, month and day apart by their spelling and by date_order. It never goes by which numbers
+// would fit, or one file could be read in two orders.
 func (r *dateReader) arrange(parts [3]datePart) (year, month, day datePart, err error) {
 	first := parts[0]
 	second := parts[1]

@@ -41,7 +41,10 @@ func parseDateFormat(text string) (dateFormat, error) {
 	}
 	if strings.Join(names, "") != strings.ToUpper(text) ||
 		format.count("YYYY", "YY") != 1 || format.count("MONTH", "MON", "MM", "DDD") != 1 || format.count("DD", "DDD") > 1 {
-		return nil, fmt.Errorf("date_format is %q: it needs one year and one month, written with YYYY, YY, MM, MON, DD, DDD, HH24, MI, SS and punctuation", text)
+		return nil, fmt.Errorf(
+			"date_format is %q: it needs one year and one month, written with YYYY, YY, MM, MON, DD, DDD, HH24, MI, SS and punctuation",
+			text,
+		)
 	}
 	return format, nil
 }

@@ -133,7 +133,8 @@ func (r intervalReader) addPart(sum *intervalSum, text string) (rest string, err
 		seconds := parts[4]
 		fraction := parts[5]
 		if seconds == "" && (fraction != "" || r.shortClock) {
-			hours, minutes, seconds = "0", hours, minutes
+			minutes, seconds = hours, minutes
+			hours = "0"
 		}
 		sum.add(hours, negative, intervalUnits["hour"])
 		sum.add(minutes, negative, intervalUnits["minute"])

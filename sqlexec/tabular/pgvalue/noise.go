@@ -6,8 +6,8 @@ import (
 	"strconv"
 )
 
-// A spreadsheet calculates in binary, and so holds 100.10-100 as 0.0999999999999943. That noise is not a digit
-// that anyone meant, so a number cell which is all but a value that fits is that value.
+// A spreadsheet calculates in binary, and so holds 100.10-100 as 0.0999999999999943. Nobody meant those last digits.
+// A number cell that differs only by such noise from a value that fits its column is read as that value.
 
 // noisePlace is the decimal place from which a difference is noise: 1e-9.
 const noisePlace = 9
@@ -28,7 +28,7 @@ func withoutNoise(number decimal, scale int) (_ decimal, ok bool) {
 	return meant.trimmedTo(scale)
 }
 
-// isNoisyReal reports a cell's number that is all but what a real gives back for it.
+// isNoisyReal reports whether a cell's number differs only by noise from the real that would store it.
 func isNoisyReal(number decimal, stored float64) bool {
 	// This is over three places past the digits that a real keeps.
 	const relativeNoise = 1e-11

@@ -23,8 +23,16 @@ var (
 	errLoneDash     = badinput.Valuef("is a dash, which may mean zero or none: write 0, or list it under nulls")
 	errShortened    = badinput.Valuef("is a long number that a spreadsheet shortened to an exponent, losing digits")
 	errLongNumber   = badinput.Valuef("has more than %d digits", maxNumberDigits)
-	errDecimalComma = &badinput.AmbiguousError{Reason: "a comma in a number may be its decimal mark", Setting: "decimal", Choices: "point or comma"}
-	errGroupPoint   = &badinput.AmbiguousError{Reason: "a point in a number may separate thousands", Setting: "decimal", Choices: "point or comma"}
+	errDecimalComma = &badinput.AmbiguousError{
+		Reason:  "a comma in a number may be its decimal mark",
+		Setting: "decimal",
+		Choices: "point or comma",
+	}
+	errGroupPoint = &badinput.AmbiguousError{
+		Reason:  "a point in a number may separate thousands",
+		Setting: "decimal",
+		Choices: "point or comma",
+	}
 )
 
 // A decimal is digits × 10^-scale, exactly. Its digits have no leading zeros, so
@@ -56,8 +64,9 @@ func (n numberReader) read(buffer []byte, field Field) (decimal, error) {
 	if !ok && string(field.Text) == "-" {
 		return decimal{}, errLoneDash
 	}
-	// In an overpunched field, 1E5 is a shifted line and no exponent.
-	if !ok || n.overpunch && field.Kind != Native && bytes.IndexByte(spelled.body, 'E') >= 0 {
+	// In an overpunched field, the E of 1E5 is a sign that has slipped out of place, and not an exponent.
+	shifted := n.overpunch && field.Kind != Native && bytes.IndexByte(spelled.body, 'E') >= 0
+	if !ok || shifted {
 		return decimal{}, errNotNumber
 	}
 	mark, group := byte('.'), byte(',')
@@ -67,7 +76,7 @@ func (n numberReader) read(buffer []byte, field Field) (decimal, error) {
 	number, shape := scanDecimal(buffer, spelled, mark, group)
 	if n.mark == "" && bytes.IndexByte(spelled.body, ',') >= 0 {
 		_, other := scanDecimal(nil, spelled, ',', '.')
-		if settled := shape.valid && (spelled.dollars || n.whole); other.valid && !settled {
+		if unambiguous := shape.valid && (spelled.dollars || n.whole); other.valid && !unambiguous {
 			return decimal{}, errDecimalComma
 		}
 	}
@@ -96,7 +105,7 @@ func (n numberReader) checkGroupPoint(field Field) error {
 	return nil
 }
 
-// readExact is read for a type that keeps every digit, and so would make up those that an exponent stands for.
+// readExact is read for an exact type. It refuses 1.23457E+14, whose lost digits the type would fill with zeros.
 func (n numberReader) readExact(buffer []byte, field Field) (decimal, error) {
 	// Excel shows numbers of this many digits with an exponent, and saves them so.
 	const shortenedFrom = 12
@@ -131,7 +140,7 @@ type spelledNumber struct {
 	negative, dollars bool
 }
 
-// undress takes off one sign, wherever it is, and a dollar sign.
+// undress takes off a dollar sign and one sign, which may be leading, trailing, parentheses or an overpunch.
 func (n numberReader) undress(text []byte) (spelled spelledNumber, ok bool) {
 	if chars.IsDigit(text[0]) && chars.IsDigit(text[len(text)-1]) {
 		return spelledNumber{body: text}, true
@@ -214,7 +223,7 @@ func scanDecimal(buffer []byte, spelled spelledNumber, mark, group byte) (number
 		if err != nil {
 			return number, shape
 		}
-		number.scale = number.scale - int(exponent)
+		number.scale -= int(exponent)
 		shape.marked = true
 		rest = nil
 	}

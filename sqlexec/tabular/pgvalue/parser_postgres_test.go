@@ -19,7 +19,8 @@ func TestParserAgreesWithPostgres(t *testing.T) {
 		CREATE FUNCTION pg_temp.stored(input text, narrow text, wide text) RETURNS text LANGUAGE plpgsql AS $$
 		DECLARE result text;
 		BEGIN
-			EXECUTE format('SELECT $1::%3$s::%2$s::text WHERE $1::%3$s::%2$s::text::%3$s = $1::%3$s', input, narrow, wide) INTO result USING input;
+			EXECUTE format('SELECT $1::%3$s::%2$s::text WHERE $1::%3$s::%2$s::text::%3$s = $1::%3$s', input, narrow,
+	wide) INTO result USING input;
 			RETURN coalesce(result, 'reject');
 		EXCEPTION WHEN data_exception THEN
 			RETURN 'reject';
@@ -79,7 +80,8 @@ func TestParserAgreesWithPostgres(t *testing.T) {
 		must(t, conn.QueryRow(t.Context(), `SELECT array_agg(pg_temp.stored(input, $2, $3) ORDER BY n)
 			FROM unnest($1::text[]) WITH ORDINALITY AS given (input, n)`, inputs, c.narrow, c.wide).Scan(&stored))
 		for i, input := range inputs {
-			got, _, _ := strings.Cut(parsed(t, c.narrow, valueOptions{Decimal: pgvalue.DecimalPoint}, pgvalue.Field{Text: []byte(input)}), ": ")
+			got, _,
+				_ := strings.Cut(parsed(t, c.narrow, valueOptions{Decimal: pgvalue.DecimalPoint}, pgvalue.Field{Text: []byte(input)}), ": ")
 			if got != stored[i] {
 				t.Errorf("%s: %q gave %q, and in Postgres %q", c.narrow, input, got, stored[i])
 			}

@@ -64,14 +64,17 @@ func TestNumbers(t *testing.T) {
 			"$1,234.50": "1234.50", "(107.00)": "-107.00", "($1,107.5)": "-1107.50", "$ (7)": "-7.00", "-$5": "-5.00", "$-5": "-5.00",
 			"107.00-": "-107.00", "\u22127": "-7.00", "+.5": "0.50", "5.": "5.00", "007": "7.00", "-0": "0.00", "1.2e3": "1200.00",
 			"1\u00a0234.5": "1234.50", "$25,000": "25000.00", "1.5000": "1.50", "99999.99": "99999.99", " ": "null", "": "null",
-			"1.234": "reject: rounded", "100000": "reject: too large", "NaN": "reject", "Infinity": "reject", "-(5)": "reject", "--5": "reject",
-			"1,23.4": "reject", "1 234": "reject", "12%": "reject", "$": "reject", "()": "reject", ".": "reject", "1e": "reject", "107}": "reject",
+			"1.234": "reject: rounded", "100000": "reject: too large", "NaN": "reject", "Infinity": "reject", "-(5)": "reject",
+			"--5":    "reject",
+			"1,23.4": "reject", "1 234": "reject", "12%": "reject", "$": "reject", "()": "reject", ".": "reject", "1e": "reject",
+			"107}": "reject",
 			"0x10": "reject", "1_000": "reject", "5\x00": "reject: NUL", "1e9999": "reject: digits",
 			" $-   ": "0.00", "$ -": "0.00", "-": "reject: nulls", "-$-": "reject",
 			"12,5": "set decimal", "1,234": "set decimal", "1.234,50": "set decimal", "25.000": "set decimal", "$25.000": "25.00",
 		}},
 		{"numeric", valueOptions{Decimal: pgvalue.DecimalPoint}, map[string]string{
-			"1,234": "1234", "12,5": "reject", "0,123": "reject", "25.000": "25.000", "1.50e1": "15.0", "1e-3": "0.001", "0.00": "0.00", "5.": "5",
+			"1,234": "1234", "12,5": "reject", "0,123": "reject", "25.000": "25.000", "1.50e1": "15.0", "1e-3": "0.001", "0.00": "0.00",
+			"5.": "5",
 			"12345678901234567890.123456789012345678901": "12345678901234567890.123456789012345678901",
 		}},
 		{"numeric", valueOptions{Decimal: pgvalue.DecimalComma}, map[string]string{
@@ -82,10 +85,12 @@ func TestNumbers(t *testing.T) {
 			"0000012E": "1.25", "1.2E": "1.25", "-12A": "reject", "12S": "reject", "1 2A": "reject", "00001E5": "reject",
 		}},
 		{"smallint", valueOptions{}, map[string]string{
-			"32767": "32767", "-32768": "-32768", "32768": "reject: range", "12.0": "12", "12.5": "reject: whole", "1,234": "1234", "1.000": "set decimal",
+			"32767": "32767", "-32768": "-32768", "32768": "reject: range", "12.0": "12", "12.5": "reject: whole", "1,234": "1234",
+			"1.000": "set decimal",
 		}},
 		{"bigint", valueOptions{}, map[string]string{
-			"9223372036854775807": "9223372036854775807", "9223372036854775808": "reject: range", "1e3": "1000", "1.23457E+15": "reject: shortened",
+			"9223372036854775807": "9223372036854775807", "9223372036854775808": "reject: range", "1e3": "1000",
+			"1.23457E+15": "reject: shortened",
 		}},
 		{"numeric(15,0)", valueOptions{}, map[string]string{"1.23457E+14": "reject: shortened", "1.23456789012345E+14": "123456789012345"}},
 		{"numeric", valueOptions{}, map[string]string{"1.23457E+14": "reject: shortened", "1e6": "1000000"}},
@@ -97,31 +102,41 @@ func TestNumbers(t *testing.T) {
 		{"money", valueOptions{ImpliedDecimals: 2}, map[string]string{"0001250": "12.50"}},
 		{"oid", valueOptions{}, map[string]string{"010": "10", "-1": "reject: range"}},
 		{"point", valueOptions{}, map[string]string{"(1.5,-2)": "(1.5,-2)", "(9007199254740993,0)": "reject: digits"}},
-		{"real", valueOptions{}, map[string]string{"0.1": "0.1", "1000000": "1e+06", "16777217": "reject", "1e39": "reject", "1e-60": "reject"}},
-		{"double precision", valueOptions{}, map[string]string{"0.10000000000000001": "0.1", "0.00001": "1e-05", "1e14": "100000000000000", "1e15": "1e+15", "9007199254740993": "reject"}},
+		{"real", valueOptions{},
+			map[string]string{"0.1": "0.1", "1000000": "1e+06", "16777217": "reject", "1e39": "reject", "1e-60": "reject"}},
+		{"double precision", valueOptions{},
+			map[string]string{"0.10000000000000001": "0.1", "0.00001": "1e-05", "1e14": "100000000000000", "1e15": "1e+15",
+				"9007199254740993": "reject"}},
 	})
 }
 
 func TestDates(t *testing.T) {
 	checkSpellings(t, []spellings{
 		{"date", valueOptions{}, map[string]string{
-			"2024-02-29": "2024-02-29", "2024/1/5": "2024-01-05", "20240105": "2024-01-05", "5 Jan 2024": "2024-01-05", "05-JAN-2024": "2024-01-05",
-			"05jan2024": "2024-01-05", "Friday, January 5th, 2024": "2024-01-05", "Sept. 5 2024": "2024-09-05", "infinity": "infinity",
+			"2024-02-29": "2024-02-29", "2024/1/5": "2024-01-05", "20240105": "2024-01-05", "5 Jan 2024": "2024-01-05",
+			"05-JAN-2024": "2024-01-05",
+			"05jan2024":   "2024-01-05", "Friday, January 5th, 2024": "2024-01-05", "Sept. 5 2024": "2024-09-05", "infinity": "infinity",
 			"2024-01-05 00:00:00": "2024-01-05", "2024-01-05T00:00:00Z": "2024-01-05", "Jan  5 2024 12:00AM": "2024-01-05",
-			"2022-06-31": "reject: exist", "1900-02-29": "reject: exist", "0000-00-00": "reject: zero", "00/00/0000": "reject: zero", "2024-00-00": "reject",
-			"yesterday": "reject", "2024-01-05 10:00": "reject: drop", "2024-01-05T00:00+02": "reject: drop", "45296": "reject: spreadsheet",
+			"2022-06-31": "reject: exist", "1900-02-29": "reject: exist", "0000-00-00": "reject: zero", "00/00/0000": "reject: zero",
+			"2024-00-00": "reject",
+			"yesterday":  "reject", "2024-01-05 10:00": "reject: drop", "2024-01-05T00:00+02": "reject: drop",
+			"45296":       "reject: spreadsheet",
 			"2024-01-055": "reject", "Jan 2024": "reject", "01052024": "reject: date_format",
-			"2024-01-05-05:00": "2024-01-05", "2024-01-05+14:00": "2024-01-05", "2024-01-05Z": "2024-01-05", "2024-01-05-14.30.00": "reject: drop",
-			"01/02/2024": "set date_order", "31/01/2024": "set date_order", "5-Jan-24": "set century_start",
+			"2024-01-05-05:00": "2024-01-05", "2024-01-05+14:00": "2024-01-05", "2024-01-05Z": "2024-01-05",
+			"2024-01-05-14.30.00": "reject: drop",
+			"01/02/2024":          "set date_order", "31/01/2024": "set date_order", "5-Jan-24": "set century_start",
 		}},
 		{"date", valueOptions{DateOrder: pgvalue.MonthFirst}, map[string]string{
 			"1/2/2024": "2024-01-02", "31/01/2024": "reject: exist", "1/2/24": "set century_start", "2024-01-02": "2024-01-02",
 			"01052024": "2024-01-05", "20240105": "2024-01-05",
 		}},
-		{"date", valueOptions{DateOrder: pgvalue.DayFirst, CenturyStart: 1950}, map[string]string{"1.2.49": "2049-02-01", "1.2.50": "1950-02-01"}},
-		{"date", valueOptions{DateOrder: pgvalue.YearFirst, CenturyStart: 2000}, map[string]string{"24-01-02": "2024-01-02", "01/02/2024": "reject"}},
+		{"date", valueOptions{DateOrder: pgvalue.DayFirst, CenturyStart: 1950},
+			map[string]string{"1.2.49": "2049-02-01", "1.2.50": "1950-02-01"}},
+		{"date", valueOptions{DateOrder: pgvalue.YearFirst, CenturyStart: 2000},
+			map[string]string{"24-01-02": "2024-01-02", "01/02/2024": "reject"}},
 		{"date", valueOptions{DateFormat: "MMYY", CenturyStart: 1926}, map[string]string{
-			"0624": "2024-06-01", "624": "reject: date_format", "1324": "reject: exist", "06245": "reject", "0000": "reject: zero", "2024-06-01": "2024-06-01",
+			"0624": "2024-06-01", "624": "reject: date_format", "1324": "reject: exist", "06245": "reject", "0000": "reject: zero",
+			"2024-06-01": "2024-06-01",
 		}},
 		{"date", valueOptions{DateFormat: "YYYYDDD"}, map[string]string{"2024366": "2024-12-31", "2023366": "reject", "2023000": "reject"}},
 		{"date", valueOptions{DateFormat: "yyyy-dd-mm"}, map[string]string{"2024-01-02": "2024-02-01", "2024-1-2": "2024-02-01"}},
@@ -135,7 +150,8 @@ func TestTimes(t *testing.T) {
 	checkSpellings(t, []spellings{
 		{"time(1) without time zone", valueOptions{}, map[string]string{
 			"9:05": "09:05:00", "12:00 am": "00:00:00", "12:30:01.50PM": "12:30:01.5", "1:00:00.25": "reject: round",
-			"23:59:60": "reject", "13:00 pm": "reject", "10:00+02": "reject: zone", "noon": "reject", "14.30.00": "14:30:00", "14.30": "reject",
+			"23:59:60": "reject", "13:00 pm": "reject", "10:00+02": "reject: zone", "noon": "reject", "14.30.00": "14:30:00",
+			"14.30": "reject",
 		}},
 		{"time(0) with time zone", valueOptions{}, map[string]string{
 			"2:30 PM -0500": "14:30:00-05", "10:00+05:30": "10:00:00+05:30", "10:00Z": "10:00:00+00", "10:00": "reject: offset",
@@ -148,7 +164,8 @@ func TestTimes(t *testing.T) {
 			"2024-01-05-05:00": "reject", "2024-01-05 10:00+02": "set time_zone", "now": "reject",
 		}},
 		{"timestamp", chicago, map[string]string{"2024-01-05 10:00Z": "2024-01-05 04:00:00", "2024-03-10 02:30": "2024-03-10 02:30:00"}},
-		{"timestamp", valueOptions{DateFormat: "YYYYMMDDHH24MISS"}, map[string]string{"20240105143005": "2024-01-05 14:30:05", "20240105253005": "reject"}},
+		{"timestamp", valueOptions{DateFormat: "YYYYMMDDHH24MISS"},
+			map[string]string{"20240105143005": "2024-01-05 14:30:05", "20240105253005": "reject"}},
 		{"timestamp with time zone", valueOptions{}, map[string]string{
 			"2024-01-05 01:00 +0530": "2024-01-04 19:30:00+00", "2024-01-05 10:00": "set time_zone", "2024-01-05 10:00 CST": "reject",
 			"9999-12-31 23:00-05": "reject",
@@ -168,7 +185,8 @@ func TestOtherTypes(t *testing.T) {
 		{"character(3)", valueOptions{}, map[string]string{"é": "é  ", "abc  ": "abc", "abcd": "reject"}},
 		{"boolean", valueOptions{}, map[string]string{"TRUE": "t", "n": "f", "1": "t", "2": "reject", "tr": "reject", "falsely": "reject"}},
 		{"uuid", valueOptions{}, map[string]string{"{" + strings.ToUpper(id) + "}": id, "x" + id + "y": "reject", id[1:]: "reject"}},
-		{"jsonb", valueOptions{}, map[string]string{`{"a":1.10}`: `{"a":1.10}`, `{a}`: "reject", `"\u0000"`: "reject: NUL", `"\\u0000"`: `"\\u0000"`}},
+		{"jsonb", valueOptions{},
+			map[string]string{`{"a":1.10}`: `{"a":1.10}`, `{a}`: "reject", `"\u0000"`: "reject: NUL", `"\\u0000"`: `"\\u0000"`}},
 		{"name", valueOptions{}, map[string]string{strings.Repeat("é", 32): "reject: 63 bytes"}},
 		{`"char"`, valueOptions{}, map[string]string{"a": "a", "ab": "reject: 1 byte"}},
 		{"bytea", valueOptions{}, map[string]string{"0x00FF": `\x00FF`, `\x00`: `\x00`, "0xygen": "0xygen"}},
@@ -200,7 +218,8 @@ func TestPartsOfAValueFollowItsRules(t *testing.T) {
 			"[0:0]={1.2.2024}": "[0:0]={2024-02-01}", " ": "null", "01/02/2024": "reject: list", "{1.2.2024,}": "reject: list",
 		}},
 		{"date[]", valueOptions{}, map[string]string{"{01/02/2024}": "set date_order"}},
-		{"numeric(5,2)[]", valueOptions{}, map[string]string{"{{1},{2.5}}": "{{1.00},{2.50}}", "[[1],[2]]": "{{1.00},{2.00}}", "{1.005}": "reject: rounded"}},
+		{"numeric(5,2)[]", valueOptions{},
+			map[string]string{"{{1},{2.5}}": "{{1.00},{2.50}}", "[[1],[2]]": "{{1.00},{2.00}}", "{1.005}": "reject: rounded"}},
 		{"character varying(3)[]", valueOptions{}, map[string]string{"{abcd}": "reject: longer", `{"abc "}`: "reject: longer"}},
 		{"text[]", valueOptions{}, map[string]string{
 			`["a,b", "", "NULL", null, 1.50, "\"\\"]`: `{"a,b","","NULL",NULL,1.50,"\"\\"}`, "[]": "{}", `["\u0000"]`: "reject: NUL",
@@ -217,7 +236,8 @@ func TestPartsOfAValueFollowItsRules(t *testing.T) {
 			"{ [1.2.2024,3.2.2024) , (,1.1.2020] }": "{[2024-02-01,2024-02-03),(,2020-01-01]}", "{}": "{}", "{empty,}": "reject",
 		}},
 		{"row(numeric(5,2), range(date), text)[]", dayFirst, map[string]string{
-			`{"(1,\"[1.2.2024,)\",)"}`: `{"(1.00,\"[2024-02-01,)\",)"}`, `{"(1.005,,)"}`: "reject: rounded", `{"(1,)"}`: "reject: attribute",
+			`{"(1,\"[1.2.2024,)\",)"}`: `{"(1.00,\"[2024-02-01,)\",)"}`, `{"(1.005,,)"}`: "reject: rounded",
+			`{"(1,)"}`: "reject: attribute",
 		}},
 	})
 }

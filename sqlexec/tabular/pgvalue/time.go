@@ -21,7 +21,11 @@ var (
 	errRepeatedTime   = badinput.Valuef("is a time that time_zone has twice when its clocks go back: add its offset")
 
 	errNoZone      = &badinput.AmbiguousError{Reason: "a timestamp has no zone", Setting: "time_zone", Choices: zoneChoices}
-	errDroppedZone = &badinput.AmbiguousError{Reason: "a timestamp has an offset, and its column has no zone", Setting: "time_zone", Choices: zoneChoices}
+	errDroppedZone = &badinput.AmbiguousError{
+		Reason:  "a timestamp has an offset, and its column has no zone",
+		Setting: "time_zone",
+		Choices: zoneChoices,
+	}
 )
 
 const zoneChoices = "a name such as UTC or America/Chicago"

@@ -71,7 +71,12 @@ func (f Form) WriteXLSX(w io.Writer) error {
 	if err := e.release(); err != nil {
 		return err
 	}
-	fmt.Fprintf(e.sheetWriter.out, `</sheetData><dataValidations count="%d">%s</dataValidations></worksheet>`, len(f.Sections), &validations)
+	fmt.Fprintf(
+		e.sheetWriter.out,
+		`</sheetData><dataValidations count="%d">%s</dataValidations></worksheet>`,
+		len(f.Sections),
+		&validations,
+	)
 	if err := e.sheetWriter.out.Flush(); err != nil {
 		return err
 	}
@@ -146,7 +151,13 @@ func (r CellRule) write(out *bytes.Buffer, cells string) {
 	hint := utf16.Encode([]rune(r.Hint))
 	message := attributeText(string(utf16.Decode(hint[:min(len(hint), maxValidationChars)])))
 	kind, formulas := r.check()
-	fmt.Fprintf(out, `<dataValidation type="%s" allowBlank="1" showInputMessage="1" showErrorMessage="1" error="%s" prompt="%[2]s" sqref="%s">`, kind, message, cells)
+	fmt.Fprintf(
+		out,
+		`<dataValidation type="%s" allowBlank="1" showInputMessage="1" showErrorMessage="1" error="%s" prompt="%[2]s" sqref="%s">`,
+		kind,
+		message,
+		cells,
+	)
 	for i, formula := range formulas {
 		fmt.Fprintf(out, "<formula%d>%s</formula%[1]d>", i+1, xlsx.AppendText(nil, []byte(formula)))
 	}

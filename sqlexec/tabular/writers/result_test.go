@@ -99,7 +99,8 @@ func written(t testing.TB, result *messages.Result, options writers.ResultOption
 
 func twoSets(t testing.TB) *messages.Result {
 	return resultOf(t,
-		testSet{"coverage", columnsOf("name text", "premium numeric(12,2)"), [][]string{{"車両", "1200.50"}, {"a,\"b\"\n", null}, {"", "-7.00"}}},
+		testSet{"coverage", columnsOf("name text", "premium numeric(12,2)"),
+			[][]string{{"車両", "1200.50"}, {"a,\"b\"\n", null}, {"", "-7.00"}}},
 		testSet{"", columnsOf("n integer"), nil})
 }
 
@@ -192,7 +193,8 @@ func TestVisible(t *testing.T) {
 func BenchmarkWriteResult(b *testing.B) {
 	const rows = 100_000
 	row := strings.Split("1234567,9999,ND,001,58501,1,2024-06-15,2025-06-15,12,1234.50,102.88,1,7,5,some words,P0000612", ",")
-	set := testSet{columns: columnsOf(strings.Split("a bigint,b,c,d,e,f,g date,h date,i integer,j numeric,k numeric,l numeric,m,n,o,p", ",")...)}
+	set := testSet{columns: columnsOf(strings.Split("a bigint,b,c,d,e,f,g date,h date,i integer,j numeric,k numeric,l numeric,m,n,o,p",
+		",")...)}
 	for range rows {
 		set.rows = append(set.rows, row)
 	}

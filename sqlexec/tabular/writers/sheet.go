@@ -71,16 +71,23 @@ func (s *sheetWriter) writeRow(values [][]byte) error {
 func (s *sheetWriter) appendRow(dst []byte, values [][]byte, textStyle int) []byte {
 	s.rows++
 	number := strconv.FormatInt(s.rows, 10)
-	dst = append(append(append(dst, `<row r="`...), number...), `">`...)
+	dst = append(dst, `<row r="`...)
+	dst = append(dst, number...)
+	dst = append(dst, `">`...)
 	for i, value := range values {
 		if value == nil {
 			continue
 		}
-		dst = append(append(append(append(dst, `<c r="`...), s.letters[i]...), number...), `" s="`...)
+		dst = append(dst, `<c r="`...)
+		dst = append(dst, s.letters[i]...)
+		dst = append(dst, number...)
+		dst = append(dst, `" s="`...)
 		if textStyle == styleText && s.numbers[i] {
 			if decimals, ok := fitsNumberCell(value); ok {
 				dst = strconv.AppendInt(dst, int64(styleNumber+decimals), 10)
-				dst = append(append(append(dst, `"><v>`...), value...), `</v></c>`...)
+				dst = append(dst, `"><v>`...)
+				dst = append(dst, value...)
+				dst = append(dst, `</v></c>`...)
 				continue
 			}
 		}

@@ -49,7 +49,12 @@ func checkHeaderFits(columns []messages.Column) error {
 func checkCellsFit(columns []messages.Column, values [][]byte) error {
 	for i, value := range values {
 		if len(value) > xlsx.MaxCellChars && len(utf16.Encode(bytes.Runes(value))) > xlsx.MaxCellChars {
-			return fmt.Errorf("%w: a value of column %.63q is longer than a cell's %d characters", ErrTooLargeForXLSX, columns[i].Name, xlsx.MaxCellChars)
+			return fmt.Errorf(
+				"%w: a value of column %.63q is longer than a cell's %d characters",
+				ErrTooLargeForXLSX,
+				columns[i].Name,
+				xlsx.MaxCellChars,
+			)
 		}
 	}
 	return nil

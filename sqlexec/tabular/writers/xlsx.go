@@ -148,7 +148,11 @@ const (
 func stylesXML() string {
 	const textFormat, firstCustomFormat = 49, 164
 	style := func(format, font int) string {
-		return fmt.Sprintf(`<xf numFmtId="%d" fontId="%d" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyFont="1"/>`, format, font)
+		return fmt.Sprintf(
+			`<xf numFmtId="%d" fontId="%d" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyFont="1"/>`,
+			format,
+			font,
+		)
 	}
 	var formats, styles strings.Builder
 	styles.WriteString(style(0, 0) + style(textFormat, 0) + style(textFormat, 1))

@@ -65,7 +65,8 @@ func TestXLSXSheetsSayWhatIsLeftOut(t *testing.T) {
 	equal(t, book.GetSheetList(), []string{"a", "Set 2", "Set 3", "Set 4", "Set 5", "Set 6", "About"})
 	note := []string{"This result is partial: 2 rows suppressed."}
 	equal(t, shownRows(t, book, "Set 6"), [][]string{note, {"n", "m"}, {"", "x"}})
-	equal(t, shownRows(t, book, "About"), [][]string{note, {"name", "value"}, {"id", "007"}, {"excluded", "0"}, {"suppressed", "2"}, {"rejected", "0"}})
+	equal(t, shownRows(t, book, "About"),
+		[][]string{note, {"name", "value"}, {"id", "007"}, {"excluded", "0"}, {"suppressed", "2"}, {"rejected", "0"}})
 	equal(t, workbookOf(t, resultOf(t)).GetSheetList(), []string{"About"})
 }
 

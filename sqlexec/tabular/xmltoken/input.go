@@ -27,9 +27,9 @@ type input struct {
 	fault error
 	// lastTwo are the bytes that ReadByte gave last.
 	lastTwo [2]byte
-	// settled means that declarations are ignored; declared is the one that was followed.
-	settled  bool
-	declared string
+	// fixedEncoding means that the document's own declaration is ignored. declared is the one that was followed.
+	fixedEncoding bool
+	declared      string
 	// given is the encoding setting.
 	given string
 }
@@ -43,7 +43,7 @@ func newInput(stream *bufio.Reader, encoding string) (input, error) {
 	}
 	marked := len(first) > 0 && first[0] >= chars.ByteOrderMark[0]
 	text, err := chars.Decode(stream, encoding)
-	return input{source: bufio.NewReaderSize(text, chars.BufferBytes), settled: marked || encoding != "", given: encoding}, err
+	return input{source: bufio.NewReaderSize(text, chars.BufferBytes), fixedEncoding: marked || encoding != "", given: encoding}, err
 }
 
 // TranscodedFrom is the document's encoding if its wrong bytes are replaced, which those of UTF-8 are not.
@@ -69,7 +69,9 @@ func (in *input) Line() int {
 func (in *input) passWindow() {
 	in.Line()
 	_, _ = in.source.Discard(in.at) // These bytes are in its buffer.
-	in.window, in.at, in.counted, in.renewed = nil, 0, 0, in.renewed-in.at
+	in.renewed -= in.at
+	in.window = nil
+	in.at, in.counted = 0, 0
 }
 
 func (in *input) ReadByte() (byte, error) {
@@ -101,7 +103,7 @@ func (in *input) Read(p []byte) (n int, err error) {
 func (in *input) follow(charset string, _ io.Reader) (io.Reader, error) {
 	switch {
 	// A declaration of UTF-16 can only be read once that has been decoded.
-	case in.settled, strings.HasPrefix(strings.ToLower(charset), "utf-16"), strings.EqualFold(charset, in.declared):
+	case in.fixedEncoding, strings.HasPrefix(strings.ToLower(charset), "utf-16"), strings.EqualFold(charset, in.declared):
 		return in, nil
 	case in.declared != "":
 		return nil, fmt.Errorf("the file has already declared %q", in.declared)

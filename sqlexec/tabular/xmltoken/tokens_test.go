@@ -16,7 +16,7 @@ import (
 
 // ownTokens shows each token of a document with its line, and then the error.
 func ownTokens(document string, window int) []string {
-	x := &Reader{input: input{source: bufio.NewReaderSize(strings.NewReader(document), window), settled: true}}
+	x := &Reader{input: input{source: bufio.NewReaderSize(strings.NewReader(document), window), fixedEncoding: true}}
 	x.open.namespaces = map[string]string{}
 	var shown []string
 	for {
@@ -90,9 +90,12 @@ func checkTokens(t rapid.TB, document string, window int) {
 }
 
 var xmlPieces = []string{
-	"<a>", "</a>", "<a>", "</a>", "<p:b>", "</p:b>", "</b>", "</a >", "<c/>", "<é/>", "<c p:k='v'/>", `<a xmlns:p="u" k="1">`, "<a", "<c ", " k=", " p:k=",
-	`"`, "'", `"x"`, ">", "/>", "<", ":", "x", "1", " ", "\n", "\r", "\r\n", "\t", "\x00", "é", "😀", "\xe9", "\ufffd", "\ufffe", "\xed\xa0\x80",
-	"&amp;", "&lt;", "&gt;", "&quot;", "&apos;", "&#13;", "&#x0;", "&e;", "&", "]", "]]>", "<![CDATA[", "<![CDATA[x]]>", "<!--x-->", "<?x y?>", "<!DOCTYPE a>",
+	"<a>", "</a>", "<a>", "</a>", "<p:b>", "</p:b>", "</b>", "</a >", "<c/>", "<é/>", "<c p:k='v'/>", `<a xmlns:p="u" k="1">`, "<a",
+	"<c ", " k=", " p:k=",
+	`"`, "'", `"x"`, ">", "/>", "<", ":", "x", "1", " ", "\n", "\r", "\r\n", "\t", "\x00", "é", "😀", "\xe9", "\ufffd", "\ufffe",
+	"\xed\xa0\x80",
+	"&amp;", "&lt;", "&gt;", "&quot;", "&apos;", "&#13;", "&#x0;", "&e;", "&", "]", "]]>", "<![CDATA[", "<![CDATA[x]]>", "<!--x-->",
+	"<?x y?>", "<!DOCTYPE a>",
 }
 
 func TestXMLTokensAreTheLibrarys(t *testing.T) {

@@ -109,7 +109,7 @@ func Propose(name string, table *bulk.Table, reader *tabular.Reader, options loa
 var lastCommaFirst = regexp.MustCompile(`^\pL[^,\d]*, ?\pL[^,\d]*$`)
 
 const (
-	// partLikeness puts a part of a full name behind only a header with the same words.
+	// partLikeness ranks a part of a full name above every match but a header with the same words.
 	partLikeness  = 0.99
 	leastLikeness = 0.6
 )
@@ -171,8 +171,8 @@ func (p *Proposal) pair(reader *tabular.Reader, values sample) (used map[int]boo
 type spelling struct {
 	options pgvalue.ValueOptions
 	failed  int
-	// unsettled is what the sample leaves open, and reason why its first failure failed.
-	unsettled *badinput.AmbiguousError
+	// ambiguity is what the sample leaves open, and reason why its first failure failed.
+	ambiguity *badinput.AmbiguousError
 	reason    error
 }
 
@@ -182,7 +182,7 @@ func (c *column) read(values []pgvalue.Field, own, file pgvalue.ValueOptions) sp
 	for _, value := range values {
 		_, _, err := parser.Append(nil, value)
 		if ambiguous, ok := errors.AsType[*badinput.AmbiguousError](err); ok {
-			s.unsettled = cmp.Or(s.unsettled, ambiguous)
+			s.ambiguity = cmp.Or(s.ambiguity, ambiguous)
 		} else if err != nil {
 			s.failed, s.reason = s.failed+1, cmp.Or(s.reason, err)
 		}
@@ -195,14 +195,14 @@ var choices = map[string][]pgvalue.ValueOptions{
 	"decimal":    {{Decimal: pgvalue.DecimalPoint}, {Decimal: pgvalue.DecimalComma}},
 }
 
-// bestSpelling settles an ambiguity only if one choice reads more of the sample than any other.
+// bestSpelling chooses a date_order or decimal only if one choice reads more of the sample than any other.
 func (c *column) bestSpelling(values []pgvalue.Field, file pgvalue.ValueOptions) spelling {
 	plain := c.read(values, pgvalue.ValueOptions{}, file)
-	if plain.unsettled == nil || choices[plain.unsettled.Setting] == nil {
+	if plain.ambiguity == nil || choices[plain.ambiguity.Setting] == nil {
 		return plain
 	}
 	var tried []spelling
-	for _, choice := range choices[plain.unsettled.Setting] {
+	for _, choice := range choices[plain.ambiguity.Setting] {
 		tried = append(tried, c.read(values, choice, file))
 	}
 	slices.SortStableFunc(tried, func(a, b spelling) int { return a.failed - b.failed })
@@ -221,8 +221,8 @@ func (c *column) study(values []pgvalue.Field, file pgvalue.ValueOptions) {
 	}
 	s := c.bestSpelling(values, file)
 	c.field.ValueOptions = s.options
-	if s.unsettled != nil {
-		c.notes = append(c.notes, s.unsettled.Error())
+	if s.ambiguity != nil {
+		c.notes = append(c.notes, s.ambiguity.Error())
 	}
 	if s.failed > 0 {
 		c.notes = append(c.notes, fmt.Sprintf("%d of %d values would be rejected; the first %v", s.failed, len(values), s.reason))

@@ -32,7 +32,8 @@ const listedFaults = 20
 // Sheet is a definition that was read from a workbook.
 type Sheet struct {
 	YAML string
-	// cells has the place of each field's and setting's value. A field's name is its setting "".
+	// cells has the cell of each value, by field and setting. The feed's own settings have no field, and the cell
+	// of a field's name has no setting.
 	cells map[[2]string]string
 
 	root   *yaml.Node
@@ -40,7 +41,8 @@ type Sheet struct {
 	faults []error
 }
 
-// Cell is where a field's setting is, or else the field. Without a field it is where one of the feed's settings is.
+// Cell is the cell of a field's setting, or else of the field's name. If no field has that name, it is the cell of
+// the feed's setting of that name.
 func (s *Sheet) Cell(field, setting string) string {
 	return cmp.Or(s.cells[[2]string{field, setting}], s.cells[[2]string{field, ""}], s.cells[[2]string{"", field}])
 }
@@ -70,7 +72,8 @@ func ReadSheet(workbook []byte, check func(yaml string) error) (*Sheet, error) {
 
 // eachRow visits the cells that are not blank, with the first expected column of their row.
 func (s *Sheet) eachRow(workbook []byte, sheet string, expected []string, visit func(name, heading, text, cell string)) error {
-	reader, err := tabular.Open(bytes.NewReader(workbook), "", expected, tabular.ReadOptions{Format: tabular.XLSX, Sheet: sheet, Totals: tabular.LoadTotals})
+	options := tabular.ReadOptions{Format: tabular.XLSX, Sheet: sheet, Totals: tabular.LoadTotals}
+	reader, err := tabular.Open(bytes.NewReader(workbook), "", expected, options)
 	if err != nil {
 		return err
 	}
@@ -143,8 +146,10 @@ func insert(mapping *yaml.Node, path []string, value *yaml.Node) error {
 
 // How the cells of some settings are read. The others are scalars, or YAML if they start with a bracket or a brace.
 var (
-	verbatim = []string{"pattern", "sql", "where", "default", "value", "join", "min", "max", "description", "cron", "query", "files", "delimiter"}
-	lists    = []string{"key", "ignore", "omit", "clean", "in", "nulls", "columns", "by", "email", "webhooks", "on"}
+	verbatim = []string{
+		"pattern", "sql", "where", "default", "value", "join", "min", "max", "description", "cron", "query", "files", "delimiter",
+	}
+	lists = []string{"key", "ignore", "omit", "clean", "in", "nulls", "columns", "by", "email", "webhooks", "on"}
 )
 
 func valueOf(setting, text string) (*yaml.Node, error) {

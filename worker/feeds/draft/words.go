@@ -12,9 +12,10 @@ var word = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\pL+|\d+|#`)
 var abbreviations = map[string]string{
 	"#": "number", "no": "number", "nbr": "number", "nr": "number", "id": "number", "identifier": "number",
 	"amt": "amount", "dt": "date", "cd": "code", "nm": "name", "st": "state", "qty": "quantity", "pct": "percent", "mbr": "member",
-	"dob": "birth date", "birthdate": "birth date", "fname": "first name", "firstname": "first name", "forename": "first name", "given": "first",
-	"lname": "last name", "lastname": "last name", "surname": "last name", "family": "last", "mi": "middle name",
-	"postal": "zip", "postcode": "zip code", "zipcode": "zip code", "telephone": "phone", "tel": "phone", "mail": "email", "e": "", "of": "", "the": "",
+	"dob": "birth date", "birthdate": "birth date", "fname": "first name", "firstname": "first name", "forename": "first name",
+	"given": "first", "lname": "last name", "lastname": "last name", "surname": "last name", "family": "last", "mi": "middle name",
+	"postal": "zip", "postcode": "zip code", "zipcode": "zip code", "telephone": "phone", "tel": "phone", "mail": "email",
+	"e": "", "of": "", "the": "",
 }
 
 // words splits a name at punctuation and capitals, and spells its abbreviations out.
@@ -29,13 +30,17 @@ func words(name string) (all []string) {
 	return all
 }
 
-// likeness is the share of two names' words that they have in common. Three letters can stand for a word.
+// sameWord lets a word's first three letters, or more, stand for it.
+func sameWord(a, b string) bool {
+	return a == b || min(len(a), len(b)) >= 3 && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
+}
+
+// likeness is the share of two names' words that they have in common.
 func likeness(a, b []string) float64 {
 	shared, rest := 0, slices.Clone(b)
 	for _, one := range a {
-		if i := slices.IndexFunc(rest, func(other string) bool {
-			return one == other || min(len(one), len(other)) >= 3 && (strings.HasPrefix(one, other) || strings.HasPrefix(other, one))
-		}); i >= 0 {
+		i := slices.IndexFunc(rest, func(other string) bool { return sameWord(one, other) })
+		if i >= 0 {
 			shared, rest = shared+1, slices.Delete(rest, i, i+1)
 		}
 	}

@@ -107,7 +107,9 @@ func (p *Proposal) WriteSheet(w io.Writer) error {
 	}
 	settings := [][]string{{settingHeading, valueHeading, noteHeading}}
 	for _, help := range settingHelp {
-		settings, keys = append(settings, []string{help[0], cells[help[0]], help[1]}), slices.DeleteFunc(keys, func(key string) bool { return key == help[0] })
+		name, note := help[0], help[1]
+		settings = append(settings, []string{name, cells[name], note})
+		keys = slices.DeleteFunc(keys, func(key string) bool { return key == name })
 	}
 	for _, key := range keys {
 		settings = append(settings, []string{key, cells[key]})
@@ -116,7 +118,10 @@ func (p *Proposal) WriteSheet(w io.Writer) error {
 	book := excelize.NewFile()
 	defer book.Close()
 	_, err := book.NewSheet(settingsSheet)
-	err = errors.Join(err, book.SetSheetName("Sheet1", fieldsSheet), fillSheet(book, fieldsSheet, fields, 18), fillSheet(book, settingsSheet, settings, 40))
+	err = errors.Join(err,
+		book.SetSheetName("Sheet1", fieldsSheet),
+		fillSheet(book, fieldsSheet, fields, 18),
+		fillSheet(book, settingsSheet, settings, 40))
 	for i, heading := range fieldHeadings {
 		if choices := fieldChoices[heading]; choices != nil {
 			letters, _ := excelize.ColumnNumberToName(i + 1)
@@ -136,7 +141,10 @@ func fillSheet(book *excelize.File, sheet string, rows [][]string, width float64
 	text, err := book.NewStyle(&excelize.Style{NumFmt: textFormat})
 	bold, boldErr := book.NewStyle(&excelize.Style{NumFmt: textFormat, Font: &excelize.Font{Bold: true}})
 	last, _ := excelize.ColumnNumberToName(len(rows[0]))
-	err = errors.Join(err, boldErr, book.SetColStyle(sheet, "A:"+last, text), book.SetColWidth(sheet, "A", last, width), book.SetRowStyle(sheet, 1, 1, bold),
+	err = errors.Join(err, boldErr,
+		book.SetColStyle(sheet, "A:"+last, text),
+		book.SetColWidth(sheet, "A", last, width),
+		book.SetRowStyle(sheet, 1, 1, bold),
 		book.SetPanes(sheet, &excelize.Panes{Freeze: true, XSplit: 1, YSplit: 1, TopLeftCell: "B2", ActivePane: "bottomRight"}))
 	for i, row := range rows {
 		err = errors.Join(err, book.SetSheetRow(sheet, fmt.Sprint("A", i+1), &row))

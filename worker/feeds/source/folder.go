@@ -37,7 +37,8 @@ func unavailable(err error) error { return client.Unavailable("the source cannot
 // unfinished reports the names that files have while they are being sent or edited.
 func unfinished(name string) bool {
 	base := path.Base(name)
-	return strings.HasPrefix(base, ".") || strings.HasPrefix(base, "~$") || slices.Contains([]string{".tmp", ".part", ".filepart"}, path.Ext(base))
+	return strings.HasPrefix(base, ".") || strings.HasPrefix(base, "~$") ||
+		slices.Contains([]string{".tmp", ".part", ".filepart"}, path.Ext(base))
 }
 
 // List returns the finished files that match a pattern, by name.
@@ -81,7 +82,9 @@ func (s *steadyFile) Read(p []byte) (int, error) {
 	if !errors.Is(err, io.EOF) {
 		return n, err
 	}
-	if info, statErr := s.file.Stat(); statErr != nil || info.Size() != s.listed.Size || !info.ModTime().Equal(s.listed.Modified) {
+	info, statErr := s.file.Stat()
+	unchanged := statErr == nil && info.Size() == s.listed.Size && info.ModTime().Equal(s.listed.Modified)
+	if !unchanged {
 		return n, client.Unavailable("the file changed while it was being read")
 	}
 	return n, err

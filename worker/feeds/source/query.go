@@ -72,7 +72,7 @@ type Query struct {
 	Params     map[string]Param
 
 	rows cursor
-	// read stands for the rows so far, if they are from no snapshot.
+	// read is a digest of the rows so far. It is kept only without a snapshot, for [Query.Confirm].
 	read rowsDigest
 }
 

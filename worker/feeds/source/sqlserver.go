@@ -54,7 +54,8 @@ func openSQLServer(ctx context.Context, address *url.URL, query statement) (curs
 	return c, nil
 }
 
-// encryptedByDefault also has the certificate checked. The driver's own default encrypts only the login.
+// encryptedByDefault adds encrypt=true, which also checks the certificate, to a URL that does not say.
+// The driver's own default encrypts only the login.
 func encryptedByDefault(address url.URL) string {
 	options := address.Query()
 	for name := range options {
