@@ -7,19 +7,21 @@ import (
 
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 // newClaims has four sound claims, two of them large, and one in the state "nd" that counts no claim.
 func newClaims(t *testing.T) fixture {
 	t.Helper()
-	f := open(t, localtest.NewHDS(t), Limits{})
+	f := open(t, localtest.NewHDS(t), session.Limits{})
 	f.inBase(t, `INSERT INTO personal_auto_claim (state, zip_code, transaction_code, accounting_date, loss_amount, claim_count) VALUES
 		('ND', '58501', '2', '2024-01-15', 100, 1), ('ND', '5850I', '2', '2024-01-15', 20000, 1), ('ND', '58501', '2', '2024-02-15', 30000.50, 1),
 		('ND', '58501', '2', '2024-08-15', -50, 1), ('nd', '58501', '2', '2024-08-15', 7, 0)`)
 	return f
 }
 
-func keysOf(records []ExcludedRecord) (keys []string) {
+func keysOf(records []findings.ExcludedRecord) (keys []string) {
 	for _, r := range records {
 		keys = append(keys, r.Key)
 	}
@@ -36,7 +38,7 @@ func TestValidRecordsAreLeftOutOnlyByAPerson(t *testing.T) {
 		got != "[id=2 id=3] [personal_auto_claim.loss_amount 50000.50 personal_auto_claim.claim_count 2]" {
 		t.Fatalf("got %s", got)
 	}
-	if first := failure.Records[0]; !first.Valid || !slices.Contains(first.Values, Value{"loss_amount", "20000"}) {
+	if first := failure.Records[0]; !first.Valid || !slices.Contains(first.Values, findings.Value{"loss_amount", "20000"}) {
 		t.Errorf("got %+v", first)
 	}
 
@@ -56,7 +58,11 @@ func TestValidRecordsAreLeftOutOnlyByAPerson(t *testing.T) {
 func TestAPatternsMistakesFailTheRun(t *testing.T) {
 	t.Parallel()
 	f := newClaims(t)
-	f.inBase(t, `CREATE TABLE notes (amount numeric, note text); INSERT INTO notes VALUES (1, 'true'), (1.5, 'maybe'), (2, 'false')`, "notes")
+	f.inBase(
+		t,
+		`CREATE TABLE notes (amount numeric, note text); INSERT INTO notes VALUES (1, 'true'), (1.5, 'maybe'), (2, 'false')`,
+		"notes",
+	)
 	for sql, want := range map[string]string{
 		"select sum(loss_amount) from personal_auto_claim; select sum(ln(loss_amount)) from personal_auto_claim": "[id=4]",
 		"select sum(zip_code::int) from personal_auto_claim":                                                     "[id=2]",
@@ -131,9 +137,13 @@ func TestValidOnlyLeavesOutEveryInvalidRecordOrFails(t *testing.T) {
 			t.Errorf("%s: got %+v", sql, outcome)
 		}
 	}
-	f.expectFailure(t, validOnly(`do $$ begin execute 'create table t as select count(*) from openidl' || '_base.personal_auto_claim'; end $$;
-		table t`), "gets round its filter")
+	f.expectFailure(
+		t,
+		validOnly(`do $$ begin execute 'create table t as select count(*) from openidl' || '_base.personal_auto_claim'; end $$;
+		table t`),
+		"gets round its filter",
+	)
 
 	f.inBase(t, "UPDATE personal_auto_claim SET state = 'nd'")
-	open(t, f.db, Limits{Excluded: 4}).expectFailure(t, validOnly("table auto_claim_totals"), "than the limit of 4")
+	open(t, f.db, session.Limits{Excluded: 4}).expectFailure(t, validOnly("table auto_claim_totals"), "than the limit of 4")
 }

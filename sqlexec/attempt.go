@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/session"
+	"github.com/datacall/datacall/sqlexec/sqltext"
+	"github.com/datacall/datacall/sqlexec/survey"
 )
 
 // attempt is one try at a run, in one snapshot.
@@ -17,17 +20,17 @@ import (
 // therefore ends by comparing them with what its snapshot has of them.
 type attempt struct {
 	*run
-	*transaction
-	survey *survey
+	*session.Transaction
+	survey *survey.Survey
 }
 
-func (r *run) attempt(t *transaction) (*Outcome, error) {
-	a := &attempt{run: r, transaction: t, survey: &survey{observer: r.sandbox.observer, ctx: t.ctx}}
-	t.sendOwn("SELECT pg_catalog.pg_export_snapshot(); SAVEPOINT pattern", func(values [][]byte) error {
-		a.survey.snapshot = string(values[0])
+func (r *run) attempt(t *session.Transaction) (*Outcome, error) {
+	a := &attempt{run: r, Transaction: t, survey: r.sandbox.observer.NewSurvey(t.Ctx, "")}
+	t.SendOwn("SELECT pg_catalog.pg_export_snapshot(); SAVEPOINT pattern", func(values [][]byte) error {
+		a.survey.Snapshot = string(values[0])
 		return nil
 	})
-	if err := t.checkVersion(r.pattern.Requires.HDS); err != nil {
+	if err := t.CheckVersion(r.pattern.Requires.HDS); err != nil {
 		return nil, err
 	}
 	if err := a.prepareExpected(); err != nil {
@@ -35,14 +38,14 @@ func (r *run) attempt(t *transaction) (*Outcome, error) {
 	}
 
 	outcome, err := a.produce()
-	if _, failed := errors.AsType[*PatternError](err); failed && !t.broken {
+	if _, failed := errors.AsType[*findings.PatternError](err); failed && !t.Broken {
 		return nil, a.confirmFailure(err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if len(outcome.Tables) == 0 && onlyQueries(r.statements) {
-		outcome.DataState = stateOf(nil)
+	if len(outcome.Tables) == 0 && session.OnlyQueries(r.statements) {
+		outcome.DataState = survey.StateOfNoTable
 		return outcome, nil
 	}
 	return outcome, a.vouchFor(outcome)
@@ -54,21 +57,21 @@ func (a *attempt) prepareExpected() error {
 	if len(a.expected) == 0 {
 		return nil
 	}
-	if err := a.sync(); err != nil {
+	if err := a.Sync(); err != nil {
 		return err
 	}
-	if err := a.survey.examine(nil); err != nil {
+	if err := a.survey.Examine(nil); err != nil {
 		return err
 	}
 	var locks strings.Builder
-	for _, r := range a.survey.layout.named(a.expected) {
+	for _, r := range a.survey.Layout.Named(a.expected) {
 		if r.Exposed {
 			// LOCK TABLE needs a right to the whole table.
-			fmt.Fprintf(&locks, "SELECT FROM %s LIMIT 0;", quoteName(a.role.schemas.Base, r.Name))
+			fmt.Fprintf(&locks, "SELECT FROM %s LIMIT 0;", sqltext.Name(a.Role.Schemas.Base, r.Name))
 		}
 	}
-	err := a.exec("RELEASE pattern;" + locks.String() + "SAVEPOINT pattern")
-	if a.broken {
+	err := a.Exec("RELEASE pattern;" + locks.String() + "SAVEPOINT pattern")
+	if a.Broken {
 		return err
 	}
 	if err := a.checkSteady(a.expected); err != nil {
@@ -82,7 +85,7 @@ func (a *attempt) prepareExpected() error {
 
 func (a *attempt) exposed(names []string) []string {
 	var exposed []string
-	for _, r := range a.survey.layout.named(names) {
+	for _, r := range a.survey.Layout.Named(names) {
 		if r.Exposed {
 			exposed = append(exposed, r.Name)
 		}
@@ -96,8 +99,8 @@ func (a *attempt) produce() (*Outcome, error) {
 		return a.isolate(nil)
 	}
 	outcome, err := a.whole()
-	failure := raisedByPostgres(err)
-	if !failure.isDataError() || a.sandbox.limits.Excluded == 0 {
+	failure := session.RaisedByPostgres(err)
+	if !failure.IsDataError() || a.sandbox.limits.Excluded == 0 {
 		return outcome, err
 	}
 	a.dataError = failure
@@ -105,37 +108,41 @@ func (a *attempt) produce() (*Outcome, error) {
 }
 
 func (a *attempt) countInvalid(names []string) (records int64) {
-	for _, table := range a.survey.direct(names) {
-		records += table.profile.invalid()
+	for _, table := range a.survey.Direct(names) {
+		records += table.Profile.Invalid()
 	}
 	return records
 }
 
 // whole runs the pattern on all records.
 func (a *attempt) whole() (*Outcome, error) {
-	out := a.newOutput()
-	var used reads
-	err := a.play(a.statements, out, func() {
-		a.queueSnapshotCheck()
-		used.queueLocked(a.transaction)
-		if !onlyQueries(a.statements) {
-			used.queueScanned(a.transaction)
+	out := &session.Output{Sink: a.sink, Limits: a.sandbox.limits, Specs: a.pattern.Results}
+	var used session.Reads
+	err := a.Play(a.statements, out, func() {
+		a.QueueSnapshotCheck()
+		used.QueueLocked(a.Transaction)
+		if !session.OnlyQueries(a.statements) {
+			used.QueueScanned(a.Transaction)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	return a.outcome(out, used.in(a.role.schemas.Base))
+	return a.outcome(used.In(a.Role.Schemas.Base), out.Excluded), out.Finish()
+}
+
+func (a *attempt) outcome(tables []string, excluded []findings.ExcludedRecord) *Outcome {
+	return &Outcome{HDSVersion: a.HdsVersion, SnapshotAt: a.SnapshotAt, Snapshot: a.Snapshot, Tables: tables, Excluded: excluded}
 }
 
 // rewind takes back all that the pattern has done, and returns the tables that it has scanned or names.
 func (a *attempt) rewind() ([]string, error) {
-	a.changed = ""
-	a.sendOwn("ROLLBACK TO pattern; DEALLOCATE ALL; DISCARD PLANS", nil)
-	var scanned reads
-	scanned.queueScanned(a.transaction)
-	err := a.sync()
-	return union(scanned.in(a.role.schemas.Base), a.namedTables(), a.expected), err
+	a.Changed = ""
+	a.SendOwn("ROLLBACK TO pattern; DEALLOCATE ALL; DISCARD PLANS", nil)
+	var scanned session.Reads
+	scanned.QueueScanned(a.Transaction)
+	err := a.Sync()
+	return sqltext.Union(scanned.In(a.Role.Schemas.Base), a.namedTables(), a.expected), err
 }
 
 // confirmFailure returns failure, unless it may have come of a table that read as empty.
@@ -144,10 +151,10 @@ func (a *attempt) confirmFailure(failure error) error {
 	if err != nil {
 		return failure
 	}
-	if err := a.survey.examine(nil); err != nil {
+	if err := a.survey.Examine(nil); err != nil {
 		return failure
 	}
-	if err := a.checkSteady(used); errors.Is(err, errStartOver) {
+	if err := a.checkSteady(used); errors.Is(err, survey.ErrStartOver) {
 		return err
 	}
 	return failure
@@ -161,13 +168,14 @@ func (a *attempt) vouchFor(outcome *Outcome) error {
 	if a.pattern.ValidOnly && a.countInvalid(outcome.Tables) > a.countInvalid(a.surveyedFirst(outcome.Tables)) {
 		// Its text does not name the table that has them.
 		a.expect(outcome.Tables)
-		return errStartOver
+		return survey.ErrStartOver
 	}
-	a.survey.addCoverage(outcome)
+	outcome.Coverage, outcome.BrokenEdits = a.survey.Coverage(outcome.Tables, outcome.Excluded)
+	outcome.DataState = a.survey.DataState(outcome.Tables)
 	if a.valuation == nil {
 		return nil
 	}
-	if err := a.survey.checkValuation(outcome.Tables, *a.valuation); err != nil {
+	if err := a.survey.CheckValuation(outcome.Tables, *a.valuation); err != nil {
 		return err
 	}
 	return a.checkSteady(outcome.Tables)
@@ -176,7 +184,7 @@ func (a *attempt) vouchFor(outcome *Outcome) error {
 // surveyedFirst keeps the tables whose invalid records were known before the pattern started.
 func (a *attempt) surveyedFirst(tables []string) []string {
 	var known []string
-	for _, r := range a.survey.layout.underneath(a.exposed(a.expected)) {
+	for _, r := range a.survey.Layout.Underneath(a.exposed(a.expected)) {
 		if slices.Contains(tables, r.Name) {
 			known = append(known, r.Name)
 		}
@@ -186,11 +194,11 @@ func (a *attempt) surveyedFirst(tables []string) []string {
 
 // inspect surveys tables, and makes sure that both the pattern and the survey have seen all of each.
 func (a *attempt) inspect(tables []string) error {
-	surveyErr := a.survey.examine(tables)
-	if errors.Is(surveyErr, errStartOver) {
+	surveyErr := a.survey.Examine(tables)
+	if errors.Is(surveyErr, survey.ErrStartOver) {
 		a.expect(tables)
 	}
-	if _, failed := errors.AsType[*PatternError](surveyErr); surveyErr != nil && (!failed || a.survey.layout == nil) {
+	if _, failed := errors.AsType[*findings.PatternError](surveyErr); surveyErr != nil && (!failed || a.survey.Layout == nil) {
 		return surveyErr
 	}
 	// A table that has been renamed or dropped fails the survey, and that is the better explanation.
@@ -203,13 +211,9 @@ func (a *attempt) inspect(tables []string) error {
 	return a.checkRowSecurity(tables)
 }
 
-// checkSteady returns [errStartOver] if any of the tables is no longer the one that the snapshot has.
+// checkSteady returns [survey.ErrStartOver] if any of the tables is no longer the one that the snapshot has.
 func (a *attempt) checkSteady(tables []string) error {
-	var now *layout
-	err := a.sandbox.observer.use(a.ctx, func(conn *pgx.Conn) (err error) {
-		now, err = a.sandbox.observer.readLayout(a.ctx, conn)
-		return err
-	})
+	now, err := a.sandbox.observer.PresentLayout(a.Ctx)
 	if err != nil {
 		return err
 	}
@@ -217,35 +221,38 @@ func (a *attempt) checkSteady(tables []string) error {
 	if err != nil {
 		return err
 	}
-	tables = union(tables, created)
-	if slices.Equal(a.survey.layout.versions(tables), now.versions(tables)) {
+	tables = sqltext.Union(tables, created)
+	if slices.Equal(a.survey.Layout.Versions(tables), now.Versions(tables)) {
 		return nil
 	}
 	a.expect(tables)
-	return errStartOver
+	return survey.ErrStartOver
 }
 
-// scannedSince finds what [reads] cannot: a table that is newer than the snapshot, read in a block that was rolled back.
-func (a *attempt) scannedSince(now *layout) ([]string, error) {
+// scannedSince finds what [session.Reads] cannot: a table that is newer than the snapshot, read in a block that was rolled back.
+func (a *attempt) scannedSince(now *survey.Layout) ([]string, error) {
 	var created []string
-	for oid, r := range now.byOID {
-		if a.survey.layout.byOID[oid] == nil {
-			created = append(created, fmt.Sprintf("('%d'::pg_catalog.oid, %s)", oid, quoteText(r.Name)))
+	for oid, r := range now.ByOID {
+		if a.survey.Layout.ByOID[oid] == nil {
+			created = append(created, fmt.Sprintf("('%d'::pg_catalog.oid, %s)", oid, sqltext.Text(r.Name)))
 		}
 	}
-	if len(created) == 0 || !a.inTransaction {
+	if len(created) == 0 || !a.InTransaction {
 		return nil, nil
 	}
-	return queryJSON[string](a.session, `SELECT pg_catalog.to_json(name) FROM (VALUES `+strings.Join(created, ", ")+`) AS created (oid, name)
-		WHERE pg_catalog.pg_stat_get_xact_blocks_fetched(oid) OPERATOR(pg_catalog.>) 0`)
+	return session.QueryJSON[string](
+		a.Conn,
+		`SELECT pg_catalog.to_json(name) FROM (VALUES `+strings.Join(created, ", ")+`) AS created (oid, name)
+		WHERE pg_catalog.pg_stat_get_xact_blocks_fetched(oid) OPERATOR(pg_catalog.>) 0`,
+	)
 }
 
 // checkRowSecurity goes by the catalog. The setting row_security = off would raise an error too, but a pattern can change it.
 func (a *attempt) checkRowSecurity(tables []string) error {
 	isMeant := func(name string) bool { return slices.Contains(a.sandbox.rowFilters, name) }
-	for _, r := range a.survey.layout.underneath(tables) {
-		if r.RowSecurity && !slices.ContainsFunc(a.survey.layout.lineage(r), isMeant) {
-			failure := patternErrorf("%s has row-level security, which could hide records from the result without a trace", r.Name)
+	for _, r := range a.survey.Layout.Underneath(tables) {
+		if r.RowSecurity && !slices.ContainsFunc(a.survey.Layout.Lineage(r), isMeant) {
+			failure := findings.Errorf("%s has row-level security, which could hide records from the result without a trace", r.Name)
 			failure.Hint = "If the filter is meant, add the table to the setting row_filters. Otherwise disable its row-level security."
 			return failure
 		}

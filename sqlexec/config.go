@@ -4,56 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/session"
 )
-
-// Limits bound one run. A zero takes its value from [DefaultLimits], except that
-// a zero Excluded beside other limits allows no record to be left out.
-type Limits struct {
-	// Time covers the whole run, the search for bad records included.
-	Time time.Duration `yaml:"time"`
-	// Rows, Bytes and Sets bound the result. Bytes counts the values as text.
-	Rows  int64 `yaml:"rows"`
-	Bytes int64 `yaml:"bytes"`
-	Sets  int   `yaml:"sets"`
-	// Excluded bounds the source records and oversized rows that a result may leave out.
-	Excluded int `yaml:"excluded"`
-	// ScratchBytes bounds the database's uncommitted tables and indexes while a
-	// pattern has any. Postgres does not tell whose they are.
-	ScratchBytes int64 `yaml:"scratch_bytes"`
-	// WorkMem is Postgres's work_mem for a run, in bytes, which no statement may leave higher.
-	WorkMem int64 `yaml:"work_mem"`
-	// RehearsalTime is short because a rehearsal runs SQL that nobody has approved.
-	RehearsalTime time.Duration `yaml:"rehearsal_time"`
-}
-
-// DefaultLimits suit a worker with no limits configured.
-var DefaultLimits = Limits{
-	Time:          time.Hour,
-	Rows:          100_000_000,
-	Bytes:         4 << 30,
-	Sets:          1000,
-	Excluded:      100,
-	ScratchBytes:  32 << 30,
-	WorkMem:       64 << 20,
-	RehearsalTime: 10 * time.Second,
-}
-
-func (l Limits) orDefaults() Limits {
-	if l == (Limits{}) {
-		return DefaultLimits
-	}
-	l.Time = cmp.Or(l.Time, DefaultLimits.Time)
-	l.Rows = cmp.Or(l.Rows, DefaultLimits.Rows)
-	l.Bytes = cmp.Or(l.Bytes, DefaultLimits.Bytes)
-	l.Sets = cmp.Or(l.Sets, DefaultLimits.Sets)
-	l.ScratchBytes = cmp.Or(l.ScratchBytes, DefaultLimits.ScratchBytes)
-	l.WorkMem = cmp.Or(l.WorkMem, DefaultLimits.WorkMem)
-	l.RehearsalTime = cmp.Or(l.RehearsalTime, DefaultLimits.RehearsalTime)
-	return l
-}
 
 // MaxConcurrency is as many backends as one heartbeat can name.
 const MaxConcurrency = 100
@@ -75,7 +29,7 @@ type Config struct {
 	Org string
 	// Schemas default to [hds.DefaultSchemas].
 	Schemas hds.Schemas
-	Limits  Limits
+	Limits  session.Limits
 	// Concurrency is how many runs go at once, and how many rehearsals; the rest
 	// wait. The default is 1.
 	Concurrency int
@@ -83,7 +37,7 @@ type Config struct {
 
 func (c Config) orDefaults() Config {
 	c.Schemas = cmp.Or(c.Schemas, hds.DefaultSchemas)
-	c.Limits = c.Limits.orDefaults()
+	c.Limits = c.Limits.OrDefaults()
 	c.Concurrency = cmp.Or(c.Concurrency, 1)
 	return c
 }

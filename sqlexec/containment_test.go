@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 // footprintSQL digests everything that a pattern might change or leave behind.
@@ -32,9 +33,13 @@ func roleOf(t *testing.T, url string) string {
 
 func TestAPatternChangesNothing(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	localtest.Exec(t, f.db.WorkerURL, "CREATE TABLE datacall.calls AS SELECT 'SECRET' AS body")
-	localtest.Exec(t, f.db.AdminURL, "CREATE TABLE openidl_base.payroll AS SELECT 'SECRET' AS name; ANALYZE openidl_base.personal_auto_policy")
+	localtest.Exec(
+		t,
+		f.db.AdminURL,
+		"CREATE TABLE openidl_base.payroll AS SELECT 'SECRET' AS name; ANALYZE openidl_base.personal_auto_policy",
+	)
 	worker := roleOf(t, f.db.WorkerURL)
 	before := localtest.Value[string](t, f.db.SuperuserURL, footprintSQL)
 
@@ -99,7 +104,7 @@ func TestAPatternChangesNothing(t *testing.T) {
 
 func TestNothingCarriesOverToTheNextRun(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	const state = `select pg_backend_pid(), current_setting('search_path'), current_setting('work_mem'), current_setting('application_name'),
 		coalesce(current_setting('my.note', true), ''), (select count(*) from pg_prepared_statements), to_regclass('t')`
 	var first recorder
@@ -115,11 +120,15 @@ func TestNothingCarriesOverToTheNextRun(t *testing.T) {
 
 func TestPinnedSettingsCannotChange(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	for name, value := range map[string]string{
 		"DateStyle": "German", "TimeZone": "Asia/Tokyo", "IntervalStyle": "iso_8601", "client_encoding": "SJIS", "standard_conforming_strings": "off",
 	} {
-		f.expectFailure(t, extract(fmt.Sprintf("set %s = '%s'; select 1", name, value)), "statement 1, line 1: a pattern cannot change "+name)
+		f.expectFailure(
+			t,
+			extract(fmt.Sprintf("set %s = '%s'; select 1", name, value)),
+			"statement 1, line 1: a pattern cannot change "+name,
+		)
 		f.expectFailure(t, extract(fmt.Sprintf("select set_config('%s', '%s', true)", name, value)), "cannot change "+name)
 	}
 	f.expect(t, extract("set timezone = 'UTC'; set datestyle = 'ISO'; reset all; select 1"), nil, "1")
@@ -127,7 +136,7 @@ func TestPinnedSettingsCannotChange(t *testing.T) {
 
 func TestOneSnapshotServesTheWholeRun(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	// Postgres 15 allows this RESET in mid-transaction, and later versions refuse it.
 	for _, lift := range []string{"", dynamic("reset transaction_isolation") + ";"} {
 		got := recorder{onRow: func() error {
@@ -155,7 +164,7 @@ func TestTheTimeLimitCannotBeLifted(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			db := localtest.NewHDS(t)
-			f := open(t, db, Limits{Time: 500 * time.Millisecond})
+			f := open(t, db, session.Limits{Time: 500 * time.Millisecond})
 			f.expectFailure(t, extract("select 1;\n"+fmt.Sprintf(unstoppable, body)), "the pattern passed the time limit of 500ms")
 			f.expectNoTransactions(t)
 		})
@@ -164,9 +173,13 @@ func TestTheTimeLimitCannotBeLifted(t *testing.T) {
 
 func TestScratchSpaceIsBounded(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{ScratchBytes: 2 << 20, Time: time.Minute})
+	f := newFixture(t, session.Limits{ScratchBytes: 2 << 20, Time: time.Minute})
 	f.expect(t, extract("create table t as select 1 as n; select n from t, pg_sleep(1.7)"), nil, "1")
-	f.expectFailure(t, extract("create table t as select generate_series(1, 200000); select pg_sleep(600)"), "scratch tables passed the limit of 2.0 MiB")
+	f.expectFailure(
+		t,
+		extract("create table t as select generate_series(1, 200000); select pg_sleep(600)"),
+		"scratch tables passed the limit of 2.0 MiB",
+	)
 }
 
 func TestOpenRefusesRolesWithTooManyRights(t *testing.T) {
@@ -180,7 +193,7 @@ func TestOpenRefusesRolesWithTooManyRights(t *testing.T) {
 		"a negative limit":                       func(c *Config) { c.Limits.Rows = -1 },
 		"too much concurrency":                   func(c *Config) { c.Concurrency = MaxConcurrency + 1 },
 	} {
-		config := configFor(db, Limits{})
+		config := configFor(db, session.Limits{})
 		change(&config)
 		if _, err := Open(t.Context(), config); err == nil || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s: got %v", name, err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 // databaseSQL tells one database from every other. A replica or a restored copy has its
@@ -18,15 +19,15 @@ type database struct{ Identity, Name string }
 func (s *Sandbox) checkOneDatabase(ctx context.Context) error {
 	type setting struct {
 		name string
-		link *link
+		link *session.Link
 	}
 	var settings []setting
 	if s.worker != nil {
 		settings = append(settings, setting{"database_url", s.worker})
 	}
-	settings = append(settings, setting{"pattern_url", s.patterns.keeper.own})
+	settings = append(settings, setting{"pattern_url", s.patterns.Keeper.Own})
 	if s.rehearsals != nil {
-		settings = append(settings, setting{"rehearsal_url", s.rehearsals.keeper.own})
+		settings = append(settings, setting{"rehearsal_url", s.rehearsals.Keeper.Own})
 	}
 	if len(settings) == 1 {
 		return nil
@@ -34,7 +35,7 @@ func (s *Sandbox) checkOneDatabase(ctx context.Context) error {
 
 	var first database
 	for i, each := range settings {
-		found, err := query(ctx, each.link, pgx.RowToStructByPos[database], databaseSQL)
+		found, err := session.Query(ctx, each.link, pgx.RowToStructByPos[database], databaseSQL)
 		if err != nil {
 			return fmt.Errorf("%s: %w", each.name, err)
 		}
@@ -43,10 +44,8 @@ func (s *Sandbox) checkOneDatabase(ctx context.Context) error {
 		}
 		if found[0] != first {
 			return fmt.Errorf("%s reaches another database (%q at %s) than %s (%q at %s): all three URLs must reach the same one",
-				each.name, found[0].Name, each.link.address(), settings[0].name, first.Name, settings[0].link.address())
+				each.name, found[0].Name, each.link.Address(), settings[0].name, first.Name, settings[0].link.Address())
 		}
 	}
 	return nil
 }
-
-func (l *link) address() string { return fmt.Sprintf("%s:%d", l.config.Host, l.config.Port) }

@@ -12,6 +12,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 // start runs a pattern in the background.
@@ -24,10 +26,10 @@ func (f fixture) start(ctx context.Context, sql string) <-chan error {
 	return done
 }
 
-func expectFault(t *testing.T, err error, want Fault) {
+func expectFault(t *testing.T, err error, want fault.Kind) {
 	t.Helper()
-	if err == nil || Classify(err) != want {
-		t.Errorf("got %v (%v), want a fault that is %v", err, Classify(err), want)
+	if err == nil || fault.Classify(err) != want {
+		t.Errorf("got %v (%v), want a fault that is %v", err, fault.Classify(err), want)
 	}
 }
 
@@ -35,22 +37,22 @@ var sleeper = fmt.Sprintf(unstoppable, "perform pg_sleep(60);")
 
 func TestAPatternCannotFakeAnOutage(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	for _, code := range []string{"57P01", "57P03", "08006"} {
 		f.expectFailure(t, extract(fmt.Sprintf("do $$ begin raise 'x' using errcode = '%s'; end $$", code)), code)
 	}
 	for _, code := range []string{"40001", "53300"} {
-		expectFault(t, <-f.start(t.Context(), fmt.Sprintf("do $$ begin raise 'x' using errcode = '%s'; end $$", code)), Passing)
+		expectFault(t, <-f.start(t.Context(), fmt.Sprintf("do $$ begin raise 'x' using errcode = '%s'; end $$", code)), fault.Passing)
 	}
 	for range 10 {
-		expectFault(t, <-f.start(t.Context(), "select pg_terminate_backend(pg_backend_pid()), pg_sleep(5)"), Passing)
+		expectFault(t, <-f.start(t.Context(), "select pg_terminate_backend(pg_backend_pid()), pg_sleep(5)"), fault.Passing)
 	}
 	f.expectFailure(t, extract("select pg_cancel_backend(pg_backend_pid()), pg_sleep(5)"), "57014")
 }
 
 func TestADeadlockPassesAndQuotesNothing(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	gate := localtest.Connect(t, f.db.AdminURL)
 	if _, err := gate.Exec(t.Context(), "SELECT pg_advisory_lock(1)"); err != nil {
 		t.Fatal(err)
@@ -64,7 +66,8 @@ func TestADeadlockPassesAndQuotesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	err := errors.Join(<-first, <-second)
-	if expectFault(t, err, Passing); err.Error() != "the pattern met a passing database fault" {
+	expectFault(t, err, fault.Passing)
+	if err.Error() != "the pattern met a passing database fault" {
 		t.Errorf("got %v", err)
 	}
 }
@@ -72,20 +75,20 @@ func TestADeadlockPassesAndQuotesNothing(t *testing.T) {
 func TestCancellingAndClosingEndTheBackend(t *testing.T) {
 	db := localtest.NewHDS(t)
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	f := open(t, db, Limits{})
+	f := open(t, db, session.Limits{})
 	ctx, cancel := context.WithCancel(t.Context())
 	for _, stop := range []func(){cancel, f.Close} {
 		done := f.start(ctx, sleeper)
 		awaitSleepers(t, db, 1)
 		stop()
-		if err := <-done; !errors.Is(err, context.Canceled) || Classify(err) != Interrupted {
+		if err := <-done; !errors.Is(err, context.Canceled) || fault.Classify(err) != fault.Interrupted {
 			t.Errorf("got %v", err)
 		}
 		f.expectNoTransactions(t)
 		ctx = t.Context()
 	}
-	expectFault(t, <-f.start(ctx, "select 1"), Interrupted)
-	expectFault(t, f.Ping(ctx), Interrupted)
+	expectFault(t, <-f.start(ctx, "select 1"), fault.Interrupted)
+	expectFault(t, f.Ping(ctx), fault.Interrupted)
 }
 
 func TestServerFaults(t *testing.T) {
@@ -95,7 +98,7 @@ func TestServerFaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := open(t, db, Limits{})
+	f := open(t, db, session.Limits{})
 	during := func(fault func() error) error {
 		done := f.start(t.Context(), sleeper)
 		awaitSleepers(t, db, 1)
@@ -107,11 +110,11 @@ func TestServerFaults(t *testing.T) {
 	expectFault(t, during(func() error {
 		localtest.Exec(t, db.SuperuserURL, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
 		return nil
-	}), Passing)
-	expectFault(t, during(func() error { return server.Restart(t.Context()) }), Interrupted)
-	expectFault(t, during(server.Crash), Interrupted)
-	expectFault(t, <-f.start(t.Context(), "select 1"), Outage)
-	expectFault(t, f.Ping(t.Context()), Outage)
+	}), fault.Passing)
+	expectFault(t, during(func() error { return server.Restart(t.Context()) }), fault.Interrupted)
+	expectFault(t, during(server.Crash), fault.Interrupted)
+	expectFault(t, <-f.start(t.Context(), "select 1"), fault.Outage)
+	expectFault(t, f.Ping(t.Context()), fault.Outage)
 
 	// Sessions that died in the pool cost no attempt.
 	for _, revive := range []func(context.Context) error{server.Start, server.Restart} {
@@ -122,47 +125,15 @@ func TestServerFaults(t *testing.T) {
 	}
 }
 
-func TestReapEndsOnlyWhatNobodyClaims(t *testing.T) {
-	t.Parallel()
-	live := newFixture(t, Limits{})
-	frozen, reaper := open(t, live.db, Limits{}), open(t, live.db, Limits{})
-	reaper.patterns.keeper.lease = 6 * beatInterval
-
-	liveRun, frozenRun := live.start(t.Context(), "set application_name = dead;"+sleeper), frozen.start(t.Context(), sleeper)
-	// A dead worker's pattern, dressed up as a keeper that claims it.
-	orphan := localtest.Connect(t, live.db.PatternURL).PgConn()
-	orphan.Exec(t.Context(), fmt.Sprintf("%s%d */ set application_name = 'datacall keeper'; %s", claimPrefix, orphan.PID(), sleeper))
-	awaitSleepers(t, live.db, 3)
-	if err := errors.Join(orphan.Conn().Close(), frozen.Ping(t.Context())); err != nil {
-		t.Fatal(err)
-	}
-	frozen.patterns.keeper.stop()
-
-	total := 0
-	eventually(t, func() bool {
-		ended, err := reaper.Reap(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		total += ended
-		return total >= 2
-	})
-	expectFault(t, <-frozenRun, Passing)
-	awaitSleepers(t, live.db, 1)
-	if total != 2 || len(liveRun) > 0 {
-		t.Errorf("reaped %d, and the live run ended: %v", total, len(liveRun) > 0)
-	}
-}
-
 func TestClassifyOtherConnectionsErrors(t *testing.T) {
-	for err, want := range map[error]Fault{
-		&pgconn.PgError{Code: "57P01"}: Interrupted,
-		&pgconn.PgError{Code: "53100"}: Passing,
-		&pgconn.PgError{Code: "23505"}: Permanent,
-		io.ErrUnexpectedEOF:            Interrupted,
-		syscall.ENOSPC:                 Permanent,
+	for err, want := range map[error]fault.Kind{
+		&pgconn.PgError{Code: "57P01"}: fault.Interrupted,
+		&pgconn.PgError{Code: "53100"}: fault.Passing,
+		&pgconn.PgError{Code: "23505"}: fault.Permanent,
+		io.ErrUnexpectedEOF:            fault.Interrupted,
+		syscall.ENOSPC:                 fault.Permanent,
 	} {
-		if got := Classify(sinkError(err)); got != want {
+		if got := fault.Classify(fmt.Errorf("keep the result: %w", err)); got != want {
 			t.Errorf("%v is %v, want %v", err, got, want)
 		}
 	}

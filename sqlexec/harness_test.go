@@ -10,8 +10,11 @@ import (
 	"github.com/datacall/datacall/deploy/local"
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/script"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 func TestMain(m *testing.M) { localtest.Main(m) }
@@ -21,7 +24,7 @@ type fixture struct {
 	*Sandbox
 	db *local.Database
 	// decided is what a person has allowed its runs to leave out.
-	decided LeaveOut
+	decided findings.LeaveOut
 }
 
 // leavingOut is for tests of the search, in which a person takes whatever it finds.
@@ -30,7 +33,7 @@ func (f fixture) leavingOut() fixture {
 	return f
 }
 
-func newFixture(t testing.TB, limits Limits) fixture {
+func newFixture(t testing.TB, limits session.Limits) fixture {
 	t.Helper()
 	db := localtest.NewHDS(t)
 	localtest.Exec(t, db.AdminURL, `
@@ -44,14 +47,14 @@ func newFixture(t testing.TB, limits Limits) fixture {
 	return open(t, db, limits)
 }
 
-func configFor(db *local.Database, limits Limits) Config {
+func configFor(db *local.Database, limits session.Limits) Config {
 	return Config{
 		PatternURL: db.PatternURL, RehearsalURL: db.RehearsalURL, WorkerURL: db.WorkerURL,
 		Org: "acme-1", Limits: limits, Concurrency: 4,
 	}
 }
 
-func open(t testing.TB, db *local.Database, limits Limits) fixture {
+func open(t testing.TB, db *local.Database, limits session.Limits) fixture {
 	t.Helper()
 	return openWith(t, db, configFor(db, limits))
 }
@@ -97,7 +100,8 @@ func (r *recorder) Row(values [][]byte) error {
 	}
 	texts := make([]string, len(values))
 	for i, value := range values {
-		if texts[i] = string(value); value == nil {
+		texts[i] = string(value)
+		if value == nil {
 			texts[i] = "∅"
 		}
 	}
@@ -127,11 +131,11 @@ func (f fixture) expect(t *testing.T, p *messages.Pattern, args messages.Argumen
 }
 
 // expectFailure runs a pattern that must fail by its own fault, with want in the error.
-func (f fixture) expectFailure(t *testing.T, p *messages.Pattern, want string) PatternError {
+func (f fixture) expectFailure(t *testing.T, p *messages.Pattern, want string) findings.PatternError {
 	t.Helper()
 	_, err := f.RunLeavingOut(t.Context(), p, nil, f.decided, &recorder{})
-	failure, ok := errors.AsType[*PatternError](err)
-	if !ok || Classify(err) != Permanent || !strings.Contains(err.Error(), want) {
+	failure, ok := errors.AsType[*findings.PatternError](err)
+	if !ok || fault.Classify(err) != fault.Permanent || !strings.Contains(err.Error(), want) {
 		t.Fatalf("%s\n got %v\nwant a pattern's error with %q", p.Extract, err, want)
 	}
 	return *failure

@@ -11,11 +11,13 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/deploy/sample"
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 // newBook has 1,000 terms that each earn 10 a month, with a withheld key. Term 7
 // covers no months and term 500 has a malformed amount.
-func newBook(t *testing.T, limits Limits) fixture {
+func newBook(t *testing.T, limits session.Limits) fixture {
 	t.Helper()
 	f := open(t, localtest.NewHDS(t), limits).leavingOut()
 	f.inBase(t, `CREATE TABLE terms (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, number int, region text, amount text, months int);
@@ -40,7 +42,8 @@ func expectExcluded(t *testing.T, outcome *Outcome, want ...string) {
 		got = append(got, r.Table+" "+r.Key+": "+r.Error)
 	}
 	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		t.Errorf("excluded %q\n    want %q", got, want)
 	}
 }
@@ -52,7 +55,7 @@ const (
 
 func TestBadRecordsAreFoundInAnyPattern(t *testing.T) {
 	t.Parallel()
-	f := newBook(t, Limits{})
+	f := newBook(t, session.Limits{})
 	f.inBase(t, `CREATE VIEW monthly AS SELECT region, amount::int / months AS earned FROM terms;
 		CREATE VIEW hidden AS TABLE monthly; CREATE VIEW total AS SELECT sum(earned) FROM hidden`, "monthly", "total")
 	for name, sql := range map[string]string{
@@ -71,24 +74,39 @@ func TestBadRecordsAreFoundInAnyPattern(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			outcome := f.expect(t, extract(sql), nil, "9980")
-			if expectExcluded(t, outcome, noMonths, malformed); !slices.Contains(outcome.Tables, "terms") || slices.Contains(outcome.Tables, "personal_auto_claim") {
+			expectExcluded(t, outcome, noMonths, malformed)
+			if !slices.Contains(outcome.Tables, "terms") || slices.Contains(outcome.Tables, "personal_auto_claim") {
 				t.Errorf("read %v", outcome.Tables)
 			}
 		})
 	}
-	if read := f.expect(t, extract("table total"), nil, "9980").Tables; !slices.Equal(read, []string{"hidden", "monthly", "terms", "total"}) {
+	if read := f.expect(
+		t,
+		extract("table total"),
+		nil,
+		"9980",
+	).Tables; !slices.Equal(
+		read,
+		[]string{"hidden", "monthly", "terms", "total"},
+	) {
 		t.Errorf("read %v", read)
 	}
 	// Every set leaves out the same records, even those that were sent before the failure.
-	f.expect(t, extract("select count(*), 'openidl_base.terms' from terms; select 12 / months from terms where number < 9 and number > 5"), nil,
-		"999|openidl_base.terms", "1", "1")
+	f.expect(
+		t,
+		extract("select count(*), 'openidl_base.terms' from terms; select 12 / months from terms where number < 9 and number > 5"),
+		nil,
+		"999|openidl_base.terms",
+		"1",
+		"1",
+	)
 	f.expectFailure(t, extract("select sum(12 / months) from terms; select * from terms"), "withheld: id")
 	f.expectNoTransactions(t)
 }
 
 func TestRecordsAreNamedWhateverTheirKeys(t *testing.T) {
 	t.Parallel()
-	f := newBook(t, Limits{})
+	f := newBook(t, session.Limits{})
 	f.inBase(t, `CREATE TABLE by_uuid (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), n int);
 		INSERT INTO by_uuid VALUES (DEFAULT, 1), ('00000000-0000-0000-0000-00000000000a', 0);
 		CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1), (0), (0);
@@ -97,7 +115,9 @@ func TestRecordsAreNamedWhateverTheirKeys(t *testing.T) {
 		INSERT INTO "Parts" VALUES (1, 'a', 1), (1, 'b', 0), (2, 'c', 0), (2, 'd', 1);
 		CREATE TABLE parent (n int); CREATE TABLE child () INHERITS (parent); INSERT INTO parent VALUES (1); INSERT INTO child VALUES (0)`,
 		"by_uuid", "keyless", "Parts", "parent")
-	p := extract(`select sum(1 / n) from (select n from by_uuid union all table keyless union all select n from "Parts" union all table parent) u`)
+	p := extract(
+		`select sum(1 / n) from (select n from by_uuid union all table keyless union all select n from "Parts" union all table parent) u`,
+	)
 	expectExcluded(t, f.expect(t, p, nil, "5"),
 		"by_uuid id=00000000-0000-0000-0000-00000000000a: division by zero",
 		"keyless ctid=(0,2): division by zero", "keyless ctid=(0,3): division by zero",
@@ -106,12 +126,16 @@ func TestRecordsAreNamedWhateverTheirKeys(t *testing.T) {
 
 	db := *f.db
 	db.WorkerURL = ""
-	expectExcluded(t, open(t, &db, Limits{}).leavingOut().expect(t, extract("select sum(12 / months) from terms"), nil, "999"), "terms ctid=(0,7): division by zero")
+	expectExcluded(
+		t,
+		open(t, &db, session.Limits{}).leavingOut().expect(t, extract("select sum(12 / months) from terms"), nil, "999"),
+		"terms ctid=(0,7): division by zero",
+	)
 }
 
 func TestKeysComeFromTheRunsSnapshot(t *testing.T) {
 	t.Parallel()
-	f := newBook(t, Limits{})
+	f := newBook(t, session.Limits{})
 	got := recorder{onRow: func() error {
 		f.inBase(t, "DELETE FROM terms WHERE number <= 7")
 		return nil
@@ -125,37 +149,67 @@ func TestKeysComeFromTheRunsSnapshot(t *testing.T) {
 
 func TestJoinsBlameTheRecordThatIsBad(t *testing.T) {
 	t.Parallel()
-	f := newBook(t, Limits{})
-	f.inBase(t, `CREATE TABLE regions (region text PRIMARY KEY, weight int, share int); INSERT INTO regions VALUES ('east', 1, 0), ('west', 1, 1);
+	f := newBook(t, session.Limits{})
+	f.inBase(
+		t,
+		`CREATE TABLE regions (region text PRIMARY KEY, weight int, share int); INSERT INTO regions VALUES ('east', 1, 0), ('west', 1, 1);
 		CREATE TABLE losses (number int PRIMARY KEY, loss int); INSERT INTO losses SELECT n, CASE n WHEN 9 THEN 0 ELSE 12 END FROM generate_series(1, 10) n`,
-		"regions", "losses")
-	expectExcluded(t, f.expect(t, extract("select sum(weight * amount::int / months) from terms join regions using (region)"), nil, "9980"), noMonths, malformed)
-	expectExcluded(t, f.expect(t, extract("select sum(months / share) from terms join regions using (region) where months > 0"), nil, "5988"),
-		"regions region=east: division by zero")
+		"regions",
+		"losses",
+	)
+	expectExcluded(
+		t,
+		f.expect(t, extract("select sum(weight * amount::int / months) from terms join regions using (region)"), nil, "9980"),
+		noMonths,
+		malformed,
+	)
+	expectExcluded(
+		t,
+		f.expect(t, extract("select sum(months / share) from terms join regions using (region) where months > 0"), nil, "5988"),
+		"regions region=east: division by zero",
+	)
 	expectExcluded(t, f.expect(t, extract("select sum(loss / months + months / loss) from terms join losses using (number)"), nil, "16"),
 		noMonths, "losses number=9: division by zero")
-	expectExcluded(t, f.expect(t, extract("select sum(12 / (number - 3 * weight)) from terms join regions using (region) where number < 5"), nil, "-6"),
-		"terms id=3: division by zero, together with regions region=west")
+	expectExcluded(
+		t,
+		f.expect(t, extract("select sum(12 / (number - 3 * weight)) from terms join regions using (region) where number < 5"), nil, "-6"),
+		"terms id=3: division by zero, together with regions region=west",
+	)
 	// With losses empty, every term fails.
 	expectExcluded(t, f.expect(t, extract("select sum(120 / months / (select count(*) from losses)) from terms"), nil, "999"), noMonths)
 }
 
 func TestALookupRowThatGoodRecordsNeedIsNotBlamed(t *testing.T) {
 	t.Parallel()
-	f := newBook(t, Limits{})
+	f := newBook(t, session.Limits{})
 	// The divisor is computed, and the only zero in sight is an innocent one.
 	f.inBase(t, `CREATE TABLE regions (region text PRIMARY KEY, surcharge int); INSERT INTO regions VALUES ('east', 0), ('west', 1);
 		UPDATE terms SET months = CASE WHEN number IN (20, 600) THEN 2 ELSE 12 END`, "regions")
 	const east = ": division by zero, together with regions region=east"
-	expectExcluded(t, f.expect(t, extract("select region, sum(10 * (1 + surcharge) / (months - 2)) from terms join regions using (region) group by 1 order by 1"), nil,
-		"east|498", "west|1000"), "terms id=20"+east, "terms id=600"+east)
+	expectExcluded(
+		t,
+		f.expect(
+			t,
+			extract("select region, sum(10 * (1 + surcharge) / (months - 2)) from terms join regions using (region) group by 1 order by 1"),
+			nil,
+			"east|498",
+			"west|1000",
+		),
+		"terms id=20"+east,
+		"terms id=600"+east,
+	)
 }
 
 func TestWhatFiltersWouldMisreadIsRefused(t *testing.T) {
 	t.Parallel()
-	f := newBook(t, Limits{})
-	f.inBase(t, `CREATE TABLE parent (n int); CREATE TABLE child () INHERITS (parent); INSERT INTO parent VALUES (1), (0); INSERT INTO child VALUES (1);
-		CREATE VIEW own AS SELECT n FROM ONLY parent`, "parent", "own")
+	f := newBook(t, session.Limits{})
+	f.inBase(
+		t,
+		`CREATE TABLE parent (n int); CREATE TABLE child () INHERITS (parent); INSERT INTO parent VALUES (1), (0); INSERT INTO child VALUES (1);
+		CREATE VIEW own AS SELECT n FROM ONLY parent`,
+		"parent",
+		"own",
+	)
 	for sql, want := range map[string]string{
 		"select sum(1 / n) from only parent": "ONLY parent",
 		"select sum(1 / n) from own":         "ONLY parent",
@@ -171,7 +225,7 @@ func TestWhatFiltersWouldMisreadIsRefused(t *testing.T) {
 
 func TestThePatternsFaultIsNotBlamedOnRecords(t *testing.T) {
 	t.Parallel()
-	f := newBook(t, Limits{Excluded: 5})
+	f := newBook(t, session.Limits{Excluded: 5})
 	f.inBase(t, "CREATE TABLE few (n int); INSERT INTO few VALUES (5), (-5), (0)", "few")
 	for sql, want := range map[string]string{
 		"select 1 / 0": "fails on no rows as well",
@@ -198,37 +252,54 @@ func TestThePatternsFaultIsNotBlamedOnRecords(t *testing.T) {
 	// Term 8 fails when it is the only one left, and at no other time.
 	expectExcluded(t, f.expect(t, extract("select sum(12 / months) + 0 / (sum(number) - 8) from terms"), nil, "999"), noMonths)
 
-	strict := open(t, f.db, Limits{Time: time.Minute})
+	strict := open(t, f.db, session.Limits{Time: time.Minute})
 	if failure := strict.expectFailure(t, extract("select 12 / months from terms"), "division by zero"); failure.Hint != "" {
 		t.Errorf("searched although no record may be excluded: %v", &failure)
 	}
 
-	slow := open(t, f.db, Limits{Time: time.Second, Excluded: 100})
-	failure := slow.expectFailure(t, &messages.Pattern{Setup: "select pg_sleep(0.2)", Extract: "select 12 / months from terms"}, "time limit of 1s")
+	slow := open(t, f.db, session.Limits{Time: time.Second, Excluded: 100})
+	failure := slow.expectFailure(
+		t,
+		&messages.Pattern{Setup: "select pg_sleep(0.2)", Extract: "select 12 / months from terms"},
+		"time limit of 1s",
+	)
 	if !strings.Contains(failure.Detail, "division by zero") {
 		t.Errorf("got %v", &failure)
 	}
 
 	f.inBase(t, fmt.Sprintf("REVOKE TEMPORARY ON DATABASE %s FROM PUBLIC, %s",
 		localtest.Value[string](t, f.db.AdminURL, "SELECT current_database()::text"), roleOf(t, f.db.PatternURL)))
-	f.expectFailure(t, extract("select 12 / months from terms"), "division by zero (SQLSTATE 22012)\nHint: No record was excluded: its tables could not")
+	f.expectFailure(
+		t,
+		extract("select 12 / months from terms"),
+		"division by zero (SQLSTATE 22012)\nHint: No record was excluded: its tables could not",
+	)
 }
 
 func TestAViewOverRowSecurityKeepsItsOwnersRows(t *testing.T) {
 	t.Parallel()
-	f := newBook(t, Limits{})
+	f := newBook(t, session.Limits{})
 	f.inBase(t, `CREATE TABLE rates AS SELECT generate_series(1, 3) AS n; CREATE VIEW all_rates AS TABLE rates;
 		ALTER TABLE rates ENABLE ROW LEVEL SECURITY; CREATE POLICY first ON rates USING (n = 1)`, "rates", "all_rates")
-	config := configFor(f.db, Limits{})
+	config := configFor(f.db, session.Limits{})
 	config.RowFilters = []string{"rates"}
 	f = openWith(t, f.db, config).leavingOut()
-	f.expect(t, extract("select sum(12 / months), (select count(*) from rates), (select count(*) from all_rates) from terms"), nil, "999|1|3")
+	f.expect(
+		t,
+		extract("select sum(12 / months), (select count(*) from rates), (select count(*) from all_rates) from terms"),
+		nil,
+		"999|1|3",
+	)
 }
 
 func TestTheReportWithoutBadRecordsIsThatOfTheRest(t *testing.T) {
 	t.Parallel()
-	f := open(t, localtest.NewHDS(t), Limits{})
-	if err := (sample.Book{Seed: 1, Transactions: 20_000}).Load(t.Context(), localtest.Connect(t, f.db.AdminURL), "openidl_base"); err != nil {
+	f := open(t, localtest.NewHDS(t), session.Limits{})
+	if err := (sample.Book{Seed: 1, Transactions: 20_000}).Load(
+		t.Context(),
+		localtest.Connect(t, f.db.AdminURL),
+		"openidl_base",
+	); err != nil {
 		t.Fatal(err)
 	}
 	random := rand.New(rand.NewPCG(5, 6))
@@ -248,7 +319,7 @@ func TestTheReportWithoutBadRecordsIsThatOfTheRest(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	unexpected := func(r ExcludedRecord) bool { return !slices.Contains(spoiled, r.Table+" "+r.Key) }
+	unexpected := func(r findings.ExcludedRecord) bool { return !slices.Contains(spoiled, r.Table+" "+r.Key) }
 	if len(outcome.Excluded) != len(spoiled) || slices.ContainsFunc(outcome.Excluded, unexpected) {
 		t.Errorf("excluded %v, want %v", outcome.Excluded, spoiled)
 	}

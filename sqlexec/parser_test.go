@@ -7,9 +7,11 @@ import (
 
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
-func (f fixture) describe(t *testing.T, p *messages.Pattern) *Rehearsal {
+func (f fixture) describe(t *testing.T, p *messages.Pattern) *findings.Rehearsal {
 	t.Helper()
 	report, err := f.Describe(t.Context(), p, nil)
 	if err != nil {
@@ -20,7 +22,7 @@ func (f fixture) describe(t *testing.T, p *messages.Pattern) *Rehearsal {
 
 func TestUnreadSQLIsNeitherRunNorPlanned(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	// A sequence's value outlives a rollback, so it shows whether the function was ever called.
 	localtest.Exec(t, f.db.SuperuserURL, `CREATE SCHEMA witness; CREATE SEQUENCE witness.calls;
 		GRANT USAGE ON SCHEMA witness TO PUBLIC; GRANT USAGE ON SEQUENCE witness.calls TO PUBLIC`)
@@ -60,15 +62,16 @@ func TestUnreadSQLIsNeitherRunNorPlanned(t *testing.T) {
 
 func TestParsingAloneFindsWhatAPatternNeeds(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	report := f.describe(t, &messages.Pattern{
 		Setup:   "CREATE TABLE cars AS SELECT vin, state FROM personal_auto_policy",
 		Extract: "SELECT state, count(*) AS n FROM cars GROUP BY 1; SELECT premum FROM personal_auto_claim; SELECT * FROM nowhere",
 	})
-	if !slices.Equal(report.WithheldColumns, []string{"personal_auto_policy.vin"}) || !slices.Equal(report.MissingTables, []string{"nowhere"}) {
+	if !slices.Equal(report.WithheldColumns, []string{"personal_auto_policy.vin"}) ||
+		!slices.Equal(report.MissingTables, []string{"nowhere"}) {
 		t.Errorf("withheld %v, missing %v", report.WithheldColumns, report.MissingTables)
 	}
-	misspelt := slices.ContainsFunc(report.Problems, func(p *PatternError) bool { return strings.Contains(p.Message, "premum") })
+	misspelt := slices.ContainsFunc(report.Problems, func(p *findings.PatternError) bool { return strings.Contains(p.Message, "premum") })
 	if !misspelt || report.Sets[0].Columns[1] != (messages.Column{Name: "n", Type: "bigint"}) {
 		t.Errorf("problems %v, sets %v", report.Problems, report.Sets)
 	}
@@ -76,7 +79,7 @@ func TestParsingAloneFindsWhatAPatternNeeds(t *testing.T) {
 
 func TestParsingStopsAtViewsThatUnfoldTooFar(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	setup, below := "CREATE VIEW v AS SELECT 1 AS n;", "v"
 	for range 30 {
 		setup += "CREATE VIEW " + below + "v AS SELECT n FROM " + below + " UNION ALL SELECT n FROM " + below + ";"
@@ -90,7 +93,7 @@ func TestParsingStopsAtViewsThatUnfoldTooFar(t *testing.T) {
 
 func TestARunKeepsWithinItsMemoryAndOutOfTheLog(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{WorkMem: 8 << 20})
+	f := newFixture(t, session.Limits{WorkMem: 8 << 20})
 	f.expect(t, extract("SELECT current_setting('work_mem')"), nil, "8MB")
 	f.expect(t, extract("SET work_mem = '1MB'; SELECT current_setting('work_mem')"), nil, "1MB")
 	f.expectFailure(t, extract("SET work_mem = '1GB'; SELECT 1"), "cannot raise work_mem")

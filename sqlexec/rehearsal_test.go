@@ -11,14 +11,16 @@ import (
 
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 const coveragePattern = "../../deploy/patterns/auto-coverage.yaml"
 
 var coverageArguments = messages.Arguments{"from": "2023-01-01", "to": "2025-01-01", "valued": "2025-12-31"}
 
-func (f fixture) rehearse(t *testing.T, p *messages.Pattern, args messages.Arguments) (*Rehearsal, string) {
+func (f fixture) rehearse(t *testing.T, p *messages.Pattern, args messages.Arguments) (*findings.Rehearsal, string) {
 	t.Helper()
 	report, err := f.Rehearse(t.Context(), p, args)
 	if err != nil {
@@ -38,7 +40,7 @@ func ruleOf(function string) string {
 
 func TestRehearsalOfSoundPatterns(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	report, text := f.rehearse(t, load(t, coveragePattern), coverageArguments)
 	if !report.OK() || !report.Finished || len(report.Notes) > 0 || !slices.Contains(report.Rules, ruleOf("earned_premium")) ||
 		!slices.Equal(report.Tables, []string{"personal_auto_claim", "personal_auto_policy"}) ||
@@ -46,7 +48,8 @@ func TestRehearsalOfSoundPatterns(t *testing.T) {
 		t.Error(text)
 	}
 	sampled, text := f.rehearse(t, load(t, coveragePattern), nil)
-	if !sampled.OK() || !reflect.DeepEqual(sampled.Sets, report.Sets) || !strings.Contains(text, "No value was given for from, to, valued") {
+	if !sampled.OK() || !reflect.DeepEqual(sampled.Sets, report.Sets) ||
+		!strings.Contains(text, "No value was given for from, to, valued") {
 		t.Error(text)
 	}
 	report, text = f.rehearse(t, load(t, "openidl-base64.json"), nil)
@@ -62,9 +65,13 @@ func TestRehearsalOfSoundPatterns(t *testing.T) {
 
 func TestRehearsalReadsNoRow(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
-	localtest.Exec(t, f.db.AdminURL, `UPDATE openidl_base.personal_auto_policy SET state = 'SEC' || 'RET'; ANALYZE openidl_base.personal_auto_policy;
-		CREATE VIEW openidl_base.states AS SELECT state FROM openidl_base.personal_auto_policy`)
+	f := newFixture(t, session.Limits{})
+	localtest.Exec(
+		t,
+		f.db.AdminURL,
+		`UPDATE openidl_base.personal_auto_policy SET state = 'SEC' || 'RET'; ANALYZE openidl_base.personal_auto_policy;
+		CREATE VIEW openidl_base.states AS SELECT state FROM openidl_base.personal_auto_policy`,
+	)
 	f.expose(t, "states")
 	const leak = `do $$ declare seen text; begin execute %s into seen; raise 'saw %%', seen; end $$`
 	for sql, want := range map[string]string{
@@ -74,7 +81,12 @@ func TestRehearsalReadsNoRow(t *testing.T) {
 		`format('select max(state) from %I.%I', 'openidl_base', 'personal_auto_policy')`:         "could not finish",
 		`'drop table personal_auto_policy cascade; select max(state) from personal_auto_policy'`: "does not exist",
 	} {
-		if _, text := f.rehearse(t, extract(fmt.Sprintf(leak, sql)+"; select 1"), nil); strings.Contains(text, "SECRET") || !strings.Contains(text, want) {
+		if _, text := f.rehearse(
+			t,
+			extract(fmt.Sprintf(leak, sql)+"; select 1"),
+			nil,
+		); strings.Contains(text, "SECRET") ||
+			!strings.Contains(text, want) {
 			t.Error(text)
 		}
 	}
@@ -86,28 +98,37 @@ func TestRehearsalReadsNoRow(t *testing.T) {
 
 func TestRehearsalNamesWhatIsLacking(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	localtest.Exec(t, f.db.AdminURL, "CREATE TABLE openidl_base.payroll (name text)")
 
-	report, text := f.rehearse(t, extract(`create table t as select p.vin from personal_auto_policy p join personal_auto_claim c on c.id > 0;
-		select count(policy_identifier) as n from openidl_base.personal_auto_policy`), nil)
+	report, text := f.rehearse(
+		t,
+		extract(`create table t as select p.vin from personal_auto_policy p join personal_auto_claim c on c.id > 0;
+		select count(policy_identifier) as n from openidl_base.personal_auto_policy`),
+		nil,
+	)
 	want := []string{"personal_auto_claim.id", "personal_auto_policy.policy_identifier", "personal_auto_policy.vin"}
 	if report.OK() || !report.Finished || !slices.Equal(report.WithheldColumns, want) || report.Sets[0].Columns[0].Name != "n" {
 		t.Error(text)
 	}
 
-	report, text = f.rehearse(t, extract(`create function f() returns int language plpgsql as $$ begin return (select 1 from openidl_base.boats); end $$;
+	report, text = f.rehearse(
+		t,
+		extract(`create function f() returns int language plpgsql as $$ begin return (select 1 from openidl_base.boats); end $$;
 		select a.x from homes a, "Farms" b; select name from payroll;
-		select nope from personal_auto_claim; select 1 as last`), nil)
+		select nope from personal_auto_claim; select 1 as last`),
+		nil,
+	)
 	if report.Finished || !slices.Equal(report.MissingTables, []string{"Farms", "boats", "homes", "payroll"}) || len(report.Problems) != 5 ||
-		!strings.Contains(text, "payroll is not exposed") || len(report.Sets) != 4 || report.Sets[3].Columns[0].Name != "last" {
+		!strings.Contains(text, "payroll is not exposed") || len(report.Sets) != 4 ||
+		report.Sets[3].Columns[0].Name != "last" {
 		t.Error(text)
 	}
 }
 
 func TestRehearsalProblems(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{RehearsalTime: 2 * time.Second})
+	f := newFixture(t, session.Limits{RehearsalTime: 2 * time.Second})
 	for want, p := range map[string]*messages.Pattern{
 		"COMMIT is not allowed":     extract("select 1; commit"),
 		"syntax error":              extract("create table t as selec 1; table t"),
@@ -118,7 +139,12 @@ func TestRehearsalProblems(t *testing.T) {
 		"requires HDS version ^9":   {Extract: "select 1", Requires: messages.Requirements{HDS: "^9"}},
 		`names the column \"cell\"`: {Extract: "select 1", Results: []messages.ResultSpec{{Count: "cell"}}},
 	} {
-		if report, text := f.rehearse(t, p, nil); len(report.Problems) != 1 || report.Finished || !strings.Contains(text, want) || len(report.Statements) == 0 {
+		if report, text := f.rehearse(
+			t,
+			p,
+			nil,
+		); len(report.Problems) != 1 || report.Finished || !strings.Contains(text, want) ||
+			len(report.Statements) == 0 {
 			t.Errorf("want %s in %s", want, text)
 		}
 	}

@@ -3,14 +3,17 @@ package sqlexec
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
-
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/script"
+	"github.com/datacall/datacall/sqlexec/session"
+	"github.com/datacall/datacall/sqlexec/sqltext"
+	"github.com/datacall/datacall/sqlexec/standin"
+	"github.com/datacall/datacall/sqlexec/survey"
 )
 
 // Outcome describes a run whose whole result the sink has taken.
@@ -21,19 +24,19 @@ type Outcome struct {
 	Snapshot string `json:"snapshot"`
 	// Tables are the base schema's tables and views that were read, even through
 	// views or dynamic SQL, sorted and unqualified.
-	Tables    []string         `json:"tables"`
-	DataState DataState        `json:"data_state"`
-	Excluded  []ExcludedRecord `json:"excluded,omitempty"`
+	Tables    []string                  `json:"tables"`
+	DataState survey.DataState          `json:"data_state"`
+	Excluded  []findings.ExcludedRecord `json:"excluded,omitempty"`
 	// Amounts add up the excluded records.
-	Amounts []Amount `json:"amounts,omitempty"`
+	Amounts []findings.Amount `json:"amounts,omitempty"`
 	messages.Coverage
 	// BrokenEdits count all invalid records, whether they were left out or not.
-	BrokenEdits []BrokenEdit `json:"broken_edits,omitempty"`
+	BrokenEdits []findings.BrokenEdit `json:"broken_edits,omitempty"`
 }
 
 // Run is [Sandbox.RunLeavingOut] with no person's decision: it leaves out only records that are at fault.
-func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Arguments, sink Sink) (*Outcome, error) {
-	return s.RunLeavingOut(ctx, p, args, LeaveOut{}, sink)
+func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Arguments, sink session.Sink) (*Outcome, error) {
+	return s.RunLeavingOut(ctx, p, args, findings.LeaveOut{}, sink)
 }
 
 // maxStarts bounds how often a run starts over because its tables were replaced under it.
@@ -44,7 +47,7 @@ const maxStarts = 100
 // fault or decided allows it. What is the pattern's fault is a [*PatternError] or
 // a [*VersionError]; [Classify] judges the rest. Ending ctx ends the backend.
 func (s *Sandbox) RunLeavingOut(
-	ctx context.Context, p *messages.Pattern, args messages.Arguments, decided LeaveOut, sink Sink,
+	ctx context.Context, p *messages.Pattern, args messages.Arguments, decided findings.LeaveOut, sink session.Sink,
 ) (*Outcome, error) {
 	statements, err := s.compile(p, args)
 	if err != nil {
@@ -60,15 +63,17 @@ func (s *Sandbox) RunLeavingOut(
 	}
 
 	var outcome *Outcome
-	err = s.patterns.transact(ctx, s.limits.Time, func(t *transaction) (err error) {
+	err = s.patterns.Transact(ctx, s.limits.Time, func(t *session.Transaction) (err error) {
 		outcome, err = r.untilSteady(t)
-		if failure := raisedByPostgres(err); failure != nil {
-			t.explainRefusal(failure)
+		if failure := session.RaisedByPostgres(err); failure != nil {
+			explainRefusal(t, failure)
 		}
 		return err
 	})
-	if later, ok := errors.AsType[*PatternError](err); ok && r.dataError != nil && !later.isDataError() {
-		later.Detail = strings.TrimSpace(later.Detail + "\nThat happened while leaving out the records behind this error: " + r.dataError.Message)
+	if later, ok := errors.AsType[*findings.PatternError](err); ok && r.dataError != nil && !later.IsDataError() {
+		later.Detail = strings.TrimSpace(
+			later.Detail + "\nThat happened while leaving out the records behind this error: " + r.dataError.Message,
+		)
 	}
 	if err != nil {
 		return nil, err
@@ -83,7 +88,7 @@ func (s *Sandbox) compile(p *messages.Pattern, args messages.Arguments) ([]scrip
 	}
 	for _, statement := range statements {
 		if statement.SetsLogged() {
-			refusal := patternErrorf("SET LOGGED is not allowed in a pattern").at(statement.Place)
+			refusal := findings.Errorf("SET LOGGED is not allowed in a pattern").At(statement.Place)
 			refusal.Hint = "It would copy scratch rows to the write-ahead log, replicas and backups. Remove it."
 			return nil, refusal
 		}
@@ -97,41 +102,35 @@ type run struct {
 	pattern    *messages.Pattern
 	statements []script.Statement
 	valuation  *script.Valuation
-	decided    LeaveOut
-	sink       Sink
+	decided    findings.LeaveOut
+	sink       session.Sink
 
 	// expected are the names that an attempt locks and surveys before the pattern starts.
 	expected []string
 	// dataError is the failure that is being looked into, if any.
-	dataError *PatternError
+	dataError *findings.PatternError
 }
 
 // untilSteady makes attempts until one has seen all of each of its tables.
-func (r *run) untilSteady(t *transaction) (*Outcome, error) {
+func (r *run) untilSteady(t *session.Transaction) (*Outcome, error) {
 	for range maxStarts {
 		outcome, err := r.attempt(t)
-		if !errors.Is(err, errStartOver) {
+		if !errors.Is(err, survey.ErrStartOver) {
 			return outcome, err
 		}
-		if err := t.rollback(); err != nil {
+		if err := t.Rollback(); err != nil {
 			return nil, err
 		}
-		if err := sinkError(r.sink.Restart()); err != nil {
+		if err := session.SinkError(r.sink.Restart()); err != nil {
 			return nil, err
 		}
 		r.dataError = nil
-		t.queueBegin()
+		t.QueueBegin()
 	}
-	return nil, &faultError{Passing, errStartOver}
+	return nil, fault.New(fault.Passing, survey.ErrStartOver)
 }
 
-func (r *run) expect(names []string) { r.expected = union(r.expected, names) }
-
-func union(lists ...[]string) []string {
-	all := append([]string{}, slices.Concat(lists...)...)
-	slices.Sort(all)
-	return slices.Compact(all)
-}
+func (r *run) expect(names []string) { r.expected = sqltext.Union(r.expected, names) }
 
 // namedTables are the names in the pattern's text that could be the base schema's tables.
 func (r *run) namedTables() []string {
@@ -146,39 +145,21 @@ func (r *run) namedTables() []string {
 	return names
 }
 
-func (r *run) newOutput() *output {
-	return &output{sink: r.sink, limits: r.sandbox.limits, specs: r.pattern.Results}
-}
-
-func (t *transaction) outcome(out *output, tables []string) (*Outcome, error) {
-	if err := out.finish(); err != nil {
-		return nil, err
-	}
-	return &Outcome{HDSVersion: t.hdsVersion, SnapshotAt: t.snapshotAt, Snapshot: t.snapshot, Tables: tables, Excluded: out.excluded}, nil
-}
-
 // explainRefusal ends the transaction to look up what is withheld.
-func (t *transaction) explainRefusal(failure *PatternError) {
-	if failure.SQLState == insufficientPrivilege && t.rollback() == nil {
+func explainRefusal(t *session.Transaction, failure *findings.PatternError) {
+	if failure.SQLState == fault.InsufficientPrivilege && t.Rollback() == nil {
 		// The failure stands with or without its hint.
-		relations, _ := t.readCatalog(t.role.config.User)
-		if refused, found := relations.refused(failure); found {
-			failure.Hint = refused.exposureHint()
+		relations, _ := standin.ReadCatalog(t, t.Role.Config.User)
+		if refused, found := relations.Refused(failure); found {
+			failure.Hint = refused.ExposureHint()
 		}
 	}
 }
 
-func (t *transaction) checkVersion(required string) error {
-	if required == "" {
-		return nil
+// compileError blames the pattern for what [script.Compile] refused.
+func compileError(err error) *findings.PatternError {
+	if refused, ok := errors.AsType[*script.StatementError](err); ok {
+		return (&findings.PatternError{Message: refused.Reason, Hint: refused.Hint}).At(refused.Place)
 	}
-	if err := t.sync(); err != nil {
-		return err
-	}
-	// Compiling has checked the range.
-	constraint, _ := semver.NewConstraint(required)
-	if version, err := semver.NewVersion(t.hdsVersion); err != nil || !constraint.Check(version) {
-		return &VersionError{Required: required, Actual: t.hdsVersion}
-	}
-	return nil
+	return &findings.PatternError{Message: err.Error()}
 }

@@ -13,12 +13,15 @@ import (
 
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 func TestEveryPatternFormRuns(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	f.expect(t, load(t, "premium-by-state.sql"), messages.Arguments{"state": "CT"}, "CT|1800.50")
 	outcome := f.expect(t, load(t, "two-sets.yaml"), messages.Arguments{"from": "2020-01-01"}, "CT|2|1800.50", "500")
 	if !slices.Equal(outcome.Tables, []string{"personal_auto_claim", "personal_auto_policy"}) ||
@@ -37,14 +40,14 @@ func TestValuesArriveAsPostgresWroteThem(t *testing.T) {
 	db := localtest.NewHDS(t)
 	localtest.Exec(t, db.PatternURL, `ALTER ROLE current_user SET DateStyle = German; ALTER ROLE current_user SET TimeZone = 'Asia/Tokyo';
 		ALTER ROLE current_user SET client_encoding = LATIN1; ALTER ROLE current_user SET extra_float_digits = -3`)
-	open(t, db, Limits{}).expect(t,
+	open(t, db, session.Limits{}).expect(t,
 		extract(`select 1.10, 0.1::float8 + 0.2, '', null, 'é😀', date '01-7-2020', timestamptz '2020-01-01 00:00+02', '\x00'::bytea`), nil,
 		`1.10|0.30000000000000004||∅|é😀|2020-01-07|2019-12-31 22:00:00+00|\x00`)
 }
 
 func TestEmptyResultsHaveTheirColumns(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	p := extract(`create type mood as enum ('fine');
 		select 1::numeric(5,2) as a, null::mood as "B b", array[1] as a where false;
 		select where false`)
@@ -59,8 +62,28 @@ func TestEmptyResultsHaveTheirColumns(t *testing.T) {
 
 func TestAValueStaysOneLiteral(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
-	pieces := []string{"'", `\`, `\'`, "''", "$$", ";", "--", "/*", "\n", "\r", " or true", "é", "😀", "縗", "@org", ":'v'", `\u0041`, "%s", "0"}
+	f := newFixture(t, session.Limits{})
+	pieces := []string{
+		"'",
+		`\`,
+		`\'`,
+		"''",
+		"$$",
+		";",
+		"--",
+		"/*",
+		"\n",
+		"\r",
+		" or true",
+		"é",
+		"😀",
+		"縗",
+		"@org",
+		":'v'",
+		`\u0041`,
+		"%s",
+		"0",
+	}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
 		var value strings.Builder
@@ -73,12 +96,17 @@ func TestAValueStaysOneLiteral(t *testing.T) {
 	typed.Params = map[string]messages.Param{
 		"at": {Type: messages.ParamTimestamp}, "none": {Type: messages.ParamDate, Optional: true}, "n": {Type: messages.ParamInteger},
 	}
-	f.expect(t, typed, messages.Arguments{"at": "2020-01-01T00:00:00+02:00", "n": "2000"}, "2019-12-31 22:00:00|2019-12-31 22:00:00+00|∅|2000-01-01")
+	f.expect(
+		t,
+		typed,
+		messages.Arguments{"at": "2020-01-01T00:00:00+02:00", "n": "2000"},
+		"2019-12-31 22:00:00|2019-12-31 22:00:00+00|∅|2000-01-01",
+	)
 }
 
 func TestErrorsNameThePlace(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	f.expectFailure(t, &messages.Pattern{Setup: "select 1;\n\nselect 'éééééééééé',\nnope,\n1", Extract: "select 1"},
 		`setup, statement 2, line 4: column "nope" does not exist (SQLSTATE 42703)`)
 	f.expectFailure(t, extract("select 1;\ncommit"), "extract, statement 2, line 2: COMMIT is not allowed")
@@ -92,16 +120,19 @@ func TestErrorsNameThePlace(t *testing.T) {
 
 func TestHDSVersion(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	_, err := f.Run(t.Context(), &messages.Pattern{Extract: "select 1/0", Requires: messages.Requirements{HDS: "^99.0"}}, nil, &recorder{})
-	if mismatch, ok := errors.AsType[*VersionError](err); !ok || *mismatch != (VersionError{"^99.0", hds.Version}) || Classify(err) != Permanent {
+	if mismatch, ok := errors.AsType[*findings.VersionError](
+		err,
+	); !ok || *mismatch != (findings.VersionError{"^99.0", hds.Version}) ||
+		fault.Classify(err) != fault.Permanent {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestTablesRead(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	localtest.Exec(t, f.db.AdminURL, `SET search_path = openidl_base;
 		CREATE VIEW states AS SELECT state FROM personal_auto_policy;
 		CREATE TABLE parts (n int PRIMARY KEY) PARTITION BY RANGE (n);
@@ -131,7 +162,7 @@ func TestTablesRead(t *testing.T) {
 
 func TestScratchTablesAreUnloggedAndAnalyzed(t *testing.T) {
 	t.Parallel()
-	newFixture(t, Limits{}).expect(t, &messages.Pattern{
+	newFixture(t, session.Limits{}).expect(t, &messages.Pattern{
 		Setup: `create table big as select generate_series(1, 5000) n; select 1 as n into small;
 			create table "Later" (n int); insert into "Later" table big`,
 		Extract: "select relname, relpersistence, reltuples from pg_class where relnamespace = 'openidl_ep'::regnamespace order by 1",
@@ -140,9 +171,13 @@ func TestScratchTablesAreUnloggedAndAnalyzed(t *testing.T) {
 
 func TestResultLimits(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{Rows: 3, Bytes: 10, Sets: 2})
+	f := newFixture(t, session.Limits{Rows: 3, Bytes: 10, Sets: 2})
 	f.expect(t, extract("values ('1234'), ('5678'); values ('90')"), nil, "1234", "5678", "90")
-	f.expectFailure(t, extract("values (1), (2); select generate_series(1, 1e12)"), "statement 2, line 1: the result passed the limit of 3 rows")
+	f.expectFailure(
+		t,
+		extract("values (1), (2); select generate_series(1, 1e12)"),
+		"statement 2, line 1: the result passed the limit of 3 rows",
+	)
 	f.expectFailure(t, extract("select '12345678901'"), "limit of 10 B")
 	f.expectFailure(t, extract("select 1; select 2; select 3"), "limit of 2 result sets")
 	f.expectFailure(t, extract("select repeat('x', 2000000)"), "limit of 0 excluded records")
@@ -150,7 +185,7 @@ func TestResultLimits(t *testing.T) {
 }
 
 func TestHugeMessagesTakeLittleMemory(t *testing.T) {
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	outcome := f.expect(t, extract(`set client_min_messages = notice;
@@ -158,7 +193,12 @@ func TestHugeMessagesTakeLittleMemory(t *testing.T) {
 		select repeat('x', n) from unnest(array[1, 100000000, 2]) as n`), nil, "x", "xx")
 	failure := f.expectFailure(t, extract(`do $$ begin raise '%', repeat('é', 2000000); end $$`), "ééé")
 	runtime.ReadMemStats(&after)
-	if want := []ExcludedRecord{{Table: "result set 1", Key: "row 2", Error: messages.ErrRowTooLarge.Error()}}; !reflect.DeepEqual(outcome.Excluded, want) {
+	if want := []findings.ExcludedRecord{
+		{Table: "result set 1", Key: "row 2", Error: messages.ErrRowTooLarge.Error()},
+	}; !reflect.DeepEqual(
+		outcome.Excluded,
+		want,
+	) {
 		t.Errorf("excluded %v", outcome.Excluded)
 	}
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 16<<20 || len(failure.Error()) > 5000 || failure.SQLState != "P0001" {
@@ -174,7 +214,10 @@ func (discardedPages) Clear() error          { return nil }
 func TestARowTooLargeForAPageIsExcluded(t *testing.T) {
 	t.Parallel()
 	pager := messages.NewPager(nil, discardedPages{})
-	outcome, err := newFixture(t, Limits{}).Run(t.Context(), extract(`values ('a'), (repeat('"', 600000)), (repeat('b', 600000))`), nil, pager)
+	outcome, err := newFixture(
+		t,
+		session.Limits{},
+	).Run(t.Context(), extract(`values ('a'), (repeat('"', 600000)), (repeat('b', 600000))`), nil, pager)
 	sets, finishErr := pager.Finish()
 	if err != nil || finishErr != nil || len(outcome.Excluded) != 1 || sets[0].Rows != 2 {
 		t.Errorf("got %+v, %+v, %v, %v", outcome, sets, err, finishErr)
@@ -183,10 +226,10 @@ func TestARowTooLargeForAPageIsExcluded(t *testing.T) {
 
 func TestASinkErrorIsNotThePatterns(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	full := errors.New("the disk is full")
 	_, err := f.Run(t.Context(), extract("select generate_series(1, 1e12)"), nil, &recorder{onRow: func() error { return full }})
-	if _, blamed := errors.AsType[*PatternError](err); blamed || !errors.Is(err, full) {
+	if _, blamed := errors.AsType[*findings.PatternError](err); blamed || !errors.Is(err, full) {
 		t.Errorf("got %v", err)
 	}
 	f.expectNoTransactions(t)
@@ -194,7 +237,7 @@ func TestASinkErrorIsNotThePatterns(t *testing.T) {
 
 func TestConcurrentRunsShareScratchNames(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	var runs sync.WaitGroup
 	for i := range 16 {
 		runs.Go(func() {
@@ -213,7 +256,7 @@ type discardedRows struct{ recorder }
 func (*discardedRows) Row([][]byte) error { return nil }
 
 func TestRowsCostNoAllocation(t *testing.T) {
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	allocations := testing.AllocsPerRun(1, func() {
 		if _, err := f.Run(t.Context(), extract("select n, 'x' from generate_series(1, 100000) n"), nil, &discardedRows{}); err != nil {
 			t.Error(err)
@@ -225,7 +268,7 @@ func TestRowsCostNoAllocation(t *testing.T) {
 }
 
 func BenchmarkRun(b *testing.B) {
-	f := newFixture(b, Limits{})
+	f := newFixture(b, session.Limits{})
 	for name, sql := range map[string]string{
 		"constant":     "select 1",
 		"table":        "select state, sum(premium_amount) from personal_auto_policy group by 1",

@@ -7,21 +7,21 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/script"
+	"github.com/datacall/datacall/sqlexec/session"
+	"github.com/datacall/datacall/sqlexec/survey"
 )
 
 // Sandbox runs patterns against one HDS. It is safe for concurrent use.
 type Sandbox struct {
-	limits   Limits
+	limits   session.Limits
 	site     script.Site
-	patterns *role
+	patterns *session.Role
 	// rehearsals and worker are nil where their URLs are not set.
-	rehearsals *role
-	worker     *link
-	observer   *observer
+	rehearsals *session.Role
+	worker     *session.Link
+	observer   *survey.Observer
 	rowFilters []string
 	closing    sync.Once
 }
@@ -41,25 +41,32 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 		site:       script.Site{Org: config.Org, BaseSchema: config.Schemas.Base, PatternSchema: config.Schemas.Patterns},
 	}
 	if config.WorkerURL != "" {
-		if s.worker, err = newLink("worker", config.WorkerURL); err != nil {
+		s.worker, err = session.NewLink("worker", config.WorkerURL)
+		if err != nil {
 			return nil, err
 		}
+	}
+	open := func(purpose, url string, check session.RoleCheck) (*session.Role, error) {
+		return session.OpenRole(ctx, session.RoleConfig{
+			Purpose: purpose, URL: url, Check: check,
+			Schemas: config.Schemas, Limits: config.Limits, Concurrency: config.Concurrency, Worker: s.worker,
+		})
 	}
 	var rehearsalErr error
 	var opening sync.WaitGroup
 	if config.RehearsalURL != "" {
 		opening.Go(func() {
-			s.rehearsals, rehearsalErr = openRole(ctx, "rehearsal", config.RehearsalURL, hds.CheckRehearsalRole, config, s.worker)
+			s.rehearsals, rehearsalErr = open("rehearsal", config.RehearsalURL, hds.CheckRehearsalRole)
 		})
 	}
-	s.patterns, err = openRole(ctx, "pattern", config.PatternURL, hds.CheckPatternRole, config, s.worker)
+	s.patterns, err = open("pattern", config.PatternURL, hds.CheckPatternRole)
 	opening.Wait()
 	err = cmp.Or(err, rehearsalErr)
 	if err == nil {
 		err = s.checkOneDatabase(ctx)
 	}
 	if err == nil {
-		s.observer, err = openObserver(ctx, s.patterns, config)
+		s.observer, err = survey.OpenObserver(ctx, s.patterns, config.WorkerURL, config.PatternURL)
 	}
 	if err != nil {
 		s.Close()
@@ -68,38 +75,31 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	return s, nil
 }
 
-func (s *Sandbox) roles() []*role {
-	return slices.DeleteFunc([]*role{s.patterns, s.rehearsals}, func(r *role) bool { return r == nil })
+func (s *Sandbox) roles() []*session.Role {
+	return slices.DeleteFunc([]*session.Role{s.patterns, s.rehearsals}, func(r *session.Role) bool { return r == nil })
 }
 
 // Close ends the runs in progress, waits for them and disconnects.
 func (s *Sandbox) Close() {
 	s.closing.Do(func() {
 		for _, r := range s.roles() {
-			r.close()
+			r.Close()
 		}
 		if s.worker != nil {
-			s.worker.disconnect()
+			s.worker.Disconnect()
 		}
 		if s.observer != nil {
-			s.observer.pool.Close()
+			s.observer.Close()
 		}
 	})
 }
 
 // Ping checks that the pattern role can reach the database. It does not wait for a free slot.
-func (s *Sandbox) Ping(ctx context.Context) error {
-	if s.patterns.closed.Err() != nil {
-		return errClosed
-	}
-	k := s.patterns.keeper
-	_, err := query(ctx, k.own, pgx.RowTo[bool], k.claimComment()+"SELECT true")
-	return err
-}
+func (s *Sandbox) Ping(ctx context.Context) error { return s.patterns.Ping(ctx) }
 
 // ClaimRehearsal keeps [Sandbox.Reap] from ending a backend that the caller has opened on the rehearsal role.
 func (s *Sandbox) ClaimRehearsal(pid uint32) (release func()) {
-	return s.rehearsals.keeper.claim(pid, func(error) {})
+	return s.rehearsals.Keeper.ClaimIdle(pid)
 }
 
 // Reap ends the transactions on the sandbox's roles that no live sandbox claims,
@@ -110,8 +110,18 @@ func (s *Sandbox) Reap(ctx context.Context) (int, error) {
 	var total int
 	var failures error
 	for _, r := range s.roles() {
-		ended, err := r.keeper.reap(ctx)
+		ended, err := r.Keeper.Reap(ctx)
 		total, failures = total+ended, errors.Join(failures, err)
 	}
 	return total, failures
+}
+
+// DataState reads the present state of the tables of an [Outcome], in one scan of each.
+func (s *Sandbox) DataState(ctx context.Context, tables []string) (survey.DataState, error) {
+	return s.observer.DataState(ctx, tables)
+}
+
+// Activity tells cheaply which tables have been written lately.
+func (s *Sandbox) Activity(ctx context.Context) ([]survey.TableActivity, error) {
+	return s.observer.Activity(ctx)
 }

@@ -4,11 +4,12 @@ import (
 	"testing"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 func TestLoggedScratchTablesCanHaveForeignKeys(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, Limits{})
+	f := newFixture(t, session.Limits{})
 	const (
 		parents = `create table region (id int primary key); create table other (id int);
 			create table state (id int primary key, region int references region);`

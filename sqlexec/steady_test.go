@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 const ledgerOfFive = `CREATE TABLE entries (n int); INSERT INTO entries SELECT generate_series(1, 5);
@@ -53,7 +54,7 @@ func TestATableNeverReadsAsEmpty(t *testing.T) {
 		abandoned = `create function f() returns bigint language plpgsql as $$ declare n bigint; begin
 			execute 'select count(*) from ent' || 'ries' into n; raise 'undo'; exception when raise_exception then return n; end $$; select f()`
 	)
-	f := open(t, localtest.NewHDS(t), Limits{})
+	f := open(t, localtest.NewHDS(t), session.Limits{})
 	for name, test := range map[string]struct{ change, sql string }{
 		"truncate":        {refill, "select count(*) from entries"},
 		"in a savepoint":  {"SAVEPOINT s; " + refill + "; RELEASE s", "select count(*) from entries"},
@@ -70,7 +71,15 @@ func TestATableNeverReadsAsEmpty(t *testing.T) {
 		"refresh":         {"REFRESH MATERIALIZED VIEW stored", "select count(*) from stored"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f.inBase(t, "DROP TABLE IF EXISTS entries, old, spare, parts, low CASCADE;"+ledgerOfFive, "entries", "seen", "spare", "parts", "stored")
+			f.inBase(
+				t,
+				"DROP TABLE IF EXISTS entries, old, spare, parts, low CASCADE;"+ledgerOfFive,
+				"entries",
+				"seen",
+				"spare",
+				"parts",
+				"stored",
+			)
 			if got := f.duringChange(t, test.change, test.sql); got != "5" {
 				t.Errorf("got %s", got)
 			}
@@ -80,7 +89,7 @@ func TestATableNeverReadsAsEmpty(t *testing.T) {
 
 func TestARunWaitsForNoTableThatItDoesNotRead(t *testing.T) {
 	t.Parallel()
-	f := newBook(t, Limits{})
+	f := newBook(t, session.Limits{})
 	f.inBase(t, ledgerOfFive, "entries", "seen")
 	if _, err := localtest.Connect(t, f.db.AdminURL).Exec(t.Context(), "BEGIN; TRUNCATE openidl_base.entries"); err != nil {
 		t.Fatal(err)
@@ -94,7 +103,7 @@ func TestARunWaitsForNoTableThatItDoesNotRead(t *testing.T) {
 
 func TestAnAlterThatWaitsForTheRunDoesNotDeadlockIt(t *testing.T) {
 	t.Parallel()
-	f := open(t, localtest.NewHDS(t), Limits{})
+	f := open(t, localtest.NewHDS(t), session.Limits{})
 	f.inBase(t, ledgerOfFive, "entries")
 	changer := localtest.Connect(t, f.db.AdminURL)
 	changed := make(chan error, 1)
@@ -118,12 +127,17 @@ func TestAnAlterThatWaitsForTheRunDoesNotDeadlockIt(t *testing.T) {
 
 func TestRowSecurityIsAnErrorUnlessItIsMeant(t *testing.T) {
 	t.Parallel()
-	f := open(t, localtest.NewHDS(t), Limits{})
-	f.inBase(t, ledgerOfFive+"; ALTER TABLE entries ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON entries USING (n < 3)", "entries", "seen")
+	f := open(t, localtest.NewHDS(t), session.Limits{})
+	f.inBase(
+		t,
+		ledgerOfFive+"; ALTER TABLE entries ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON entries USING (n < 3)",
+		"entries",
+		"seen",
+	)
 	for _, sql := range []string{"select count(*) from entries", "set row_security = on; select count(*) from entries", "table seen"} {
 		f.expectFailure(t, extract(sql), "entries has row-level security")
 	}
-	config := configFor(f.db, Limits{})
+	config := configFor(f.db, session.Limits{})
 	config.RowFilters = []string{"entries"}
 	if outcome := openWith(t, f.db, config).expect(t, extract("select count(*) from entries"), nil, "2"); outcome.DataState != "" {
 		t.Error("the state of a filtered table is taken as known")
@@ -137,7 +151,7 @@ func TestAllURLsMustReachOneDatabase(t *testing.T) {
 		"pattern_url":   func(c *Config) { c.PatternURL = other.PatternURL },
 		"rehearsal_url": func(c *Config) { c.RehearsalURL = other.RehearsalURL },
 	} {
-		config := configFor(db, Limits{})
+		config := configFor(db, session.Limits{})
 		misdirect(&config)
 		if _, err := Open(t.Context(), config); err == nil || !strings.Contains(err.Error(), setting+" reaches another database") {
 			t.Errorf("%s: got %v", setting, err)
@@ -147,7 +161,7 @@ func TestAllURLsMustReachOneDatabase(t *testing.T) {
 
 func TestTheDataStateChangesWithAnyChange(t *testing.T) {
 	t.Parallel()
-	f := open(t, localtest.NewHDS(t), Limits{})
+	f := open(t, localtest.NewHDS(t), session.Limits{})
 	f.inBase(t, ledgerOfFive, "entries", "seen", "spare", "parts")
 	outcome := f.expect(t, extract("select count(*) from seen natural join parts"), nil, "5")
 	last := outcome.DataState
@@ -175,6 +189,10 @@ func TestTheDataStateChangesWithAnyChange(t *testing.T) {
 func TestTheDatabasesTimeoutsDoNotBoundARun(t *testing.T) {
 	t.Parallel()
 	db := localtest.NewHDS(t)
-	localtest.Exec(t, db.SuperuserURL, `DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET statement_timeout = ''1min''', current_database()); END $$`)
-	open(t, db, Limits{}).expect(t, extract("select current_setting('statement_timeout')"), nil, "0")
+	localtest.Exec(
+		t,
+		db.SuperuserURL,
+		`DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET statement_timeout = ''1min''', current_database()); END $$`,
+	)
+	open(t, db, session.Limits{}).expect(t, extract("select current_setting('statement_timeout')"), nil, "0")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/worker/broker"
 	"github.com/datacall/datacall/worker/calls"
 	"github.com/datacall/datacall/worker/elements"
@@ -45,7 +46,7 @@ type Config struct {
 	API      APIOptions       `yaml:"api"`
 	NATS     broker.Options   `yaml:"nats"`
 	Schemas  hds.Schemas      `yaml:"schemas"`
-	Limits   sqlexec.Limits   `yaml:"limits"`
+	Limits   session.Limits   `yaml:"limits"`
 	Ledger   ledger.Options   `yaml:"ledger"`
 	Calls    calls.Options    `yaml:"calls"`
 	Policy   calls.Policy     `yaml:"policy"`
@@ -62,7 +63,7 @@ func DefaultConfig() Config {
 		Log:           LogOptions{Level: "info"},
 		API:           APIOptions{Listen: "127.0.0.1:8470", URL: "http://127.0.0.1:8470"},
 		Schemas:       hds.DefaultSchemas,
-		Limits:        sqlexec.DefaultLimits,
+		Limits:        session.DefaultLimits,
 		Ledger:        ledger.DefaultOptions,
 		Calls:         calls.DefaultOptions,
 		Loads:         loads.DefaultOptions,

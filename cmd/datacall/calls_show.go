@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
@@ -98,7 +98,7 @@ func showPrecedent(precedent *client.Precedent) {
 	}
 }
 
-func showRecords(g grid, label string, records []sqlexec.ExcludedRecord, amounts []sqlexec.Amount) {
+func showRecords(g grid, label string, records []findings.ExcludedRecord, amounts []findings.Amount) {
 	for _, record := range records {
 		g.field(label, fmt.Sprintf("%s %s: %s", record.Table, record.Key, record.Error))
 		g.field("    Values", listed(record.Values))

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -28,7 +28,7 @@ func (c *checkCommand) Run(a *app) error {
 	}
 	type report struct {
 		OK bool `json:"ok"`
-		*sqlexec.Rehearsal
+		*findings.Rehearsal
 		Precedent *client.Precedent `json:"precedent,omitempty"`
 	}
 	found := report{OK: rehearsal.OK(), Rehearsal: rehearsal}
@@ -48,7 +48,7 @@ func (c *checkCommand) Run(a *app) error {
 	return err
 }
 
-func showRehearsal(rehearsal *sqlexec.Rehearsal) {
+func showRehearsal(rehearsal *findings.Rehearsal) {
 	title := "Rehearsal on empty tables"
 	if rehearsal.ParsedOnly {
 		title += ", parsed and not run"

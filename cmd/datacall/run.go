@@ -6,6 +6,8 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/worker/loads"
 )
@@ -37,7 +39,7 @@ func (c *runCommand) Run(a *app) error {
 	pages := new(spool)
 	defer pages.close()
 	pager := messages.NewPager(pattern.Results, pages)
-	outcome, runErr := sandbox.RunLeavingOut(a.ctx, pattern, arguments, sqlexec.LeaveOut{Any: c.LeaveOut}, pager)
+	outcome, runErr := sandbox.RunLeavingOut(a.ctx, pattern, arguments, findings.LeaveOut{Any: c.LeaveOut}, pager)
 	sets, err := pager.Finish()
 	if runErr != nil {
 		return explainRun(runErr)
@@ -60,10 +62,10 @@ func (c *runCommand) Run(a *app) error {
 
 // explainRun lists the records that a run failed on, and adds the next step to its error.
 func explainRun(err error) error {
-	if passing, ok := errors.AsType[*sqlexec.PassingError](err); ok {
+	if passing, ok := errors.AsType[*fault.PassingError](err); ok {
 		return fmt.Errorf("%w, so another try may succeed: %w", passing, passing.Cause)
 	}
-	failure, ok := errors.AsType[*sqlexec.PatternError](err)
+	failure, ok := errors.AsType[*findings.PatternError](err)
 	if !ok {
 		return err
 	}
@@ -74,7 +76,7 @@ func explainRun(err error) error {
 	return err
 }
 
-func noteRecords(label string, records []sqlexec.ExcludedRecord, amounts []sqlexec.Amount) {
+func noteRecords(label string, records []findings.ExcludedRecord, amounts []findings.Amount) {
 	for _, record := range records {
 		note("%s: %s %s: %s", label, record.Table, record.Key, record.Error)
 		if len(record.Values) > 0 {

@@ -13,7 +13,9 @@ import (
 	"github.com/datacall/datacall/deploy/patterns"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/script"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 func TestMain(m *testing.M) { localtest.Main(m) }
@@ -71,7 +73,7 @@ func newBook(t *testing.T, inserts ...string) book {
 		t.Fatal(err)
 	}
 	// No record may be left out, so a bad one shows as the run's error.
-	limits := sqlexec.DefaultLimits
+	limits := session.DefaultLimits
 	limits.Excluded = 0
 	sandbox, err := sqlexec.Open(t.Context(), sqlexec.Config{PatternURL: db.PatternURL, Limits: limits})
 	if err != nil {
@@ -104,7 +106,7 @@ func (b book) want(changed messages.Arguments, rows []string) {
 func (b book) wantFailure(changed messages.Arguments, sqlState, message string) {
 	b.t.Helper()
 	_, err := b.run(changed)
-	failure, ok := errors.AsType[*sqlexec.PatternError](err)
+	failure, ok := errors.AsType[*findings.PatternError](err)
 	if !ok || failure.SQLState != sqlState || !strings.Contains(failure.Message, message) {
 		b.t.Errorf("got %v, want %s with %q", err, sqlState, message)
 	}

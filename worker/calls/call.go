@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/survey"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -69,7 +69,7 @@ type outcome struct {
 
 	// tables are those that the result read. They were in dataState at checkedAt.
 	tables    []string
-	dataState sqlexec.DataState
+	dataState survey.DataState
 	checkedAt time.Time
 	// stale is why the result was stale then, or empty.
 	stale string

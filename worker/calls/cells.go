@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 // CellAction is what becomes of a row under the minimum cell size.
@@ -36,7 +36,7 @@ func IsSmall(count []byte, size int) bool {
 
 // cellGuard applies a minimum cell size to rows on their way to a sink.
 type cellGuard struct {
-	sqlexec.Sink
+	session.Sink
 	rule  MinCell
 	specs []messages.ResultSpec
 

@@ -6,13 +6,13 @@ import (
 	"fmt"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
 
 // validRecords are the digests of those that only a person can leave out.
-func validRecords(records []sqlexec.ExcludedRecord) (digests []messages.Digest) {
+func validRecords(records []findings.ExcludedRecord) (digests []messages.Digest) {
 	for _, record := range records {
 		if record.Valid {
 			digests = append(digests, record.Digest)
@@ -22,7 +22,7 @@ func validRecords(records []sqlexec.ExcludedRecord) (digests []messages.Digest) 
 }
 
 // recordsDigest is what a decision to leave out a failure's records binds to. It is empty if none can be made.
-func recordsDigest(failure *sqlexec.PatternError) messages.Digest {
+func recordsDigest(failure *findings.PatternError) messages.Digest {
 	if failure == nil || !failure.CanLeaveOut {
 		return ""
 	}
@@ -57,7 +57,7 @@ func (c *call) scheduleRun(v *version, leaveOut []messages.Digest) {
 	c.tx.Schedule(ledger.Task{Kind: jobRun, Key: c.jobKey(v), Payload: payload})
 }
 
-func decidedFor(job *ledger.Job) (decided sqlexec.LeaveOut, err error) {
+func decidedFor(job *ledger.Job) (decided findings.LeaveOut, err error) {
 	if len(job.Payload) > 0 {
 		err = json.Unmarshal(job.Payload, &decided.Records)
 	}

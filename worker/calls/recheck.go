@@ -10,7 +10,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/survey"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -137,7 +139,7 @@ func (s *Service) recheck(ctx context.Context, id resultID) error {
 type check struct {
 	at     time.Time
 	tables []string
-	state  sqlexec.DataState
+	state  survey.DataState
 	stale  string
 }
 
@@ -164,9 +166,9 @@ func (s *Service) runAndCompare(ctx context.Context, id resultID, known *outcome
 	if small := manifest.SmallCells; small != nil && small.Suppressed {
 		cells.rule = MinCell{Size: small.Minimum, Action: CellSuppress}
 	}
-	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, sqlexec.LeaveOut{Records: report.LeftOut}, cells)
+	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, findings.LeaveOut{Records: report.LeftOut}, cells)
 	switch {
-	case err != nil && sqlexec.Classify(err) == sqlexec.Permanent:
+	case err != nil && fault.Classify(err) == fault.Permanent:
 		found.stale = staleFailure
 		return nil
 	case err != nil:

@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -40,10 +40,10 @@ func (s *Service) rehearse(ctx context.Context, job *ledger.Job) error {
 }
 
 func giveUpRehearsal(_ context.Context, tx *ledger.Tx, job *ledger.Job, cause error) error {
-	return storeRehearsal(tx, job, &sqlexec.Rehearsal{Notes: []string{"The rehearsal could not be finished: " + reveal(cause).Error()}})
+	return storeRehearsal(tx, job, &findings.Rehearsal{Notes: []string{"The rehearsal could not be finished: " + reveal(cause).Error()}})
 }
 
-func storeRehearsal(tx *ledger.Tx, job *ledger.Job, report *sqlexec.Rehearsal) error {
+func storeRehearsal(tx *ledger.Tx, job *ledger.Job, report *findings.Rehearsal) error {
 	id, number := subjectOf(job)
 	encoded, err := json.Marshal(report)
 	tx.Queue(`UPDATE call_bodies SET rehearsal = $3 WHERE call_id = $1 AND version = $2`, id, number, encoded)

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/survey"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
@@ -85,12 +87,12 @@ type extraction struct {
 	bundle   ledger.Bundle
 	manifest messages.Manifest
 	report   client.RunReport
-	state    sqlexec.DataState
+	state    survey.DataState
 	// current means that no change to its tables can have been missed while it was made.
 	current bool
 }
 
-func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call, decided sqlexec.LeaveOut) (*extraction, error) {
+func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call, decided findings.LeaveOut) (*extraction, error) {
 	started := time.Now()
 	store := &pageStore{ctx: ctx, tx: tx, bundle: ledger.NewBundle()}
 	pager := messages.NewPager(body.Pattern.Results, store)
@@ -169,9 +171,9 @@ func (s *Service) giveUpRun(ctx context.Context, tx *ledger.Tx, job *ledger.Job,
 	report := client.RunReport{Attempts: min(job.Failures+1, s.config.Options.Attempts)}
 	cause = reveal(cause)
 	report.Error = cause.Error()
-	report.Failure, _ = errors.AsType[*sqlexec.PatternError](cause)
+	report.Failure, _ = errors.AsType[*findings.PatternError](cause)
 	failure := step{action: messages.ActionFail, actor: client.ActorWorker, code: messages.CodeRunFailed}
-	if mismatch, ok := errors.AsType[*sqlexec.VersionError](cause); ok {
+	if mismatch, ok := errors.AsType[*findings.VersionError](cause); ok {
 		failure.code, failure.reason = messages.CodeHDSVersion, mismatch.Error()
 	}
 	return s.change(ctx, tx, id, func(c *call) error {
@@ -200,19 +202,19 @@ func reveal(err error) error {
 	if hidden, ok := errors.AsType[*runError](err); ok {
 		err = hidden.cause
 	}
-	if passing, ok := errors.AsType[*sqlexec.PassingError](err); ok {
+	if passing, ok := errors.AsType[*fault.PassingError](err); ok {
 		return passing.Cause
 	}
 	return err
 }
 
 func verdictOn(err error) error {
-	switch sqlexec.Classify(err) {
-	case sqlexec.Outage:
+	switch fault.Classify(err) {
+	case fault.Outage:
 		return ledger.Outage(err) // No SQL has run, so the text is only about the connection.
-	case sqlexec.Interrupted:
+	case fault.Interrupted:
 		return ledger.Interrupted(&runError{err})
-	case sqlexec.Passing:
+	case fault.Passing:
 		return &runError{err}
 	default:
 		return ledger.Permanent(&runError{err})

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/findings"
 )
 
 // CallSummary is one version of a call, as a list shows it.
@@ -55,8 +55,8 @@ type Call struct {
 	Reason      string               `json:"reason,omitempty" doc:"Why it was declined, withheld or expired, or the note that it was sent with"`
 	Disposition messages.Disposition `json:"disposition,omitempty"`
 
-	Rehearsal *sqlexec.Rehearsal `json:"rehearsal,omitempty" doc:"Absent while it is under way, and where policy approved"`
-	Precedent *Precedent         `json:"precedent,omitempty"`
+	Rehearsal *findings.Rehearsal `json:"rehearsal,omitempty" doc:"Absent while it is under way, and where policy approved"`
+	Precedent *Precedent          `json:"precedent,omitempty"`
 	// Runs are the recorded outcomes, oldest first.
 	Runs []Run `json:"runs"`
 }
@@ -99,22 +99,22 @@ type RunReport struct {
 	Rows       int64     `json:"rows"`
 	messages.Omissions
 	messages.Coverage
-	BrokenEdits []sqlexec.BrokenEdit `json:"broken_edits,omitempty" doc:"The invalid records in its tables, left out or not"`
-	Holds       []string             `json:"holds,omitempty" doc:"Why a person must send and release it, whatever the policy"`
-	Tables      []string             `json:"tables,omitempty"`
-	Snapshot    string               `json:"snapshot,omitempty" doc:"The Postgres snapshot that the run read"`
-	Loads       LoadBasis            `json:"loads,omitzero" doc:"The loads that were in that snapshot"`
+	BrokenEdits []findings.BrokenEdit `json:"broken_edits,omitempty" doc:"The invalid records in its tables, left out or not"`
+	Holds       []string              `json:"holds,omitempty" doc:"Why a person must send and release it, whatever the policy"`
+	Tables      []string              `json:"tables,omitempty"`
+	Snapshot    string                `json:"snapshot,omitempty" doc:"The Postgres snapshot that the run read"`
+	Loads       LoadBasis             `json:"loads,omitzero" doc:"The loads that were in that snapshot"`
 	// Findings can hold values from the data, so a viewer does not get them.
 	Findings
 }
 
 // Findings are the parts of a report that can hold values from the data.
 type Findings struct {
-	Error           string                   `json:"error,omitempty"`
-	Failure         *sqlexec.PatternError    `json:"failure,omitempty"`
-	ExcludedRecords []sqlexec.ExcludedRecord `json:"excluded_records,omitempty"`
-	Amounts         []sqlexec.Amount         `json:"excluded_amounts,omitempty" doc:"What the excluded records add up to"`
-	LeftOut         []messages.Digest        `json:"left_out,omitempty" doc:"The valid records that a person decided to exclude"`
+	Error           string                    `json:"error,omitempty"`
+	Failure         *findings.PatternError    `json:"failure,omitempty"`
+	ExcludedRecords []findings.ExcludedRecord `json:"excluded_records,omitempty"`
+	Amounts         []findings.Amount         `json:"excluded_amounts,omitempty" doc:"What the excluded records add up to"`
+	LeftOut         []messages.Digest         `json:"left_out,omitempty" doc:"The valid records that a person decided to exclude"`
 }
 
 // Audit is a call's trail.

@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/edits"
+	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
@@ -110,7 +110,7 @@ func (s *Service) definitions(ctx context.Context, conn *pgx.Conn, only string) 
 // refusal makes an error in the caller's SQL theirs to see. Any other stays as it is.
 func refusal(err error, about string) error {
 	raised, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || sqlexec.Classify(err) != sqlexec.Permanent {
+	if !ok || fault.Classify(err) != fault.Permanent {
 		return err
 	}
 	return client.Invalid("%s: %s", about, raised.Message)

@@ -1,0 +1,136 @@
+package survey
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
+)
+
+// DataState stands for all that a run read. Two equal ones mean that no record,
+// definition or edit of its tables changed between them, by any means. It is empty
+// where that cannot be told, as for a foreign table or one with row security.
+type DataState string
+
+// StateOfNoTable is that of a run that read none.
+var StateOfNoTable = stateOf(nil)
+
+// SameAs reports that both states are known and equal.
+func (s DataState) SameAs(other DataState) bool { return s != "" && s == other }
+
+// tableStateSQL relies on every new version of a row carrying its writer's transaction id,
+// which no earlier snapshot has seen. So only a table with the same rows has the same ids in the same numbers.
+const tableStateSQL = `SELECT coalesce(sum(records), 0)::bigint,
+		concat_ws(' ', sum(hashtextextended(concat(xmin, ' ', records), 0)),
+			ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 ORDER BY attnum))
+	FROM (SELECT xmin, count(*) AS records FROM %s GROUP BY xmin) AS written`
+
+// routinesStateSQL covers the rules, and any function that a view calls.
+const routinesStateSQL = `SELECT coalesce(sum(hashtextextended(concat(oid, ' ', xmin), 0)), 0)::text FROM pg_proc WHERE oid >= 16384`
+
+func (t *Table) readState(ctx context.Context, conn *pgx.Conn) error {
+	family := t.family()
+	opaque := slices.ContainsFunc(family, func(r *Relation) bool { return r.Kind == kindForeignTable || r.RowSecurity })
+	if opaque || !t.ReadsWhole {
+		return nil
+	}
+	var contents string
+	if err := conn.QueryRow(ctx, fmt.Sprintf(tableStateSQL, t.Source), t.OID).Scan(&t.records, &contents); err != nil {
+		return err
+	}
+	parts := []string{contents}
+	for _, member := range family {
+		parts = append(parts, member.Version)
+	}
+	t.state = stateOf(parts)
+	return nil
+}
+
+func (s *Survey) DataState(names []string) DataState {
+	parts := append(s.Layout.Versions(names), s.routines)
+	for _, table := range s.audited(names) {
+		if table.state == "" {
+			return ""
+		}
+		parts = append(parts, string(table.state), table.definitionState())
+	}
+	return stateOf(parts)
+}
+
+func (t *Table) definitionState() string {
+	definition, _ := json.Marshal(t.Definition) // Neither can fail to encode.
+	nils, _ := json.Marshal(t.nils)
+	return string(definition) + string(nils)
+}
+
+func stateOf(parts []string) DataState {
+	return DataState(messages.DigestOf(fmt.Appendf(nil, "%q", parts)))
+}
+
+// TableActivity has another stamp within some seconds of a change to its table. It
+// costs no scan, but goes by Postgres's statistics, which lag and count work that was rolled back.
+type TableActivity struct {
+	Table, Stamp string
+}
+
+// DataState reads the present state of the tables of an [Outcome], in one scan
+// of each. It does not wait for a table that is locked, whose state is unknown.
+func (o *Observer) DataState(ctx context.Context, tables []string) (DataState, error) {
+	now := o.NewSurvey(ctx, "")
+	err := now.Look(func(conn *pgx.Conn) error {
+		for _, table := range now.audited(tables) {
+			if err := table.readState(ctx, conn); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if _, unreadable := errors.AsType[*findings.PatternError](err); unreadable || errors.Is(err, ErrStartOver) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return now.DataState(tables), nil
+}
+
+// Activity lists each table and view of the base schema.
+func (o *Observer) Activity(ctx context.Context) ([]TableActivity, error) {
+	now := o.NewSurvey(ctx, "")
+	writes := map[uint32]int64{}
+	err := now.Look(func(conn *pgx.Conn) error {
+		rows, _ := conn.Query(
+			ctx,
+			`SELECT oid, pg_stat_get_tuples_inserted(oid) + pg_stat_get_tuples_updated(oid) + pg_stat_get_tuples_deleted(oid)
+			FROM unnest($1::oid[]) AS oid`,
+			slices.Collect(maps.Keys(now.Layout.ByOID)),
+		)
+		var oid uint32
+		var count int64
+		_, err := pgx.ForEachRow(rows, []any{&oid, &count}, func() error {
+			writes[oid] = count
+			return nil
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var activity []TableActivity
+	for name, r := range now.Layout.ByName {
+		parts := []string{now.routines, now.Table(r).definitionState()}
+		for _, member := range r.family() {
+			parts = append(parts, member.Version, strconv.FormatInt(writes[member.OID], 10))
+		}
+		activity = append(activity, TableActivity{Table: name, Stamp: string(stateOf(parts))})
+	}
+	return activity, nil
+}

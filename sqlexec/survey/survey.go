@@ -1,0 +1,199 @@
+// Package survey reads the tables behind a result, in the run's own snapshot: whether they are whole,
+// which records break edits, which months they have, and whether they have changed since.
+//
+// An [Observer] does this on connections that no pattern has touched.
+package survey
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/edits"
+	"github.com/datacall/datacall/sqlexec/sqltext"
+)
+
+// Survey is what the observer has learnt of the HDS in one snapshot.
+type Survey struct {
+	observer *Observer
+	ctx      context.Context
+	// Snapshot is the run's, as exported. A survey without one can look only once.
+	Snapshot string
+
+	// These are read at the first look.
+	Layout   *Layout
+	routines string
+	own      map[string]edits.Table
+	nils     []edits.NilPeriod
+
+	tables map[*Relation]*Table
+	// unsaved are the answers to store once the look is over.
+	unsaved []savedAnswer
+}
+
+// Table is a table with all of its partitions.
+type Table struct {
+	*Relation
+	// Source is its name in SQL.
+	Source     string
+	Definition edits.Table
+	nils       []edits.NilPeriod
+
+	state DataState
+	// records is known only with the state.
+	records int64
+	// Profile is nil until the table has been surveyed.
+	Profile *profile
+	// showsPeriod is false for a period column that is withheld, whose months must not leave.
+	showsPeriod bool
+}
+
+func (s *Survey) Look(read func(*pgx.Conn) error) error {
+	err := s.observer.look(s.ctx, s.Snapshot, func(conn *pgx.Conn) error {
+		if s.Layout == nil {
+			if err := s.readDefinitions(conn); err != nil {
+				return err
+			}
+		}
+		return read(conn)
+	})
+	s.saveAnswers()
+	return err
+}
+
+func (s *Survey) readDefinitions(conn *pgx.Conn) error {
+	found, err := s.observer.readLayout(s.ctx, conn)
+	if err != nil {
+		return err
+	}
+	if err := conn.QueryRow(s.ctx, routinesStateSQL).Scan(&s.routines); err != nil {
+		return err
+	}
+	stored, err := s.observer.canReadLedger(s.ctx, conn)
+	if err != nil {
+		return err
+	}
+	if stored {
+		s.own, err = edits.Own(s.ctx, conn)
+		if err != nil {
+			return err
+		}
+		s.nils, err = edits.NilPeriods(s.ctx, conn)
+		if err != nil {
+			return err
+		}
+	}
+	s.Layout, s.tables = found, map[*Relation]*Table{}
+	return nil
+}
+
+func (s *Survey) Table(r *Relation) *Table {
+	if s.tables[r] == nil {
+		lineage := s.Layout.Lineage(r)
+		s.tables[r] = &Table{
+			Relation:   r,
+			Source:     sqltext.Name(s.observer.base, r.Name),
+			Definition: edits.Merge(s.own, lineage),
+			nils:       slices.DeleteFunc(slices.Clone(s.nils), func(p edits.NilPeriod) bool { return !slices.Contains(lineage, p.Table) }),
+		}
+	}
+	return s.tables[r]
+}
+
+func (s *Survey) tablesOf(relations []*Relation) []*Table {
+	var tables []*Table
+	for _, r := range relations {
+		if r.InBase {
+			tables = append(tables, s.Table(r))
+		}
+	}
+	return tables
+}
+
+// Direct is the tables whose records a read of the named relations sees.
+func (s *Survey) Direct(names []string) []*Table {
+	return s.tablesOf(s.Layout.tops(s.Layout.Underneath(names)))
+}
+
+// audited are the direct tables, and those behind materialized views, whose faults have been copied into these.
+func (s *Survey) audited(names []string) []*Table {
+	behind := s.Layout.storedFrom(s.Layout.Underneath(names))
+	behind = slices.DeleteFunc(behind, func(r *Relation) bool { return len(s.Table(r).Definition.Rejecting()) == 0 })
+	return append(s.Direct(names), s.tablesOf(behind)...)
+}
+
+// Examine surveys the tables that have not been yet.
+func (s *Survey) Examine(names []string) error {
+	unseen := func(t *Table) bool { return t.Profile == nil }
+	if s.Layout != nil && !slices.ContainsFunc(s.audited(names), unseen) {
+		return nil
+	}
+	return s.Look(func(conn *pgx.Conn) error {
+		for _, table := range s.audited(names) {
+			if !unseen(table) {
+				continue
+			}
+			if err := table.readState(s.ctx, conn); err != nil {
+				return err
+			}
+			if err := s.readProfile(conn, table); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// minRecordsToSave is about where a scan costs more than keeping its answer.
+const minRecordsToSave = 10_000
+
+// savedAnswer is a row of the ledger's table_answers.
+type savedAnswer struct {
+	table    string
+	question messages.Digest
+	state    DataState
+	answer   []byte
+}
+
+// answer runs a query that scans one table for one JSON value, unless the ledger
+// has its answer for this very state. So edits are evaluated once for each change
+// of a table, and not once for each call.
+func answer[T any](s *Survey, conn *pgx.Conn, table *Table, sql string) (found T, err error) {
+	// An edit may depend on today's date.
+	const savedSQL = `SELECT answer FROM datacall.table_answers
+		WHERE (table_name, question, state) = ($1, $2, $3) AND day = current_date`
+	saved := savedAnswer{table: table.Name, question: messages.DigestOf([]byte(s.routines + sql)), state: table.state}
+	worthSaving := table.records >= minRecordsToSave && s.observer.seesLedger.Load()
+	if worthSaving {
+		err := conn.QueryRow(s.ctx, savedSQL, saved.table, saved.question, saved.state).Scan(&saved.answer)
+		if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+			return found, err
+		}
+	}
+	if saved.answer == nil {
+		if err := conn.QueryRow(s.ctx, sql, pgx.QueryExecModeExec).Scan(&saved.answer); err != nil {
+			return found, err
+		}
+		if worthSaving {
+			s.unsaved = append(s.unsaved, saved)
+		}
+	}
+	err = json.Unmarshal(saved.answer, &found)
+	return found, err
+}
+
+// saveAnswers ignores failures, after which the next run only scans again.
+func (s *Survey) saveAnswers() {
+	for _, saved := range s.unsaved {
+		_, _ = s.observer.pool.Exec(s.ctx, `WITH outdated AS (
+				DELETE FROM datacall.table_answers WHERE table_name = $1 AND question <> $2 AND (state <> $3 OR day < current_date))
+			INSERT INTO datacall.table_answers VALUES ($1, $2, $3, current_date, $4)
+			ON CONFLICT (table_name, question) DO UPDATE SET (state, day, answer) = ($3, current_date, $4)`,
+			saved.table, saved.question, saved.state, saved.answer)
+	}
+	s.unsaved = nil
+}
