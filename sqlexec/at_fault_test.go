@@ -16,7 +16,8 @@ func newClaims(t *testing.T) fixture {
 	t.Helper()
 	f := open(t, localtest.NewHDS(t), session.Limits{})
 	f.inBase(t, `INSERT INTO personal_auto_claim (state, zip_code, transaction_code, accounting_date, loss_amount, claim_count) VALUES
-		('ND', '58501', '2', '2024-01-15', 100, 1), ('ND', '5850I', '2', '2024-01-15', 20000, 1), ('ND', '58501', '2', '2024-02-15', 30000.50, 1),
+		('ND', '58501', '2', '2024-01-15', 100, 1), ('ND', '5850I', '2', '2024-01-15', 20000, 1), ('ND', '58501', '2', '2024-02-15',
+		30000.50, 1),
 		('ND', '58501', '2', '2024-08-15', -50, 1), ('nd', '58501', '2', '2024-08-15', 7, 0)`)
 	return f
 }
@@ -38,7 +39,7 @@ func TestValidRecordsAreLeftOutOnlyByAPerson(t *testing.T) {
 		got != "[id=2 id=3] [personal_auto_claim.loss_amount 50000.50 personal_auto_claim.claim_count 2]" {
 		t.Fatalf("got %s", got)
 	}
-	if first := failure.Records[0]; !first.Valid || !slices.Contains(first.Values, findings.Value{"loss_amount", "20000"}) {
+	if first := failure.Records[0]; !first.Valid || !slices.Contains(first.Values, findings.Value{Column: "loss_amount", Text: "20000"}) {
 		t.Errorf("got %+v", first)
 	}
 
@@ -110,7 +111,8 @@ func TestAResultSaysHowItsTablesStand(t *testing.T) {
 	if !slices.Equal(outcome.Doubts(), want) {
 		t.Errorf("got %q", outcome.Doubts())
 	}
-	if got := outcome.Periods[0].String(); got != "personal_auto_claim has 2024-01 to 2024-08, without 2024-03, 2024-04, 2024-05, 2024-06, 2024-07" {
+	if got := outcome.Periods[0].String(); got != "personal_auto_claim has 2024-01 to 2024-08, without 2024-03, 2024-04, 2024-05, "+
+		"2024-06, 2024-07" {
 		t.Error(got)
 	}
 	if outcome := f.expect(t, extract("select count(*) from stored"), nil, "5"); outcome.Invalid != 1 || outcome.Periods != nil {

@@ -105,7 +105,8 @@ func TestAPatternChangesNothing(t *testing.T) {
 func TestNothingCarriesOverToTheNextRun(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, session.Limits{})
-	const state = `select pg_backend_pid(), current_setting('search_path'), current_setting('work_mem'), current_setting('application_name'),
+	const state = `select pg_backend_pid(), current_setting('search_path'), current_setting('work_mem'),
+		current_setting('application_name'),
 		coalesce(current_setting('my.note', true), ''), (select count(*) from pg_prepared_statements), to_regclass('t')`
 	var first recorder
 	if _, err := f.Run(t.Context(), extract(state), nil, &first); err != nil {

@@ -22,7 +22,8 @@ func newBook(t *testing.T, limits session.Limits) fixture {
 	f := open(t, localtest.NewHDS(t), limits).leavingOut()
 	f.inBase(t, `CREATE TABLE terms (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, number int, region text, amount text, months int);
 		INSERT INTO terms (number, region, amount, months)
-		SELECT n, CASE n % 2 WHEN 0 THEN 'east' ELSE 'west' END, CASE n WHEN 500 THEN '1,2O' ELSE '120' END, CASE n WHEN 7 THEN 0 ELSE 12 END
+		SELECT n, CASE n % 2 WHEN 0 THEN 'east' ELSE 'west' END, CASE n WHEN 500 THEN '1,2O' ELSE '120' END,
+		CASE n WHEN 7 THEN 0 ELSE 12 END
 		FROM generate_series(1, 1000) n`, "terms")
 	return f
 }
@@ -65,9 +66,11 @@ func TestBadRecordsAreFoundInAnyPattern(t *testing.T) {
 		"after grouping": "select sum(n * amount::int / months) from (select amount, months, count(*) n from terms group by 1, 2) g",
 		"view":           "select sum(earned) from monthly",
 		"nested views":   "table openidl_base.total",
-		"scratch tables": `create table a as select amount::int, months from terms; create table b as select amount / months as earned from a;
+		"scratch tables": `create table a as select amount::int, months from terms; create table b as select amount / months as earned
+			from a;
 			select sum(earned) from b`,
-		"shadowing scratch table": "create table terms as select amount::int / months as earned from openidl_base.terms; select sum(earned) from terms",
+		"shadowing scratch table": "create table terms as select amount::int / months as earned from openidl_base.terms; select " +
+			"sum(earned) from terms",
 		"function body": `create function f() returns bigint language plpgsql as $$
 			begin return (select sum(amount::int / months) from openidl_base_@org.terms); end $$; select f()`,
 		"dynamic SQL": "do $$ begin execute 'create table t as select sum(amount::int / months) from openidl_base.terms'; end $$; table t",
@@ -153,7 +156,8 @@ func TestJoinsBlameTheRecordThatIsBad(t *testing.T) {
 	f.inBase(
 		t,
 		`CREATE TABLE regions (region text PRIMARY KEY, weight int, share int); INSERT INTO regions VALUES ('east', 1, 0), ('west', 1, 1);
-		CREATE TABLE losses (number int PRIMARY KEY, loss int); INSERT INTO losses SELECT n, CASE n WHEN 9 THEN 0 ELSE 12 END FROM generate_series(1, 10) n`,
+		CREATE TABLE losses (number int PRIMARY KEY, loss int); INSERT INTO losses SELECT n, CASE n WHEN 9 THEN 0 ELSE 12 END
+		FROM generate_series(1, 10) n`,
 		"regions",
 		"losses",
 	)
@@ -205,7 +209,8 @@ func TestWhatFiltersWouldMisreadIsRefused(t *testing.T) {
 	f := newBook(t, session.Limits{})
 	f.inBase(
 		t,
-		`CREATE TABLE parent (n int); CREATE TABLE child () INHERITS (parent); INSERT INTO parent VALUES (1), (0); INSERT INTO child VALUES (1);
+		`CREATE TABLE parent (n int); CREATE TABLE child () INHERITS (parent); INSERT INTO parent VALUES (1), (0); INSERT INTO child
+			VALUES (1);
 		CREATE VIEW own AS SELECT n FROM ONLY parent`,
 		"parent",
 		"own",

@@ -119,8 +119,10 @@ func TestRehearsalNamesWhatIsLacking(t *testing.T) {
 		select nope from personal_auto_claim; select 1 as last`),
 		nil,
 	)
-	if report.Finished || !slices.Equal(report.MissingTables, []string{"Farms", "boats", "homes", "payroll"}) || len(report.Problems) != 5 ||
-		!strings.Contains(text, "payroll is not exposed") || len(report.Sets) != 4 ||
+	if report.Finished || !slices.Equal(report.MissingTables, []string{"Farms", "boats", "homes", "payroll"}) ||
+		len(report.Problems) != 5 ||
+		!strings.Contains(text, "payroll is not exposed") ||
+		len(report.Sets) != 4 ||
 		report.Sets[3].Columns[0].Name != "last" {
 		t.Error(text)
 	}

@@ -124,7 +124,7 @@ func TestHDSVersion(t *testing.T) {
 	_, err := f.Run(t.Context(), &messages.Pattern{Extract: "select 1/0", Requires: messages.Requirements{HDS: "^99.0"}}, nil, &recorder{})
 	if mismatch, ok := errors.AsType[*findings.VersionError](
 		err,
-	); !ok || *mismatch != (findings.VersionError{"^99.0", hds.Version}) ||
+	); !ok || *mismatch != (findings.VersionError{Required: "^99.0", Actual: hds.Version}) ||
 		fault.Classify(err) != fault.Permanent {
 		t.Errorf("got %v", err)
 	}

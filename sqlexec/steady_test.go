@@ -49,16 +49,19 @@ func (f fixture) awaitLockWait(t *testing.T) {
 func TestATableNeverReadsAsEmpty(t *testing.T) {
 	t.Parallel()
 	const (
-		refill    = "TRUNCATE entries; INSERT INTO entries SELECT generate_series(1, 5)"
-		swap      = "CREATE TABLE fresh AS TABLE entries; GRANT SELECT (n, ctid, tableoid) ON fresh TO PUBLIC; ALTER TABLE entries RENAME TO old; ALTER TABLE fresh RENAME TO entries"
+		refill = "TRUNCATE entries; INSERT INTO entries SELECT generate_series(1, 5)"
+		swap   = "CREATE TABLE fresh AS TABLE entries; GRANT SELECT (n, ctid, tableoid) ON fresh TO PUBLIC; ALTER TABLE entries " +
+			"RENAME TO old; ALTER TABLE fresh RENAME TO entries"
 		abandoned = `create function f() returns bigint language plpgsql as $$ declare n bigint; begin
-			execute 'select count(*) from ent' || 'ries' into n; raise 'undo'; exception when raise_exception then return n; end $$; select f()`
+			execute 'select count(*) from ent' || 'ries' into n; raise 'undo'; exception when raise_exception then return n; end $$;
+			select f()`
 	)
 	f := open(t, localtest.NewHDS(t), session.Limits{})
 	for name, test := range map[string]struct{ change, sql string }{
-		"truncate":        {refill, "select count(*) from entries"},
-		"in a savepoint":  {"SAVEPOINT s; " + refill + "; RELEASE s", "select count(*) from entries"},
-		"rewrite":         {"DROP VIEW seen; DROP MATERIALIZED VIEW stored; ALTER TABLE entries ALTER n TYPE bigint", "select count(*) from entries"},
+		"truncate":       {refill, "select count(*) from entries"},
+		"in a savepoint": {"SAVEPOINT s; " + refill + "; RELEASE s", "select count(*) from entries"},
+		"rewrite": {"DROP VIEW seen; DROP MATERIALIZED VIEW stored; ALTER TABLE entries ALTER n " +
+			"TYPE bigint", "select count(*) from entries"},
 		"view":            {refill, "select count(*) from seen"},
 		"failing as zero": {refill, "select 25 / count(*) from entries"},
 		"dynamic SQL":     {refill, "do $$ begin execute 'create table t as select count(*) from ent' || 'ries'; end $$; table t"},

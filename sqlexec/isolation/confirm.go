@@ -44,7 +44,8 @@ func (iso *isolation) tooMany() standin.Verdict {
 	return standin.Verdict(fmt.Sprintf("more records fail the pattern than the limit of %d", iso.task.Limits.Excluded))
 }
 
-const errValidRecords standin.Verdict = "nothing is wrong with some of the records that fail it, so the mistake is likely to be the pattern's"
+const errValidRecords standin.Verdict = "nothing is wrong with some of the records that fail it, so the mistake is likely to be the " +
+	"pattern's"
 
 func (iso *isolation) addExcluded(outcome *Result) error {
 	if len(iso.suspects) == 0 {

@@ -140,7 +140,10 @@ func (iso *isolation) describe(s suspect, found map[string]contents) findings.Ex
 	exposed := s.Table.ColumnNames(true)
 	for i, value := range own.Values {
 		if value != nil {
-			described.Values = append(described.Values, findings.Value{exposed[i], fmt.Sprintf("%.*s", maxValueLength, *value)})
+			described.Values = append(
+				described.Values,
+				findings.Value{Column: exposed[i], Text: fmt.Sprintf("%.*s", maxValueLength, *value)},
+			)
 		}
 	}
 

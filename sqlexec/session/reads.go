@@ -23,7 +23,8 @@ const (
 		WHERE oid OPERATOR(pg_catalog.>=) '%d' AND 0 OPERATOR(pg_catalog.<)
 		      greatest(pg_catalog.pg_stat_get_xact_numscans(oid), pg_catalog.pg_stat_get_xact_blocks_fetched(oid))
 		UNION ALL
-		SELECT indrelid FROM pg_catalog.pg_index WHERE pg_catalog.pg_stat_get_xact_numscans(indexrelid) OPERATOR(pg_catalog.>) 0) AS scanned`
+		SELECT indrelid FROM pg_catalog.pg_index WHERE pg_catalog.pg_stat_get_xact_numscans(indexrelid) OPERATOR(pg_catalog.>) 0) AS
+		scanned`
 )
 
 // Reads collects the relations that a transaction has used. A partition

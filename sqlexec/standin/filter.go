@@ -173,7 +173,8 @@ func (s *Stage) rebuildView(view Relation) error {
 	return err
 }
 
-// CheckNotBypassed returns a [Verdict] if any of the tables is scanned by runOnNothing, which runs the pattern on stand-ins that show no record.
+// CheckNotBypassed returns a [Verdict] if any of the tables is scanned by runOnNothing, which runs the pattern on stand-ins
+// that show no record.
 func (s *Stage) CheckNotBypassed(tables []string, runOnNothing func() error) error {
 	var names []string
 	for _, name := range sqltext.Union(tables) {
