@@ -66,7 +66,7 @@ func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if pkg := path.Base(t.PkgPath()); t.PkgPath() != "" && pkg != "client" {
+	if pkg := path.Base(t.PkgPath()); t.PkgPath() != "" && pkg != "model" {
 		return pkg + "." + name
 	}
 	return name

@@ -1,4 +1,4 @@
-// Package client holds the types of the worker's HTTP API, and a Go client for it.
+// Package client is the Go client of the worker's HTTP API.
 package client
 
 import (
@@ -15,9 +15,6 @@ import (
 	"os"
 	"strings"
 )
-
-// MaxURLBytes bounds a request's URL and headers.
-const MaxURLBytes = 256 << 10
 
 // Client calls one worker. Any worker of a carrier gives the same answers.
 type Client struct {
@@ -131,4 +128,9 @@ func (c *Client) download(ctx context.Context, r request, w io.Writer) error {
 		return fmt.Errorf("the output is incomplete: %w", err)
 	}
 	return nil
+}
+
+func withFile(u Upload, path string, query url.Values) request {
+	put(query, "file", u.Name)
+	return request{method: http.MethodPost, path: path, query: query, body: u.Body, contentType: "application/octet-stream"}
 }

@@ -6,15 +6,6 @@ import (
 	"time"
 )
 
-// ConsoleSignInPath is the page of the console that takes a ticket.
-const ConsoleSignInPath = "/console/sign-in"
-
-// Ticket signs one browser in to the console, once.
-type Ticket struct {
-	Secret    string    `json:"ticket"`
-	ExpiresAt time.Time `json:"expires_at"`
-}
-
 // ConsoleLink is a ticket, as an address to open.
 type ConsoleLink struct {
 	URL       string    `json:"url"`

@@ -15,20 +15,6 @@ import (
 	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
-// Deletion reports a delete, or what one would do.
-type Deletion struct {
-	Table     string   `json:"table"`
-	DryRun    bool     `json:"dry_run"`
-	Matched   int64    `json:"matched"`
-	Deleted   int64    `json:"deleted"`
-	Cascades  []string `json:"cascades,omitempty" doc:"Tables whose foreign keys delete or change rows along with these"`
-	Run       int64    `json:"run,omitempty" doc:"Its place in the history of loads"`
-	MadeStale []string `json:"made_stale,omitempty" doc:"The sent results whose data it changed"`
-}
-
-// SnapshotHeader is the header of each part of a snapshot that holds its [records.Heading], as JSON escaped for a query string.
-const SnapshotHeader = "Datacall-Table"
-
 func tableRecordsPath(table string) string { return "/v1/tables/" + url.PathEscape(table) + "/records" }
 
 // Records writes the rows of table that the CQL query where matches to w.

@@ -5,26 +5,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-
-	"github.com/datacall/datacall/messages"
 )
-
-// Archived proves that the caller has a segment's archive.
-type Archived struct {
-	Digest messages.Digest `json:"digest" doc:"Of the archive's content, once it is uncompressed"`
-}
 
 func segmentPath(id int64, rest string) string { return fmt.Sprintf("/v1/segments/%d%s", id, rest) }
 
 // Segments lists segments.
 func (c *Client) Segments(ctx context.Context, filter SegmentFilter) (*SegmentList, error) {
-	query := url.Values{}
-	put(query, "period", filter.Period)
-	put(query, "request", filter.Request)
-	put(query, "recipient", filter.Recipient)
-	put(query, "replaced", filter.Replaced)
-	return decode[SegmentList](ctx, c, get("/v1/segments", query))
+	return decode[SegmentList](ctx, c, get("/v1/segments", queryOf(filter)))
 }
 
 // SegmentValues writes a segment's values to w as CSV, which is its archive.
@@ -39,7 +26,7 @@ func (c *Client) ArchiveSegment(ctx context.Context, id int64, proof Archived) (
 
 // RestoreSegment puts back the values of an archive, which is uncompressed.
 func (c *Client) RestoreSegment(ctx context.Context, archive io.Reader) (*Segment, error) {
-	return decode[Segment](ctx, c, Upload{Body: archive}.request("/v1/segments/restore", nil))
+	return decode[Segment](ctx, c, withFile(Upload{Body: archive}, "/v1/segments/restore", nil))
 }
 
 // DropSegment removes a segment's values for good.

@@ -1,4 +1,4 @@
-package client
+package model
 
 import (
 	"fmt"
@@ -51,3 +51,6 @@ func Forbidden(format string, args ...any) *Error {
 func Unavailable(format string, args ...any) *Error {
 	return refuse(http.StatusServiceUnavailable, "unavailable", format, args)
 }
+
+// MaxURLBytes bounds a request's URL and headers.
+const MaxURLBytes = 256 << 10

@@ -1,4 +1,4 @@
-package client
+package model
 
 import (
 	"encoding/json"

@@ -1,0 +1,65 @@
+package model
+
+import (
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/tabular"
+)
+
+// The carrier's actions that change no state, and of which the node is not told.
+const (
+	ActionRehearse messages.Action = "rehearse"
+	ActionHold     messages.Action = "hold"
+	ActionUnhold   messages.Action = "unhold"
+	// ActionRecheck returns once it is known whether the result is stale.
+	ActionRecheck messages.Action = "recheck"
+)
+
+// The entries of a trail that say what a recheck found, when that changes.
+const (
+	EntryStale   messages.Action = "stale"
+	EntryCurrent messages.Action = "current"
+)
+
+// CallFilter selects calls. With no filter, a list has each call's latest version, newest first.
+type CallFilter struct {
+	State   messages.State `query:"state" doc:"Versions in this state"`
+	Waiting bool           `query:"waiting" doc:"Versions that wait for a person, nearest deadline first"`
+	Search  string         `query:"search" maxLength:"200" doc:"Part of the id, name, requester, jurisdiction or line"`
+	After   string         `query:"after" doc:"The next of the page before"`
+	Limit   int            `query:"limit" minimum:"0" maximum:"1000" doc:"50 by default"`
+}
+
+// Target picks a version and run of a call. Zero is the latest.
+type Target struct {
+	Version int `json:"version,omitempty" query:"version" minimum:"0"`
+	Run     int `json:"run,omitempty" query:"run" minimum:"0"`
+}
+
+// Decision goes with an action.
+type Decision struct {
+	Target
+	Digest   messages.Digest `json:"digest,omitempty" doc:"What the caller saw. The action is refused if the call has moved on"`
+	Reason   string          `json:"reason,omitempty" doc:"The node is told the reason of a decline or withhold"`
+	Note     string          `json:"note,omitempty" doc:"With send: a note for the node, such as what a correction corrects"`
+	Stale    bool            `json:"stale,omitempty" doc:"Send or release the result even if it is stale"`
+	LeaveOut bool            `json:"leave_out,omitempty" doc:"Rerun without the valid records that the last run names"`
+}
+
+// Preview asks for a result's rows.
+type Preview struct {
+	Target
+	Digest messages.Digest `query:"digest" doc:"Refuse any other result"`
+	Format tabular.Format  `query:"format" enum:"table,csv,json,jsonl,xlsx" default:"json"`
+	Set    int             `query:"set" minimum:"0" doc:"One result set, from 1; all by default"`
+}
+
+// Proposal is a pattern that no call carries yet.
+type Proposal struct {
+	Pattern messages.Pattern   `json:"pattern"`
+	Params  messages.Arguments `json:"params,omitempty"`
+}
+
+// Comparison has no precedent if no pattern of that name has been approved.
+type Comparison struct {
+	Precedent *Precedent `json:"precedent,omitempty"`
+}
