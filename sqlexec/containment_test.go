@@ -123,7 +123,8 @@ func TestPinnedSettingsCannotChange(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, session.Limits{})
 	for name, value := range map[string]string{
-		"DateStyle": "German", "TimeZone": "Asia/Tokyo", "IntervalStyle": "iso_8601", "client_encoding": "SJIS", "standard_conforming_strings": "off",
+		"DateStyle": "German", "TimeZone": "Asia/Tokyo", "IntervalStyle": "iso_8601",
+		"client_encoding": "SJIS", "standard_conforming_strings": "off",
 	} {
 		f.expectFailure(
 			t,
@@ -161,7 +162,8 @@ func TestTheTimeLimitCannotBeLifted(t *testing.T) {
 	for name, body := range map[string]string{
 		"by catching the cancel": "perform pg_sleep(60);",
 		"by ending the watchdog": `perform pg_stat_clear_snapshot();
-			perform pg_terminate_backend(pid) from pg_stat_get_activity(null) where usesysid = current_user::regrole and pid <> pg_backend_pid();`,
+			perform pg_terminate_backend(pid) from pg_stat_get_activity(null)
+			where usesysid = current_user::regrole and pid <> pg_backend_pid();`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			db := localtest.NewHDS(t)

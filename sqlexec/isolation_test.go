@@ -310,7 +310,8 @@ func TestTheReportWithoutBadRecordsIsThatOfTheRest(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	var spoiled []string
 	var deletions string
-	for table, damage := range map[string]string{"personal_auto_policy": "months_covered = 0", "personal_auto_claim": "accident_date = NULL"} {
+	damages := map[string]string{"personal_auto_policy": "months_covered = 0", "personal_auto_claim": "accident_date = NULL"}
+	for table, damage := range damages {
 		ids := localtest.Value[[]int](t, f.db.AdminURL, fmt.Sprintf(`SELECT array_agg(id ORDER BY id) FROM openidl_base.%s
 			WHERE transaction_code IN ('1', '2') AND accounting_date BETWEEN '2023-06-01' AND '2024-06-01'`, table))
 		for _, i := range random.Perm(len(ids))[:3] {
