@@ -10,6 +10,7 @@ import (
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/session"
+	"github.com/datacall/datacall/worker/api"
 	"github.com/datacall/datacall/worker/broker"
 	"github.com/datacall/datacall/worker/calls"
 	"github.com/datacall/datacall/worker/elements"
@@ -61,7 +62,7 @@ func DefaultConfig() Config {
 	return Config{
 		ShutdownGrace: 5 * time.Second,
 		Log:           LogOptions{Level: "info"},
-		API:           APIOptions{Listen: "127.0.0.1:8470", URL: "http://127.0.0.1:8470"},
+		API:           APIOptions{Listen: "127.0.0.1:8470", URL: "http://127.0.0.1:8470", Limits: api.DefaultLimits},
 		Schemas:       hds.DefaultSchemas,
 		Limits:        session.DefaultLimits,
 		Ledger:        ledger.DefaultOptions,

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/datacall/datacall/sqlexec"
@@ -33,7 +34,7 @@ func (w *Worker) openLoads(ctx context.Context) (err error) {
 	if err := w.openQuality(ctx); err != nil {
 		return err
 	}
-	if err := w.config.Feeds.Check(); err != nil {
+	if err := errors.Join(w.config.Loads.Check(), w.config.Feeds.Check()); err != nil {
 		return &ConfigError{err}
 	}
 	w.loads, err = loads.Open(ctx, loads.Config{

@@ -47,7 +47,7 @@ func TestFeedReadsPostgres(t *testing.T) {
 
 func inFolder(dir string) option {
 	return func(config *worker.Config) {
-		config.Feeds.Folders, config.Feeds.Settle, config.Feeds.LateGrace = map[string]string{"inbox": dir}, 0, 0
+		config.Feeds.Folders, config.Feeds.QuietTime, config.Feeds.LateGrace = map[string]string{"inbox": dir}, 0, 0
 	}
 }
 

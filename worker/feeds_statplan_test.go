@@ -92,7 +92,7 @@ func TestStatPlanRejectsShiftedLinesAndReconciles(t *testing.T) {
 
 func TestFourQuartersAndAResubmission(t *testing.T) {
 	post := newPostbox(t)
-	c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Notify = post.options })
+	c := newCarrier(t, func(config *worker.Config) { config.Notify = post.options })
 	c.defineFeed(c.shipped("auto-statplan.yaml") + "notify: {email: [data@acme.example], webhooks: [chat], on: [held]}\n")
 	quarter := func(company string, q int, amount string) string {
 		return premiumLine(company, 3*q-2, amount) + premiumLine(company, 3*q, amount) + lossLine(company, 3*q, amount)
@@ -106,7 +106,7 @@ func TestFourQuartersAndAResubmission(t *testing.T) {
 
 	again := quarter("9999", 2, "31415.92")
 	held := c.wantRun(c.plan(again, ""), "held 3 3 0 0 0 / 3 0 0")
-	equal(t, "overlap", held.Overlaps[0], "personal_auto_policy: (9999) 2025-04 2025-06")
+	equal(t, "overlap", held.Overlaps[0], "personal_auto_policy: (9999,OH) 2025-04 2025-06")
 	refused(t, errorOf(c.tryPlan(again, "2025Q3")), http.StatusUnprocessableEntity, "no record")
 	refused(t, errorOf(c.tryPlan(again, "spring")), http.StatusUnprocessableEntity, "not a period")
 	replaced := c.wantRun(c.plan(again, "2025-Q2"), "applied 3 3 0 0 0 / 3 0 3")
@@ -121,7 +121,7 @@ func TestFourQuartersAndAResubmission(t *testing.T) {
 	refused(t, errorOf(c.api.UndoFeed(t.Context(), "auto-statplan", runs[1].ID)), http.StatusConflict, "undone first")
 	get(c.api.UndoFeed(t.Context(), "auto-statplan", replaced.ID))(t)
 	get(c.api.UndoFeed(t.Context(), "auto-statplan", runs[0].ID))(t)
-	contains(t, c.plan(premiumLine("9999", 7, "9.00"), "2025-Q3").Holds[0], "has none to take their place")
+	c.wantHeld(c.plan(premiumLine("9999", 7, "9.00"), "2025-Q3"), "has none to take their place")
 	get(c.api.RejectFeed(t.Context(), "auto-statplan", 0))(t)
 	c.wantRun(c.plan(premiumLine("9999", 10, "3.00"), ""), "held 1 1 0 0 0 / 1 0 0")
 	c.wantRun(get(c.api.AcceptFeed(t.Context(), "auto-statplan", 0))(t), "applied 1 1 0 0 0 / 1 0 0")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/datacall/datacall/worker/api"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -27,6 +28,7 @@ type APIOptions struct {
 	// Standby lets a worker whose address is taken work anyway, and take the address over once it is free.
 	Standby bool `yaml:"standby"`
 
+	api.Limits `yaml:",inline"`
 	// URL and CA are for the command line.
 	URL string `yaml:"url"`
 	CA  string `yaml:"ca"`
@@ -41,7 +43,7 @@ func (o APIOptions) check() error {
 		return errors.New("api.listen is not a loopback address, so tokens and held rows would cross the network in the clear: " +
 			"set api.cert and api.key, or api.plain_http if a proxy adds TLS")
 	}
-	return nil
+	return o.Check()
 }
 
 func (o APIOptions) listen() (net.Listener, error) {

@@ -24,7 +24,7 @@ func TestLoadRejectsEachBadRecordAloneAndTakesItsCorrection(t *testing.T) {
 		"0122,N\x00L,,,,,,,\n0123,Longer,,,,,,,\n0124,Cut,,,,,,{abc},\n0125,Round,,,1.234,,,,\n")
 	c.wantRejects(c.wantRun(run, "applied 16 2 0 0 14 / 2 0 0"), "3 agency is not in agency", "5 email repeats", "6 rate fails the check", "7 hired",
 		"8 agent_no repeats", "9 grade invalid input", "10 boss is not in agent", "11 boss is a record that was rejected", "12 name is required",
-		"13  has 2 fields", "14 name contains a NUL", "15 name is longer", "16 tags value too long", "17 rate would be rounded")
+		"13  has 2 fields", "14 name contains a NUL", "15 name is longer", "16 tags has a part that is longer", "17 rate would be rounded")
 	equal(t, "key", run.Rejects[0].Key, "0112")
 	c.wantRows(`SELECT agent_no, name, rate, boss FROM agent`, `0111,"Ro\\e",1.50,0113`, "0113,\"P\to\",2.00,")
 

@@ -154,6 +154,9 @@ func (c *carrier) checkReleasedRuns() {
 
 	prices := get(c.api.LoadRun(t.Context(), 2))(t)
 	equal(t, "rejects", prices.Rejects[0].Status+" "+prices.Rejects[1].Status, "open dismissed")
+	c.exec(`ALTER TABLE price RENAME TO prices`)
+	c.wantMissing("prices", "2 1")
+	c.exec(`ALTER TABLE prices RENAME TO price`)
 	corrected := strings.NewReplacer("b,ten", "b,10", "c,much", "c,90").Replace(c.rejectsFile(prices))
 	c.wantRun(c.loadCSV("price", "", corrected), "applied 2 2 0 0 0 / 2 0 0")
 	equal(t, "open rejects", c.openRejects(prices), 0)

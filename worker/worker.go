@@ -87,7 +87,7 @@ func (w *Worker) openShared(ctx context.Context) (err error) {
 	if w.tokens, err = tokens.Open(ctx, w.ledger); err != nil {
 		return err
 	}
-	w.api = api.New(w.mux, w.tokens, w.log)
+	w.api = api.New(w.mux, w.tokens, w.config.API.Limits, w.config.Ledger.Connections, w.log)
 	w.addProbes()
 	w.jobs = append(w.jobs, w.notifier.Job())
 	w.metrics.MustRegister(w.ledger.Collectors()...)

@@ -31,6 +31,7 @@ var workloads = []workload{
 	{"plan", (*bench).statisticalPlan},
 	{"lookup", (*bench).lookup},
 	{"load-shapes", (*bench).loadShapes},
+	{"load-edits", (*bench).loadEdits},
 	{"upserts", (*bench).upserts},
 	{"schedules", (*bench).schedules},
 	{"formats", (*bench).formats},

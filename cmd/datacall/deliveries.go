@@ -62,7 +62,7 @@ func showDelivery(delivery *client.Delivery) {
 		g.row(table.Name, append([]string{"period"}, table.By...), table.Rows)
 	}
 	g.print()
-	sectionOf("Results that the build made stale", delivery.MadeStale)
+
 	sectionOf("Notes", delivery.Notes)
 	sectionOf(gapsTitle, delivery.Gaps)
 }

@@ -82,10 +82,11 @@ type runFlags struct {
 	DryRun       bool   `help:"Preview the changes, and make none."`
 	ExpectCount  string `placeholder:"N" help:"Hold the run unless it reads N records."`
 	ExpectAmount string `placeholder:"SUM" help:"Hold the run unless its control amounts add up to SUM."`
+	Again        bool   `help:"Add records without a key, though the same file was loaded before."`
 }
 
 func (f runFlags) options() client.RunOptions {
-	return client.RunOptions{DryRun: f.DryRun, ExpectCount: f.ExpectCount, ExpectAmount: f.ExpectAmount}
+	return client.RunOptions{DryRun: f.DryRun, ExpectCount: f.ExpectCount, ExpectAmount: f.ExpectAmount, Again: f.Again}
 }
 
 // openUpload returns a size of -1 where it is not known. An empty path gives no upload.

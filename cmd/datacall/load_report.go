@@ -30,13 +30,18 @@ func reportFailure(a *app, api *client.Client, cause error) error {
 	if !a.json {
 		return cause
 	}
-	run := &client.LoadRun{Tables: []client.TableCounts{}}
-	if refusal, ok := errors.AsType[*client.Error](cause); ok && refusal.Run != 0 {
+	run := &client.LoadRun{State: client.LoadFailed, Tables: []client.TableCounts{}}
+	refusal, refused := errors.AsType[*client.Error](cause)
+	if refused && refusal.Code == client.CodeOutcomeUnknown {
+		run.State = client.LoadUnknown
+	} else if refused && refusal.Run != 0 {
+		run.ID = refusal.Run
 		if recorded, err := api.LoadRun(a.ctx, refusal.Run); err == nil {
 			run = recorded
+			run.State = client.LoadFailed
 		}
 	}
-	run.State, run.Error = client.LoadFailed, cmp.Or(run.Error, cause.Error())
+	run.Error = cmp.Or(run.Error, cause.Error())
 	return cmp.Or(present(a, run, showLoad), cause)
 }
 
@@ -63,6 +68,9 @@ func showLoad(run *client.LoadRun) {
 	for _, hold := range run.Holds {
 		g.field("Hold", hold)
 	}
+	for _, detail := range run.HoldDetails {
+		g.field("Detail", detail)
+	}
 	for _, overlap := range run.Overlaps {
 		g.field("Period", overlap)
 	}
@@ -72,8 +80,11 @@ func showLoad(run *client.LoadRun) {
 	for _, text := range run.Notes {
 		g.field("Note", text)
 	}
-	g.field("Now stale", run.MadeStale)
+	for _, edit := range run.WarnedEdits {
+		g.field("Warning", fmt.Sprintf("%s: %d in %s (edit %s)", edit.Wording, edit.Records, edit.Table, edit.Edit))
+	}
 	g.print()
+	showWarnings(run)
 	showPreview(run.Preview)
 	if len(run.Rejects) > 0 {
 		say("")
@@ -130,11 +141,26 @@ func showPreview(changes []client.Change) {
 	g.print()
 }
 
+func showWarnings(run *client.LoadRun) {
+	if len(run.Warnings) == 0 {
+		return
+	}
+	say("")
+	g := newGrid("LINE", "KEY", "WARNING")
+	for _, warning := range run.Warnings[:min(len(run.Warnings), shownLines)] {
+		g.row(warning.Line, warning.Key, warning.Edit)
+	}
+	g.print()
+	if len(run.Warnings) > shownLines {
+		say("More: datacall loads show %d --json", run.ID)
+	}
+}
+
 func showRejects(rejects []client.Reject) {
 	g := newGrid("LINE", "KEY", "FIELD", "REASON")
 	for _, reject := range rejects {
-		if reject.Status != "open" {
-			reject.Reason += " (" + reject.Status + ")"
+		if reject.Status != client.RejectOpen {
+			reject.Reason += " (" + strings.ReplaceAll(string(reject.Status), "_", " ") + ")"
 		}
 		g.row(reject.Line, reject.Key, reject.Field, reject.Reason)
 	}

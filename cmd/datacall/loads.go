@@ -10,7 +10,8 @@ type loadsCommand struct {
 	List    loadsList    `cmd:"" default:"withargs" help:"List runs, newest first."`
 	Show    loadsShow    `cmd:"" help:"Show a run: its counts, control totals, preview and first rejects."`
 	Rejects loadsRejects `cmd:"" help:"List a run's rejects, or print them as a file to correct and load."`
-	Dismiss loadsDismiss `cmd:"" help:"Close rejects that will not be corrected, so that results no longer wait on them."`
+	Dismiss loadsDismiss `cmd:"" help:"Give up on rejects. Results no longer wait for them, and still count them."`
+	Stop    loadsStop    `cmd:"" help:"Fail a run that is running, or that waits for its turn."`
 	Accept  loadsAccept  `cmd:"" help:"Apply exactly what a held run previewed."`
 	Reject  loadsReject  `cmd:"" help:"Drop a held run."`
 }
@@ -72,14 +73,26 @@ func (c *loadsRejects) Run(a *app) error {
 
 type loadsDismiss struct {
 	runArgument
-	Line   []int64 `placeholder:"N" help:"Only the rejects of these lines."`
-	Reason string  `help:"Why, for the record."`
+	Line       []int64 `placeholder:"N" help:"Only the rejects of these lines."`
+	Reason     string  `help:"Why, for the record."`
+	NotARecord bool    `name:"not-a-record" help:"They are such as duplicates or totals rows, so results do not count them."`
 }
 
 func (c *loadsDismiss) Run(a *app) error {
 	return report(a, func(api *client.Client) (*client.LoadRun, error) {
-		return api.Dismiss(a.ctx, c.ID, client.Dismissal{Lines: c.Line, Reason: c.Reason})
-	}, func(run *client.LoadRun) { say("Run %d has %d open rejects left.", run.ID, run.OpenRejects) })
+		return api.Dismiss(a.ctx, c.ID, client.Dismissal{Lines: c.Line, Reason: c.Reason, NotARecord: c.NotARecord})
+	}, func(run *client.LoadRun) {
+		say("Run %d has %d open rejects left.", run.ID, run.OpenRejects)
+		if run.DismissedRejects > 0 {
+			say("Results still count the %d dismissed as left out. For a duplicate or a totals row, add --not-a-record.", run.DismissedRejects)
+		}
+	})
+}
+
+type loadsStop struct{ runArgument }
+
+func (c *loadsStop) Run(a *app) error {
+	return report(a, func(api *client.Client) (*client.LoadRun, error) { return api.StopLoad(a.ctx, c.ID) }, showLoad)
 }
 
 // changeRun reports a run that an action has made or ended, with its exit code.

@@ -39,7 +39,7 @@ func (c *recordsDelete) Run(a *app) error {
 		g.field("Matched", deletion.Matched)
 		g.field("Deleted", deletion.Deleted)
 		g.field("Cascades to", deletion.Cascades)
-		g.field("Made stale", deletion.MadeStale)
+
 		g.field("Dry run", deletion.DryRun)
 		g.print()
 	})

@@ -97,7 +97,7 @@ func (a *app) openRejects(outcome *sqlexec.Outcome) int {
 		note("Records that loads rejected are not counted, nor the carrier's own edits checked, since database_url is not set.")
 		return 0
 	}
-	basis, err := loads.ReadBasis(a.ctx, a.config.DatabaseURL, outcome.Tables, outcome.Snapshot)
+	basis, err := loads.ReadProvenance(a.ctx, a.config.DatabaseURL, outcome.Tables, outcome.Snapshot)
 	if err != nil {
 		note("Records that loads rejected could not be counted: %v", err)
 	}

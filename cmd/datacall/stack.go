@@ -74,7 +74,7 @@ func startStack(ctx context.Context, dir string, config worker.Config, durable b
 	c.AdminURL, c.DatabaseURL, c.PatternURL, c.RehearsalURL = database.AdminURL, database.WorkerURL, database.PatternURL, database.RehearsalURL
 	c.Schemas, c.DevAuto, c.NATS = defaults.Schemas, "", broker.Options{Connection: streams.Connection{URL: nats.URL()}}
 	memory.Postgres, memory.NATS, memory.API = postgres.Port(), nats.Port(), freePort(memory.API)
-	c.API = worker.APIOptions{Listen: loopback(memory.API), URL: "http://" + loopback(memory.API)}
+	c.API = worker.APIOptions{Listen: loopback(memory.API), URL: "http://" + loopback(memory.API), Limits: config.API.Limits}
 	if memory.Org == "" {
 		memory.Org = cmp.Or(c.Org, "9999")
 	}

@@ -100,5 +100,6 @@ rows:
       accident_date:
         sql: make_date(booked_year - (booked_year - right(accident, 2)::integer) % 100, left(accident, 2)::integer, 1)
 
-period: {column: accounting_date, by: company_code}
+# A line that was booked after the year falls ten years early, and the gap holds its file.
+period: {column: accounting_date, by: company_code, within: state, year: year}
 control: {amount: amount}

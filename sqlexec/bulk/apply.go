@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,10 +79,10 @@ func (w *Written) distinct(t *target, condition string) string {
 // applyTo is one statement, so that foreign keys are checked after all of it.
 // The insert waits for the update, which may free a unique value.
 func (w *Written) applyTo(t *target, condition string) {
-	update := `SELECT WHERE false`
+	update, guard := `SELECT WHERE false`, t.guardEdits(w.raise)
 	if columns := t.updatable(); t.Mode != Insert && !t.empty && len(columns) > 0 {
-		update = fmt.Sprintf(`UPDATE %s AS t SET (%s) = ROW(%s) FROM %s AS s WHERE %s RETURNING 1`, t.Table.SQL,
-			list("", columns), list("s.", columns), w.distinct(t, `"#known" AND `+condition), equal("s", t.Key, "t", t.Key))
+		update = fmt.Sprintf(`UPDATE %s AS t SET (%s) = ROW(%s) FROM %s AS s WHERE %s RETURNING %s`, t.Table.SQL,
+			list("", columns), list("s.", columns), w.distinct(t, `"#known" AND `+condition), equal("s", t.Key, "t", t.Key), cmp.Or(guard, "1"))
 	}
 	if condition = `NOT "#known" AND ` + condition; t.Shared {
 		condition += fmt.Sprintf(` AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, t.Table.SQL, equal("s", t.Key, "t", t.Key))
@@ -90,19 +91,22 @@ func (w *Written) applyTo(t *target, condition string) {
 	if t.generates() && (w.refused > 0 || len(t.Lookups) > 0 || t.Shared || t.Mode != Insert && !t.empty) {
 		from += ` ORDER BY "#n"` // A join has mixed the rows, and ids should follow the records' order.
 	}
-	insert := fmt.Sprintf(`INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s`, t.Table.SQL, list("", t.written()),
+	insert := fmt.Sprintf(`INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s`, t.Table.SQL, list("", t.written()),
 		joined(t.written(), ", ", func(name string) string {
 			if column := t.Table.Column(name); column.fillsBlank() {
 				return "coalesce(s." + ident(name) + ", " + column.Default + ")"
 			}
 			return "s." + ident(name)
 		}), from)
-	if t.journal == nil {
+	switch {
+	case t.journal != nil:
+		w.exec(`WITH updated AS (%s), inserted AS (%s RETURNING %s, %s AS "#guard") INSERT INTO %s (%[3]s, "#run") SELECT %[3]s, %[6]d FROM inserted`,
+			update, insert, list("", t.journal.columns), cmp.Or(guard, "1"), t.Journal, w.plan.Run)
+	case guard != "":
+		w.exec(`WITH updated AS (%s), inserted AS (%s RETURNING %s) SELECT`, update, insert, guard)
+	default:
 		w.exec(`WITH updated AS (%s) %s`, update, insert)
-		return
 	}
-	w.exec(`WITH updated AS (%s), inserted AS (%s RETURNING %s) INSERT INTO %s (%[3]s, "#run") SELECT *, %[5]d FROM inserted`,
-		update, insert, list("", t.journal.columns), t.Journal, w.plan.Run)
 }
 
 func (t *target) generates() bool {

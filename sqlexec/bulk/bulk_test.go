@@ -7,75 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
 	"pgregory.net/rapid"
 
-	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/hds"
 )
-
-func TestMain(m *testing.M) { localtest.Main(m) }
-
-type failer interface{ Fatalf(string, ...any) }
-
-func must(t failer, err error) {
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
-
-func connect(t *testing.T, tables string) *pgx.Conn {
-	t.Parallel()
-	db := localtest.NewHDS(t)
-	localtest.Exec(t, db.AdminURL, "SET search_path = openidl_base; "+tables)
-	return localtest.Connect(t, db.WorkerURL)
-}
-
-func text(t failer, conn *pgx.Conn, query string) (value string) {
-	must(t, conn.QueryRow(context.Background(), "SELECT coalesce(("+query+")::text, '')").Scan(&value))
-	return value
-}
-
-// write keeps records of one row of item each, given as "a,b" with "" for null, and returns the lines that were rejected.
-func write(t failer, conn *pgx.Conn, run int64, target bulk.Target, records []string) (result bulk.Result, rejected []int) {
-	ctx := context.Background()
-	var err error
-	target.Table, err = bulk.Describe(ctx, conn, hds.DefaultSchemas, "item")
-	must(t, err)
-	written, err := bulk.Write(ctx, conn, bulk.Plan{Schemas: hds.DefaultSchemas, Run: run, Targets: []bulk.Target{target}}, func(_ context.Context, in *bulk.Input) error {
-		for line, record := range records {
-			var values [][]byte
-			for value := range strings.SplitSeq(record, ",") {
-				values = append(values, append([]byte(nil), value...))
-			}
-			in.Row(0, values)
-			if err := in.Accept(line, []byte(record)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	must(t, err)
-	defer written.Close()
-	must(t, written.Rejects(ctx, func(reject bulk.Reject) error {
-		if rejected = append(rejected, reject.Line); string(reject.Origin) != records[reject.Line] {
-			return fmt.Errorf("line %d came back as %q", reject.Line, reject.Origin)
-		}
-		return nil
-	}))
-	must(t, written.Keep(ctx))
-	return written.Result, rejected
-}
-
-func inTransaction(t failer, conn *pgx.Conn, work func()) {
-	tx, err := conn.Begin(context.Background())
-	must(t, err)
-	defer func() { must(t, tx.Rollback(context.Background())) }()
-	work()
-}
-
-const contents = `SELECT string_agg(t::text, ' ' ORDER BY t::text) FROM openidl_base.item AS t`
 
 func TestInsertAgreesWithInsertingOneByOne(t *testing.T) {
 	conn := connect(t, `CREATE TABLE kind (code int PRIMARY KEY); INSERT INTO kind VALUES (1), (2);

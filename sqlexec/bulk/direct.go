@@ -15,7 +15,8 @@ func (w *Written) canCopy() bool {
 			!slices.ContainsFunc(t.Key, func(name string) bool { return !t.Table.Column(name).NotNull })
 		// A journal is filled from the table, in which the new rows must be quick to find.
 		findable := t.journal == nil && w.plan.Period == nil || !t.Table.Triggers && (t.empty || t.serialKey() != "")
-		return !inserts || !findable || len(t.Lookups) > 0 || t.Parent != "" || t.Shared || t.Table.RowSecurity ||
+		screened := len(t.Table.Edits) == 0 || w.spool.screen.covers(t.index)
+		return !inserts || !findable || !screened || len(t.Lookups) > 0 || t.Parent != "" || t.Shared || t.Table.RowSecurity ||
 			slices.ContainsFunc(t.Table.References, func(r Reference) bool { return w.targetOf(r.Parent) != nil })
 	})
 }
@@ -52,7 +53,7 @@ func (w *Written) copyDirectly() (done bool) {
 					w.exec(`INSERT INTO %s DEFAULT VALUES`, segments)
 				}
 				segment = cursor{spool: w.spool, next: w.copied, stop: w.copied + size}
-				inserted[i] = w.copyIn(t.Table.SQL+" ("+list("", t.Columns)+")", &copyStream{cursor: &segment, target: t.index, number: unmarked,
+				inserted[i] = w.copyScreened(t.Table.SQL+" ("+list("", t.Columns)+")", &copyStream{cursor: &segment, target: t.index, number: w.directNumber,
 					encoders: each(t.Columns, func(name string) encoder { return t.Table.Column(name).encoder() })})
 			}
 		})
@@ -65,7 +66,7 @@ func (w *Written) copyDirectly() (done bool) {
 		if w.copied = segment.next; segment.next < segment.stop {
 			// The ids of rejected records are read from a stage.
 			rejectedIDs := w.spool.rejects > 0 && slices.ContainsFunc(w.targets, func(t *target) bool { return len(t.suppliedIDs()) > 0 })
-			done = w.spool.marks&^blankKey == 0 && !rejectedIDs
+			done = w.spool.marks&^blankKey == 0 && !rejectedIDs && !w.spool.screen.hasDoubts()
 			break
 		}
 	}
@@ -83,8 +84,9 @@ func (w *Written) copyDirectly() (done bool) {
 	return done
 }
 
-func unmarked(r *record) int64 {
-	if r.direct() {
+// directNumber is zero for a record that must be staged.
+func (w *Written) directNumber(r *record) int64 {
+	if r.direct() && !w.spool.screen.isDoubted(r.number) {
 		return r.number
 	}
 	return 0

@@ -14,8 +14,8 @@
 //	err = written.Keep(ctx) // or Discard
 //
 // A record's rows go in together or not at all. A record that a type, a
-// constraint or a trigger refuses is rejected alone; of two with one key, the
-// later is. Readers of the tables are never blocked, and never see them empty.
+// constraint, an edit or a trigger refuses is rejected alone; of two with one key,
+// the later is. Readers of the tables are never blocked, and never see them empty.
 //
 // Records wait in an unlinked temporary file, so memory does not grow with them.
 // They are sent by binary COPY while the source is still being read. Plain
@@ -23,5 +23,5 @@
 // temporary tables, checked by set and compared with the rows that are there.
 // Only what those checks cannot foresee is found by trial.
 //
-// Callers see to it that two writes to one table take turns.
+// Callers see to it that two writes to one table take turns, and set work_mem.
 package bulk

@@ -38,6 +38,9 @@ type Input struct {
 	unsent []xxh3.Uint128
 	seen   keyFilter
 	sent   *valueCache
+	// records counts those that have ended, and months are those of the record at hand.
+	records int64
+	months  []month
 }
 
 // shape has places among the values of a target's row.
@@ -45,6 +48,8 @@ type shape struct {
 	// own is the number of its own columns, and blanks are those that fill a blank.
 	own         int
 	key, blanks []int
+	// month is the place of the plan's MonthColumn, or -1.
+	month int
 	// lookups has each one's number of values.
 	lookups []int
 	// highest is the greatest key so far, by length and then by bytes.
@@ -66,6 +71,7 @@ func newInput(ctx context.Context, plan *Plan, spool *spool) *Input {
 	in := &Input{ctx: ctx, spool: spool}
 	for _, target := range plan.Targets {
 		s := shape{own: len(target.Columns), lookups: each(target.Lookups, func(l Lookup) int { return len(l.Columns) })}
+		s.month = slices.Index(target.Columns, plan.MonthColumn)
 		for i, name := range target.Columns {
 			if slices.Contains(target.Key, name) {
 				s.key = append(s.key, i)
@@ -97,6 +103,9 @@ func (in *Input) Row(target int, values [][]byte) {
 	in.rows[len(in.rows)-1] = '\n'
 	binary.LittleEndian.PutUint32(in.rows[start-4:], uint32(len(in.rows)-start))
 
+	if s.month >= 0 {
+		in.months = appendMonth(in.months, values[s.month])
+	}
 	for _, place := range s.blanks {
 		if values[place] == nil {
 			in.marks |= hasBlank
@@ -142,6 +151,9 @@ func (in *Input) Accept(line int, origin []byte) error {
 	for _, hash := range in.unsent {
 		*in.sent.slot(hash) = hash
 	}
+	for _, month := range in.months {
+		in.spool.months[month] = true
+	}
 	return in.end(line, origin)
 }
 
@@ -159,7 +171,9 @@ func (in *Input) end(line int, origin []byte, texts ...string) error {
 	for _, text := range texts {
 		in.block = appendSized(in.block, []byte(text))
 	}
-	if in.rows, in.unsent, in.marks = in.rows[:0], in.unsent[:0], 0; len(in.block) < blockBytes {
+	in.rows, in.unsent, in.months, in.marks = in.rows[:0], in.unsent[:0], in.months[:0], 0
+	in.records++
+	if len(in.block) < blockBytes {
 		return nil
 	}
 	return in.flush()

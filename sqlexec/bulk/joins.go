@@ -10,7 +10,7 @@ const (
 	manyRows = 2000
 	// fewShare is the share of a table's rows, as one in so many, that are sooner found by index than by a scan.
 	fewShare = 20
-	// hashedBytes is about the largest table that a hash join keeps in the memory that [session.enter] gives it.
+	// hashedBytes is about the largest table that a hash join keeps in the memory that loads have by default.
 	hashedBytes = 200 << 20
 	// inOrder is the correlation from which rows count as sorted.
 	inOrder = 0.95
@@ -37,7 +37,7 @@ func (w *Written) analyzeRows(t *target, temporary string) {
 		named = append(named, lookupHash(i))
 	}
 	if p := w.plan.Period; p != nil {
-		named = append(append(named, p.By...), p.Column)
+		named = slices.Concat(named, p.grouping(), []string{p.Column})
 	}
 	w.analyze(temporary, t.Table, named...)
 }

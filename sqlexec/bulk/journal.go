@@ -120,8 +120,8 @@ func (w *Written) noteOverwritten(t *target, from string) {
 	t.result.Overwrote = slices.Compact(slices.Sorted(slices.Values(append(runs, t.result.Overwrote...))))
 }
 
-// Holds reports whether any row that a run wrote is still in the table as that run's.
-func (j Journal) Holds(ctx context.Context, conn *pgx.Conn, table *Table, run int64) (bool, error) {
+// HasRows reports whether any row that a run wrote is still in the table as that run's.
+func (j Journal) HasRows(ctx context.Context, conn *pgx.Conn, table *Table, run int64) (bool, error) {
 	s := &session{ctx: ctx, conn: conn}
 	found := readJournal(s, j, table)
 	return found != nil && value[bool](s, `SELECT EXISTS (SELECT FROM %s WHERE o."#run" = %d)`, found.pairs(), run), s.err

@@ -8,18 +8,24 @@ import (
 	"time"
 )
 
-// listedOverlaps bounds [TableResult.Overlaps].
+// listedOverlaps bounds [TableResult.Overlaps], and the other lists of groups and periods.
 const listedOverlaps = 24
 
 var periodFormats = map[string]string{"month": "YYYY-MM", "quarter": `YYYY"-Q"Q`, "year": "YYYY"}
 
-// group is the row's values of By, as one text.
-func (p *Period) group(alias string) string { return "ROW(" + list(alias+".", p.By) + ")::text" }
+func (p *Period) grouping() []string { return slices.Concat(p.By, p.Within) }
+
+// group is the row's values of By and Within, as one text.
+func (p *Period) group(alias string) string { return rowText(alias, p.grouping()) }
+
+func rowText(alias string, columns []string) string {
+	return "ROW(" + list(alias+".", columns) + ")::text"
+}
 
 // days yields each "#group" and "#day" that some row has.
 func (p *Period) days(from, condition string) string {
 	return fmt.Sprintf(`SELECT %s AS "#group", %s::timestamp AS "#day" FROM (SELECT DISTINCT %s FROM %s AS s WHERE %s) AS s`,
-		p.group("s"), ident(p.Column), list("", append(slices.Clone(p.By), p.Column)), from, condition)
+		p.group("s"), ident(p.Column), list("", append(p.grouping(), p.Column)), from, condition)
 }
 
 func (p *Period) periods(days string) string {
@@ -70,7 +76,8 @@ func (w *Written) replace(p *Period, covered map[*target]string) {
 	for _, t := range w.targets {
 		incoming := fmt.Sprintf(`SELECT "#group" FROM %s WHERE %s`, covered[t], p.Replace.has(`"#day"`))
 		groups = append(groups, incoming)
-		runs = append(runs, fmt.Sprintf(`SELECT DISTINCT o."#run", %s FROM %s WHERE %s AND %[1]s IN (%[4]s)`, p.group("t"), t.journal.pairs(), inPeriod, incoming))
+		runs = append(runs, fmt.Sprintf(`SELECT DISTINCT o."#run", %s AS "#group", %s AS "#by" FROM %s WHERE %s AND %[1]s IN (%[5]s)`,
+			p.group("t"), rowText("t", p.By), t.journal.pairs(), inPeriod, incoming))
 	}
 	if value[bool](&w.session, `SELECT NOT EXISTS (%s)`, strings.Join(groups, " UNION ALL ")) {
 		w.err = refusal("no record that can be loaded is in the period to be replaced")
@@ -78,11 +85,45 @@ func (w *Written) replace(p *Period, covered map[*target]string) {
 	superseded, _ := w.materialize("superseded", "%s", strings.Join(runs, " UNION "))
 	w.exec(`ANALYZE %s`, superseded)
 	for _, t := range slices.Backward(w.targets) {
-		w.delete(t, fmt.Sprintf(`%s AND (o."#run", %s) IN (TABLE %s)`, inPeriod, p.group("t"), superseded))
+		w.delete(t, fmt.Sprintf(`%s AND (o."#run", %s) IN (SELECT "#run", "#group" FROM %s)`, inPeriod, p.group("t"), superseded))
 		if t.result.Retained > 0 && w.err == nil {
 			w.err = refusal("other rows refer to %d of the rows of %s that are to be replaced", t.result.Retained, t.Table.Name)
 		}
 		w.Unreplaced = w.Unreplaced || value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS t WHERE %s AND %s NOT IN (%s))`,
 			t.Table.SQL, inPeriod, p.group("t"), strings.Join(groups, " UNION "))
 	}
+	if len(p.Within) > 0 && w.Unreplaced {
+		w.Spared = w.firstOf(joined(w.targets, " UNION ", func(t *target) string {
+			return fmt.Sprintf(`SELECT %s FROM %s WHERE %s AND (o."#run", %s) IN (SELECT "#run", "#by" FROM %s) AND %[1]s NOT IN (%[6]s)`,
+				p.group("t"), t.journal.pairs(), inPeriod, rowText("t", p.By), superseded, strings.Join(groups, " UNION "))
+		}))
+	}
+}
+
+// findVacated notes what a replacement has deleted with nothing in its place, now that all rejects are known.
+func (w *Written) findVacated() {
+	p := w.plan.Period
+	if p == nil || p.Replace == nil {
+		return
+	}
+	var before, after []string
+	for _, t := range w.targets {
+		added, _ := w.materialize("added", "%s", p.days(w.standing(t.stage), p.Replace.has(ident(p.Column))))
+		after = append(after, "TABLE "+added)
+		if len(t.gone) == 0 {
+			continue
+		}
+		deleted, _ := w.materialize("deleted", "%s", p.days("("+t.allGone()+")", "true"))
+		before = append(before, "TABLE "+deleted)
+		t.result.Vacated = w.firstOf(fmt.Sprintf(`SELECT "#group" FROM %s EXCEPT SELECT "#group" FROM %s`, deleted, added))
+	}
+	if len(before) > 0 {
+		w.VacatedPeriods = w.firstOf(fmt.Sprintf(`SELECT period FROM (%s) AS p EXCEPT SELECT period FROM (%s) AS p`,
+			p.periods(strings.Join(before, " UNION ")), p.periods(strings.Join(after, " UNION "))))
+	}
+}
+
+// firstOf lists the first of the distinct texts that a query yields.
+func (w *Written) firstOf(query string) []string {
+	return value[[]string](&w.session, `SELECT ARRAY(SELECT DISTINCT * FROM (%s) AS found ORDER BY 1 LIMIT %d)`, query, listedOverlaps)
 }

@@ -44,6 +44,10 @@ type Plan struct {
 	RecordKey []string `json:"RecordKey"`
 	// Period, if set, applies to every target.
 	Period *Period `json:"Period"`
+	// MonthColumn, if set, is a date whose months are to be listed in the result.
+	MonthColumn string `json:"-"`
+	// CompareWith, if set, is an earlier run whose rows are not expected again.
+	CompareWith int64 `json:"-"`
 	// Preview says that [Written.Preview] will be called, which otherwise may have to make the write again.
 	Preview bool `json:"Preview"`
 }
@@ -89,7 +93,9 @@ type Period struct {
 	Unit   string `json:"Unit"`
 	// By are the columns, such as a company, whose values each have their own periods.
 	By []string `json:"By"`
-	// Replace, if set, first deletes the writer's rows in that time that have the records' values of By.
+	// Within are further columns, such as a state, that a replacement goes by.
+	Within []string `json:"Within"`
+	// Replace, if set, first deletes the writer's rows in that time that have the records' values of By and Within.
 	Replace *Span `json:"Replace"`
 }
 
@@ -127,7 +133,7 @@ func (t *Target) check(period *Period) error {
 	written := t.written()
 	needed := slices.Clone(t.Key)
 	if period != nil {
-		needed = slices.Concat(needed, period.By, []string{period.Column})
+		needed = slices.Concat(needed, period.grouping(), []string{period.Column})
 	}
 	if t.Parent != "" {
 		needed = append(needed, t.Parent)

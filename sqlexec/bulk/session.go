@@ -23,7 +23,7 @@ type session struct {
 
 // enter finds names as the carrier's own triggers and defaults would expect, and never in the ledger.
 func (s *session) enter(schemas hds.Schemas) {
-	s.exec(`SET LOCAL search_path = %s, %s, public, pg_temp; SET LOCAL work_mem = '128MB'; SET LOCAL maintenance_work_mem = '256MB';
+	s.exec(`SET LOCAL search_path = %s, %s, public, pg_temp;
 		SET LOCAL jit = off; SET LOCAL default_statistics_target = 10; SET CONSTRAINTS ALL IMMEDIATE`, ident(schemas.Base), ident(schemas.Patterns))
 }
 

@@ -3,6 +3,7 @@ package bulk
 import (
 	"io"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/datacall/datacall/sqlexec/tempfile"
@@ -18,6 +19,8 @@ type spool struct {
 	size    int64
 	// end is io.EOF or the source's error, once there are no more blocks.
 	end error
+	// screen, if set, sees each block first.
+	screen *screen
 	tally
 }
 
@@ -35,13 +38,19 @@ type tally struct {
 	marks marks
 	// suspects has the numbers of the records that may repeat a key, up to one more than maxSuspects.
 	suspects []int64
+	// keyless is set if an accepted record lacks its key.
+	keyless bool
+	// months are those that accepted rows have in the plan's MonthColumn.
+	months map[month]bool
+	// corrections are the records that [Input.Corrects] was told of.
+	corrections []correction
 }
 
 const maxSuspects = 250_000
 
-func newSpool() (*spool, error) {
+func newSpool(plan *Plan) (*spool, error) {
 	file, err := tempfile.New()
-	return &spool{file: file, grown: sync.NewCond(new(sync.Mutex))}, err
+	return &spool{file: file, grown: sync.NewCond(new(sync.Mutex)), screen: newScreen(plan), tally: tally{months: map[month]bool{}}}, err
 }
 
 func (s *spool) add(data []byte) error {
@@ -52,6 +61,7 @@ func (s *spool) add(data []byte) error {
 	s.size += int64(len(data))
 	for r := range (block{data: data, before: added.before}).records() {
 		if s.records++; r.marks&rejected == 0 {
+			s.keyless = s.keyless || r.marks&blankKey != 0
 			if s.marks |= r.marks; r.marks&mayRepeat != 0 && len(s.suspects) <= maxSuspects {
 				s.suspects = append(s.suspects, r.number)
 			}
@@ -60,6 +70,9 @@ func (s *spool) add(data []byte) error {
 		if s.rejects, s.marks = s.rejects+1, s.marks|r.marks&blankKey; len(r.rowBytes) == 0 {
 			s.unknownKeys++
 		}
+	}
+	if s.screen != nil {
+		s.screen.add(block{data: data, before: added.before})
 	}
 	s.announce(func() { s.extents = append(s.extents, added) })
 	return nil
@@ -90,6 +103,21 @@ func (s *spool) await(index int) (extent, error) {
 		return extent{}, s.end
 	}
 	return s.extents[index], nil
+}
+
+// awaitBlocks waits until there are this many blocks, or there are to be no more.
+func (s *spool) awaitBlocks(count int) (ready int, ended bool) {
+	s.grown.L.Lock()
+	defer s.grown.L.Unlock()
+	for len(s.extents) < count && s.end == nil {
+		s.grown.Wait()
+	}
+	return len(s.extents), s.end != nil
+}
+
+// blockOf is the index of the block that has a record, once the spool has ended.
+func (s *spool) blockOf(record int64) int {
+	return sort.Search(len(s.extents), func(i int) bool { return s.extents[i].before >= record }) - 1
 }
 
 // cursor reads blocks in order.

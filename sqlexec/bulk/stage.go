@@ -29,11 +29,13 @@ func (t *target) staged() []stagedColumn {
 	return columns
 }
 
-func (c *Column) declaration() string {
-	if c.Collation != "" {
-		return c.BaseType + " COLLATE " + c.Collation
+func (c *Column) declaration() string { return c.BaseType + c.collated() }
+
+func (c *Column) collated() string {
+	if c.Collation == "" {
+		return ""
 	}
-	return c.BaseType
+	return " COLLATE " + c.Collation
 }
 
 // stageRecords copies each target's rows into a temporary table. A value that
@@ -51,12 +53,12 @@ func (w *Written) stageRecords() {
 		}
 		w.exec(`CREATE TABLE %s ("#n" bigint, %s) ON COMMIT DROP`, t.stage, joined(columns, ", ", func(c stagedColumn) string { return ident(c.name) + " " + c.declaration() }))
 		blocks, wantsRejects := &cursor{spool: w.spool}, t.Prune || len(t.suppliedIDs()) > 0
-		t.stagedRows = w.copyIn(t.stage, &copyStream{cursor: blocks, target: t.index, encoders: each(columns, stagedColumn.encoder), numbered: true,
+		t.stagedRows = w.copyScreened(t.stage, &copyStream{cursor: blocks, target: t.index, encoders: each(columns, stagedColumn.encoder), numbered: true,
 			number: func(r *record) int64 {
 				switch {
 				case r.marks&rejected != 0 && wantsRejects:
 					return -r.number
-				case r.marks&rejected != 0 || r.direct() && blocks.next <= w.copied:
+				case r.marks&rejected != 0 || blocks.next <= w.copied && w.directNumber(r) != 0:
 					return 0
 				}
 				return r.number
@@ -76,14 +78,28 @@ func (w *Written) standing(table string) string {
 
 // refuse rejects the records of the rows s that from yields. The reason is an expression.
 func (w *Written) refuse(t *target, fields []string, reason, from string, args ...any) int64 {
-	key := slices.DeleteFunc(slices.Clone(t.Key), func(name string) bool { return !slices.Contains(t.Columns, name) })
-	count := w.exec(`INSERT INTO %s SELECT s."#n", concat_ws(', ', %s), %s, %s FROM %s ON CONFLICT DO NOTHING`, w.refusals,
-		strings.Join(append(each(key, func(name string) string { return "s." + ident(name) }), "NULL"), ", "),
-		literal(strings.Join(fields, ", ")), reason, fmt.Sprintf(from, args...))
-	if w.refused += count; count > 1 {
+	return w.addRefusals(`SELECT s."#n", %s, %s, %s FROM %s`, t.keyText(), literal(strings.Join(fields, ", ")), reason, fmt.Sprintf(from, args...))
+}
+
+// addRefusals takes a query for each record's number, key, field and reason. A record's first refusal stands.
+func (w *Written) addRefusals(query string, args ...any) int64 {
+	count := w.exec(`INSERT INTO %s %s ON CONFLICT DO NOTHING`, w.refusals, fmt.Sprintf(query, args...))
+	w.refused += count
+	if count > 1 {
 		w.exec(`ANALYZE %s ("#n")`, w.refusals)
 	}
 	return count
+}
+
+// keyText is the key of the row s, as a reject shows it.
+func (t *target) keyText() string {
+	var parts []string
+	for _, name := range t.Key {
+		if slices.Contains(t.Columns, name) {
+			parts = append(parts, "s."+ident(name))
+		}
+	}
+	return "concat_ws(', ', " + strings.Join(append(parts, "NULL"), ", ") + ")"
 }
 
 // checkTypes has Postgres read the values that were staged as text, and gives them their types.

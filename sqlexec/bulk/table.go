@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/datacall/datacall/sqlexec/edits"
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/rowsecurity"
 )
@@ -33,8 +34,12 @@ type Table struct {
 	Uniques []Unique `json:"Uniques"`
 	Checks  []Check  `json:"Checks"`
 	// References are its foreign keys, and Referrers those that point at it.
-	References []Reference `json:"References"`
-	Referrers  []Reference `json:"Referrers"`
+	References  []Reference `json:"References"`
+	Referrers   []Reference `json:"Referrers"`
+	Generated   []Generated `json:"Generated"`
+	Partitioned bool        `json:"Partitioned"`
+	// Edits are its own, those of its ancestors, and those of its partitions.
+	Edits []edits.Edit `json:"Edits"`
 }
 
 // Column is a column of a [Table].
@@ -55,6 +60,12 @@ type Column struct {
 	Sequence string `json:"Sequence"`
 	// Parsed is set for a type whose values tabular's parser checks in full.
 	Parsed bool `json:"Parsed"`
+}
+
+// Generated is how a computed column is computed.
+type Generated struct {
+	Column     string `json:"Column"`
+	Expression string `json:"Expression"`
 }
 
 // Unique is a unique index.
@@ -114,7 +125,10 @@ func Describe(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, name str
 	if delivered := hds.CheckNotDelivered(name, table.Comment); delivered != nil {
 		return nil, refusal("%v", delivered)
 	}
-	return table, err
+	if err != nil {
+		return nil, err
+	}
+	return table, table.readEdits(ctx, conn, schemas.Base)
 }
 
 // holdColumns waits for any ALTER TABLE that is under way, and makes later ones wait. LOCK would fail outside a transaction.
@@ -176,6 +190,13 @@ func (t *Table) CheckVisible(rowFilters []string) error {
 // Needs reports whether a row must be given a value for the column.
 func (t *Table) Needs(c *Column) bool {
 	return c.NotNull && c.Default == "" && !c.Computed && !t.Triggers
+}
+
+// SameAs reports that a column has not been altered since an earlier description. It passes
+// over what only the value parser needs, which a description by an earlier release lacks.
+func (c Column) SameAs(earlier Column) bool {
+	earlier.ReadAs = c.ReadAs
+	return c == earlier
 }
 
 // fillsBlank reports a column in which a blank means its default, or on update

@@ -1,6 +1,6 @@
 -- Describes the table $2 of schema $1, as the JSON of a Table.
 WITH RECURSIVE described AS (
-    SELECT pg_class.oid FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    SELECT pg_class.oid, relkind = 'p' AS partitioned FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE nspname = $1 AND relname = $2 AND relkind IN ('r', 'p')
 ), types (attnum, type, modifier, depth) AS (
     SELECT attnum, atttypid, atttypmod, 0 FROM pg_attribute, described WHERE attrelid = described.oid AND attnum > 0 AND NOT attisdropped
@@ -32,7 +32,14 @@ SELECT json_build_object(
     'Comment', obj_description(described.oid, 'pg_class'),
     'Writable', has_table_privilege(described.oid, 'INSERT') AND has_table_privilege(described.oid, 'SELECT'),
     'RowSecurity', row_security_active(described.oid),
-    'Triggers', EXISTS (SELECT FROM pg_trigger WHERE tgrelid = described.oid AND NOT tgisinternal AND tgtype & 3 = 3),
+    'Partitioned', partitioned,
+    'Triggers', EXISTS (
+        SELECT FROM pg_trigger WHERE NOT tgisinternal AND tgtype & 3 = 3
+           AND tgrelid = ANY (described.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(described.oid)))),
+    'Generated', ARRAY(
+        SELECT json_build_object('Column', attname, 'Expression', pg_get_expr(adbin, adrelid))
+        FROM pg_attribute JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+        WHERE attrelid = described.oid AND attgenerated <> '' ORDER BY attnum),
     'Columns', ARRAY(
         SELECT json_build_object(
             'Name', attname,

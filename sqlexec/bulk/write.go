@@ -8,6 +8,7 @@ import (
 	"iter"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -21,6 +22,25 @@ type Result struct {
 	Unpruned bool
 	// Unreplaced is set if the replaced period keeps rows of a group for which no record could be loaded.
 	Unreplaced bool
+	// Spared lists the first groups whose rows stay in the replaced period, though the
+	// runs that are replaced wrote them for the same values of the period's By.
+	Spared []string
+	// VacatedPeriods lists the first periods that a replacement has emptied, and that no record is in.
+	VacatedPeriods []string
+	// Keyless is set if some record has no key, so that the same records would be added again.
+	Keyless bool
+	// Months are the first days, in order, of the months in the plan's MonthColumn, of the records that the source accepted.
+	Months []time.Time
+	// Overtaken counts the corrections that changed a row which is newer than their reject.
+	Overtaken      int64
+	OvertakenLines []int64
+
+	// Repeated counts the new rows that equal one of those of the plan's CompareWith.
+	Repeated int64
+	// Warned counts the records that went in, though they break a warning edit. Warnings lists the first.
+	Warned      int64
+	WarnedEdits []WarnedEdit
+	Warnings    []Warning
 }
 
 // TableResult counts rows.
@@ -39,6 +59,10 @@ type TableResult struct {
 	Overwrote []int64
 	// Overlaps lists, for the first values of the period's By, the periods that the table had rows for already.
 	Overlaps []string
+	// Vacated lists the first groups whose rows a replacement has deleted, and to which it adds none.
+	Vacated []string
+	// WasEmpty is set if the table had no row before.
+	WasEmpty bool
 }
 
 // Written is a write that waits for [Written.Keep] or [Written.Discard]. Until
@@ -58,6 +82,10 @@ type Written struct {
 	// refusals is the table of the records rejected here, and refused their number.
 	refusals string
 	refused  int64
+	// findings is the table of the records that break one of edits, and raise the function of [Written.withRaise].
+	findings string
+	edits    []checkedEdit
+	raise    string
 }
 
 // target is a [Target] in mid-write.
@@ -84,7 +112,7 @@ func Write(ctx context.Context, conn *pgx.Conn, plan Plan, source Source) (*Writ
 	if err := plan.Check(); err != nil {
 		return nil, err
 	}
-	spool, err := newSpool()
+	spool, err := newSpool(&plan)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +161,7 @@ func (w *Written) write() {
 		t := &target{Target: planned, index: i, result: &w.Tables[i]}
 		t.result.Table, t.result.Journal = t.Table.Name, t.Journal
 		t.empty = w.isEmpty(t.Table)
-		t.hadRows = !t.empty
+		t.hadRows, t.result.WasEmpty = !t.empty, t.empty
 		w.openJournal(t)
 		w.targets = append(w.targets, t)
 	}
@@ -141,9 +169,12 @@ func (w *Written) write() {
 	if w.direct = w.canCopy(); !w.direct || !w.copyDirectly() {
 		w.writeStaged()
 	}
+	w.countRepeated()
 	if w.err == nil {
 		w.Rejected = w.spool.rejects + w.refused
 		w.Unchanged = w.spool.records - w.Rejected - w.Applied
+		w.Keyless = w.spool.keyless || slices.ContainsFunc(w.targets, func(t *target) bool { return len(t.Key) == 0 })
+		w.Months = firstDays(w.spool.months)
 	}
 }
 
@@ -159,17 +190,20 @@ func (w *Written) writeStaged() {
 	if w.checkPeriod(); !w.plan.Composite {
 		w.prune()
 	}
-	for _, step := range []func(*target){w.checkRows, w.compare, w.checkUniques} {
+	for _, step := range []func(*target){w.checkEdits, w.checkRows, w.compare, w.checkUniques} {
 		for _, t := range w.targets {
 			step(t)
 		}
 	}
 	w.checkFamilies()
-	w.apply()
+	w.findOvertaken()
+	w.withRaise(w.apply)
 	if w.plan.Composite || slices.ContainsFunc(w.Tables, func(t TableResult) bool { return t.Retained > 0 }) {
 		w.prune()
 	}
 	w.settleLookups()
+	w.findVacated()
+	w.listWarnings()
 }
 
 // Keep leaves the changes to the caller's commit.

@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/elements"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Named is the name of a request or a delivery, in a path.
@@ -17,15 +17,15 @@ type Named struct {
 // AddElements serves the catalog, templates, segments and deliveries.
 func (s *Server) AddElements(service *elements.Service) {
 	route(s, operation("GET /v1/elements", "listElements", "List the catalog"),
-		func(ctx context.Context, by client.Caller, in *client.ElementFilter) (*client.ElementList, error) {
+		func(ctx context.Context, by model.Caller, in *model.ElementFilter) (*model.ElementList, error) {
 			return service.Elements(ctx, by, *in)
 		})
 	type catalog struct {
 		File
-		client.CatalogOptions
+		model.CatalogOptions
 	}
 	route(s, withFile(operation("POST /v1/elements", "applyCatalog", "Add the elements of a catalog, in YAML or a sheet (admin)")),
-		func(ctx context.Context, by client.Caller, in *catalog) (*client.CatalogChange, error) {
+		func(ctx context.Context, by model.Caller, in *catalog) (*model.CatalogChange, error) {
 			return service.Apply(ctx, by, in.upload(), in.CatalogOptions)
 		})
 	s.addTemplates(service)
@@ -35,14 +35,14 @@ func (s *Server) AddElements(service *elements.Service) {
 
 func (s *Server) addTemplates(service *elements.Service) {
 	route(s, withFile(operation("POST /v1/requests", "makeRequest", "Issue the templates of a request, defined in YAML (admin)")),
-		func(ctx context.Context, by client.Caller, in *File) (*client.ElementRequest, error) {
+		func(ctx context.Context, by model.Caller, in *File) (*model.ElementRequest, error) {
 			return service.Make(ctx, by, in.upload().Body)
 		})
 	type requests struct {
 		Name string `query:"name" pattern:"^[A-Za-z0-9_-]{1,64}$"`
 	}
 	route(s, operation("GET /v1/requests", "listRequests", "Show who has answered"),
-		func(ctx context.Context, by client.Caller, in *requests) (*client.ElementRequestList, error) {
+		func(ctx context.Context, by model.Caller, in *requests) (*model.ElementRequestList, error) {
 			return service.Requests(ctx, by, in.Name)
 		})
 	type template struct {
@@ -51,7 +51,7 @@ func (s *Server) addTemplates(service *elements.Service) {
 		Format    tabular.Format `query:"format" enum:"xlsx,csv" default:"xlsx"`
 	}
 	stream(s, operation("GET /v1/requests/{name}/templates/{recipient}", "getTemplate", "Download a recipient's template (admin)"),
-		func(_ context.Context, by client.Caller, in *template) (*download, error) {
+		func(_ context.Context, by model.Caller, in *template) (*download, error) {
 			return &download{in.Format.ContentType(), func(ctx context.Context, w io.Writer) error {
 				return service.Template(ctx, by, in.Name, in.Recipient, in.Format, w)
 			}}, nil
@@ -66,51 +66,51 @@ type SegmentPath struct {
 func (s *Server) addSegments(service *elements.Service) {
 	type filled struct {
 		File
-		client.CollectOptions
+		model.CollectOptions
 	}
 	route(s, withFile(operation("POST /v1/segments", "collectTemplate", "Store a filled template as its recipient's answer (admin)")),
-		func(ctx context.Context, by client.Caller, in *filled) (*client.Collection, error) {
+		func(ctx context.Context, by model.Caller, in *filled) (*model.Collection, error) {
 			return service.Collect(ctx, by, in.upload(), in.CollectOptions)
 		})
 	route(s, operation("GET /v1/segments", "listSegments", "List segments"),
-		func(ctx context.Context, by client.Caller, in *client.SegmentFilter) (*client.SegmentList, error) {
+		func(ctx context.Context, by model.Caller, in *model.SegmentFilter) (*model.SegmentList, error) {
 			return service.Segments(ctx, by, *in)
 		})
 	stream(s, operation("GET /v1/segments/{id}/values", "readSegment", "Download a segment's values, which are its archive (admin)"),
-		func(_ context.Context, by client.Caller, in *SegmentPath) (*download, error) {
-			return &download{tabular.CSV.ContentType(), func(ctx context.Context, w io.Writer) error {
+		func(_ context.Context, by model.Caller, in *SegmentPath) (*download, error) {
+			return s.drain.download(tabular.CSV.ContentType(), func(ctx context.Context, w io.Writer) error {
 				return service.SegmentValues(ctx, by, in.ID, w)
-			}}, nil
+			})
 		})
 	type archived struct {
 		SegmentPath
-		Body client.Archived
+		Body model.Archived
 	}
 	route(s, operation("POST /v1/segments/{id}/archive", "archiveSegment", "Remove a segment's values, once the caller has them (admin)"),
-		func(ctx context.Context, by client.Caller, in *archived) (*client.Segment, error) {
+		func(ctx context.Context, by model.Caller, in *archived) (*model.Segment, error) {
 			return service.Archive(ctx, by, in.ID, in.Body)
 		})
 	route(s, withFile(operation("POST /v1/segments/restore", "restoreSegment", "Put back the values of an archive (admin)")),
-		func(ctx context.Context, by client.Caller, in *File) (*client.Segment, error) {
+		func(ctx context.Context, by model.Caller, in *File) (*model.Segment, error) {
 			return service.Restore(ctx, by, in.upload().Body)
 		})
 	route(s, operation("DELETE /v1/segments/{id}", "dropSegment", "Remove a segment's values for good (admin)"),
-		func(ctx context.Context, by client.Caller, in *SegmentPath) (*client.Segment, error) {
+		func(ctx context.Context, by model.Caller, in *SegmentPath) (*model.Segment, error) {
 			return service.Drop(ctx, by, in.ID)
 		})
 }
 
 func (s *Server) addDeliveries(service *elements.Service) {
 	route(s, withFile(operation("POST /v1/deliveries", "buildDelivery", "Build the tables of a delivery, defined in YAML (admin)")),
-		func(ctx context.Context, by client.Caller, in *File) (*client.Delivery, error) {
+		func(ctx context.Context, by model.Caller, in *File) (*model.Delivery, error) {
 			return service.Build(ctx, by, in.upload().Body)
 		})
 	route(s, operation("GET /v1/deliveries", "listDeliveries", "List deliveries"),
-		func(ctx context.Context, by client.Caller, _ *struct{}) (*client.DeliveryList, error) {
+		func(ctx context.Context, by model.Caller, _ *struct{}) (*model.DeliveryList, error) {
 			return service.Deliveries(ctx, by)
 		})
 	route(s, operation("GET /v1/deliveries/{name}", "showDelivery", "Show a delivery's definition and columns"),
-		func(ctx context.Context, by client.Caller, in *Named) (*client.Delivery, error) {
+		func(ctx context.Context, by model.Caller, in *Named) (*model.Delivery, error) {
 			return service.Delivery(ctx, by, in.Name)
 		})
 	type column struct {
@@ -119,7 +119,7 @@ func (s *Server) addDeliveries(service *elements.Service) {
 		At     []string `query:"at,explode" doc:"KEY=VALUE, to trace the values of the rows that match (admin)"`
 	}
 	route(s, operation("GET /v1/deliveries/{name}/columns/{column}", "explainColumn", "Trace a column to its elements, and its values to their cells"),
-		func(ctx context.Context, by client.Caller, in *column) (*client.Lineage, error) {
+		func(ctx context.Context, by model.Caller, in *column) (*model.Lineage, error) {
 			return service.Lineage(ctx, by, in.Name, in.Column, in.At)
 		})
 	type export struct {
@@ -128,13 +128,13 @@ func (s *Server) addDeliveries(service *elements.Service) {
 		Format  tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx" default:"csv"`
 	}
 	stream(s, operation("GET /v1/deliveries/{name}/rows", "exportDelivery", "Download a delivery's rows (admin)"),
-		func(_ context.Context, by client.Caller, in *export) (*download, error) {
-			return &download{in.Format.ContentType(), func(ctx context.Context, w io.Writer) error {
+		func(_ context.Context, by model.Caller, in *export) (*download, error) {
+			return s.drain.download(in.Format.ContentType(), func(ctx context.Context, w io.Writer) error {
 				return service.Export(ctx, by, in.Name, in.Summary, in.Format, w)
-			}}, nil
+			})
 		})
 	route(s, operation("DELETE /v1/deliveries/{name}", "dropDelivery", "Remove a delivery and its tables (admin)"),
-		func(ctx context.Context, by client.Caller, in *Named) (*client.Delivery, error) {
+		func(ctx context.Context, by model.Caller, in *Named) (*model.Delivery, error) {
 			return service.DropDelivery(ctx, by, in.Name)
 		})
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/feeds"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // FeedPath is the name in the path of a feed's routes.
@@ -19,11 +19,11 @@ type FeedPath struct {
 // AddFeeds serves the definitions of feeds, and their runs.
 func (s *Server) AddFeeds(service *feeds.Service) {
 	route(s, withFile(operation("POST /v1/feeds", "applyFeed", "Store a definition, given as YAML or as a workbook (admin)")),
-		func(ctx context.Context, by client.Caller, in *struct{ File }) (*client.AppliedFeed, error) {
+		func(ctx context.Context, by model.Caller, in *struct{ File }) (*model.AppliedFeed, error) {
 			return service.Apply(ctx, by, in.upload())
 		})
 	route(s, operation("GET /v1/feeds", "listFeeds", "List feeds"),
-		func(ctx context.Context, by client.Caller, _ *struct{}) (*client.FeedList, error) {
+		func(ctx context.Context, by model.Caller, _ *struct{}) (*model.FeedList, error) {
 			return service.List(ctx, by)
 		})
 	type version struct {
@@ -31,19 +31,19 @@ func (s *Server) AddFeeds(service *feeds.Service) {
 		Version int `query:"version" minimum:"0" maximum:"2147483647"`
 	}
 	route(s, operation("GET /v1/feeds/{name}", "showFeed", "Show a feed, its definition and its latest runs"),
-		func(ctx context.Context, by client.Caller, in *version) (*client.Feed, error) {
+		func(ctx context.Context, by model.Caller, in *version) (*model.Feed, error) {
 			return service.Show(ctx, by, in.Feed, in.Version)
 		})
 	route(s, operation("DELETE /v1/feeds/{name}", "removeFeed", "Stop a feed, and keep its rows and history (admin)"),
-		func(ctx context.Context, by client.Caller, in *FeedPath) (*client.FeedStatus, error) {
+		func(ctx context.Context, by model.Caller, in *FeedPath) (*model.FeedStatus, error) {
 			return service.Remove(ctx, by, in.Feed)
 		})
 	type draft struct {
 		File
-		client.Draft
+		model.Draft
 	}
 	stream(s, withFile(operation("POST /v1/feed-drafts", "draftFeed", "Propose a definition from a sample (admin)")),
-		func(_ context.Context, by client.Caller, in *draft) (*download, error) {
+		func(_ context.Context, by model.Caller, in *draft) (*download, error) {
 			contentType := "application/yaml"
 			if in.Sheet {
 				contentType = tabular.XLSX.ContentType()
@@ -52,11 +52,11 @@ func (s *Server) AddFeeds(service *feeds.Service) {
 		})
 	type asOf struct {
 		FeedPath
-		client.AsOf
+		model.AsOf
 	}
 	stream(s, operation("GET /v1/feeds/{name}/as-of", "readAsOf", "Read a history feed's entities as they were on a day (admin)"),
-		func(_ context.Context, by client.Caller, in *asOf) (*download, error) {
-			return &download{in.Format.ContentType(), func(ctx context.Context, w io.Writer) error { return service.AsOf(ctx, by, in.Feed, in.AsOf, w) }}, nil
+		func(_ context.Context, by model.Caller, in *asOf) (*download, error) {
+			return s.drain.download(in.Format.ContentType(), func(ctx context.Context, w io.Writer) error { return service.AsOf(ctx, by, in.Feed, in.AsOf, w) })
 		})
 	s.addFeedRuns(service)
 }
@@ -65,18 +65,18 @@ func (s *Server) addFeedRuns(service *feeds.Service) {
 	type run struct {
 		FeedPath
 		File
-		client.FeedRun
+		model.FeedRun
 	}
 	route(s, withFile(operation("POST /v1/feeds/{name}/runs", "runFeed", "Run a feed on the body, or without one on its source, and wait (admin)")),
-		func(ctx context.Context, by client.Caller, in *run) (*client.LoadRun, error) {
+		func(ctx context.Context, by model.Caller, in *run) (*model.LoadRun, error) {
 			return service.Run(ctx, by, in.Feed, in.upload(), in.FeedRun)
 		})
 	type decision struct {
 		FeedPath
 		Run int64 `query:"run" minimum:"0" doc:"To accept or reject, the feed's only held run by default"`
 	}
-	decide := func(op huma.Operation, do func(context.Context, client.Caller, string, int64) (*client.LoadRun, error)) {
-		route(s, op, func(ctx context.Context, by client.Caller, in *decision) (*client.LoadRun, error) {
+	decide := func(op huma.Operation, do func(context.Context, model.Caller, string, int64) (*model.LoadRun, error)) {
+		route(s, op, func(ctx context.Context, by model.Caller, in *decision) (*model.LoadRun, error) {
 			return do(ctx, by, in.Feed, in.Run)
 		})
 	}

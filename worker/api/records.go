@@ -14,7 +14,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 	recordservice "github.com/datacall/datacall/worker/records"
 )
 
@@ -39,35 +39,35 @@ func (s *Server) AddRecords(service *recordservice.Service) {
 		Format tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx" default:"csv"`
 	}
 	stream(s, operation("GET /v1/tables/{table}/records", "readRecords", "Read the records that a query matches (admin)"),
-		func(_ context.Context, by client.Caller, in *read) (*download, error) {
-			return &download{in.Format.ContentType(), func(ctx context.Context, w io.Writer) error {
+		func(_ context.Context, by model.Caller, in *read) (*download, error) {
+			return s.drain.download(in.Format.ContentType(), func(ctx context.Context, w io.Writer) error {
 				return service.Read(ctx, by, in.Table, in.Where, in.Format, w)
-			}}, nil
+			})
 		})
 	type deletion struct {
 		Selection
 		DryRun bool `query:"dry_run" doc:"Count the records, and delete none"`
 	}
 	route(s, operation("DELETE /v1/tables/{table}/records", "deleteRecords", "Delete the records that a query matches (admin)"),
-		func(ctx context.Context, by client.Caller, in *deletion) (*client.Deletion, error) {
+		func(ctx context.Context, by model.Caller, in *deletion) (*model.Deletion, error) {
 			return service.Delete(ctx, by, in.Table, in.Where, in.DryRun)
 		})
 	stream(s, operation("GET /v1/snapshot", "takeSnapshot", "Read tables as sorted text, one part each (admin)"),
-		func(_ context.Context, by client.Caller, scope *records.Scope) (*download, error) {
+		func(_ context.Context, by model.Caller, scope *records.Scope) (*download, error) {
 			boundary := rand.Text()
-			return &download{"multipart/mixed; boundary=" + boundary, func(ctx context.Context, w io.Writer) error {
+			return s.drain.download("multipart/mixed; boundary="+boundary, func(ctx context.Context, w io.Writer) error {
 				out := bufio.NewWriterSize(w, 64<<10)
 				parts := multipart.NewWriter(out)
 				_ = parts.SetBoundary(boundary) // It is letters and digits.
 				err := service.Snapshot(ctx, by, *scope, func(heading records.Heading) (io.Writer, error) {
 					text, _ := json.Marshal(heading) // It is all strings.
-					return parts.CreatePart(textproto.MIMEHeader{client.SnapshotHeader: {url.QueryEscape(string(text))}})
+					return parts.CreatePart(textproto.MIMEHeader{model.SnapshotHeader: {url.QueryEscape(string(text))}})
 				})
 				if err != nil {
 					return err
 				}
 				_ = parts.Close() // Flush has its error.
 				return out.Flush()
-			}}, nil
+			})
 		})
 }

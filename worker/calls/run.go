@@ -42,7 +42,7 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 			return err
 		}
 		made.report.Attempts = job.Failures + 1
-		loads.QueueBasis(tx, made.report.Tables, made.report.Snapshot, &made.report.Loads)
+		loads.QueueProvenance(tx, made.report.Tables, made.report.Snapshot, &made.report.Loads)
 		return s.change(ctx, tx, id, func(c *call) error {
 			v := c.version(number)
 			if err := c.start(v); err != nil {

@@ -32,7 +32,7 @@ func (c *Client) RemoveFeed(ctx context.Context, name string) (*FeedStatus, erro
 
 // RunFeed runs a feed on a file or, if that has no body, on its own source, and waits for the outcome.
 func (c *Client) RunFeed(ctx context.Context, name string, file Upload, run FeedRun) (*LoadRun, error) {
-	return decode[LoadRun](ctx, c, withFile(file, feedPath(name, "/runs"), queryOf(run)))
+	return c.startRun(ctx, withFile(file, feedPath(name, "/runs"), queryOf(run)))
 }
 
 // AcceptFeed applies a feed's held run. Zero is its only one.
@@ -51,7 +51,8 @@ func (c *Client) UndoFeed(ctx context.Context, name string, run int64) (*LoadRun
 }
 
 func (c *Client) decideFeed(ctx context.Context, name string, run int64, action string) (*LoadRun, error) {
-	return decode[LoadRun](ctx, c, request{method: http.MethodPost, path: feedPath(name, "/"+action), query: url.Values{"run": {fmt.Sprint(run)}}})
+	query := url.Values{"run": {fmt.Sprint(run)}}
+	return changing(decode[LoadRun](ctx, c, request{method: http.MethodPost, path: feedPath(name, "/"+action), query: query}))
 }
 
 // DraftFeed writes to w a definition proposed from a sample.

@@ -10,9 +10,11 @@ import (
 
 func loadPath(run int64, rest string) string { return fmt.Sprint("/v1/loads/", run, rest) }
 
-// Load writes a file to a table, matching columns by header.
+// Load writes a file to a table, matching columns by header. If the answer is lost, it asks
+// what became of the run, and returns an [OutcomeUnknown] error only if it cannot find out.
+// If ctx ends, the run is stopped.
 func (c *Client) Load(ctx context.Context, table string, file Upload, options LoadOptions) (*LoadRun, error) {
-	return decode[LoadRun](ctx, c, withFile(file, "/v1/tables/"+url.PathEscape(table)+"/records", queryOf(options)))
+	return c.startRun(ctx, withFile(file, "/v1/tables/"+url.PathEscape(table)+"/records", queryOf(options)))
 }
 
 // Loads lists a page of runs.
@@ -44,7 +46,12 @@ func (c *Client) Dismiss(ctx context.Context, run int64, dismissal Dismissal) (*
 
 // AcceptLoad applies exactly what a held run previewed.
 func (c *Client) AcceptLoad(ctx context.Context, run int64) (*LoadRun, error) {
-	return decode[LoadRun](ctx, c, request{method: http.MethodPost, path: loadPath(run, "/accept")})
+	return changing(decode[LoadRun](ctx, c, request{method: http.MethodPost, path: loadPath(run, "/accept")}))
+}
+
+// StopLoad fails a run that is running, or that waits for its turn.
+func (c *Client) StopLoad(ctx context.Context, run int64) (*LoadRun, error) {
+	return decode[LoadRun](ctx, c, request{method: http.MethodPost, path: loadPath(run, "/stop")})
 }
 
 // RejectLoad drops a held run.

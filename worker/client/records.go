@@ -28,7 +28,7 @@ func (c *Client) Records(ctx context.Context, table, where string, format tabula
 func (c *Client) DeleteRecords(ctx context.Context, table, where string, dryRun bool) (*Deletion, error) {
 	query := url.Values{"where": {where}}
 	put(query, "dry_run", dryRun)
-	return decode[Deletion](ctx, c, request{method: http.MethodDelete, path: tableRecordsPath(table), query: query})
+	return changing(decode[Deletion](ctx, c, request{method: http.MethodDelete, path: tableRecordsPath(table), query: query}))
 }
 
 // Snapshots gives snapshots of the base schema, for [records.Save] and [records.Compare].

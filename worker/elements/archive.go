@@ -13,16 +13,16 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tempfile"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // maxArchiveBytes is refused both ways, so that whatever is archived can be restored.
 const maxArchiveBytes = 256 << 20
 
 // SegmentValues writes a segment's values as CSV. The same segment always gives the same bytes.
-func (s *Service) SegmentValues(ctx context.Context, by client.Caller, id int64, w io.Writer) error {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) SegmentValues(ctx context.Context, by model.Caller, id int64, w io.Writer) error {
+	if err := by.Need(model.Admin); err != nil {
 		return err
 	}
 	return s.view(ctx, func(conn *pgx.Conn) error {
@@ -31,13 +31,13 @@ func (s *Service) SegmentValues(ctx context.Context, by client.Caller, id int64,
 	})
 }
 
-func writeArchive(ctx context.Context, conn *pgx.Conn, id int64, w io.Writer) (*client.Segment, error) {
+func writeArchive(ctx context.Context, conn *pgx.Conn, id int64, w io.Writer) (*model.Segment, error) {
 	segment, err := readSegment(ctx, conn, id)
 	if err != nil {
 		return nil, err
 	}
-	if segment.State != client.SegmentStored {
-		return nil, client.Conflict("segment %d is %s", id, segment.State)
+	if segment.State != model.SegmentStored {
+		return nil, model.Conflict("segment %d is %s", id, segment.State)
 	}
 	_, err = conn.PgConn().CopyTo(ctx, w, fmt.Sprintf(`COPY (
 		SELECT segment, request, recipient, period, element, version, identifiers, value, file, cell, collected_at
@@ -47,19 +47,19 @@ func writeArchive(ctx context.Context, conn *pgx.Conn, id int64, w io.Writer) (*
 }
 
 // Archive removes a segment's values, once the caller has proved that it holds all that [Service.SegmentValues] writes.
-func (s *Service) Archive(ctx context.Context, by client.Caller, id int64, proof client.Archived) (segment *client.Segment, err error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Archive(ctx context.Context, by model.Caller, id int64, proof model.Archived) (segment *model.Segment, err error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
-	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		archive := newArchiveDigest()
 		if segment, err = writeArchive(ctx, conn, id, archive); err != nil {
 			return err
 		}
 		if archive.sum() != proof.Digest {
-			return client.Conflict("that is not the digest of segment %d's values, so they stay", id)
+			return model.Conflict("that is not the digest of segment %d's values, so they stay", id)
 		}
-		segment.State = client.SegmentArchived
+		segment.State = model.SegmentArchived
 		tx.Queue(`UPDATE element_segments SET state = 'archived', archive_digest = $2 WHERE id = $1`, id, proof.Digest)
 		queueRelease(tx)
 		return nil
@@ -67,7 +67,7 @@ func (s *Service) Archive(ctx context.Context, by client.Caller, id int64, proof
 	return segment, err
 }
 
-var errLargeArchive = client.Invalid("an archive is at most %d MiB", maxArchiveBytes>>20)
+var errLargeArchive = model.Invalid("an archive is at most %d MiB", maxArchiveBytes>>20)
 
 // archiveDigest refuses an archive that is too large.
 type archiveDigest struct {
@@ -89,8 +89,8 @@ func (d *archiveDigest) sum() messages.Digest {
 }
 
 // Restore puts back the values of an archive, which must be as it was written.
-func (s *Service) Restore(ctx context.Context, by client.Caller, from io.Reader) (segment *client.Segment, err error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Restore(ctx context.Context, by model.Caller, from io.Reader) (segment *model.Segment, err error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	archive, err := tempfile.New()
@@ -103,23 +103,23 @@ func (s *Service) Restore(ctx context.Context, by client.Caller, from io.Reader)
 	if err != nil {
 		return nil, err
 	}
-	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		err := conn.QueryRow(ctx, selectSegments+`WHERE archive_digest = $1`, digest.sum()).Scan(&segment)
 		switch {
 		case errors.Is(err, pgx.ErrNoRows):
-			return client.Invalid("this is not an archive that was made here, or it has been changed")
-		case err != nil || segment.State == client.SegmentStored:
+			return model.Invalid("this is not an archive that was made here, or it has been changed")
+		case err != nil || segment.State == model.SegmentStored:
 			return err
-		case segment.State == client.SegmentReplaced:
-			return client.Conflict("%s has answered %s again since this was archived", segment.Recipient, segment.Request)
+		case segment.State == model.SegmentReplaced:
+			return model.Conflict("%s has answered %s again since this was archived", segment.Recipient, segment.Request)
 		}
-		segment.State = client.SegmentStored
+		segment.State = model.SegmentStored
 		return restore(ctx, tx, segment, io.NewSectionReader(archive, 0, size))
 	})
 	return segment, err
 }
 
-func restore(ctx context.Context, tx *ledger.Tx, segment *client.Segment, archive io.Reader) error {
+func restore(ctx context.Context, tx *ledger.Tx, segment *model.Segment, archive io.Reader) error {
 	tx.Queue(`CREATE TEMP TABLE archive (segment bigint, request text, recipient text, period text, element text, version integer,
 		identifiers text, value text, file text, cell text, collected_at text) ON COMMIT DROP`)
 	conn, err := tx.Conn(ctx)
@@ -139,7 +139,7 @@ func checkStillAsked(ctx context.Context, db querier, request, recipient string)
 	var asked bool
 	err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM element_templates WHERE (request, recipient) = ($1, $2) AND current)`, request, recipient).Scan(&asked)
 	if err == nil && !asked {
-		return client.Conflict("%s is no longer among the recipients of %s", recipient, request)
+		return model.Conflict("%s is no longer among the recipients of %s", recipient, request)
 	}
 	return err
 }

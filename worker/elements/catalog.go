@@ -11,16 +11,15 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // catalog has each element's versions in order, from 1.
-type catalog map[string][]client.Element
+type catalog map[string][]model.Element
 
 func readCatalog(ctx context.Context, db querier) (catalog, error) {
 	rows, _ := db.Query(ctx, `SELECT definition FROM element_versions ORDER BY name, version`)
-	versions, err := pgx.CollectRows(rows, pgx.RowTo[client.Element])
+	versions, err := pgx.CollectRows(rows, pgx.RowTo[model.Element])
 	found := catalog{}
 	for _, version := range versions {
 		found[version.Name] = append(found[version.Name], version)
@@ -31,10 +30,10 @@ func readCatalog(ctx context.Context, db querier) (catalog, error) {
 func (c catalog) names() []string { return slices.Sorted(maps.Keys(c)) }
 
 // latest has the element's current unit. The element must exist.
-func (c catalog) latest(name string) client.Element { return c[name][len(c[name])-1] }
+func (c catalog) latest(name string) model.Element { return c[name][len(c[name])-1] }
 
 // during is the latest version that has begun by the start of p. It must last to the end of p.
-func (c catalog) during(name string, p period) (client.Element, error) {
+func (c catalog) during(name string, p period) (model.Element, error) {
 	for _, version := range slices.Backward(c[name]) {
 		if version.ValidFrom > p.start.Format(time.DateOnly) {
 			continue
@@ -44,7 +43,7 @@ func (c catalog) during(name string, p period) (client.Element, error) {
 		}
 		return version, nil
 	}
-	return client.Element{}, fmt.Errorf("%s is not valid in %s: it starts on %s", name, p.label, c[name][0].ValidFrom)
+	return model.Element{}, fmt.Errorf("%s is not valid in %s: it starts on %s", name, p.label, c[name][0].ValidFrom)
 }
 
 // choose resolves names and masks such as storm_* to elements that are collected, each once.
@@ -84,7 +83,7 @@ func (c catalog) choose(wanted []string, found *problems) []string {
 }
 
 // chooseDuring gives the versions of the chosen elements that are valid in p.
-func (c catalog) chooseDuring(wanted []string, p period, found *problems) (valid []client.Element) {
+func (c catalog) chooseDuring(wanted []string, p period, found *problems) (valid []model.Element) {
 	for _, name := range c.choose(wanted, found) {
 		element, err := c.during(name, p)
 		if found.check("elements", err); err == nil {
@@ -95,15 +94,15 @@ func (c catalog) chooseDuring(wanted []string, p period, found *problems) (valid
 }
 
 // Elements lists the catalog, grouped by the identifiers that the elements hang on.
-func (s *Service) Elements(ctx context.Context, by client.Caller, filter client.ElementFilter) (*client.ElementList, error) {
-	if err := by.Need(client.Viewer); err != nil {
+func (s *Service) Elements(ctx context.Context, by model.Caller, filter model.ElementFilter) (*model.ElementList, error) {
+	if err := by.Need(model.Viewer); err != nil {
 		return nil, err
 	}
 	all, err := readCatalog(ctx, s.ledger.LongPool())
 	if err != nil {
 		return nil, err
 	}
-	list := &client.ElementList{Elements: []client.Element{}}
+	list := &model.ElementList{Elements: []model.Element{}}
 	for name, versions := range all {
 		latest := all.latest(name)
 		if !strings.Contains(strings.ToLower(name+"\n"+latest.Description), strings.ToLower(filter.Search)) ||
@@ -115,19 +114,19 @@ func (s *Service) Elements(ctx context.Context, by client.Caller, filter client.
 		}
 		list.Elements = append(list.Elements, versions...)
 	}
-	slices.SortFunc(list.Elements, func(a, b client.Element) int {
+	slices.SortFunc(list.Elements, func(a, b model.Element) int {
 		return cmp.Or(slices.Compare(a.Identifiers, b.Identifiers), cmp.Compare(a.Name, b.Name), a.Version-b.Version)
 	})
 	return list, nil
 }
 
-func isNumeric(element client.Element) bool {
-	return element.Type == client.Number || element.Type == client.Integer
+func isNumeric(element model.Element) bool {
+	return element.Type == model.Number || element.Type == model.Integer
 }
 
 // scaleOf is how many base units the element's unit is.
-func scaleOf(element client.Element) string { return cmp.Or(element.Scale, "1") }
+func scaleOf(element model.Element) string { return cmp.Or(element.Scale, "1") }
 
-var postgresTypes = map[client.ElementType]string{
-	client.Number: "numeric", client.Integer: "bigint", client.Text: "text", client.Date: "date", client.Boolean: "boolean",
+var postgresTypes = map[model.ElementType]string{
+	model.Number: "numeric", model.Integer: "bigint", model.Text: "text", model.Date: "date", model.Boolean: "boolean",
 }

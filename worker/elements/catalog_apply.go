@@ -11,20 +11,20 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Apply adds a catalog file's new elements and versions, all or none. Elements that it does not name stay.
-func (s *Service) Apply(ctx context.Context, by client.Caller, file client.Upload, options client.CatalogOptions) (*client.CatalogChange, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Apply(ctx context.Context, by model.Caller, file model.Upload, options model.CatalogOptions) (*model.CatalogChange, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
-	r := &revision{change: client.CatalogChange{DryRun: options.DryRun, Revised: []client.Element{}}}
+	r := &revision{change: model.CatalogChange{DryRun: options.DryRun, Revised: []model.Element{}}}
 	if err := r.read(file, options.Read); err != nil {
 		return nil, refusal(err)
 	}
-	return &r.change, s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) (err error) {
+	return &r.change, s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) (err error) {
 		if r.catalog, err = readCatalog(ctx, conn); err != nil {
 			return err
 		}
@@ -40,21 +40,21 @@ func (s *Service) Apply(ctx context.Context, by client.Caller, file client.Uploa
 type revision struct {
 	proposals []proposal
 	catalog   catalog
-	added     []client.Element
-	change    client.CatalogChange
+	added     []model.Element
+	change    model.CatalogChange
 	found     problems
 }
 
 type proposal struct {
-	client.Element
+	model.Element
 	place, formulaPlace string
 }
 
 const maxCatalogEntries = 100_000
 
-var errCatalogSize = client.Invalid("a catalog lists from 1 to %d elements", maxCatalogEntries)
+var errCatalogSize = model.Invalid("a catalog lists from 1 to %d elements", maxCatalogEntries)
 
-func (r *revision) read(from client.Upload, settings string) error {
+func (r *revision) read(from model.Upload, settings string) error {
 	file, err := newUpload(from, settings)
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (r *revision) merge() {
 	r.checkFormulas()
 }
 
-func (r *revision) mergeOne(e client.Element) error {
+func (r *revision) mergeOne(e model.Element) error {
 	earlier := r.catalog[e.Name]
 	if err := settleScale(&e, earlier); err != nil {
 		return err
@@ -118,8 +118,8 @@ func (r *revision) mergeOne(e client.Element) error {
 }
 
 // settleScale never guesses what a unit is worth: a wrong guess would be a figure that is out by a thousand.
-func settleScale(e *client.Element, earlier []client.Element) error {
-	same := slices.IndexFunc(earlier, func(version client.Element) bool { return strings.EqualFold(version.Unit, e.Unit) })
+func settleScale(e *model.Element, earlier []model.Element) error {
+	same := slices.IndexFunc(earlier, func(version model.Element) bool { return strings.EqualFold(version.Unit, e.Unit) })
 	switch {
 	case same >= 0 && (e.Scale == "" || e.Scale == scaleOf(earlier[same])):
 		e.Scale = earlier[same].Scale
@@ -133,7 +133,7 @@ func settleScale(e *client.Element, earlier []client.Element) error {
 }
 
 // checkSuccession keeps the values of all versions fit for one column.
-func checkSuccession(first, next client.Element) error {
+func checkSuccession(first, next model.Element) error {
 	switch {
 	case (first.Formula == "") != (next.Formula == ""):
 		return fmt.Errorf("%s cannot change between collected and calculated: use a new name", next.Name)
@@ -146,7 +146,7 @@ func checkSuccession(first, next client.Element) error {
 }
 
 // groupOf names the identifiers that an element hangs on, whatever their order.
-func groupOf(e client.Element) string {
+func groupOf(e model.Element) string {
 	return strings.Join(slices.Sorted(slices.Values(e.Identifiers)), ", ")
 }
 

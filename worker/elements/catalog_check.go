@@ -8,12 +8,12 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // check looks at an element alone, and gives its identifiers and scale their usual spelling.
-func (spelled entry) check(e *client.Element, found *problems) {
+func (spelled entry) check(e *model.Element, found *problems) {
 	refuse := func(wrong bool, key, problem string) {
 		if wrong {
 			found.add("%s: %s", spelled.placeOf(key), problem)
@@ -28,7 +28,7 @@ func (spelled entry) check(e *client.Element, found *problems) {
 	if postgresTypes[e.Type] == "" {
 		return
 	}
-	numeric, ordered := isNumeric(*e), isNumeric(*e) || e.Type == client.Date
+	numeric, ordered := isNumeric(*e), isNumeric(*e) || e.Type == model.Date
 	if scale, err := decimal.NewFromString(e.Scale); err == nil {
 		e.Scale = scale.String()
 		refuse(!scale.IsPositive() || !numeric, "scale", "a scale is above zero, and only for a number")
@@ -37,8 +37,8 @@ func (spelled entry) check(e *client.Element, found *problems) {
 	refuse(!ordered && e.Min != "", "min", "only a number or a date has one")
 	refuse(!ordered && e.Max != "", "max", "only a number or a date has one")
 	refuse(e.ValidTo != "" && e.ValidTo < e.ValidFrom, "valid_to", "it is before valid_from")
-	combines := map[client.Combination]bool{"": true, client.Sum: numeric, client.Least: ordered, client.Greatest: ordered}
-	aligns := map[client.Combination]bool{"": true, client.Sum: numeric, client.Last: true}
+	combines := map[model.Combination]bool{"": true, model.Sum: numeric, model.Least: ordered, model.Greatest: ordered}
+	aligns := map[model.Combination]bool{"": true, model.Sum: numeric, model.Last: true}
 	refuse(!combines[e.Combine], "combine", "use sum for a number, or min or max for a number or a date")
 	refuse(!aligns[e.OverTime], "over_time", "use sum for a number, or last")
 	_, err := newChecker(*e)
@@ -51,7 +51,7 @@ func (spelled entry) check(e *client.Element, found *problems) {
 		inputs, err := formulaInputs(e.Formula)
 		found.check(spelled.placeOf("formula"), err)
 		refuse(err == nil && len(inputs) == 0, "formula", "it names no element")
-		refuse(e.Type != client.Number, "type", "a formula gives a number")
+		refuse(e.Type != model.Number, "type", "a formula gives a number")
 		for _, key := range []string{"identifiers", "min", "max", "pattern", "in", "combine", "over_time"} {
 			refuse(len(spelled.settings[key].field.Text)+len(spelled.settings[key].items) > 0, key, "a formula has none: it is calculated for each row that is delivered")
 		}

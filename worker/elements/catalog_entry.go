@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // entry is one element as a catalog file spells it, in YAML or in a sheet.
@@ -36,7 +36,7 @@ type entryReader struct {
 	found   *problems
 }
 
-func (r entryReader) parse(key string, as client.ElementType, field pgvalue.Field) string {
+func (r entryReader) parse(key string, as model.ElementType, field pgvalue.Field) string {
 	if len(field.Text) == 0 {
 		return ""
 	}
@@ -47,14 +47,14 @@ func (r entryReader) parse(key string, as client.ElementType, field pgvalue.Fiel
 	return string(value)
 }
 
-func (r entryReader) value(key string, as client.ElementType) string {
+func (r entryReader) value(key string, as model.ElementType) string {
 	return r.parse(key, as, r.settings[key].field)
 }
 
-func (r entryReader) word(key string) string { return strings.ToLower(r.value(key, client.Text)) }
+func (r entryReader) word(key string) string { return strings.ToLower(r.value(key, model.Text)) }
 
 // list takes a YAML list, or text with commas or semicolons between its items.
-func (r entryReader) list(key string, as client.ElementType) (values []string) {
+func (r entryReader) list(key string, as model.ElementType) (values []string) {
 	items := r.settings[key].items
 	if items == nil {
 		items = strings.FieldsFunc(string(r.settings[key].field.Text), func(c rune) bool { return c == ',' || c == ';' })
@@ -68,21 +68,21 @@ func (r entryReader) list(key string, as client.ElementType) (values []string) {
 }
 
 // element has version 0 if the file gives none.
-func (r entryReader) element() client.Element {
-	e := client.Element{
-		Name: r.value("name", client.Text), Description: r.value("description", client.Text), Type: client.ElementType(r.word("type")),
-		Unit: r.value("unit", client.Text), Scale: r.value("scale", client.Number), Identifiers: r.list("identifiers", client.Text),
-		Required: r.value("required", client.Boolean) == "t", Pattern: r.value("pattern", client.Text),
-		ValidFrom: r.value("valid_from", client.Date), ValidTo: r.value("valid_to", client.Date),
-		Combine: client.Combination(r.word("combine")), OverTime: client.Combination(r.word("over_time")), Formula: r.value("formula", client.Text),
+func (r entryReader) element() model.Element {
+	e := model.Element{
+		Name: r.value("name", model.Text), Description: r.value("description", model.Text), Type: model.ElementType(r.word("type")),
+		Unit: r.value("unit", model.Text), Scale: r.value("scale", model.Number), Identifiers: r.list("identifiers", model.Text),
+		Required: r.value("required", model.Boolean) == "t", Pattern: r.value("pattern", model.Text),
+		ValidFrom: r.value("valid_from", model.Date), ValidTo: r.value("valid_to", model.Date),
+		Combine: model.Combination(r.word("combine")), OverTime: model.Combination(r.word("over_time")), Formula: r.value("formula", model.Text),
 	}
-	if version := r.value("version", client.Integer); version != "" {
+	if version := r.value("version", model.Integer); version != "" {
 		if e.Version, _ = strconv.Atoi(version); e.Version < 1 {
 			r.found.add("%s: versions count from 1", r.placeOf("version"))
 		}
 	}
 	if e.Type == "" && e.Formula != "" {
-		e.Type = client.Number
+		e.Type = model.Number
 	}
 	if postgresTypes[e.Type] == "" {
 		r.found.add("%s: %q is not a type: use number, integer, text, date or boolean", r.placeOf("type"), e.Type)

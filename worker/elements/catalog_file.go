@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/datacall/datacall/worker/model"
 	"go.yaml.in/yaml/v3"
-
-	"github.com/datacall/datacall/worker/client"
 )
 
 // catalogKeys are the keys of an element in YAML, and the columns of a sheet.
@@ -81,7 +80,7 @@ func readSheetEntries(file *upload, found *problems, each func(entry) error) err
 	}
 	defer reader.Close()
 	if unknown := slices.DeleteFunc(slices.Clone(reader.Unmatched()), remarksColumn.MatchString); len(unknown) > 0 {
-		return client.Invalid("unknown column %q: use %s, or start its heading with Notes", unknown[0], strings.Join(catalogKeys, ", "))
+		return model.Invalid("unknown column %q: use %s, or start its heading with Notes", unknown[0], strings.Join(catalogKeys, ", "))
 	}
 	for {
 		record, err := reader.Next()

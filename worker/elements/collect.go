@@ -10,8 +10,8 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // maxSheetBytes bounds the text of a sheet's values and keys, which are held in memory.
@@ -19,8 +19,8 @@ const maxSheetBytes = 64 << 20
 
 // Collect checks a filled template, and makes its good cells the recipient's
 // segment. An earlier answer is replaced in the same commit.
-func (s *Service) Collect(ctx context.Context, by client.Caller, file client.Upload, options client.CollectOptions) (*client.Collection, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Collect(ctx context.Context, by model.Caller, file model.Upload, options model.CollectOptions) (*model.Collection, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	filled, err := s.readSheet(ctx, file, options)
@@ -31,19 +31,19 @@ func (s *Service) Collect(ctx context.Context, by client.Caller, file client.Upl
 	if next.Values == 0 && !options.Force {
 		return nil, next.refuseAsEmpty()
 	}
-	return &next.Collection, s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
-		if err := next.compare(ctx, conn, options.Force); err != nil || next.Outcome == client.AnswerUnchanged {
+	return &next.Collection, s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+		if err := next.compare(ctx, conn, options.Force); err != nil || next.Outcome == model.AnswerUnchanged {
 			return err
 		}
 		if options.DryRun {
-			next.Outcome = client.AnswerChecked
+			next.Outcome = model.AnswerChecked
 			return nil
 		}
 		return next.store(ctx, tx, conn)
 	})
 }
 
-func (s *Service) readSheet(ctx context.Context, from client.Upload, options client.CollectOptions) (*sheet, error) {
+func (s *Service) readSheet(ctx context.Context, from model.Upload, options model.CollectOptions) (*sheet, error) {
 	file, err := newUpload(from, options.Read)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (s *Service) readSheet(ctx context.Context, from client.Upload, options cli
 		return nil, err
 	}
 	if options.Recipient != "" && options.Recipient != issued.recipient {
-		return nil, client.Invalid("this template was issued to %s, not to %s", issued.recipient, options.Recipient)
+		return nil, model.Invalid("this template was issued to %s, not to %s", issued.recipient, options.Recipient)
 	}
 	filled, err := newSheet(issued, reader, file.parsers)
 	for err == nil {
@@ -75,7 +75,7 @@ func (s *Service) readSheet(ctx context.Context, from client.Upload, options cli
 			break
 		}
 		if err = filled.take(record); len(filled.cells) > maxTemplateRows || filled.size > maxSheetBytes {
-			err = client.Invalid("%v, and %d MiB of values", errManyRows, maxSheetBytes>>20)
+			err = model.Invalid("%v, and %d MiB of values", errManyRows, maxSheetBytes>>20)
 		}
 	}
 	return nil, err
@@ -95,5 +95,5 @@ func findTemplate(reader *tabular.Reader) (id string, read []*tabular.Record, er
 			return writers.Visible(string(bytes.TrimSpace(record.Fields[column].Text))), read, nil
 		}
 	}
-	return "", nil, client.Invalid("no row names its template: fill in a file from `datacall templates make`, and keep its template column")
+	return "", nil, model.Invalid("no row names its template: fill in a file from `datacall templates make`, and keep its template column")
 }

@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/datacall/datacall/sqlexec/yamlfile"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const maxDefinitionBytes = 16 << 20
@@ -16,7 +16,7 @@ const maxDefinitionBytes = 16 << 20
 func readDefinition(from io.Reader) ([]byte, error) {
 	text, err := yamlfile.ReadText(from, maxDefinitionBytes)
 	if err != nil {
-		return nil, client.Invalid("%v", err)
+		return nil, model.Invalid("%v", err)
 	}
 	return []byte(text), nil
 }
@@ -37,7 +37,7 @@ func expectedShape(message string) string {
 // decodeYAML takes one document, with no key that it does not know.
 func decodeYAML[T any](text []byte) (decoded T, err error) {
 	if err := yamlfile.Decode(string(text), &decoded); err != nil {
-		return decoded, client.Invalid("%s", wrongShape.ReplaceAllStringFunc(err.Error(), expectedShape))
+		return decoded, model.Invalid("%s", wrongShape.ReplaceAllStringFunc(err.Error(), expectedShape))
 	}
 	return decoded, nil
 }

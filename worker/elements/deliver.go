@@ -13,9 +13,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // waitForTables bounds the wait to change a table's columns, since calls that come later queue behind that wait.
@@ -26,8 +26,8 @@ const waitForTables = `SET LOCAL lock_timeout = '5s'`
 const planByHash = `SET LOCAL work_mem = '64MB'; SET LOCAL join_collapse_limit = 1; SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off`
 
 // Build makes the tables of a YAML definition, or fills them anew, in one transaction.
-func (s *Service) Build(ctx context.Context, by client.Caller, definition io.Reader) (*client.Delivery, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Build(ctx context.Context, by model.Caller, definition io.Reader) (*model.Delivery, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	text, err := readDefinition(definition)
@@ -38,8 +38,8 @@ func (s *Service) Build(ctx context.Context, by client.Caller, definition io.Rea
 	if err != nil {
 		return nil, err
 	}
-	delivery := &client.Delivery{Name: parsed.Name, Definition: string(text), BuiltBy: by.Name}
-	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+	delivery := &model.Delivery{Name: parsed.Name, Definition: string(text), BuiltBy: by.Name}
+	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		all, err := readCatalog(ctx, conn)
 		if err != nil {
 			return err
@@ -69,10 +69,10 @@ type build struct {
 	*Service
 	tx   *ledger.Tx
 	conn *pgx.Conn
-	by   client.Caller
+	by   model.Caller
 	// earlier is zero for a first build.
-	earlier  client.Delivery
-	delivery *client.Delivery
+	earlier  model.Delivery
+	delivery *model.Delivery
 	changed  []bulk.TableResult
 }
 
@@ -105,7 +105,7 @@ func (b *build) run(ctx context.Context, p *plan) error {
 
 // begin forgets the earlier build, and drops those of its tables that are not among tables.
 func (b *build) begin(ctx context.Context, tables []string) error {
-	gone := slices.DeleteFunc(slices.Clone(b.earlier.Tables), func(table client.DeliveredTable) bool { return slices.Contains(tables, table.Name) })
+	gone := slices.DeleteFunc(slices.Clone(b.earlier.Tables), func(table model.DeliveredTable) bool { return slices.Contains(tables, table.Name) })
 	for _, table := range gone {
 		tables = append(tables, table.Name)
 	}
@@ -130,7 +130,7 @@ func (b *build) record(ctx context.Context, action string, account loads.Account
 	account.Supersedes = b.earlier.Run
 	run, err := loads.RecordAccount(ctx, b.tx, loads.Change{Action: action, By: b.by.Name, Source: b.delivery.Name, Tables: b.changed}, account)
 	if err == nil {
-		b.delivery.Run, b.delivery.MadeStale = run.ID, run.MadeStale
+		b.delivery.Run = run.ID
 	}
 	if err == nil && b.earlier.OutdatedBy != 0 {
 		_, err = recordStanding(ctx, b.tx, b.earlier, "settle", b.by.Name)
@@ -161,7 +161,7 @@ func (b *build) fillTables(ctx context.Context, p *plan) error {
 			p.notes = append(p.notes, fmt.Sprintf("%s has new columns, which patterns cannot read until expose allows them: %s", table.name, strings.Join(added, ", ")))
 		}
 		b.changed = append(b.changed, result)
-		delivery.Tables = append(delivery.Tables, client.DeliveredTable{Name: table.name, By: append([]string{}, table.by...), Rows: result.Inserted + result.Updated})
+		delivery.Tables = append(delivery.Tables, model.DeliveredTable{Name: table.name, By: append([]string{}, table.by...), Rows: result.Inserted + result.Updated})
 		return nil
 	}
 	main := deliveredTable{schema: b.config.Schema, name: p.Name, delivery: p.Name, by: p.By, columns: columns}
@@ -182,11 +182,11 @@ func (b *build) fillTables(ctx context.Context, p *plan) error {
 }
 
 // DropDelivery removes a delivery and its tables. The collected values stay.
-func (s *Service) DropDelivery(ctx context.Context, by client.Caller, name string) (delivery *client.Delivery, err error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) DropDelivery(ctx context.Context, by model.Caller, name string) (delivery *model.Delivery, err error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
-	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		stored, err := readDelivery(ctx, conn, name)
 		if err != nil {
 			return err
@@ -210,14 +210,14 @@ func explainTableFailure(err error) error {
 	}
 	switch class := failure.Code[:2]; {
 	case failure.Code == "55P03":
-		return client.Conflict("a call or a query is using the delivery's tables, so their columns cannot change now: try again when it has ended")
+		return model.Conflict("a call or a query is using the delivery's tables, so their columns cannot change now: try again when it has ended")
 	case class == "54":
-		return client.Invalid("past a limit of Postgres (%s): split the delivery, or drop it and build it again if it has lost many columns", failure.Message)
+		return model.Invalid("past a limit of Postgres (%s): split the delivery, or drop it and build it again if it has lost many columns", failure.Message)
 	case class == "2B":
-		return client.Conflict("%s: %s", failure.Message, failure.Detail)
+		return model.Conflict("%s: %s", failure.Message, failure.Detail)
 	case class == "22", class == "23", failure.Code == "42701", failure.Code == "42710":
 		// A number out of range, a constraint that the carrier added, or a name that is taken.
-		return client.Invalid("the delivery cannot be stored: %s", failure.Message)
+		return model.Invalid("the delivery cannot be stored: %s", failure.Message)
 	}
 	return err
 }

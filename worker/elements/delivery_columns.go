@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // column is an element's or a formula's.
 type column struct {
-	client.DeliveredColumn
+	model.DeliveredColumn
 	description string
 	// sql calculates a formula from the row's other columns, and is empty for an element.
 	sql string
@@ -30,7 +30,7 @@ func (p *plan) columns(elements []string) (columns []column, err error) {
 	for _, name := range formulas {
 		calculated, err := p.formulaColumn(name, elements)
 		if err != nil {
-			return nil, client.Invalid("the formula %s %v", name, err)
+			return nil, model.Invalid("the formula %s %v", name, err)
 		}
 		if calculated.sql != "" && !slices.ContainsFunc(columns, func(c column) bool { return c.Name == name }) {
 			columns = append(columns, calculated)
@@ -41,8 +41,8 @@ func (p *plan) columns(elements []string) (columns []column, err error) {
 
 func (p *plan) newColumn(name string, versions map[int]bool) column {
 	latest := p.catalog.latest(name)
-	c := column{description: latest.Description, DeliveredColumn: client.DeliveredColumn{
-		Name: name, Type: postgresTypes[latest.Type], Unit: latest.Unit, Combine: latest.Combine, OverTime: latest.OverTime, Versions: []client.Element{},
+	c := column{description: latest.Description, DeliveredColumn: model.DeliveredColumn{
+		Name: name, Type: postgresTypes[latest.Type], Unit: latest.Unit, Combine: latest.Combine, OverTime: latest.OverTime, Versions: []model.Element{},
 	}}
 	for _, version := range slices.Sorted(maps.Keys(versions)) {
 		c.Versions = append(c.Versions, p.catalog[name][version-1])
@@ -59,10 +59,10 @@ func (p *plan) elementColumn(name string) column {
 	}
 	c := p.newColumn(name, versions)
 	// Whole dollars are not whole thousands.
-	if latest := p.catalog.latest(name); latest.Type == client.Integer && slices.ContainsFunc(p.catalog[name], func(version client.Element) bool {
+	if latest := p.catalog.latest(name); latest.Type == model.Integer && slices.ContainsFunc(p.catalog[name], func(version model.Element) bool {
 		return version.Type != latest.Type || scaleOf(version) != scaleOf(latest)
 	}) {
-		c.Type = postgresTypes[client.Number]
+		c.Type = postgresTypes[model.Number]
 	}
 	return c
 }

@@ -5,13 +5,12 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // builtDelivery is a delivery as the ledger keeps it.
 type builtDelivery struct {
-	client.Delivery
+	model.Delivery
 	segments   []int64
 	definition *deliveryDefinition
 }
@@ -33,7 +32,7 @@ func readDelivery(ctx context.Context, db querier, name string) (*builtDelivery,
 	if err != nil {
 		return nil, err
 	} else if len(found) == 0 || name == "" {
-		return nil, client.NotFound("there is no delivery %q", name)
+		return nil, model.NotFound("there is no delivery %q", name)
 	}
 	return found[0], nil
 }
@@ -46,14 +45,14 @@ func (d *builtDelivery) checkStale(ctx context.Context, db querier) error {
 }
 
 // standingSegments are those that a build would draw on now. only is as for [answersFor].
-func (d *builtDelivery) standingSegments(ctx context.Context, db querier, only *client.Collection) (standing []int64, err error) {
+func (d *builtDelivery) standingSegments(ctx context.Context, db querier, only *model.Collection) (standing []int64, err error) {
 	var elements []string
 	for _, c := range d.Columns {
 		elements = append(elements, c.Name)
 	}
 	answers, err := answersFor(ctx, db, d.definition, elements, only)
 	for _, a := range answers {
-		if from, _ := d.definition.place(a); from.target >= 0 && a.Segment != nil && a.Segment.State != client.SegmentDropped {
+		if from, _ := d.definition.place(a); from.target >= 0 && a.Segment != nil && a.Segment.State != model.SegmentDropped {
 			standing = append(standing, a.Segment.ID)
 		}
 	}
@@ -61,18 +60,18 @@ func (d *builtDelivery) standingSegments(ctx context.Context, db querier, only *
 }
 
 // Deliveries lists the deliveries, without their columns.
-func (s *Service) Deliveries(ctx context.Context, by client.Caller) (*client.DeliveryList, error) {
-	if err := by.Need(client.Viewer); err != nil {
+func (s *Service) Deliveries(ctx context.Context, by model.Caller) (*model.DeliveryList, error) {
+	if err := by.Need(model.Viewer); err != nil {
 		return nil, err
 	}
-	list := &client.DeliveryList{Deliveries: []client.Delivery{}}
+	list := &model.DeliveryList{Deliveries: []model.Delivery{}}
 	return list, s.view(ctx, func(conn *pgx.Conn) error {
 		all, err := readDeliveries(ctx, conn, "")
 		for _, d := range all {
 			if err := d.checkStale(ctx, conn); err != nil {
 				return err
 			}
-			d.Columns = []client.DeliveredColumn{}
+			d.Columns = []model.DeliveredColumn{}
 			list.Deliveries = append(list.Deliveries, d.Delivery)
 		}
 		return err
@@ -80,8 +79,8 @@ func (s *Service) Deliveries(ctx context.Context, by client.Caller) (*client.Del
 }
 
 // Delivery describes a delivery as it was built, with the lineage of each column.
-func (s *Service) Delivery(ctx context.Context, by client.Caller, name string) (*client.Delivery, error) {
-	if err := by.Need(client.Viewer); err != nil {
+func (s *Service) Delivery(ctx context.Context, by model.Caller, name string) (*model.Delivery, error) {
+	if err := by.Need(model.Viewer); err != nil {
 		return nil, err
 	}
 	d, err := readDelivery(ctx, s.ledger.LongPool(), name)

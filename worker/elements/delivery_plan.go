@@ -9,8 +9,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // maxColumns is Postgres's limit for a table.
@@ -27,7 +26,7 @@ type plan struct {
 	present     []map[string]bool
 	gaps, notes []string
 	// missing has each rejected cell, and each other gap once.
-	missing []client.Reject
+	missing []model.Reject
 }
 
 // source is a segment that goes into a delivery.
@@ -71,7 +70,7 @@ func newPlan(ctx context.Context, db querier, definition *deliveryDefinition, al
 
 func (p *plan) checkWidth(values int) error {
 	if total := len(periodColumns) + len(p.By) + values; total > maxColumns {
-		return client.Invalid("%s would have %d columns, and Postgres allows %d: split it into several deliveries", p.Name, total, maxColumns)
+		return model.Invalid("%s would have %d columns, and Postgres allows %d: split it into several deliveries", p.Name, total, maxColumns)
 	}
 	return nil
 }
@@ -79,14 +78,14 @@ func (p *plan) checkWidth(values int) error {
 // answer is one recipient's part in a request that a delivery may draw on.
 type answer struct {
 	Request, Recipient, Period, Template string
-	Segment                              *client.Segment
+	Segment                              *model.Segment
 	Versions                             map[string]int
 }
 
 // answersFor lists the recipients who were asked for any of the elements, or gave any, between the ends of the definition's periods.
 // If only is not nil, it lists no other than that answer's.
-func answersFor(ctx context.Context, db querier, d *deliveryDefinition, elements []string, only *client.Collection) ([]answer, error) {
-	only = cmp.Or(only, new(client.Collection))
+func answersFor(ctx context.Context, db querier, d *deliveryDefinition, elements []string, only *model.Collection) ([]answer, error) {
+	only = cmp.Or(only, new(model.Collection))
 	// Planned each time, so that the filter falls away or uses its index.
 	rows, _ := db.Query(ctx, `
 		SELECT r.name, t.recipient, r.period, t.id, `+segmentJSON+`,
@@ -138,8 +137,8 @@ func (p *plan) findSources(ctx context.Context, db querier) error {
 		drawn[a.Request] = true
 		p.noteGapsIn(a)
 		switch {
-		case a.Segment == nil || a.Segment.State == client.SegmentDropped:
-		case a.Segment.State == client.SegmentArchived:
+		case a.Segment == nil || a.Segment.State == model.SegmentDropped:
+		case a.Segment.State == model.SegmentArchived:
 			found.add("the answer of %s to %s is archived: restore it, or leave %s out", a.Recipient, a.Request, a.Period)
 		default:
 			from.id = a.Segment.ID
@@ -158,25 +157,25 @@ func (p *plan) findSources(ctx context.Context, db querier) error {
 		}
 	}
 	if found.count == 0 && !slices.ContainsFunc(p.sources, func(from source) bool { return len(from.versions) > 0 }) {
-		return client.Conflict("%s", strings.Join(append([]string{"no value of these elements is stored for these periods"}, p.gaps[:min(len(p.gaps), maxProblems)]...), "\n  "))
+		return model.Conflict("%s", strings.Join(append([]string{"no value of these elements is stored for these periods"}, p.gaps[:min(len(p.gaps), maxProblems)]...), "\n  "))
 	}
 	return found.err()
 }
 
 func (p *plan) noteGapsIn(a answer) {
 	switch stateOf(a.Template, a.Segment) {
-	case client.Waiting:
+	case model.Waiting:
 		p.addGap(fmt.Sprintf("%s has not answered %s", a.Recipient, a.Request), a, 1)
-	case client.AnswerDropped:
+	case model.AnswerDropped:
 		p.addGap(fmt.Sprintf("the answer of %s to %s was dropped", a.Recipient, a.Request), a, 1)
-	case client.Outdated:
+	case model.Outdated:
 		p.addGap(fmt.Sprintf("%s answered an earlier template of %s", a.Recipient, a.Request), a, 1+a.Segment.Rejected)
-	case client.AnsweredInPart:
+	case model.AnsweredInPart:
 		p.addGap(fmt.Sprintf("the answer of %s to %s has rejected cells: %d, in run %d", a.Recipient, a.Request, a.Segment.Rejected, a.Segment.Run), a, a.Segment.Rejected)
 	}
 }
 
 func (p *plan) addGap(gap string, in answer, records int) {
 	p.gaps = append(p.gaps, gap)
-	p.missing = append(p.missing, slices.Repeat([]client.Reject{{Line: int64(len(p.gaps)), Key: in.Request, Reason: gap}}, records)...)
+	p.missing = append(p.missing, slices.Repeat([]model.Reject{{Line: int64(len(p.gaps)), Key: in.Request, Reason: gap}}, records)...)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // deliveredTable is one table of a delivery, in the base schema.
@@ -52,13 +52,13 @@ func (t deliveredTable) existing(ctx context.Context, db querier) (exists, ours 
 }
 
 // replace gives the table the rows of query, and returns the columns that it added to an existing one.
-// Rows that come out as they were count as rewritten, so that they make no result stale.
+// Rows that come out as they were count as rewritten, and not as a change.
 func (t deliveredTable) replace(ctx context.Context, conn *pgx.Conn, query string) (result bulk.TableResult, added []string, err error) {
 	exists, ours, shape, err := t.existing(ctx, conn)
 	if err != nil {
 		return result, nil, err
 	} else if exists && !ours {
-		return result, nil, client.Conflict("%s exists and is not a table of the delivery %s: choose another name", t.name, t.delivery)
+		return result, nil, model.Conflict("%s exists and is not a table of the delivery %s: choose another name", t.name, t.delivery)
 	}
 	var before, after contents
 	if exists {

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/sqlexec/rowsecurity"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // lookups takes the reported keys through a delivery's dictionaries, each once.
@@ -69,10 +69,10 @@ func (l *lookups) join(ctx context.Context, file string, through dictionary, nam
 	})
 	err := rowsecurity.During(ctx, l.conn, l.schema, l.rowFilters, through.Table, func() error { return l.temporary(ctx, table, query) })
 	if hidden, ok := errors.AsType[*rowsecurity.Refusal](err); ok {
-		return "", client.Invalid("the dictionary for %s: %v", name, hidden)
+		return "", model.Invalid("the dictionary for %s: %v", name, hidden)
 	}
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code[:2] == "42" {
-		return "", client.Invalid("the dictionary for %s: %s", name, failure.Message)
+		return "", model.Invalid("the dictionary for %s: %s", name, failure.Message)
 	} else if err != nil {
 		return "", err
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Export writes a delivery's table, or the summary named, in order of its keys.
-func (s *Service) Export(ctx context.Context, by client.Caller, name, summary string, format tabular.Format, w io.Writer) error {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Export(ctx context.Context, by model.Caller, name, summary string, format tabular.Format, w io.Writer) error {
+	if err := by.Need(model.Admin); err != nil {
 		return err
 	}
 	conn, err := s.ledger.LongPool().Acquire(ctx)
@@ -32,9 +32,9 @@ func (s *Service) Export(ctx context.Context, by client.Caller, name, summary st
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(d.Tables, func(table client.DeliveredTable) bool { return summary == "" || table.Name == summary })
+		i := slices.IndexFunc(d.Tables, func(table model.DeliveredTable) bool { return summary == "" || table.Name == summary })
 		if i < 0 {
-			return client.NotFound("the delivery %s has no summary %q", name, summary)
+			return model.NotFound("the delivery %s has no summary %q", name, summary)
 		}
 		query := fmt.Sprint("cql.allRecords=1 sortBy period_start ", strings.Join(d.Tables[i].By, " "))
 		return records.Selection{Schema: s.config.Schema, Table: d.Tables[i].Name, Query: query}.Write(ctx, conn.Conn(), format, w, d.facts()...)

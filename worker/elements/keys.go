@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const maxKeyBytes = 200
@@ -79,7 +79,7 @@ func (p packedKey) unpack() (k key) {
 	return k
 }
 
-func (p packedKey) values() (values client.KeyValues) {
+func (p packedKey) values() (values model.KeyValues) {
 	_ = json.Unmarshal([]byte(p), &values) // A row of no known element has none.
 	return values
 }

@@ -8,32 +8,32 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const maxOrigins = 1000
 
 // Lineage traces a column to its elements. With at, each of which is KEY=VALUE, it traces the
 // values of the rows that match to their files and cells, and needs an admin.
-func (s *Service) Lineage(ctx context.Context, by client.Caller, name, column string, at []string) (*client.Lineage, error) {
-	role := client.Viewer
+func (s *Service) Lineage(ctx context.Context, by model.Caller, name, column string, at []string) (*model.Lineage, error) {
+	role := model.Viewer
 	if len(at) > 0 {
-		role = client.Admin
+		role = model.Admin
 	}
 	if err := by.Need(role); err != nil {
 		return nil, err
 	}
-	lineage := &client.Lineage{Delivery: name, Origins: []client.Origin{}}
+	lineage := &model.Lineage{Delivery: name, Origins: []model.Origin{}}
 	return lineage, s.view(ctx, func(conn *pgx.Conn) error {
 		d, err := readDelivery(ctx, conn, name)
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(d.Columns, func(c client.DeliveredColumn) bool { return c.Name == column })
+		i := slices.IndexFunc(d.Columns, func(c model.DeliveredColumn) bool { return c.Name == column })
 		if i < 0 {
-			return client.NotFound("the delivery %s has no element or formula %q", name, column)
+			return model.NotFound("the delivery %s has no element or formula %q", name, column)
 		}
-		lineage.Gaps, lineage.Columns = d.Gaps, []client.DeliveredColumn{d.Columns[i]}
+		lineage.Gaps, lineage.Columns = d.Gaps, []model.DeliveredColumn{d.Columns[i]}
 		for _, c := range d.Columns {
 			if slices.Contains(d.Columns[i].Inputs, c.Name) {
 				lineage.Columns = append(lineage.Columns, c)
@@ -46,19 +46,19 @@ func (s *Service) Lineage(ctx context.Context, by client.Caller, name, column st
 	})
 }
 
-func (d *builtDelivery) trace(ctx context.Context, conn *pgx.Conn, lineage *client.Lineage, at []string) error {
+func (d *builtDelivery) trace(ctx context.Context, conn *pgx.Conn, lineage *model.Lineage, at []string) error {
 	keys := append([]string{periodColumns[0]}, d.definition.By...)
-	target := client.KeyValues{}
+	target := model.KeyValues{}
 	for _, pair := range at {
 		key, value, ok := strings.Cut(pair, "=")
 		if _, twice := target[key]; !ok || twice || !slices.Contains(keys, key) || value != writers.Visible(value) {
-			return client.Invalid("%q is not KEY=VALUE, with each key once: the keys are %s", pair, strings.Join(keys, ", "))
+			return model.Invalid("%q is not KEY=VALUE, with each key once: the keys are %s", pair, strings.Join(keys, ", "))
 		}
 		target[key] = value
 	}
 	var elements, lastOnly []string
 	for _, c := range lineage.Columns {
-		if elements = append(elements, c.Name); c.OverTime == client.Last {
+		if elements = append(elements, c.Name); c.OverTime == model.Last {
 			lastOnly = append(lastOnly, c.Name)
 		}
 	}
@@ -71,9 +71,9 @@ func (d *builtDelivery) trace(ctx context.Context, conn *pgx.Conn, lineage *clie
 		return err
 	}
 	rows, _ := conn.Query(ctx, render("origins.sql", struct{ Aligned bool }{lastOnly != nil}), pgx.QueryExecModeDescribeExec, d.Name, segments, elements, target, periods, lastOnly, maxOrigins+1)
-	origins, err := pgx.CollectRows(rows, pgx.RowTo[client.Origin])
+	origins, err := pgx.CollectRows(rows, pgx.RowTo[model.Origin])
 	if err == nil && len(origins) == 0 {
-		return client.NotFound("%s has no value at %s", elements[0], strings.Join(at, ", "))
+		return model.NotFound("%s has no value at %s", elements[0], strings.Join(at, ", "))
 	}
 	lineage.Origins, lineage.More = origins[:min(len(origins), maxOrigins)], len(origins) > maxOrigins
 	return err
@@ -94,7 +94,7 @@ func (d *builtDelivery) segmentsIn(ctx context.Context, db querier, only string)
 			return nil
 		}
 		if segments, periods = append(segments, id), append(periods, label); !held {
-			return client.Conflict("the values from %s (segment %d) were archived or dropped, so their cells are not known: restore them", file, id)
+			return model.Conflict("the values from %s (segment %d) were archived or dropped, so their cells are not known: restore them", file, id)
 		}
 		return nil
 	})

@@ -8,9 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // outdateDeliveries gives a gap to each delivery that lacks this answer, so
@@ -33,7 +33,7 @@ func (s *submission) outdateDeliveries(ctx context.Context, tx *ledger.Tx, conn 
 		if !slices.Contains(d.Gaps, gap) {
 			d.Gaps = append(d.Gaps, gap)
 		}
-		reject := client.Reject{Line: int64(len(d.Gaps)), Key: s.Request, Reason: gap}
+		reject := model.Reject{Line: int64(len(d.Gaps)), Key: s.Request, Reason: gap}
 		if d.OutdatedBy, err = recordStanding(ctx, tx, d.Delivery, "outdate", s.by, reject); err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (s *submission) outdateDeliveries(ctx context.Context, tx *ledger.Tx, conn 
 }
 
 // recordStanding adds a run that changes none of a delivery's rows, and whose rejects take the place of those that outdated it.
-func recordStanding(ctx context.Context, tx *ledger.Tx, d client.Delivery, action, by string, rejects ...client.Reject) (int64, error) {
+func recordStanding(ctx context.Context, tx *ledger.Tx, d model.Delivery, action, by string, rejects ...model.Reject) (int64, error) {
 	change := loads.Change{Action: action, By: by, Source: d.Name}
 	var names []string
 	for _, table := range d.Tables {

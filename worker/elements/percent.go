@@ -6,13 +6,13 @@ import (
 	"regexp"
 
 	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 var percentUnit = regexp.MustCompile(`(?i)%|\bper ?cent|\bpct\b`)
 
 // inPercent marks the elements whose cells are issued as text, since a number cell holds 0.05 where 5% was typed.
-func inPercent(e client.Element) bool {
+func inPercent(e model.Element) bool {
 	return isNumeric(e) && percentUnit.MatchString(e.Unit)
 }
 

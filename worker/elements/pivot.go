@@ -10,8 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 //go:embed sql/*.sql
@@ -172,5 +171,5 @@ func (p *pivot) refuseClashes(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return client.Conflict("two values for one cell: %s at %s is in %s and in %s. %s", element, row, first, second, clashAdvice[cause])
+	return model.Conflict("two values for one cell: %s at %s is in %s and in %s. %s", element, row, first, second, clashAdvice[cause])
 }

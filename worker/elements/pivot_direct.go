@@ -5,8 +5,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // maxDirectElements is about where an aggregate for each column stops being the faster way, and is as many arguments as a function takes.
@@ -36,7 +35,7 @@ func (p *pivot) planDirect(columns []column) *direct {
 	for _, c := range columns {
 		latest := p.catalog.latest(c.Name)
 		d.Combined = d.Combined || len(latest.Identifiers) > len(p.By)
-		d.Rescaled = d.Rescaled || slices.ContainsFunc(c.Versions, func(v client.Element) bool { return scaleOf(v) != scaleOf(latest) })
+		d.Rescaled = d.Rescaled || slices.ContainsFunc(c.Versions, func(v model.Element) bool { return scaleOf(v) != scaleOf(latest) })
 	}
 	lacksRule := func(c column) bool { return d.Aligned && c.OverTime == "" || d.Combined && c.Combine == "" }
 	if len(columns) > maxDirectElements || slices.ContainsFunc(columns, lacksRule) || d.Aligned && len(p.translatedIdentifiers()) > 0 {

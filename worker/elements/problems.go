@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const maxProblems = 20
@@ -38,9 +38,9 @@ func (p *problems) err() error {
 	case p.count == 0:
 		return nil
 	case p.count == 1:
-		return client.Invalid("%s", p.first[0])
+		return model.Invalid("%s", p.first[0])
 	case p.count > maxProblems:
-		return client.Invalid("%d problems, of which the first are:\n  %s", p.count, strings.Join(p.first, "\n  "))
+		return model.Invalid("%d problems, of which the first are:\n  %s", p.count, strings.Join(p.first, "\n  "))
 	}
-	return client.Invalid("%d problems:\n  %s", p.count, strings.Join(p.first, "\n  "))
+	return model.Invalid("%d problems:\n  %s", p.count, strings.Join(p.first, "\n  "))
 }

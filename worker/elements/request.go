@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const (
@@ -41,8 +41,8 @@ type recipientDefinition struct {
 
 // Make issues a template for each recipient of a YAML definition. Making a
 // request again changes only the templates whose rows differ.
-func (s *Service) Make(ctx context.Context, by client.Caller, definition io.Reader) (*client.ElementRequest, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Make(ctx context.Context, by model.Caller, definition io.Reader) (*model.ElementRequest, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	text, err := readDefinition(definition)
@@ -57,7 +57,7 @@ func (s *Service) Make(ctx context.Context, by client.Caller, definition io.Read
 	if err != nil {
 		return nil, err
 	}
-	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		all, err := readCatalog(ctx, conn)
 		if err != nil {
 			return err
@@ -66,7 +66,7 @@ func (s *Service) Make(ctx context.Context, by client.Caller, definition io.Read
 			return err
 		}
 		var found problems
-		chosen := map[string][]client.Element{} // A mask is tried on the whole catalog, so each list is resolved once.
+		chosen := map[string][]model.Element{} // A mask is tried on the whole catalog, so each list is resolved once.
 		for _, recipient := range request.Recipients {
 			wanted := recipient.Elements
 			if wanted == nil {
@@ -121,7 +121,7 @@ func (r requestDefinition) check() (period, error) {
 }
 
 // store leaves none of the request's templates current, and makes room for its period's values.
-func (r requestDefinition) store(ctx context.Context, conn *pgx.Conn, asked period, by client.Caller) error {
+func (r requestDefinition) store(ctx context.Context, conn *pgx.Conn, asked period, by model.Caller) error {
 	var recipients []string
 	for _, recipient := range r.Recipients {
 		recipients = append(recipients, recipient.Name)
@@ -141,9 +141,9 @@ func (r requestDefinition) store(ctx context.Context, conn *pgx.Conn, asked peri
 	case err != nil:
 		return err
 	case earlier != asked.label:
-		return client.Conflict("the request %s is for %s: give the one for %s another name", r.Name, earlier, asked.label)
+		return model.Conflict("the request %s is for %s: give the one for %s another name", r.Name, earlier, asked.label)
 	case len(abandoned) > 0:
-		return client.Conflict("%s has answered, and is no longer among the recipients: put it back, or drop its segment", strings.Join(abandoned, ", "))
+		return model.Conflict("%s has answered, and is no longer among the recipients: put it back, or drop its segment", strings.Join(abandoned, ", "))
 	case partitioned:
 		return nil
 	}

@@ -5,13 +5,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // keyChoices stands for every combination of the values that it gives its identifiers.
 type keyChoices map[string]oneOrMany[string]
 
-func (r requestDefinition) templateFor(recipient recipientDefinition, elements []client.Element, found *problems) *template {
+func (r requestDefinition) templateFor(recipient recipientDefinition, elements []model.Element, found *problems) *template {
 	t := &template{request: r.Name, recipient: recipient.Name, elements: elements, keys: map[string][]packedKey{}}
 	for _, element := range elements {
 		group := groupOf(element)
@@ -31,7 +31,7 @@ func (r requestDefinition) templateFor(recipient recipientDefinition, elements [
 var errManyRows = fmt.Errorf("a template has at most %d rows", maxTemplateRows)
 
 // keysFor lists each combination of the element's identifiers once. An open identifier is left empty.
-func (r requestDefinition) keysFor(recipient recipientDefinition, element client.Element) ([]packedKey, error) {
+func (r requestDefinition) keysFor(recipient recipientDefinition, element model.Element) ([]packedKey, error) {
 	blocks := recipient.Identifiers
 	if len(blocks) == 0 {
 		blocks = []keyChoices{nil}
@@ -61,7 +61,7 @@ func (r requestDefinition) keysFor(recipient recipientDefinition, element client
 	return keys, nil
 }
 
-func (c keyChoices) combinations(element client.Element, open []string) ([]key, error) {
+func (c keyChoices) combinations(element model.Element, open []string) ([]key, error) {
 	keys := []key{nil}
 	for _, identifier := range element.Identifiers {
 		values := c[identifier]

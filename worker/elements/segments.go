@@ -7,11 +7,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
-// segmentJSON is a [client.Segment], from element_segments s and element_requests r. It is null where s is.
+// segmentJSON is a [model.Segment], from element_segments s and element_requests r. It is null where s is.
 const segmentJSON = `CASE WHEN s.id IS NOT NULL THEN json_build_object(
 	'id', s.id, 'request', s.request, 'recipient', s.recipient, 'period', r.period, 'template', s.template, 'state', s.state, 'file', s.file,
 	'values', s.value_count, 'blank', s.blank, 'rejected', s.rejected, 'run', s.run,
@@ -20,44 +20,44 @@ const segmentJSON = `CASE WHEN s.id IS NOT NULL THEN json_build_object(
 const selectSegments = `SELECT ` + segmentJSON + ` FROM element_segments s JOIN element_requests r ON r.name = s.request `
 
 // Segments lists segments.
-func (s *Service) Segments(ctx context.Context, by client.Caller, filter client.SegmentFilter) (*client.SegmentList, error) {
-	if err := by.Need(client.Viewer); err != nil {
+func (s *Service) Segments(ctx context.Context, by model.Caller, filter model.SegmentFilter) (*model.SegmentList, error) {
+	if err := by.Need(model.Viewer); err != nil {
 		return nil, err
 	}
 	within, err := parsePeriod(filter.Period)
 	if err != nil && filter.Period != "" {
-		return nil, client.Invalid("%v", err)
+		return nil, model.Invalid("%v", err)
 	}
 	rows, _ := s.ledger.LongPool().Query(ctx, selectSegments+`
 		WHERE ($1 = '' OR r.starts >= $2 AND r.ends <= $3) AND $4 IN ('', s.request) AND $5 IN ('', s.recipient) AND ($6 OR s.state <> 'replaced')
 		ORDER BY r.starts, r.ends, s.request, s.recipient, s.id`,
 		filter.Period, within.start, within.end, filter.Request, filter.Recipient, filter.Replaced)
-	segments, err := pgx.CollectRows(rows, pgx.RowTo[client.Segment])
-	return &client.SegmentList{Segments: segments}, err
+	segments, err := pgx.CollectRows(rows, pgx.RowTo[model.Segment])
+	return &model.SegmentList{Segments: segments}, err
 }
 
-func readSegment(ctx context.Context, db querier, id int64) (*client.Segment, error) {
-	var segment *client.Segment
+func readSegment(ctx context.Context, db querier, id int64) (*model.Segment, error) {
+	var segment *model.Segment
 	err := db.QueryRow(ctx, selectSegments+`WHERE s.id = $1`, id).Scan(&segment)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, client.NotFound("there is no segment %d", id)
+		return nil, model.NotFound("there is no segment %d", id)
 	}
 	return segment, err
 }
 
 // Drop removes a segment's values for good, with those of the files that it replaced. Delivered tables stay as they are.
-func (s *Service) Drop(ctx context.Context, by client.Caller, id int64) (segment *client.Segment, err error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Drop(ctx context.Context, by model.Caller, id int64) (segment *model.Segment, err error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
-	err = s.change(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		if segment, err = readSegment(ctx, conn, id); err != nil {
 			return err
 		}
-		if segment.State == client.SegmentReplaced {
-			return client.Conflict("segment %d has been replaced: drop the one that replaced it", id)
+		if segment.State == model.SegmentReplaced {
+			return model.Conflict("segment %d has been replaced: drop the one that replaced it", id)
 		}
-		segment.State = client.SegmentDropped
+		segment.State = model.SegmentDropped
 		tx.Queue(`UPDATE element_segments SET state = 'dropped' WHERE id = $1`, id)
 		queueRelease(tx)
 		return nil
@@ -83,7 +83,13 @@ func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 	if retention == 0 {
 		return nil
 	}
-	return job.Transact(ctx, locked(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
+	return job.Transact(ctx, func(tx *ledger.Tx) error {
+		tx.Long()
+		tx.Queue(lockWriters)
+		conn, err := tx.Conn(ctx)
+		if err != nil {
+			return err
+		}
 		dropped, err := conn.Exec(ctx, `UPDATE element_segments s SET state = 'dropped' FROM element_requests r
 			WHERE r.name = s.request AND s.state = 'stored' AND greatest(r.ends + 1, s.held_since) <= now() - $1::interval`, retention)
 		if count := dropped.RowsAffected(); count > 0 {
@@ -92,5 +98,5 @@ func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 		}
 		tx.RepeatJob(time.Now().Add(min(time.Hour, retention/4)))
 		return err
-	}))
+	})
 }

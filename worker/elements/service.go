@@ -20,9 +20,9 @@ import (
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 )
 
 //go:embed migrations/*.sql
@@ -86,22 +86,17 @@ type querier interface {
 }
 
 // change commits what write does, unless it returns an error.
-func (s *Service) change(ctx context.Context, write func(*ledger.Tx, *pgx.Conn) error) error {
-	return s.ledger.Transact(ctx, locked(ctx, write))
-}
-
-// locked makes writers take turns. Readers do not wait.
-func locked(ctx context.Context, write func(*ledger.Tx, *pgx.Conn) error) func(*ledger.Tx) error {
-	return func(tx *ledger.Tx) error {
-		tx.Long()
-		tx.Queue(`LOCK TABLE element_segments IN EXCLUSIVE MODE`)
-		conn, err := tx.Conn(ctx)
-		if err != nil {
+func (s *Service) change(ctx context.Context, write loads.Work) error {
+	return s.config.Loads.Transact(ctx, "elements", func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+		if _, err := conn.Exec(ctx, lockWriters); err != nil {
 			return err
 		}
-		return write(tx, conn)
-	}
+		return write(ctx, tx, conn)
+	})
 }
+
+// lockWriters makes writers take turns. Readers do not wait.
+const lockWriters = `LOCK TABLE element_segments IN EXCLUSIVE MODE`
 
 // view runs read on one snapshot.
 func (s *Service) view(ctx context.Context, read func(*pgx.Conn) error) error {
@@ -115,7 +110,7 @@ func refusal(err error) error {
 	_, ambiguous := errors.AsType[*badinput.AmbiguousError](err)
 	_, impossible := errors.AsType[*records.RequestError](err)
 	if unreadable || ambiguous || impossible || errors.Is(err, writers.ErrTooLargeForXLSX) {
-		return client.Invalid("%v", err)
+		return model.Invalid("%v", err)
 	}
 	return err
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/badinput"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // sheet checks the rows of a filled template, in any order, against those that were issued.
@@ -28,7 +28,7 @@ type sheet struct {
 
 // question is an element as one template asks it.
 type question struct {
-	client.Element
+	model.Element
 	rule    mapping.Checker
 	keys    *keyIndex
 	percent bool
@@ -54,7 +54,7 @@ func newSheet(issued *template, reader *tabular.Reader, parsers parsers) (*sheet
 	}
 	for _, name := range append([]string{"element", "value", "unit", "template"}, s.keyColumns...) {
 		if s.columns[name] = reader.Index(name); s.columns[name] < 0 {
-			return nil, client.Invalid("the column %q of the template is missing", name)
+			return nil, model.Invalid("the column %q of the template is missing", name)
 		}
 	}
 	indexes := map[string]*keyIndex{}
@@ -89,7 +89,7 @@ func (s *sheet) take(record *tabular.Record) error {
 		return reject("value", "the row %s", record.Problem)
 	}
 	if id := text("template"); id != "" && id != s.id {
-		return client.Invalid("%s: the row is from the template %.200q, and the first is from %s: a file holds one template", place("template"), id, s.id)
+		return model.Invalid("%s: the row is from the template %.200q, and the first is from %s: a file holds one template", place("template"), id, s.id)
 	}
 	asked := s.asked[strings.ToLower(text("element"))]
 	if asked == nil && text("value") == "" {
@@ -111,7 +111,7 @@ func (s *sheet) take(record *tabular.Record) error {
 	}
 	value, blank, err := s.parsers[asked.Type].Append(nil, field)
 	if _, ambiguous := errors.AsType[*badinput.AmbiguousError](err); ambiguous {
-		return client.Invalid("%s: %v", next.place, err)
+		return model.Invalid("%s: %v", next.place, err)
 	}
 	if unit := text("unit"); unit != "" && !strings.EqualFold(unit, asked.Unit) {
 		if issued != notIssued {

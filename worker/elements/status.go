@@ -5,24 +5,23 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Requests shows who has answered each request, the latest first, or only the one named.
-func (s *Service) Requests(ctx context.Context, by client.Caller, name string) (*client.ElementRequestList, error) {
-	if err := by.Need(client.Viewer); err != nil {
+func (s *Service) Requests(ctx context.Context, by model.Caller, name string) (*model.ElementRequestList, error) {
+	if err := by.Need(model.Viewer); err != nil {
 		return nil, err
 	}
 	requests, err := s.requests(ctx, name, "")
 	if err == nil && name != "" && len(requests) == 0 {
-		err = client.NotFound("there is no request %q", name)
+		err = model.NotFound("there is no request %q", name)
 	}
-	return &client.ElementRequestList{Requests: requests}, err
+	return &model.ElementRequestList{Requests: requests}, err
 }
 
 // requests takes an empty name or recipient for all.
-func (s *Service) requests(ctx context.Context, name, recipient string) ([]client.ElementRequest, error) {
+func (s *Service) requests(ctx context.Context, name, recipient string) ([]model.ElementRequest, error) {
 	rows, _ := s.ledger.LongPool().Query(ctx, `
 		SELECT r.name, r.period, coalesce(r.due::text, ''), r.instructions, t.recipient, t.id, t.row_count,
 			(SELECT count(*) FROM element_segments WHERE (request, recipient) = (t.request, t.recipient)), `+segmentJSON+`
@@ -30,9 +29,9 @@ func (s *Service) requests(ctx context.Context, name, recipient string) ([]clien
 		LEFT JOIN element_segments s ON (s.request, s.recipient) = (t.request, t.recipient) AND s.state <> 'replaced'
 		WHERE $1 IN ('', r.name) AND $2 IN ('', t.recipient)
 		ORDER BY r.made_at DESC, r.name, t.recipient`, name, recipient)
-	requests := []client.ElementRequest{}
-	var request client.ElementRequest
-	var asked client.Recipient
+	requests := []model.ElementRequest{}
+	var request model.ElementRequest
+	var asked model.Recipient
 	var own string
 	today := time.Now().UTC().Format(time.DateOnly)
 	_, err := pgx.ForEachRow(rows, []any{
@@ -43,26 +42,26 @@ func (s *Service) requests(ctx context.Context, name, recipient string) ([]clien
 			requests = append(requests, request)
 		}
 		last := &requests[len(requests)-1]
-		if asked.State = stateOf(asked.Template, asked.Answer); asked.State == client.Answered || asked.State == client.AnsweredInPart {
+		if asked.State = stateOf(asked.Template, asked.Answer); asked.State == model.Answered || asked.State == model.AnsweredInPart {
 			last.Answered++
 		}
-		asked.Overdue = asked.State != client.Answered && asked.State != client.AnswerDropped && request.Due != "" && request.Due < today
-		last.Recipients, asked = append(last.Recipients, asked), client.Recipient{}
+		asked.Overdue = asked.State != model.Answered && asked.State != model.AnswerDropped && request.Due != "" && request.Due < today
+		last.Recipients, asked = append(last.Recipients, asked), model.Recipient{}
 		return nil
 	})
 	return requests, err
 }
 
-func stateOf(currentTemplate string, answer *client.Segment) client.AnswerState {
+func stateOf(currentTemplate string, answer *model.Segment) model.AnswerState {
 	switch {
 	case answer == nil:
-		return client.Waiting
-	case answer.State == client.SegmentDropped:
-		return client.AnswerDropped
+		return model.Waiting
+	case answer.State == model.SegmentDropped:
+		return model.AnswerDropped
 	case answer.Template != currentTemplate:
-		return client.Outdated
+		return model.Outdated
 	case answer.Rejected > 0:
-		return client.AnsweredInPart
+		return model.AnsweredInPart
 	}
-	return client.Answered
+	return model.Answered
 }

@@ -13,16 +13,16 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const maxReportedRejects = 1000
 
 // submission is a checked sheet on its way to being a segment.
 type submission struct {
-	client.Collection
+	model.Collection
 	by       string
 	template *template
 	values   []cell
@@ -34,9 +34,9 @@ type submission struct {
 	digest string
 }
 
-func newSubmission(filled *sheet, file string, by client.Caller) *submission {
-	next := &submission{by: by.Name, template: filled.template, versions: map[string]int{}, Collection: client.Collection{
-		File: file, Request: filled.request, Recipient: filled.recipient, Period: filled.period, Blank: filled.finish(), Rejects: []client.CellReject{},
+func newSubmission(filled *sheet, file string, by model.Caller) *submission {
+	next := &submission{by: by.Name, template: filled.template, versions: map[string]int{}, Collection: model.Collection{
+		File: file, Request: filled.request, Recipient: filled.recipient, Period: filled.period, Blank: filled.finish(), Rejects: []model.CellReject{},
 	}}
 	hash := sha256.New()
 	fmt.Fprintln(hash, filled.id)
@@ -48,11 +48,11 @@ func newSubmission(filled *sheet, file string, by client.Caller) *submission {
 			next.versions[c.element] = c.version
 			continue
 		}
-		reject := client.CellReject{Cell: c.place, Element: c.element, Identifiers: c.key.values(), Reason: c.problem}
+		reject := model.CellReject{Cell: c.place, Element: c.element, Identifiers: c.key.values(), Reason: c.problem}
 		if next.Rejected++; next.Rejected <= maxReportedRejects {
 			next.Rejects = append(next.Rejects, reject)
 		}
-		next.account.Rejects = append(next.account.Rejects, client.Reject{Line: int64(c.line), Key: reject.Key(), Field: c.place, Reason: c.problem})
+		next.account.Rejects = append(next.account.Rejects, model.Reject{Line: int64(c.line), Key: reject.Key(), Field: c.place, Reason: c.problem})
 	}
 	next.values = slices.DeleteFunc(filled.cells, func(c cell) bool { return c.problem != "" })
 	next.Values, next.digest = len(next.values), fmt.Sprintf("%x", hash.Sum(nil))
@@ -75,7 +75,7 @@ func (s *submission) refuseAsEmpty() error {
 	for _, reject := range s.Rejects[:min(len(s.Rejects), maxProblems)] {
 		lines = append(lines, reject.String())
 	}
-	return client.Invalid("%s", strings.Join(lines, "\n  "))
+	return model.Invalid("%s", strings.Join(lines, "\n  "))
 }
 
 // compare sets the outcome. Unless forced, it refuses to go back to an earlier answer or template, as an old file in a folder would.
@@ -88,29 +88,29 @@ func (s *submission) compare(ctx context.Context, conn *pgx.Conn, force bool) er
 		WHERE (s.request, s.recipient) = ($1, $2) AND (state <> 'replaced' OR digest = $3) ORDER BY s.id DESC`, s.Request, s.Recipient, s.digest)
 	earlier, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
 		ID, Run              int64
-		State                client.SegmentState
+		State                model.SegmentState
 		Same, CurrentVersion bool
 		File                 string
 		At                   time.Time
 	}])
-	if s.Outcome = client.AnswerStored; err != nil || len(earlier) == 0 {
+	if s.Outcome = model.AnswerStored; err != nil || len(earlier) == 0 {
 		return err
 	}
 	s.replaces, s.account.Supersedes = earlier[0].ID, earlier[0].Run
 	switch standing := earlier[0]; {
-	case standing.State == client.SegmentDropped:
+	case standing.State == model.SegmentDropped:
 		return nil
-	case standing.Same && standing.State == client.SegmentStored:
-		s.Outcome, s.Segment, s.Run = client.AnswerUnchanged, standing.ID, standing.Run
+	case standing.Same && standing.State == model.SegmentStored:
+		s.Outcome, s.Segment, s.Run = model.AnswerUnchanged, standing.ID, standing.Run
 		return nil
 	case force || standing.Same:
 	case len(earlier) > 1:
-		return client.Conflict("these are the answers of %s, which %s replaced on %s: use force to go back to them",
+		return model.Conflict("these are the answers of %s, which %s replaced on %s: use force to go back to them",
 			earlier[1].File, standing.File, standing.At.UTC().Format(time.DateOnly))
 	case standing.CurrentVersion && !s.template.current:
-		return client.Conflict("this is an earlier template than %s, which %s has answered: use force to go back to it", standing.File, s.Recipient)
+		return model.Conflict("this is an earlier template than %s, which %s has answered: use force to go back to it", standing.File, s.Recipient)
 	}
-	s.Outcome = client.AnswerReplaced
+	s.Outcome = model.AnswerReplaced
 	return nil
 }
 
@@ -162,7 +162,7 @@ func (s *submission) writeValues(ctx context.Context, conn *pgx.Conn) error {
 	}
 	defer written.Close()
 	if written.Rejected > 0 {
-		return client.Invalid("the database cannot store %d of the values, as when its encoding lacks a character", written.Rejected)
+		return model.Invalid("the database cannot store %d of the values, as when its encoding lacks a character", written.Rejected)
 	}
 	return written.Keep(ctx)
 }

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 func (p *plan) summaryColumns() ([]column, error) {
 	combinable := p.combinable()
 	if len(combinable) == 0 {
-		return nil, client.Invalid("summaries: none of the elements says how to combine its values: give them combine: sum, min or max")
+		return nil, model.Invalid("summaries: none of the elements says how to combine its values: give them combine: sum, min or max")
 	}
 	if others := slices.DeleteFunc(slices.Clone(p.elements), func(name string) bool { return slices.Contains(combinable, name) }); len(others) > 0 {
 		p.notes = append(p.notes, "the summaries leave out the elements that have no combine: "+strings.Join(others, ", "))

@@ -9,15 +9,14 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // template is the rows that one recipient is asked to fill in.
 type template struct {
 	id, request, recipient, period string
 	current                        bool
-	elements                       []client.Element
+	elements                       []model.Element
 	// keys are the rows of the elements of each [groupOf].
 	keys map[string][]packedKey
 	rows int
@@ -56,7 +55,7 @@ func readTemplate(ctx context.Context, db querier, id string) (*template, error)
 			FROM unnest(elements, versions) WITH ORDINALITY AS asked (name, version, position) JOIN element_versions USING (name, version))
 		FROM element_templates WHERE id = $1`, id).Scan(&t.request, &t.recipient, &t.period, &t.current, &t.keys, &t.rows, &t.elements)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, client.Invalid("the template %.200q was not issued here", id)
+		return nil, model.Invalid("the template %.200q was not issued here", id)
 	}
 	return t, err
 }

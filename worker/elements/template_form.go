@@ -10,15 +10,15 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // templateColumns are a template's own. The identifiers go between the description and the value.
 var templateColumns = []string{"element", "description", "value", "unit", "instructions", "template"}
 
 // Template writes a recipient's current template, as xlsx or CSV.
-func (s *Service) Template(ctx context.Context, by client.Caller, name, recipient string, format tabular.Format, w io.Writer) error {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Template(ctx context.Context, by model.Caller, name, recipient string, format tabular.Format, w io.Writer) error {
+	if err := by.Need(model.Admin); err != nil {
 		return err
 	}
 	list, err := s.requests(ctx, name, recipient)
@@ -26,7 +26,7 @@ func (s *Service) Template(ctx context.Context, by client.Caller, name, recipien
 		return err
 	}
 	if len(list) == 0 {
-		return client.NotFound("there is no request %q with the recipient %q", name, recipient)
+		return model.NotFound("there is no request %q with the recipient %q", name, recipient)
 	}
 	request := list[0]
 	issued, err := readTemplate(ctx, s.ledger.LongPool(), request.Recipients[0].Template)
@@ -67,18 +67,18 @@ func (t *template) form() writers.Form {
 	return form
 }
 
-func cellRule(e client.Element) writers.CellRule {
+func cellRule(e model.Element) writers.CellRule {
 	rule := writers.CellRule{Type: string(e.Type), Min: e.Min, Max: e.Max, Choices: e.In}
 	switch e.Type {
-	case client.Number:
+	case model.Number:
 		rule.Type, rule.Hint = "numeric", "A number"
-	case client.Integer:
+	case model.Integer:
 		rule.Hint = "A whole number"
-	case client.Date:
+	case model.Date:
 		rule.Hint = "A date, as YYYY-MM-DD"
-	case client.Boolean:
+	case model.Boolean:
 		rule.Type, rule.Hint, rule.Choices = "text", "yes or no", []string{"yes", "no"}
-	case client.Text:
+	case model.Text:
 		rule.Hint = "Text"
 	}
 	if inPercent(e) {
@@ -98,7 +98,7 @@ func cellRule(e client.Element) writers.CellRule {
 }
 
 // instructionsFor puts the request's own words between what it is and how to answer.
-func instructionsFor(request client.ElementRequest, own string) []string {
+func instructionsFor(request model.ElementRequest, own string) []string {
 	lines := []string{fmt.Sprintf("Request %s, for the period %s. Due: %s.", request.Name, request.Period, cmp.Or(request.Due, "no date set"))}
 	if own = strings.TrimSpace(own); own != "" {
 		lines = append(lines, strings.Split(own, "\n")...)

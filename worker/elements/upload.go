@@ -3,22 +3,22 @@ package elements
 import (
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // upload is a catalog or a filled template, with what its sender says about reading it.
 type upload struct {
-	client.Upload
+	model.Upload
 	options tabular.ReadOptions
 	parsers parsers
 }
 
 // parsers has the value parser of each type.
-type parsers map[client.ElementType]*pgvalue.Parser
+type parsers map[model.ElementType]*pgvalue.Parser
 
-func newUpload(file client.Upload, settings string) (*upload, error) {
+func newUpload(file model.Upload, settings string) (*upload, error) {
 	// An element may well be named "total".
 	options, err := loads.ParseFileOptions(settings, loads.FileOptions{ReadOptions: tabular.ReadOptions{Totals: tabular.LoadTotals}})
 	if err != nil {
@@ -37,7 +37,7 @@ func (u *upload) open(expected []string) (*tabular.Reader, error) {
 	return tabular.Open(u.Body, u.Name, expected, u.options)
 }
 
-func newChecker(e client.Element) (mapping.Checker, error) {
+func newChecker(e model.Element) (mapping.Checker, error) {
 	field := mapping.Field{Type: postgresTypes[e.Type], Pattern: e.Pattern, In: e.In}
 	if e.Min != "" {
 		field.Min = &e.Min

@@ -13,47 +13,47 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/yamlfile"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/feeds/draft"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const maxDefinitionBytes = 4 << 20
 
 // Apply checks a definition, in YAML or in a workbook, and stores it as the feed's
 // next version. The feeds that extend it get a new version too, or none does.
-func (s *Service) Apply(ctx context.Context, by client.Caller, file client.Upload) (*client.AppliedFeed, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Apply(ctx context.Context, by model.Caller, file model.Upload) (*model.AppliedFeed, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	text, sheet, err := readDefinition(file)
 	if err != nil {
-		return nil, client.Invalid("%v", err)
+		return nil, model.Invalid("%v", err)
 	}
-	var applied *client.AppliedFeed
-	err = s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
-		conn, err := lockFeeds(ctx, tx)
-		if err == nil {
-			applied, err = s.apply(ctx, tx, conn, by, text)
-		}
+	var applied *model.AppliedFeed
+	err = s.changeFeeds(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) (err error) {
+		applied, err = s.apply(ctx, tx, conn, by, text)
 		return err
 	})
 	if cell := placeIn(sheet, err); cell != "" {
-		err = client.Invalid("%s: %v", cell, err)
+		err = model.Invalid("%s: %v", cell, err)
 	}
 	return applied, explain(err)
 }
 
-// lockFeeds makes changes to definitions take turns, since one can reach many feeds. Runs are not held up.
-func lockFeeds(ctx context.Context, tx *ledger.Tx) (*pgx.Conn, error) {
-	tx.Long()
-	tx.Queue(`LOCK TABLE feed_versions IN EXCLUSIVE MODE`)
-	return tx.Conn(ctx)
+// changeFeeds makes changes to definitions take turns, since one can reach many feeds. Runs are not held up.
+func (s *Service) changeFeeds(ctx context.Context, change loads.Work) error {
+	return s.loads.Transact(ctx, "feeds", func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+		if _, err := conn.Exec(ctx, `LOCK TABLE feed_versions IN EXCLUSIVE MODE`); err != nil {
+			return err
+		}
+		return change(ctx, tx, conn)
+	})
 }
 
-func readDefinition(file client.Upload) (text string, sheet *draft.Sheet, err error) {
+func readDefinition(file model.Upload) (text string, sheet *draft.Sheet, err error) {
 	if file.Body == nil {
 		return "", nil, errors.New("the request has no definition")
 	}
@@ -91,13 +91,13 @@ func placeIn(sheet *draft.Sheet, err error) string {
 
 func explain(err error) error {
 	if fault, ok := errors.AsType[*settingError](err); ok {
-		return client.Invalid("%v", fault)
+		return model.Invalid("%v", fault)
 	}
 	return loads.Explain(err)
 }
 
 // apply stores one definition, and then its extenders.
-func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by client.Caller, text string) (*client.AppliedFeed, error) {
+func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by model.Caller, text string) (*model.AppliedFeed, error) {
 	d, err := s.resolve(ctx, conn, text)
 	if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by c
 	}
 	if d.Extends != "" {
 		if _, err := parse(resolved); err != nil {
-			return nil, client.Invalid("together with its template: %v", err)
+			return nil, model.Invalid("together with its template: %v", err)
 		}
 	}
 	previous, err := read(ctx, conn, d.Name, 0)
@@ -117,7 +117,7 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by c
 	} else if err != nil {
 		return nil, err
 	}
-	applied := &client.AppliedFeed{Name: d.Name, Version: previous.version}
+	applied := &model.AppliedFeed{Name: d.Name, Version: previous.version}
 	if applied.Changed = previous.text != text || previous.resolved != resolved; !applied.Changed {
 		return applied, nil
 	}
@@ -136,9 +136,9 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by c
 	}
 	for _, extender := range extenders {
 		child, err := s.apply(ctx, tx, conn, by, extender)
-		if refusal, ok := errors.AsType[*client.Error](explain(err)); ok {
+		if refusal, ok := errors.AsType[*model.Error](explain(err)); ok {
 			broken, _ := parseStored(extender) // It parsed when it was applied.
-			return nil, client.Invalid("this would break the feed %s, which extends it: %v", broken.Name, refusal)
+			return nil, model.Invalid("this would break the feed %s, which extends it: %v", broken.Name, refusal)
 		} else if err != nil {
 			return nil, err
 		} else if child.Changed {
@@ -152,7 +152,7 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by c
 func (s *Service) resolve(ctx context.Context, conn *pgx.Conn, text string) (*Definition, error) {
 	d, err := parse(text)
 	if err != nil {
-		return nil, client.Invalid("%v", err)
+		return nil, model.Invalid("%v", err)
 	} else if messages.CheckID("name", d.Name) != nil {
 		return nil, &settingError{"name", errors.New("a feed needs one, of 1 to 64 letters, digits, _ or -")}
 	}
@@ -174,7 +174,7 @@ func (s *Service) resolve(ctx context.Context, conn *pgx.Conn, text string) (*De
 		} else if err != nil {
 			return nil, err
 		} else if d, err = extend(template.resolved, text); err != nil {
-			return nil, client.Invalid("%v", err)
+			return nil, model.Invalid("%v", err)
 		}
 	}
 	if d.Template {
@@ -183,34 +183,30 @@ func (s *Service) resolve(ctx context.Context, conn *pgx.Conn, text string) (*De
 	if err := s.check(d); err != nil {
 		return nil, err
 	}
-	job, err := s.job(&stored{Definition: d}, client.FeedRun{})
+	spec, err := s.spec(&stored{Definition: d}, model.FeedRun{})
 	if err != nil {
 		return nil, err
 	}
-	return d, s.loads.Rehearse(ctx, conn, job, d.Layout)
+	return d, s.loads.Rehearse(ctx, conn, spec, d.Layout)
 }
 
 // Remove stops a feed. Its rows and its runs stay.
-func (s *Service) Remove(ctx context.Context, by client.Caller, name string) (*client.FeedStatus, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Remove(ctx context.Context, by model.Caller, name string) (*model.FeedStatus, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	feed, err := s.Show(ctx, by, name, 0)
 	if err != nil {
 		return nil, err
 	} else if len(feed.Held) > 0 {
-		return nil, client.Conflict("run %d of %s is held: accept or reject it first", feed.Held[0], name)
+		return nil, model.Conflict("run %d of %s is held: accept or reject it first", feed.Held[0], name)
 	}
-	return &feed.FeedStatus, s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
-		conn, err := lockFeeds(ctx, tx)
-		if err != nil {
-			return err
-		}
+	return &feed.FeedStatus, s.changeFeeds(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		var extenders []string
 		if err := conn.QueryRow(ctx, `SELECT array_agg(name ORDER BY name) FROM feeds WHERE extends = $1 AND NOT removed`, name).Scan(&extenders); err != nil {
 			return err
 		} else if len(extenders) > 0 {
-			return client.Conflict("%s is extended by %s", name, strings.Join(extenders, ", "))
+			return model.Conflict("%s is extended by %s", name, strings.Join(extenders, ", "))
 		}
 		tx.Queue(`UPDATE feeds SET removed = true, next_run = NULL WHERE name = $1`, name)
 		loads.Expect(tx, name, nil, time.Time{})

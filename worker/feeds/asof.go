@@ -14,14 +14,14 @@ import (
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // AsOf writes, for each entity of a history feed and each source, the latest attributes dated up to a day.
-func (s *Service) AsOf(ctx context.Context, by client.Caller, name string, request client.AsOf, w io.Writer) error {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) AsOf(ctx context.Context, by model.Caller, name string, request model.AsOf, w io.Writer) error {
+	if err := by.Need(model.Admin); err != nil {
 		return err
 	}
 	f, err := read(ctx, s.ledger.Pool(), name, 0)
@@ -29,9 +29,9 @@ func (s *Service) AsOf(ctx context.Context, by client.Caller, name string, reque
 	case err != nil:
 		return err
 	case f.History == nil || len(f.Key) == 0:
-		return client.Invalid("%s keeps no history", name)
+		return model.Invalid("%s keeps no history", name)
 	case len(request.Key) > 0 && len(request.Key) != len(f.Key):
-		return client.Invalid("the key of %s is (%s)", f.Table, strings.Join(f.Key, ", "))
+		return model.Invalid("the key of %s is (%s)", f.Table, strings.Join(f.Key, ", "))
 	}
 	conn, err := s.ledger.LongPool().Acquire(ctx)
 	if err != nil {
@@ -42,7 +42,7 @@ func (s *Service) AsOf(ctx context.Context, by client.Caller, name string, reque
 	return loads.Explain(view.Read(ctx, conn.Conn(), func() error { return s.writeAsOf(ctx, conn.Conn(), f.Definition, request, w) }))
 }
 
-func (s *Service) writeAsOf(ctx context.Context, conn *pgx.Conn, d *Definition, request client.AsOf, w io.Writer) error {
+func (s *Service) writeAsOf(ctx context.Context, conn *pgx.Conn, d *Definition, request model.AsOf, w io.Writer) error {
 	quote := func(name string) string { return pgx.Identifier{name}.Sanitize() }
 	var tables, selected, key, names []string
 	var columns []messages.Column
@@ -73,7 +73,7 @@ func (s *Service) writeAsOf(ctx context.Context, conn *pgx.Conn, d *Definition, 
 	}
 	out, err := writers.New(w, request.Format, columns)
 	if err != nil {
-		return client.Invalid("%v", err)
+		return model.Invalid("%v", err)
 	}
 	rows := conn.PgConn().ExecParams(ctx, fmt.Sprintf(`SELECT DISTINCT ON (%s) %s FROM %s AS t0 JOIN %s AS t1 USING (%s) WHERE %s ORDER BY %[1]s, %[7]s DESC`,
 		each, strings.Join(selected, ", "), tables[0], tables[1], strings.Join(key, ", "), where, date), arguments, nil, nil, nil)

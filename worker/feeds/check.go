@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // settingError says which top-level key of a definition is at fault.
@@ -32,7 +32,7 @@ func unless(ok bool, reason string) error {
 // check finds what is wrong without the database.
 func (s *Service) check(d *Definition) error {
 	if err := d.Check(); err != nil {
-		return client.Invalid("%v", err)
+		return model.Invalid("%v", err)
 	}
 	faults := map[string]error{
 		"source":           cmp.Or(s.checkSource(d.Source), s.checkQuery(d)),
@@ -46,8 +46,13 @@ func (s *Service) check(d *Definition) error {
 		"rows":             d.checkTypes(),
 	}
 	if p := d.Period; p != nil {
-		faults["period"] = cmp.Or(unless(!d.Keyed(), "it is for a feed without a key"), unless(p.Column != "", "it needs a column"),
-			unless(slices.Contains([]string{"", "month", "quarter", "year"}, p.Unit), "its unit is month, quarter or year"))
+		_, hasYear := d.Params[p.Year]
+		faults["period"] = cmp.Or(
+			unless(!d.Keyed(), "it is for a feed without a key"),
+			unless(p.Column != "", "it needs a column"),
+			unless(slices.Contains([]string{"", "month", "quarter", "year"}, p.Unit), "its unit is month, quarter or year"),
+			unless(p.Year == "" || hasYear, "its year must name one of the params"),
+			unless(p.GapYears == nil || *p.GapYears >= 0 && *p.GapYears < 10_000, "its gap_years must be from 0 to 9999"))
 	}
 	if h := d.History; h != nil {
 		faults["history"] = cmp.Or(unless(len(d.Key) > 0 && len(d.Rows) == 0, "it needs the table and key of the entity, and no rows"),
@@ -94,7 +99,7 @@ func (d *Definition) checkTypes() error {
 	return nil
 }
 
-var outcomes = []string{string(client.LoadApplied), string(client.LoadHeld), string(client.LoadFailed), string(client.LoadDropped), string(client.LoadUndone), withRejects}
+var outcomes = []string{string(model.LoadApplied), string(model.LoadHeld), string(model.LoadFailed), string(model.LoadDropped), string(model.LoadUndone), withRejects}
 
 // withRejects is the outcome, beside its state, of a run that rejected any record.
 const withRejects = "rejects"

@@ -52,6 +52,12 @@ type Period struct {
 	By     mapping.Names `yaml:"by,omitempty"`
 	// Unit is month by default, or quarter or year.
 	Unit string `yaml:"unit,omitempty"`
+	// Within are further columns that a replacement goes by. See [Period.within] for the default.
+	Within *mapping.Names `yaml:"within,omitempty"`
+	// GapYears is the longest gap between a file's months that does not hold it: 5 by default, and 0 for any.
+	GapYears *int `yaml:"gap_years,omitempty"`
+	// Year names a parameter. The gap from the file's latest month to that year counts too.
+	Year string `yaml:"year,omitempty"`
 }
 
 // History is the table of an entity's dated attributes. Its key is the entity's, with Source and Date.
@@ -65,7 +71,7 @@ type History struct {
 // Notify says who is told when a run ends.
 type Notify struct {
 	notify.Recipients `yaml:",inline"`
-	// On limits that to some outcomes. A run that makes a result stale is always told of.
+	// On limits that to some outcomes.
 	On []string `yaml:"on,omitempty"`
 }
 

@@ -6,15 +6,15 @@ import (
 	"io"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/feeds/draft"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Draft writes a definition proposed from a sample of a file, and stores nothing.
-func (s *Service) Draft(ctx context.Context, by client.Caller, sample client.Upload, request client.Draft, w io.Writer) error {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Draft(ctx context.Context, by model.Caller, sample model.Upload, request model.Draft, w io.Writer) error {
+	if err := by.Need(model.Admin); err != nil {
 		return err
 	}
 	options, err := loads.ParseFileOptions(request.Read, loads.FileOptions{})

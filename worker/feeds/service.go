@@ -13,8 +13,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/datacall/datacall/worker/feeds/source"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
@@ -32,8 +30,8 @@ type Options struct {
 	// Threshold and RejectThreshold are for a feed that has none of its own.
 	Threshold       loads.Threshold `yaml:"threshold"`
 	RejectThreshold loads.Threshold `yaml:"reject_threshold"`
-	// Settle is how long a file must have been left alone for a schedule to take it.
-	Settle time.Duration `yaml:"settle"`
+	// QuietTime is how long a file must have been left alone for a schedule to take it.
+	QuietTime time.Duration `yaml:"settle"`
 	// LateGrace is how long after its time a scheduled run may still succeed.
 	LateGrace time.Duration `yaml:"late_grace"`
 	// Concurrency bounds the scheduled runs on one worker.
@@ -41,14 +39,14 @@ type Options struct {
 }
 
 // DefaultOptions are the settings that a configuration starts from.
-var DefaultOptions = Options{Threshold: "25% and 10", RejectThreshold: "10% and 10", Settle: 5 * time.Second, LateGrace: time.Hour, Concurrency: 2}
+var DefaultOptions = Options{Threshold: "25% and 10", RejectThreshold: "10% and 10", QuietTime: 5 * time.Second, LateGrace: time.Hour, Concurrency: 2}
 
 // Check refuses wrong settings, without reaching anything.
 func (o Options) Check() error {
 	if err := cmp.Or(o.Threshold.Check(), o.RejectThreshold.Check()); err != nil {
 		return fmt.Errorf("feeds.threshold and feeds.reject_threshold: %w", err)
 	}
-	if o.Concurrency < 1 || o.Settle < 0 || o.LateGrace < 0 {
+	if o.Concurrency < 1 || o.QuietTime < 0 || o.LateGrace < 0 {
 		return errors.New("feeds.concurrency must be above zero, and feeds.settle and feeds.late_grace not below it")
 	}
 	for name, url := range o.Connections {
@@ -83,13 +81,17 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if err := s.ledger.Migrate(ctx, "feeds", migrations); err != nil {
 		return nil, err
 	}
-	s.loads.Ended = s.ended
-	var names []string
-	err := s.ledger.Pool().QueryRow(ctx, `SELECT array_agg(name) FROM feeds WHERE NOT removed`).Scan(&names)
+	s.loads.OnEnd(s.ended)
+	names, err := s.names(ctx)
 	for _, name := range names {
 		s.loads.Announce(name)
 	}
 	return s, err
+}
+
+func (s *Service) names(ctx context.Context) (names []string, err error) {
+	err = s.ledger.Pool().QueryRow(ctx, `SELECT array_agg(name) FROM feeds WHERE NOT removed`).Scan(&names)
+	return names, err
 }
 
 const jobSchedule = "feed_schedule"
@@ -97,16 +99,4 @@ const jobSchedule = "feed_schedule"
 // Jobs are the kinds of job that feeds need a worker to run.
 func (s *Service) Jobs() []ledger.Kind {
 	return []ledger.Kind{{Name: jobSchedule, Concurrency: s.config.Options.Concurrency, Attempts: 3, Grace: s.config.Grace, Work: s.takeTurn, GiveUp: s.skipTurn}}
-}
-
-// Collectors returns the metrics of feeds. Those of their runs are among the metrics of loads.
-func (s *Service) Collectors() []prometheus.Collector {
-	return []prometheus.Collector{
-		s.ledger.Gauge("datacall_feed_last_success_timestamp_seconds", "When a run of the feed was last applied. Absent if none has been.",
-			`SELECT extract(epoch FROM last_success), name FROM feeds WHERE NOT removed AND last_success IS NOT NULL`, "feed"),
-		s.ledger.Gauge("datacall_feed_held_runs", "Runs of the feed that wait for a person.",
-			`SELECT (SELECT count(*) FROM load_runs WHERE state = 'held' AND feed = name), name FROM feeds WHERE NOT removed`, "feed"),
-		s.ledger.Gauge("datacall_feed_late", "1 while the feed is past the time by which it should have loaded.",
-			`SELECT (SELECT count(*) FROM load_deadlines WHERE feed = name AND late_at < now()), name FROM feeds WHERE NOT removed`, "feed"),
-	}
 }

@@ -4,49 +4,59 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // statuses describes one feed, or for an empty name all.
-func (s *Service) statuses(ctx context.Context, name string) ([]client.FeedStatus, error) {
-	// Open rejects are not indexed by feed, so they are summed once for all feeds.
-	rows, _ := s.ledger.Pool().Query(ctx, `WITH open AS MATERIALIZED (
-			SELECT feed, sum(open_rejects)::bigint AS rejects FROM load_runs WHERE open_rejects > 0 GROUP BY feed)
-		SELECT resolved, version, next_run, last_success,
-			coalesce((SELECT state FROM load_runs WHERE feed = name AND state <> 'dry_run' ORDER BY id DESC LIMIT 1), ''),
-			EXISTS (SELECT FROM load_deadlines WHERE feed = name AND late_at < now()),
-			ARRAY(SELECT id FROM load_runs WHERE state = 'held' AND feed = name ORDER BY id),
-			coalesce((SELECT rejects FROM open WHERE feed = name), 0)
+func (s *Service) statuses(ctx context.Context, name string) ([]model.FeedStatus, error) {
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT resolved, version, next_run, last_success
 		FROM feeds JOIN feed_versions USING (name, version) WHERE NOT removed AND $1 IN ('', name) ORDER BY name`, name)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (f client.FeedStatus, err error) {
-		var resolved string
-		if err := row.Scan(&resolved, &f.Version, &f.NextRun, &f.LastSuccess, &f.LastState, &f.Late, &f.Held, &f.OpenRejects); err != nil {
-			return f, err
-		}
-		d, err := parseStored(resolved)
-		if err != nil {
-			return f, err
-		}
-		f.Name, f.Description, f.Template, f.Extends = d.Name, d.Description, d.Template, d.Extends
-		f.Tables, f.Source, f.Schedule = d.mapping().Tables(), d.Source.String(), d.Schedule.String()
-		return f, nil
-	})
+	feeds, err := pgx.CollectRows(rows, scanStatus)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, feed := range feeds {
+		names = append(names, feed.Name)
+	}
+	standings, err := s.loads.Standings(ctx, names...)
+	for i, standing := range standings {
+		feed := &feeds[i]
+		feed.LastState, feed.Late = standing.LastState, standing.Late
+		feed.Held, feed.OpenRejects = standing.Held, standing.OpenRejects
+	}
+	return feeds, err
+}
+
+func scanStatus(row pgx.CollectableRow) (f model.FeedStatus, err error) {
+	var resolved string
+	if err := row.Scan(&resolved, &f.Version, &f.NextRun, &f.LastSuccess); err != nil {
+		return f, err
+	}
+	d, err := parseStored(resolved)
+	if err != nil {
+		return f, err
+	}
+	f.Name, f.Description = d.Name, d.Description
+	f.Template, f.Extends = d.Template, d.Extends
+	f.Tables = d.mapping().Tables()
+	f.Source, f.Schedule = d.Source.String(), d.Schedule.String()
+	return f, nil
 }
 
 // List describes every feed. It has no record value, so any role may.
-func (s *Service) List(ctx context.Context, _ client.Caller) (*client.FeedList, error) {
+func (s *Service) List(ctx context.Context, _ model.Caller) (*model.FeedList, error) {
 	feeds, err := s.statuses(ctx, "")
-	return &client.FeedList{Feeds: feeds}, err
+	return &model.FeedList{Feeds: feeds}, err
 }
 
 // Show describes a feed, with a version of its definition; zero is the latest. Any role may.
-func (s *Service) Show(ctx context.Context, by client.Caller, name string, version int) (*client.Feed, error) {
+func (s *Service) Show(ctx context.Context, by model.Caller, name string, version int) (*model.Feed, error) {
 	f, err := read(ctx, s.ledger.Pool(), name, version)
 	if err != nil {
 		return nil, err
 	}
-	runs, err := s.loads.List(ctx, by, client.LoadFilter{Feed: name, Limit: 20})
+	runs, err := s.loads.List(ctx, by, model.LoadFilter{Feed: name, Limit: 20})
 	if err != nil {
 		return nil, err
 	}
@@ -54,9 +64,9 @@ func (s *Service) Show(ctx context.Context, by client.Caller, name string, versi
 	if err != nil {
 		return nil, err
 	} else if len(status) == 0 {
-		return nil, client.NotFound("the feed %s has just been removed", name)
+		return nil, model.NotFound("the feed %s has just been removed", name)
 	}
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT version, applied_at, applied_by FROM feed_versions WHERE name = $1 ORDER BY version DESC LIMIT 100`, name)
-	versions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[client.FeedVersion])
-	return &client.Feed{FeedStatus: status[0], Definition: f.text, Resolved: f.resolved, Versions: versions, Runs: runs.Runs}, err
+	versions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[model.FeedVersion])
+	return &model.Feed{FeedStatus: status[0], Definition: f.text, Resolved: f.resolved, Versions: versions, Runs: runs.Runs}, err
 }

@@ -5,8 +5,7 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // stored is a version of a feed.
@@ -26,9 +25,9 @@ func read(ctx context.Context, db querier, name string, version int) (*stored, e
 	err := db.QueryRow(ctx, `SELECT v.version, definition, resolved FROM feeds JOIN feed_versions AS v USING (name)
 		WHERE name = $1 AND NOT removed AND v.version = coalesce(nullif($2, 0), feeds.version)`, name, version).Scan(&f.version, &f.text, &f.resolved)
 	if errors.Is(err, pgx.ErrNoRows) && version > 0 {
-		return nil, client.NotFound("there is no version %d of a feed %q", version, name)
+		return nil, model.NotFound("there is no version %d of a feed %q", version, name)
 	} else if errors.Is(err, pgx.ErrNoRows) {
-		return nil, client.NotFound("there is no feed %q", name)
+		return nil, model.NotFound("there is no feed %q", name)
 	} else if err != nil {
 		return nil, err
 	}
@@ -37,6 +36,6 @@ func read(ctx context.Context, db querier, name string, version int) (*stored, e
 }
 
 func isMissing(err error) bool {
-	refusal, ok := errors.AsType[*client.Error](err)
-	return ok && refusal.Code == client.NotFound("").Code
+	refusal, ok := errors.AsType[*model.Error](err)
+	return ok && refusal.Code == model.NotFound("").Code
 }

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // scheduler is who makes scheduled runs. No token can have this name.
@@ -59,29 +59,29 @@ func (s *Service) takeTurn(ctx context.Context, turn *ledger.Job) error {
 	} else if err != nil {
 		return ledger.Outage(err)
 	}
-	job, err := s.job(f, client.FeedRun{})
+	spec, err := s.spec(f, model.FeedRun{})
 	if err != nil {
 		return err
 	}
-	job.Report.By = scheduler
+	spec.Report.By = scheduler
 	idle := false
 	for again := true; again; {
-		run, err := s.runSource(ctx, f, job, true)
-		_, refused := errors.AsType[*client.Error](err)
+		run, err := s.runSource(ctx, f, spec, true)
+		_, refused := errors.AsType[*model.Error](err)
 		if ctx.Err() != nil || err != nil && !refused {
 			return errors.Join(ctx.Err(), err)
 		}
-		idle = err == nil && run.State == client.LoadIdle
-		again = err == nil && run.MoreFiles > 0 && run.State == client.LoadApplied
+		idle = err == nil && run.State == model.LoadIdle
+		again = err == nil && run.MoreFiles > 0 && run.State == model.LoadApplied
 	}
-	status, err := s.statuses(ctx, f.Name)
+	standings, err := s.loads.Standings(ctx, f.Name)
 	if err != nil {
 		return ledger.Outage(err)
 	}
 	return turn.Transact(ctx, func(tx *ledger.Tx) error {
 		repeat(tx, turn, f.Definition)
 		// A turn that finds nothing new is on time, unless what came before is still missing.
-		if idle && f.LateAfter == 0 && len(status) == 1 && len(status[0].Held) == 0 && status[0].LastState != client.LoadFailed {
+		if idle && f.LateAfter == 0 && len(standings[0].Held) == 0 && !standings[0].Behind {
 			s.expect(tx, f.Definition, time.Now())
 		}
 		return nil

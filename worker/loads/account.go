@@ -9,22 +9,22 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Account is what became of the records of a [Change] that is made whole each time.
 type Account struct {
 	Applied, Filtered int64
 	// Rejects need their line, key, field and reason.
-	Rejects []client.Reject
+	Rejects []model.Reject
 	// Supersedes is the run that this one takes the place of, or zero.
 	Supersedes int64
 }
 
 // RecordAccount is [Record] for a change that leaves records out. Results that read its
-// tables count those rejects until they are dismissed, or a later run supersedes it.
-func RecordAccount(ctx context.Context, tx *ledger.Tx, change Change, account Account) (*client.LoadRun, error) {
+// tables count those rejects until a later run supersedes it.
+func RecordAccount(ctx context.Context, tx *ledger.Tx, change Change, account Account) (*model.LoadRun, error) {
 	run, err := Record(ctx, tx, change)
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func RecordAccount(ctx context.Context, tx *ledger.Tx, change Change, account Ac
 	lines := tabular.NewRejectsWriter(&line, []string{"key"})
 	_ = lines.Close() // It only flushes, and a buffer takes everything.
 	tx.Queue(`UPDATE load_runs SET report = $2, rejects_header = $3 WHERE id = $1`, run.ID, run, bytes.Clone(line.Bytes()))
-	tx.Queue(`WITH closed AS (UPDATE load_rejects SET settled_by = $1 WHERE run = $2 AND `+isOpen+` RETURNING 1)
+	tx.Queue(`WITH closed AS (UPDATE load_rejects SET settled_by = $1 WHERE run = $2 AND `+isMissing+` RETURNING 1)
 		UPDATE load_versions SET settled = (SELECT count(*) FROM closed) WHERE run = $1`, run.ID, account.Supersedes)
 	conn, err := tx.Conn(ctx)
 	if err != nil {

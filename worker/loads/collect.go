@@ -16,9 +16,9 @@ import (
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/sqlexec/tempfile"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const (
@@ -33,7 +33,7 @@ type rejects struct {
 	tempfile.File
 	run    int64
 	header []byte
-	first  []client.Reject
+	first  []model.Reject
 }
 
 func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, values pgvalue.ValueOptions, program *mapping.Program, written *bulk.Written) (*rejects, error) {
@@ -50,7 +50,7 @@ func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, valu
 	var number int64
 	err = written.Rejects(ctx, func(found bulk.Reject) error {
 		number++
-		reject := client.Reject{Number: number, Line: int64(found.Line), Key: brief(found.Key), Field: brief(found.Field), Reason: brief(found.Reason), Status: "open"}
+		reject := model.Reject{Number: number, Line: int64(found.Line), Key: brief(found.Key), Field: brief(found.Field), Reason: brief(found.Reason), Status: model.RejectOpen}
 		if len(r.first) < listedRejects {
 			r.first = append(r.first, reject)
 		}

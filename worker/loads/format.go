@@ -6,11 +6,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // storedFormat numbers what a run keeps for its accept and its undo: an [outcome],
-// its records with their origins, and its [written] journals. It must go up when
+// its records with their origins, and each [keptJournal]. It must go up when
 // bulk's does, and with any change here that an earlier program would misread.
 const storedFormat = bulk.Format
 
@@ -21,7 +21,7 @@ func checkFormat(ctx context.Context, conn *pgx.Conn, run int64) error {
 		return err
 	}
 	if format > storedFormat {
-		return client.Conflict("run %d was stored in format %d, and this datacall knows only %d: upgrade it", run, format, storedFormat)
+		return model.Conflict("run %d was stored in format %d, and this datacall knows only %d: upgrade it", run, format, storedFormat)
 	}
 	return nil
 }

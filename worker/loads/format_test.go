@@ -12,7 +12,7 @@ import (
 // Without a tag, renaming a field would read what is stored as zero.
 func TestEveryStoredFieldHasATag(t *testing.T) {
 	stored := []reflect.Type{
-		reflect.TypeFor[outcome](), reflect.TypeFor[written](), reflect.TypeFor[client.LoadRun](), reflect.TypeFor[client.LoadBasis](),
+		reflect.TypeFor[outcome](), reflect.TypeFor[keptJournal](), reflect.TypeFor[client.LoadRun](), reflect.TypeFor[client.LoadBasis](),
 		reflect.TypeFor[client.Element](), reflect.TypeFor[client.Delivery](), reflect.TypeFor[records.Manifest](),
 	}
 	for _, root := range stored {

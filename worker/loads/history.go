@@ -7,38 +7,38 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
-const selectRuns = `SELECT report, record_values, id, state, progress, open_rejects FROM load_runs`
+const selectRuns = `SELECT report, record_values, id, state, progress, open_rejects, dismissed_rejects FROM load_runs`
 
-func scanRun(row pgx.CollectableRow) (run client.LoadRun, err error) {
-	var values *client.LoadValues
+func scanRun(row pgx.CollectableRow) (run model.LoadRun, err error) {
+	var values *model.LoadValues
 	var progress int64
-	if err = row.Scan(&run, &values, &run.ID, &run.State, &progress, &run.OpenRejects); values != nil {
+	if err = row.Scan(&run, &values, &run.ID, &run.State, &progress, &run.OpenRejects, &run.DismissedRejects); values != nil {
 		run.LoadValues = *values
 	}
-	if run.State == client.LoadRunning {
+	if run.State == model.LoadRunning {
 		run.Read = progress
 	}
 	return run, err
 }
 
-func oneRun(rows pgx.Rows, id int64) (*client.LoadRun, error) {
+func oneRun(rows pgx.Rows, id int64) (*model.LoadRun, error) {
 	run, err := pgx.CollectExactlyOneRow(rows, scanRun)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, client.NotFound("there is no run %d", id)
+		return nil, model.NotFound("there is no run %d", id)
 	}
 	return &run, err
 }
 
-func (s *Service) find(ctx context.Context, id int64) (*client.LoadRun, error) {
+func (s *Service) find(ctx context.Context, id int64) (*model.LoadRun, error) {
 	rows, _ := s.ledger.Pool().Query(ctx, selectRuns+` WHERE id = $1`, id)
 	return oneRun(rows, id)
 }
 
-func lockRun(ctx context.Context, tx *ledger.Tx, id int64) (*client.LoadRun, error) {
+func lockRun(ctx context.Context, tx *ledger.Tx, id int64) (*model.LoadRun, error) {
 	conn, err := tx.Conn(ctx)
 	if err != nil {
 		return nil, err
@@ -48,8 +48,8 @@ func lockRun(ctx context.Context, tx *ledger.Tx, id int64) (*client.LoadRun, err
 }
 
 // WithoutValues leaves of a run only its counts: no key, reason, preview, error or amount.
-func WithoutValues(run client.LoadRun) client.LoadRun {
-	if run.LoadValues = (client.LoadValues{}); run.Control != nil {
+func WithoutValues(run model.LoadRun) model.LoadRun {
+	if run.LoadValues = (model.LoadValues{}); run.Control != nil {
 		c := *run.Control
 		c.Read.Amount, c.Loaded.Amount, c.Filtered.Amount, c.Rejected.Amount = "", "", "", ""
 		run.Control = &c
@@ -58,18 +58,18 @@ func WithoutValues(run client.LoadRun) client.LoadRun {
 }
 
 // Show describes a run. Viewers get its counts only.
-func (s *Service) Show(ctx context.Context, by client.Caller, id int64) (*client.LoadRun, error) {
+func (s *Service) Show(ctx context.Context, by model.Caller, id int64) (*model.LoadRun, error) {
 	if err := s.sweep(ctx); err != nil {
 		return nil, err
 	}
 	run, err := s.find(ctx, id)
 	if err != nil {
 		return nil, err
-	} else if !by.Has(client.Reviewer) {
+	} else if !by.Has(model.Reviewer) {
 		return new(WithoutValues(*run)), nil
 	}
 	if run.Rejected > 0 {
-		list, err := s.Rejects(ctx, by, id, client.RejectFilter{Limit: listedRejects})
+		list, err := s.Rejects(ctx, by, id, model.RejectFilter{Limit: listedRejects})
 		if err != nil {
 			return nil, err
 		}
@@ -79,15 +79,15 @@ func (s *Service) Show(ctx context.Context, by client.Caller, id int64) (*client
 }
 
 // List returns a page of runs, with their counts only.
-func (s *Service) List(ctx context.Context, _ client.Caller, filter client.LoadFilter) (*client.LoadList, error) {
+func (s *Service) List(ctx context.Context, _ model.Caller, filter model.LoadFilter) (*model.LoadList, error) {
 	if err := s.sweep(ctx); err != nil {
 		return nil, err
 	}
 	limit := cmp.Or(filter.Limit, 50)
-	var runs []client.LoadRun
+	var runs []model.LoadRun
 	err := s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
 		tx.Queue(`SET LOCAL plan_cache_mode = force_custom_plan`) // So that the filters that are not set fall away.
-		tx.Queue(`SELECT report, NULL::jsonb, id, state, progress, open_rejects FROM load_runs
+		tx.Queue(`SELECT report, NULL::jsonb, id, state, progress, open_rejects, dismissed_rejects FROM load_runs
 			WHERE ($1 = '' OR feed = $1) AND ($2 = '' OR $2 = ANY (tables)) AND ($3 = '' OR state = $3)
 			  AND (NOT $4 OR open_rejects > 0) AND ($5::bigint = 0 OR id < $5)
 			ORDER BY id DESC LIMIT $6`, filter.Feed, filter.Table, filter.State, filter.OpenRejects, filter.Before, limit+1).Query(func(rows pgx.Rows) (err error) {
@@ -96,7 +96,7 @@ func (s *Service) List(ctx context.Context, _ client.Caller, filter client.LoadF
 		})
 		return nil
 	})
-	list := &client.LoadList{Runs: runs}
+	list := &model.LoadList{Runs: runs}
 	if len(runs) > limit {
 		list.Runs, list.Next = runs[:limit], runs[limit-1].ID
 	}
@@ -104,11 +104,4 @@ func (s *Service) List(ctx context.Context, _ client.Caller, filter client.LoadF
 		list.Runs[i] = WithoutValues(run)
 	}
 	return list, err
-}
-
-// Judged returns those of a feed's stamps that a run has loaded, held or refused. A refusal counts for one version of the feed.
-func (s *Service) Judged(ctx context.Context, feed string, version int, stamps []string) ([]string, error) {
-	rows, _ := s.ledger.Pool().Query(ctx, `SELECT stamp FROM load_runs WHERE feed = $1 AND stamp = ANY ($3) AND stamp <> ''
-		AND (state <> 'failed' OR (report -> 'feed_version')::integer = $2)`, feed, version, stamps)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

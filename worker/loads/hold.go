@@ -2,25 +2,28 @@ package loads
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/klauspost/compress/s2"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // outcome is what a run has found out. A held run keeps it, so that any worker can finish the run.
 type outcome struct {
 	Plan   bulk.Plan `json:"Plan"`
 	Digest string    `json:"Digest"`
-	// Whole is set if the source had all of the feed's records, and Settles has the rejects that it read again.
-	Whole   bool       `json:"Whole"`
-	Settles []rejectID `json:"Settles"`
+	// Whole is set if the source had all of the feed's records.
+	Whole bool `json:"Whole"`
+	// Closes has the single rejects that it read again, and Rereads the runs all of whose records it did.
+	Closes  []rejectID `json:"Settles"`
+	Rereads []int64    `json:"Rereads"`
+	// Undoes is the applied run, and Drops are the held ones, that read only the start of its file.
+	Undoes int64   `json:"Undoes"`
+	Drops  []int64 `json:"Drops"`
 
 	// The records of a held run are the numbered Parts of Bundle.
 	Fingerprint string        `json:"Fingerprint"`
@@ -30,8 +33,8 @@ type outcome struct {
 
 func (o *outcome) replaces() bool { return o.Plan.Period != nil && o.Plan.Period.Replace != nil }
 
-// hold stores the mapped records, so that accepting needs neither the source nor the mapping again.
-func (e *execution) hold(ctx context.Context, written *bulk.Written) error {
+// storeHeld stores the mapped records, so that accepting needs neither the source nor the mapping again.
+func (e *execution) storeHeld(ctx context.Context, written *bulk.Written) error {
 	o := &e.outcome
 	o.Bundle = ledger.NewBundle()
 	for block, err := range written.Blocks() {
@@ -50,15 +53,16 @@ func (e *execution) hold(ctx context.Context, written *bulk.Written) error {
 }
 
 // dropOvertaken drops the feed's held runs whose records this one has too.
-func (s *Service) dropOvertaken(ctx context.Context, tx *ledger.Tx, run *client.LoadRun, o *outcome) error {
+func (s *Service) dropOvertaken(ctx context.Context, tx *ledger.Tx, run *model.LoadRun, o *outcome) error {
 	var overtaken []int64
-	tx.Queue(`SELECT array_agg(id) FROM load_runs WHERE state = 'held' AND feed = $1 AND id <> $2 AND ($3 OR digest = $4 AND tables && $5)`,
-		run.Feed, run.ID, o.Whole, o.Digest, tablesOf(run)).QueryRow(func(row pgx.Row) error { return row.Scan(&overtaken) })
+	tx.Queue(`SELECT array_agg(id) FROM load_runs WHERE state = 'held' AND feed = $1 AND id <> $2
+		AND ($3 OR digest = $4 AND tables && $5 OR id = ANY ($6))`,
+		run.Feed, run.ID, o.Whole, o.Digest, tablesOf(run), o.Drops).QueryRow(func(row pgx.Row) error { return row.Scan(&overtaken) })
 	if err := tx.Flush(ctx); err != nil {
 		return err
 	}
 	for _, id := range overtaken {
-		if _, err := s.drop(ctx, tx, id, client.ActorWorker, fmt.Sprintf("run %d has taken its place", run.ID)); err != nil {
+		if _, err := s.drop(ctx, tx, id, model.ActorWorker, fmt.Sprintf("run %d has taken its place", run.ID)); err != nil {
 			return err
 		}
 	}
@@ -66,12 +70,12 @@ func (s *Service) dropOvertaken(ctx context.Context, tx *ledger.Tx, run *client.
 }
 
 // takeHeld locks a held run, and deletes its records as of the commit.
-func takeHeld(ctx context.Context, tx *ledger.Tx, id int64) (*client.LoadRun, *outcome, error) {
+func takeHeld(ctx context.Context, tx *ledger.Tx, id int64) (*model.LoadRun, *outcome, error) {
 	run, err := lockRun(ctx, tx, id)
 	if err != nil {
 		return nil, nil, err
-	} else if run.State != client.LoadHeld {
-		return nil, nil, client.Conflict("run %d is %s, not held", id, run.State)
+	} else if run.State != model.LoadHeld {
+		return nil, nil, model.Conflict("run %d is %s, not held", id, run.State)
 	}
 	conn, err := tx.Conn(ctx)
 	if err != nil {
@@ -89,117 +93,27 @@ func takeHeld(ctx context.Context, tx *ledger.Tx, id int64) (*client.LoadRun, *o
 	return run, o, nil
 }
 
-func (s *Service) drop(ctx context.Context, tx *ledger.Tx, id int64, by string, notes ...string) (*client.LoadRun, error) {
+func (s *Service) drop(ctx context.Context, tx *ledger.Tx, id int64, by string, notes ...string) (*model.LoadRun, error) {
 	run, _, err := takeHeld(ctx, tx, id)
 	if err != nil {
 		return nil, err
 	}
-	run.State, run.DecidedBy, run.Notes = client.LoadDropped, by, append(run.Notes, notes...)
-	run.Applied, run.RowCounts = 0, client.RowCounts{}
+	run.State, run.DecidedBy, run.Notes = model.LoadDropped, by, append(run.Notes, notes...)
+	run.Applied, run.RowCounts = 0, model.RowCounts{}
 	for i := range run.Tables {
-		run.Tables[i].RowCounts = client.RowCounts{}
+		run.Tables[i].RowCounts = model.RowCounts{}
 	}
-	return run, s.end(ctx, tx, run, client.LoadHeld)
+	return run, s.end(ctx, tx, run, model.LoadHeld)
 }
 
 // Reject drops a held run. Nothing of it was ever applied.
-func (s *Service) Reject(ctx context.Context, by client.Caller, id int64) (run *client.LoadRun, err error) {
-	if err := by.Need(client.Reviewer); err != nil {
+func (s *Service) Reject(ctx context.Context, by model.Caller, id int64) (run *model.LoadRun, err error) {
+	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
-	err = s.ledger.Transact(ctx, func(tx *ledger.Tx) (err error) {
-		tx.Long()
+	err = s.Transact(ctx, sessionOf(id), func(ctx context.Context, tx *ledger.Tx, _ *pgx.Conn) (err error) {
 		run, err = s.drop(ctx, tx, id, by.Name)
 		return err
 	})
 	return run, err
-}
-
-// Accept applies exactly the changes that a held run previewed, or refuses if its tables have moved on.
-func (s *Service) Accept(ctx context.Context, by client.Caller, id int64) (*client.LoadRun, error) {
-	if err := by.Need(client.Reviewer); err != nil {
-		return nil, err
-	}
-	held, err := s.find(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	err = s.transact(ctx, func(tx *ledger.Tx, conn *pgx.Conn) error {
-		Lock(tx, tablesOf(held)...)
-		run, o, err := takeHeld(ctx, tx, id)
-		if err != nil {
-			return err
-		}
-		tables, err := s.replay(ctx, conn, run, o)
-		if errors.Is(err, errMovedOn) {
-			return client.Conflict("%v since run %d was held, so its preview no longer holds: run it again, or reject it", err, id)
-		} else if err != nil {
-			return err
-		}
-		run.State, run.DecidedBy = client.LoadApplied, by.Name
-		if err := s.applied(ctx, tx, run, o, tables); err != nil {
-			return err
-		}
-		return s.end(ctx, tx, run, client.LoadHeld)
-	})
-	if err != nil {
-		return nil, Explain(err)
-	}
-	return s.Show(ctx, by, id)
-}
-
-var errMovedOn = errors.New("the table has moved on")
-
-// replay writes a held run's records again. Another run in between is a refusal;
-// a change by hand is one if it makes any difference to what this write does.
-func (s *Service) replay(ctx context.Context, conn *pgx.Conn, run *client.LoadRun, o *outcome) ([]bulk.TableResult, error) {
-	var moved bool
-	err := conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM load_versions
-		WHERE table_name = ANY ($2) AND changed > 0 AND at > (SELECT alive_at FROM load_runs WHERE id = $1))`, run.ID, targetNames(&o.Plan)).Scan(&moved)
-	if err != nil {
-		return nil, err
-	}
-	for _, target := range o.Plan.Targets {
-		table, err := bulk.Describe(ctx, conn, s.config.Schemas, target.Table.Name)
-		if err != nil {
-			return nil, err
-		}
-		moved = moved || !reflect.DeepEqual(table.Columns, target.Table.Columns)
-	}
-	if moved {
-		return nil, errMovedOn
-	}
-	o.Plan.Schemas, o.Plan.RowFilters, o.Plan.Preview = s.config.Schemas, s.config.RowFilters, true
-	written, err := bulk.Write(ctx, conn, o.Plan, func(ctx context.Context, in *bulk.Input) error {
-		for number := range o.Parts {
-			part, err := s.ledger.Part(ctx, o.Bundle, number)
-			if err == nil {
-				part, err = s2.Decode(nil, part)
-			}
-			if err == nil {
-				err = in.Replay(part)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer written.Close()
-	if fingerprint, err := written.Fingerprint(ctx); err != nil {
-		return nil, err
-	} else if fingerprint != o.Fingerprint {
-		return nil, errMovedOn
-	}
-	return written.Tables, written.Keep(ctx)
-}
-
-func targetNames(plan *bulk.Plan) (names []string) {
-	for _, target := range plan.Targets {
-		names = append(names, target.Table.Name)
-	}
-	return names
 }

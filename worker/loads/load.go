@@ -6,29 +6,33 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Load writes a file to a table, matching columns by header.
-func (s *Service) Load(ctx context.Context, by client.Caller, table string, file client.Upload, options client.LoadOptions) (*client.LoadRun, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) Load(ctx context.Context, by model.Caller, table string, file model.Upload, options model.LoadOptions) (*model.LoadRun, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	settings, err := ParseFileOptions(options.Read, FileOptions{})
 	if err != nil {
 		return nil, err
 	}
-	return s.Run(ctx, Job{
-		Report:  client.LoadRun{Action: "load", By: by.Name, Source: file.Name},
+	spec := Spec{
+		Report:  model.LoadRun{Action: "load", By: by.Name, Source: file.Name},
 		Mapping: &mapping.Mapping{Row: mapping.Row{Table: table, Key: options.Key}, Ignore: options.Ignore, Control: mapping.Control{Amount: options.Amount}},
-		Values:  settings.ValueOptions, Open: settings.Opener(file), Options: options.RunOptions,
+		Values:  settings.ValueOptions, Options: options.RunOptions,
 		Shape: func(plan *bulk.Plan) error {
 			target := &plan.Targets[0]
 			if target.Mode = cmp.Or(options.Mode, bulk.Insert); len(target.Key) > 0 && !target.Table.IsUnique(target.Key) {
-				return client.Invalid("%s has no unique key on (%s)", table, strings.Join(target.Key, ", "))
+				return model.Invalid("%s has no unique key on (%s)", table, strings.Join(target.Key, ", "))
 			}
 			return nil
 		},
-	})
+	}
+	spec.ReadFile(file, settings)
+	ctx, done := s.Detach(ctx)
+	defer done()
+	return s.Run(ctx, spec)
 }

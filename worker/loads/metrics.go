@@ -2,8 +2,7 @@ package loads
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 func (s *Service) newMetrics() {
@@ -22,18 +21,18 @@ func (s *Service) newMetrics() {
 
 // Announce starts a feed's counters at zero, since one that first appears at 1 shows no increase.
 func (s *Service) Announce(feed string) {
-	for _, state := range []client.LoadState{client.LoadApplied, client.LoadHeld, client.LoadFailed} {
+	for _, state := range []model.LoadState{model.LoadApplied, model.LoadHeld, model.LoadFailed} {
 		s.runs.WithLabelValues(feed, string(state))
 	}
 	s.records.WithLabelValues(feed, "rejected")
 }
 
-func (s *Service) measure(run *client.LoadRun) {
+func (s *Service) measure(run *model.LoadRun) {
 	s.runs.WithLabelValues(run.Feed, string(run.State)).Inc()
 	if run.DecidedBy == "" {
 		s.seconds.WithLabelValues(run.Feed).Observe(run.EndedAt.Sub(run.StartedAt).Seconds())
 	}
-	if run.State == client.LoadApplied {
+	if run.State == model.LoadApplied {
 		for outcome, count := range map[string]int64{"applied": run.Applied, "unchanged": run.Unchanged, "filtered": run.Filtered, "rejected": run.Rejected} {
 			s.records.WithLabelValues(run.Feed, outcome).Add(float64(count))
 		}

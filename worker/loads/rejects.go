@@ -8,15 +8,20 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
-const isOpen = `settled_by IS NULL AND dismissed_by IS NULL`
+// Conditions on load_rejects. settled_by is the later run that has read the record again.
+const (
+	isOpen = `settled_by IS NULL AND dismissed_by IS NULL`
+	// isMissing is true of a record that the table should have: an open reject, or a dismissed one that is a record.
+	isMissing = `settled_by IS NULL AND NOT not_a_record`
+)
 
 // Rejects lists a page of a run's rejects.
-func (s *Service) Rejects(ctx context.Context, by client.Caller, run int64, filter client.RejectFilter) (*client.RejectList, error) {
-	if err := by.Need(client.Reviewer); err != nil {
+func (s *Service) Rejects(ctx context.Context, by model.Caller, run int64, filter model.RejectFilter) (*model.RejectList, error) {
+	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
 	if _, err := s.find(ctx, run); err != nil {
@@ -24,10 +29,11 @@ func (s *Service) Rejects(ctx context.Context, by client.Caller, run int64, filt
 	}
 	limit := cmp.Or(filter.Limit, 1000)
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT number, line, key, field, reason,
-			CASE WHEN settled_by IS NOT NULL THEN 'corrected' WHEN dismissed_by IS NOT NULL THEN 'dismissed' ELSE 'open' END
+			CASE WHEN settled_by IS NOT NULL AND rejected_again THEN 'rejected_again' WHEN settled_by IS NOT NULL THEN 'corrected'
+				WHEN not_a_record THEN 'not_a_record' WHEN dismissed_by IS NOT NULL THEN 'dismissed' ELSE 'open' END
 		FROM load_rejects WHERE run = $1 AND number > $2 AND (NOT $3 OR `+isOpen+`) ORDER BY number LIMIT $4`, run, filter.After, filter.Open, limit+1)
-	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[client.Reject])
-	list := &client.RejectList{Rejects: found}
+	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[model.Reject])
+	list := &model.RejectList{Rejects: found}
 	if len(found) > limit {
 		list.Rejects, list.Next = found[:limit], found[limit-1].Number
 	}
@@ -35,8 +41,8 @@ func (s *Service) Rejects(ctx context.Context, by client.Caller, run int64, filt
 }
 
 // WriteRejects writes a run's rejects as a file that can be corrected and loaded as it is.
-func (s *Service) WriteRejects(ctx context.Context, by client.Caller, run int64, onlyOpen bool, w io.Writer) error {
-	if err := by.Need(client.Reviewer); err != nil {
+func (s *Service) WriteRejects(ctx context.Context, by model.Caller, run int64, onlyOpen bool, w io.Writer) error {
+	if err := by.Need(model.Reviewer); err != nil {
 		return err
 	}
 	if _, err := s.find(ctx, run); err != nil {
@@ -58,29 +64,30 @@ func (s *Service) WriteRejects(ctx context.Context, by client.Caller, run int64,
 	return out.Flush()
 }
 
-// Dismiss closes open rejects of a run that will not be corrected. Results no longer count them.
-func (s *Service) Dismiss(ctx context.Context, by client.Caller, id int64, dismissal client.Dismissal) (*client.LoadRun, error) {
-	if err := by.Need(client.Reviewer); err != nil {
+// Dismiss gives up on rejects of a run, so that results no longer wait for them. Results
+// still count them as left out, unless they are not records. That can also be said later.
+func (s *Service) Dismiss(ctx context.Context, by model.Caller, id int64, dismissal model.Dismissal) (*model.LoadRun, error) {
+	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
 	run, err := s.find(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	err = s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
-		tx.Long()
-		Lock(tx, tablesOf(run)...)
+	err = s.Write(ctx, tablesOf(run), func(ctx context.Context, tx *ledger.Tx, _ *pgx.Conn) error {
 		var dismissed int64
 		tx.Queue(`WITH dismissed AS (
-				UPDATE load_rejects SET dismissed_by = $2, dismissal = $3
-				WHERE run = $1 AND `+isOpen+` AND (coalesce(cardinality($4::bigint[]), 0) = 0 OR line = ANY ($4))
+				UPDATE load_rejects SET dismissed_by = $2, dismissal = $3, not_a_record = $5
+			WHERE run = $1 AND `+isMissing+` AND (dismissed_by IS NULL OR $5)
+			  AND (coalesce(cardinality($4::bigint[]), 0) = 0 OR line = ANY ($4))
 				  AND EXISTS (SELECT FROM load_runs WHERE id = $1 AND state = 'applied') RETURNING 1)
-			SELECT count(*) FROM dismissed`, id, by.Name, dismissal.Reason, dismissal.Lines).QueryRow(func(row pgx.Row) error { return row.Scan(&dismissed) })
+			SELECT count(*) FROM dismissed`, id, by.Name, dismissal.Reason, dismissal.Lines, dismissal.NotARecord).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&dismissed) })
 		recount(tx, []int64{id})
 		if err := tx.Flush(ctx); err != nil || dismissed > 0 {
 			return err
 		}
-		return client.Conflict("run %d has no such open rejects", id)
+		return model.Conflict("run %d has no such open rejects", id)
 	})
 	if err != nil {
 		return nil, err
@@ -88,8 +95,9 @@ func (s *Service) Dismiss(ctx context.Context, by client.Caller, id int64, dismi
 	return s.Show(ctx, by, id)
 }
 
-// recount brings the open rejects of runs up to date. Only an applied run has any.
+// recount brings the open and dismissed rejects of runs up to date. Only an applied run has any.
 func recount(tx *ledger.Tx, runs []int64) {
-	tx.Queue(`UPDATE load_runs SET open_rejects = (SELECT count(*) FROM load_rejects WHERE run = id AND state = 'applied' AND `+isOpen+`)
+	tx.Queue(`UPDATE load_runs SET (open_rejects, dismissed_rejects) = (
+			SELECT count(*) - count(dismissed_by), count(dismissed_by) FROM load_rejects WHERE run = id AND state = 'applied' AND `+isMissing+`)
 		WHERE id = ANY ($1)`, runs)
 }

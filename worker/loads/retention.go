@@ -24,7 +24,7 @@ func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 			SELECT id FROM load_runs WHERE NOT expired AND alive_at < now() - $1::interval AND state NOT IN ('running', 'held') AND open_rejects = 0
 			LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING id, written`, s.config.Options.Retention, batch)
 		var id int64
-		var journals []written
+		var journals []keptJournal
 		var expired []int64
 		byJournal := map[bulk.Journal][]int64{}
 		_, err = pgx.ForEachRow(rows, []any{&id, &journals}, func() error {
@@ -37,7 +37,7 @@ func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 		for journal, runs := range byJournal {
 			err = errors.Join(err, journal.Forget(ctx, conn, runs))
 		}
-		// An undo of the run that settled a reject reopens it, so its count must survive.
+		// An undo of the run that closed a reject reopens it, so its count must survive.
 		tx.Queue(`UPDATE load_rejects SET key = '', reason = 'past retention', corrects = '', record = '' WHERE run = ANY ($1)`, expired)
 		if tx.RepeatJob(time.Now().Add(min(time.Hour, s.config.Options.Retention))); len(expired) == batch {
 			tx.RepeatJob(time.Now())

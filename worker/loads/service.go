@@ -4,14 +4,16 @@
 //
 // [Service.Run] takes a source through a mapping and the bulk write path, and
 // commits the rows and their record together. Code that changes tables in
-// another way calls [Lock] and [Record]. Code that reads them for an answer
-// starts at [QueueBasis].
+// another way calls [Record] within [Service.Write]. Code that reads them for an
+// answer calls [QueueProvenance].
 package loads
 
 import (
 	"context"
 	"embed"
 	"errors"
+	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,9 +21,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/model"
 )
 
 //go:embed migrations/*.sql
@@ -33,10 +35,25 @@ type Options struct {
 	Concurrency int `yaml:"concurrency"`
 	// Retention is how long a run's previews, closed rejects and earlier versions of rows are kept.
 	Retention time.Duration `yaml:"retention"`
+	// WorkMem is Postgres's work_mem for a run, such as 128MB.
+	WorkMem string `yaml:"work_mem"`
 }
 
 // DefaultOptions are the settings that a configuration starts from.
-var DefaultOptions = Options{Concurrency: 4, Retention: 400 * 24 * time.Hour}
+var DefaultOptions = Options{Concurrency: 4, Retention: 400 * 24 * time.Hour, WorkMem: "128MB"}
+
+var memoryForm = regexp.MustCompile(`^([1-9]\d{2,8} ?kB|[1-9]\d{0,5} ?MB|[1-9]\d{0,2} ?GB)$`)
+
+// Check refuses wrong settings.
+func (o Options) Check() error {
+	if o.Concurrency < 1 || o.Retention <= 0 {
+		return errors.New("loads.concurrency and loads.retention must be above zero")
+	}
+	if !memoryForm.MatchString(o.WorkMem) {
+		return fmt.Errorf("loads.work_mem: %q is not a size such as 64MB or 1GB", o.WorkMem)
+	}
+	return nil
+}
 
 // Config is what a [Service] is made from.
 type Config struct {
@@ -53,13 +70,12 @@ type Config struct {
 
 // Service is safe for concurrent use, and any number can share a ledger.
 type Service struct {
-	// Ended, if set before the first run, is called in the transaction in which
-	// a run is applied, held, dropped or found to have failed.
-	Ended func(ctx context.Context, tx *ledger.Tx, run *client.LoadRun) error
-
 	config Config
 	ledger *ledger.Ledger
 	slots  *semaphore.Weighted
+	// turns is by table, and topics for [Service.Transact].
+	turns, topics turns
+	onEnd         EndFunc
 	// lifetime ends when the service is closed.
 	lifetime context.Context
 	close    context.CancelFunc
@@ -73,11 +89,8 @@ const (
 	jobRetention = "load_retention"
 )
 
-// Open brings the tables of loads up to date.
+// Open brings the tables of loads up to date. The options must have been checked.
 func Open(ctx context.Context, config Config) (*Service, error) {
-	if config.Options.Concurrency < 1 || config.Options.Retention <= 0 {
-		return nil, errors.New("loads.concurrency and loads.retention must be above zero")
-	}
 	s := &Service{config: config, ledger: config.Ledger, slots: semaphore.NewWeighted(int64(config.Options.Concurrency))}
 	s.lifetime, s.close = context.WithCancel(context.Background())
 	s.newMetrics()
@@ -85,11 +98,21 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		return nil, err
 	}
 	return s, s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
+		tx.Queue(`UPDATE load_schema SET name = $1 WHERE name <> $1`, config.Schemas.Base)
+		// Runs that an earlier release made know their tables only by name.
+		tx.Queue(`UPDATE load_runs SET relations = load_relations(tables) WHERE id IN (
+			SELECT id FROM load_runs WHERE relations IS NULL AND (open_rejects + dismissed_rejects > 0 OR state = 'held') FOR UPDATE SKIP LOCKED)`)
 		tx.Schedule(ledger.Task{Kind: jobSweep})
 		tx.Schedule(ledger.Task{Kind: jobRetention})
 		return nil
 	})
 }
+
+// EndFunc is called in the transaction in which a run is applied, held, dropped or found to have failed.
+type EndFunc func(ctx context.Context, tx *ledger.Tx, run *model.LoadRun) error
+
+// OnEnd sets the function that follows each run. Call it before the first one.
+func (s *Service) OnEnd(follow EndFunc) { s.onEnd = follow }
 
 // Close rolls back the work that has outlived its request.
 func (s *Service) Close() { s.close() }

@@ -12,7 +12,6 @@ type Delivery struct {
 	BuiltAt    time.Time `json:"built_at"`
 	Stale      bool      `json:"stale" doc:"Answers have come, been replaced or been dropped since"`
 	Run        int64     `json:"run" doc:"Its place in the history of loads"`
-	MadeStale  []string  `json:"made_stale,omitempty" doc:"The sent results whose data the build changed"`
 	OutdatedBy int64     `json:"outdated_by,omitempty" doc:"The run whose reject makes calls wait, since an answer came after the build"`
 	// Tables has the delivery's own table first, then its summaries.
 	Tables  []DeliveredTable  `json:"tables"`

@@ -47,6 +47,24 @@ func Forbidden(format string, args ...any) *Error {
 	return refuse(http.StatusForbidden, "forbidden", format, args)
 }
 
+// TooLarge refuses an upload that is over its limit.
+func TooLarge(format string, args ...any) *Error {
+	return refuse(http.StatusRequestEntityTooLarge, "too_large", format, args)
+}
+
+// TooManyRequests refuses a caller who should try again later.
+func TooManyRequests(format string, args ...any) *Error {
+	return refuse(http.StatusTooManyRequests, "too_many_requests", format, args)
+}
+
+// CodeOutcomeUnknown is the code of [OutcomeUnknown].
+const CodeOutcomeUnknown = "outcome_unknown"
+
+// OutcomeUnknown reports a change that may have been made, or may yet be.
+func OutcomeUnknown(format string, args ...any) *Error {
+	return refuse(http.StatusServiceUnavailable, CodeOutcomeUnknown, format, args)
+}
+
 // Unavailable reports that something the worker needs does not answer.
 func Unavailable(format string, args ...any) *Error {
 	return refuse(http.StatusServiceUnavailable, "unavailable", format, args)

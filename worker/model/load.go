@@ -22,6 +22,8 @@ const (
 	LoadUndone  LoadState = "undone"
 	// LoadIdle is the answer of a feed that had no new file. No run is recorded.
 	LoadIdle LoadState = "idle"
+	// LoadUnknown is what the command line prints when it cannot learn what became of a run. The worker never sends it.
+	LoadUnknown LoadState = "unknown"
 )
 
 // LoadRun is one change to the base schema, or an attempt at one.
@@ -33,30 +35,66 @@ type LoadRun struct {
 	FeedVersion int        `json:"feed_version,omitempty"`
 	Source      string     `json:"source,omitempty"`
 	By          string     `json:"by"`
-	DecidedBy   string     `json:"decided_by,omitempty" doc:"Who accepted, rejected or undid it"`
+	DecidedBy   string     `json:"decided_by,omitempty" doc:"Who accepted, rejected, stopped or undid it"`
+	Corrections bool       `json:"corrections,omitempty" doc:"Its source was a rejects file"`
 	StartedAt   time.Time  `json:"started_at"`
 	EndedAt     *time.Time `json:"ended_at,omitempty"`
 
 	LoadCounts
-	Tables      []TableCounts `json:"tables"`
-	Columns     []string      `json:"columns,omitempty" doc:"Those that a feed's run filled, as table.column"`
-	Control     *Control      `json:"control,omitempty"`
-	OpenRejects int64         `json:"open_rejects" doc:"Rejects that have been neither corrected nor dismissed"`
-	Holds       []string      `json:"holds,omitempty" doc:"Why it was held, or in a dry run would be"`
-	Notes       []string      `json:"notes,omitempty"`
-	MadeStale   []string      `json:"made_stale,omitempty" doc:"The sent results whose data it changed"`
-	MoreFiles   int           `json:"more_files,omitempty" doc:"New files that are still in the feed's folder"`
+	Tables           []TableCounts `json:"tables"`
+	Columns          []string      `json:"columns,omitempty" doc:"Those that a feed's run filled, as table.column"`
+	Control          *Control      `json:"control,omitempty"`
+	OpenRejects      int64         `json:"open_rejects" doc:"Rejects that have been neither corrected nor dismissed"`
+	DismissedRejects int64         `json:"dismissed_rejects,omitempty" doc:"Rejects that were given up, and that results still count"`
+	Warned           int64         `json:"warned,omitempty" doc:"Records that break a warning edit, and go in all the same"`
+	WarnedEdits      []WarnedEdit  `json:"warned_edits,omitempty"`
+	Holds            []string      `json:"holds,omitempty" doc:"Why it was held, or in a dry run would be"`
+	Notes            []string      `json:"notes,omitempty"`
+
+	MoreFiles int `json:"more_files,omitempty" doc:"New files that are still in the feed's folder"`
 
 	LoadValues
 }
 
 // LoadValues is the part of a run that can hold values from records. Viewers do not get it.
 type LoadValues struct {
-	Error    string   `json:"error,omitempty"`
-	Overlaps []string `json:"overlaps,omitempty" doc:"The periods that the tables had rows for already"`
-	Preview  []Change `json:"preview,omitempty" doc:"The first changes of each kind, of a held or dry run"`
-	Rejects  []Reject `json:"rejects,omitempty" doc:"The first 10,000"`
+	Error       string        `json:"error,omitempty"`
+	Overlaps    []string      `json:"overlaps,omitempty" doc:"The periods that the tables had rows for already"`
+	Preview     []Change      `json:"preview,omitempty" doc:"The first changes of each kind, of a held or dry run"`
+	Rejects     []Reject      `json:"rejects,omitempty" doc:"The first 10,000"`
+	HoldDetails []string      `json:"hold_details,omitempty" doc:"The groups and months that the reasons for a hold are about"`
+	Warnings    []LoadWarning `json:"warnings,omitempty" doc:"The first 1,000"`
 }
+
+// WarnedEdit counts the records of a run that break one warning edit.
+type WarnedEdit struct {
+	Table   string `json:"table"`
+	Edit    string `json:"edit"`
+	Wording string `json:"wording"`
+	Records int64  `json:"records"`
+}
+
+// LoadWarning is a record that breaks a warning edit.
+type LoadWarning struct {
+	Line  int64  `json:"line"`
+	Key   string `json:"key"`
+	Table string `json:"table"`
+	Edit  string `json:"edit"`
+}
+
+// RejectStatus is what has become of a reject.
+type RejectStatus string
+
+// Results count a reject as left out while it is open or dismissed.
+const (
+	RejectOpen RejectStatus = "open"
+	// RejectCorrected also covers one that a later run has replaced.
+	RejectCorrected RejectStatus = "corrected"
+	// RejectedAgain has given its place to a reject of a later run.
+	RejectedAgain    RejectStatus = "rejected_again"
+	RejectDismissed  RejectStatus = "dismissed"
+	RejectNotARecord RejectStatus = "not_a_record"
+)
 
 // Change is a row of a preview.
 type Change = bulk.Change
@@ -113,12 +151,12 @@ type ControlTotal struct {
 
 // Reject is a record that did not go in.
 type Reject struct {
-	Number int64  `json:"number" doc:"Its place among the run's rejects, from 1"`
-	Line   int64  `json:"line"`
-	Key    string `json:"key"`
-	Field  string `json:"field"`
-	Reason string `json:"reason"`
-	Status string `json:"status" enum:"open,corrected,dismissed" doc:"Corrected also covers one that a later run has read again, or replaced"`
+	Number int64        `json:"number" doc:"Its place among the run's rejects, from 1"`
+	Line   int64        `json:"line"`
+	Key    string       `json:"key"`
+	Field  string       `json:"field"`
+	Reason string       `json:"reason"`
+	Status RejectStatus `json:"status" enum:"open,corrected,rejected_again,dismissed,not_a_record"`
 }
 
 // RejectList is a page of a run's rejects.
@@ -158,22 +196,4 @@ type OpenRejects struct {
 	Run   int64  `json:"run"`
 	Feed  string `json:"feed,omitempty"`
 	Count int64  `json:"count"`
-}
-
-// Revision is a later change to data that a result had read.
-type Revision struct {
-	Table string    `json:"table"`
-	Run   int64     `json:"run"`
-	Feed  string    `json:"feed,omitempty"`
-	At    time.Time `json:"at"`
-	Kind  string    `json:"kind" enum:"replaced,undone,corrected,changed"`
-	// Revised is the run that had loaded the data, or zero if that is not known.
-	Revised int64 `json:"revised_run,omitempty"`
-}
-
-func (r Revision) String() string {
-	if r.Revised == 0 {
-		return fmt.Sprintf("rows of %s were %s by run %d", r.Table, r.Kind, r.Run)
-	}
-	return fmt.Sprintf("run %d in %s was %s by run %d", r.Revised, r.Table, r.Kind, r.Run)
 }

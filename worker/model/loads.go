@@ -17,6 +17,9 @@ type RunOptions struct {
 	DryRun       bool   `query:"dry_run" doc:"Preview the changes, and make none"`
 	ExpectCount  string `query:"expect_count" pattern:"^[0-9]{0,18}$" doc:"Hold the run unless it reads this many records"`
 	ExpectAmount string `query:"expect_amount" doc:"Hold the run unless its control amounts add up to this"`
+	Again        bool   `query:"again" doc:"Add records without a key, though the same were loaded before"`
+	// RequestID is made up by the Go client if it is empty.
+	RequestID string `query:"request_id" pattern:"^[A-Za-z0-9_-]{0,64}$" doc:"A unique name, to ask for the outcome by"`
 }
 
 // LoadOptions say how a file is written to a table.
@@ -46,8 +49,9 @@ type RejectFilter struct {
 	Limit int   `query:"limit" minimum:"0" maximum:"10000" doc:"1000 by default"`
 }
 
-// Dismissal declares that rejects will not be corrected, and that results need not count them.
+// Dismissal declares that rejects will not be corrected. Results no longer wait for them, and still count them as left out.
 type Dismissal struct {
-	Lines  []int64 `json:"lines,omitempty" doc:"All of the run's by default"`
-	Reason string  `json:"reason,omitempty" maxLength:"1000" pattern:"^[^\\x00]*$"`
+	Lines      []int64 `json:"lines,omitempty" doc:"All of the run's by default"`
+	Reason     string  `json:"reason,omitempty" maxLength:"1000" pattern:"^[^\\x00]*$"`
+	NotARecord bool    `json:"not_a_record,omitempty" doc:"They are such as duplicates or totals rows, so results do not count them"`
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Service is safe for concurrent use.
@@ -26,14 +26,14 @@ type Service struct {
 }
 
 // Read writes the rows of table that the CQL query where matches.
-func (s *Service) Read(ctx context.Context, by client.Caller, table, where string, format tabular.Format, w io.Writer) error {
+func (s *Service) Read(ctx context.Context, by model.Caller, table, where string, format tabular.Format, w io.Writer) error {
 	return s.reading(ctx, by, func(conn *pgx.Conn) error {
 		return records.Read(ctx, conn, s.selection(table, where), format, w)
 	})
 }
 
 // Snapshot writes each table of scope to the writer that open returns for it.
-func (s *Service) Snapshot(ctx context.Context, by client.Caller, scope records.Scope, open records.Opener) error {
+func (s *Service) Snapshot(ctx context.Context, by model.Caller, scope records.Scope, open records.Opener) error {
 	return s.reading(ctx, by, func(conn *pgx.Conn) error {
 		return records.WriteSnapshot(ctx, conn, s.Schemas.Base, scope, open, s.Loads.RowFilters()...)
 	})
@@ -43,8 +43,8 @@ func (s *Service) selection(table, where string) records.Selection {
 	return records.Selection{Schema: s.Schemas.Base, Table: table, Query: where, RowFilters: s.Loads.RowFilters()}
 }
 
-func (s *Service) reading(ctx context.Context, by client.Caller, read func(*pgx.Conn) error) error {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Service) reading(ctx context.Context, by model.Caller, read func(*pgx.Conn) error) error {
+	if err := by.Need(model.Admin); err != nil {
 		return err
 	}
 	conn, err := s.Ledger.LongPool().Acquire(ctx)
@@ -56,28 +56,26 @@ func (s *Service) reading(ctx context.Context, by client.Caller, read func(*pgx.
 }
 
 // Delete removes the rows of table that the CQL query where matches, all or none.
-func (s *Service) Delete(ctx context.Context, by client.Caller, table, where string, dryRun bool) (*client.Deletion, error) {
-	if err := by.Need(client.Admin); err != nil {
-		return nil, err
-	}
-	report := &client.Deletion{Table: table, DryRun: dryRun}
-	err := s.Ledger.Transact(ctx, func(tx *ledger.Tx) error {
-		tx.Long()
-		tx.Queue("SET CONSTRAINTS ALL IMMEDIATE") // So that a deferred one is a refusal, not a failed commit.
-		conn, err := tx.Conn(ctx)
+func (s *Service) Delete(ctx context.Context, by model.Caller, table, where string, dryRun bool) (*model.Deletion, error) {
+	report := &model.Deletion{Table: table, DryRun: dryRun}
+	selection := s.selection(table, where)
+	err := s.reading(ctx, by, func(conn *pgx.Conn) error {
+		deletion, err := records.PrepareDelete(ctx, conn, selection)
 		if err != nil {
 			return err
 		}
-		deletion, err := records.PrepareDelete(ctx, conn, s.selection(table, where))
-		if err != nil {
-			return err
-		}
-		if report.Cascades = deletion.Tables[1:]; dryRun {
+		report.Cascades = deletion.Tables[1:]
+		if dryRun {
 			report.Matched, err = deletion.Count(ctx)
-			return err
 		}
-		return s.runDeletion(ctx, tx, by, deletion, report)
+		return err
 	})
+	if err == nil && !dryRun {
+		tables := append([]string{table}, report.Cascades...)
+		err = s.Loads.Write(ctx, tables, func(ctx context.Context, tx *ledger.Tx, _ *pgx.Conn) error {
+			return s.runDeletion(ctx, tx, by, selection, report)
+		})
+	}
 	if err != nil {
 		return nil, refusal(err)
 	}
@@ -85,7 +83,18 @@ func (s *Service) Delete(ctx context.Context, by client.Caller, table, where str
 }
 
 // runDeletion leaves the query out of the history, since viewers see that and its terms are values.
-func (s *Service) runDeletion(ctx context.Context, tx *ledger.Tx, by client.Caller, deletion *records.Deletion, report *client.Deletion) error {
+func (s *Service) runDeletion(ctx context.Context, tx *ledger.Tx, by model.Caller, rows records.Selection, report *model.Deletion) error {
+	tx.Queue("SET CONSTRAINTS ALL IMMEDIATE") // So that a deferred one is a refusal, not a failed commit.
+	conn, err := tx.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	// The tables may have changed while this waited for its turn.
+	deletion, err := records.PrepareDelete(ctx, conn, rows)
+	if err != nil {
+		return err
+	}
+	report.Cascades = deletion.Tables[1:]
 	loads.Lock(tx, deletion.Tables...)
 	// The carrier's triggers find names as they do in a load, and never in the ledger.
 	tx.Queue(`SELECT set_config('search_path', format('%I, %I, public, pg_temp', $1::text, $2::text), true)`, s.Schemas.Base, s.Schemas.Patterns)
@@ -108,7 +117,8 @@ func (s *Service) runDeletion(ctx context.Context, tx *ledger.Tx, by client.Call
 	if err != nil {
 		return err
 	}
-	report.Matched, report.Deleted, report.Run, report.MadeStale = effects[0].Deleted, effects[0].Deleted, run.ID, run.MadeStale
+	report.Matched, report.Deleted = effects[0].Deleted, effects[0].Deleted
+	report.Run = run.ID
 	return nil
 }
 
@@ -117,10 +127,10 @@ func refusal(err error) error {
 	case !ok:
 		return err
 	case refused.Missing:
-		return client.NotFound("%v", refused)
+		return model.NotFound("%v", refused)
 	case refused.Blocked:
-		return client.Conflict("%v", refused)
+		return model.Conflict("%v", refused)
 	default:
-		return client.Invalid("%v", refused)
+		return model.Invalid("%v", refused)
 	}
 }

@@ -17,8 +17,8 @@ const ignoreRest = "*"
 type Setting struct {
 	// Reader is nil to check the mapping alone, as if a source had every column that it could use.
 	Reader *tabular.Reader
-	// Unrun is set if it is only being checked, so that parameters need no values.
-	Unrun       bool
+	// CheckOnly is set if it is only being checked, so that parameters need no values.
+	CheckOnly   bool
 	Values      pgvalue.ValueOptions
 	Arguments   map[string]string
 	Expressions ExpressionRole
@@ -34,9 +34,10 @@ type Program struct {
 	Targets []bulk.Target
 	// Totals are final once [Program.Feed] has returned.
 	Totals Totals
-	// Observe, if set, sees each record's key and what it corrects. The key is
-	// empty unless a record gives exactly one row.
-	Observe func(key []byte, corrects string)
+	// OnKey, if set, sees the key of each record that gives exactly one row.
+	OnKey func(key []byte)
+	// OnCorrection, if set, sees the line and reason that each record of a rejects file answers. Its result is for [bulk.Input.Corrects].
+	OnCorrection func(corrects string) (since int64)
 
 	reader    *tabular.Reader
 	variables []*variable
@@ -98,7 +99,7 @@ func (c *compiler) paramScope() (*scope, error) {
 	for _, name := range sortedKeys(c.Params) {
 		param := c.Params[name]
 		value, given := c.Arguments[name]
-		if value == "" && param.Default == nil && !c.Unrun {
+		if value == "" && param.Default == nil && !c.CheckOnly {
 			return nil, wrong("the parameter %s needs a value: add --param %[1]s=VALUE", name)
 		} else if !given && param.Default != nil {
 			value = *param.Default

@@ -96,9 +96,13 @@ func (row *outputRow) fill(r *record, cells [][]byte) (first *objection) {
 func (p *Program) emit(in *bulk.Input, r *record) error {
 	objection := p.judge(r)
 	amount := p.amountOf(r)
+	var since int64
+	if p.OnCorrection != nil {
+		since = p.OnCorrection(r.corrects)
+	}
 	if objection == nil && len(p.given) == 0 {
 		p.Totals.Filtered.add(amount)
-		p.observe(r)
+		p.observe()
 		return nil
 	}
 	// The amount, a space, what it corrects after its length, and the record.
@@ -114,18 +118,18 @@ func (p *Program) emit(in *bulk.Input, r *record) error {
 		}
 	}
 	p.Totals.Accepted.add(amount)
-	p.observe(r)
+	if p.OnCorrection != nil {
+		in.Corrects(since)
+	}
+	p.observe()
 	return in.Accept(r.line, p.origin)
 }
 
-func (p *Program) observe(r *record) {
-	if p.Observe == nil {
-		return
+func (p *Program) observe() {
+	if p.OnKey != nil && len(p.rows) == 1 && len(p.given) == 1 {
+		p.key = p.appendKey(p.key[:0], 0)
+		p.OnKey(p.key)
 	}
-	if p.key = p.key[:0]; len(p.rows) == 1 && len(p.given) == 1 {
-		p.key = p.appendKey(p.key, 0)
-	}
-	p.Observe(p.key, r.corrects)
 }
 
 // appendKey appends nothing unless the whole key is known.
@@ -165,7 +169,7 @@ func (p *Program) reject(in *bulk.Input, r *record, why *objection) error {
 			reject.Key = string(p.appendKey(nil, i))
 		}
 	}
-	p.observe(r)
+	p.observe()
 	return in.Reject(reject)
 }
 

@@ -10,18 +10,18 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/loads/mapping"
+	"github.com/datacall/datacall/worker/model"
 )
 
-// job is a run of a feed, which still lacks its source and its caller.
-func (s *Service) job(f *stored, request client.FeedRun) (job loads.Job, err error) {
+// spec describes a run of a feed, which still lacks its source and its caller.
+func (s *Service) spec(f *stored, request model.FeedRun) (spec loads.Spec, err error) {
 	if f.FileOptions, err = loads.ParseFileOptions(request.Read, f.FileOptions); err != nil {
-		return job, err
+		return spec, err
 	}
-	job = loads.Job{
-		Report:  client.LoadRun{Action: "feed", Feed: f.Name, FeedVersion: f.version},
+	spec = loads.Spec{
+		Report:  model.LoadRun{Action: "feed", Feed: f.Name, FeedVersion: f.version},
 		Mapping: f.mapping(), Values: f.ValueOptions, Arguments: map[string]string{}, Options: request.RunOptions,
 		Guard: loads.Guard{
 			Changes: cmp.Or(f.Threshold, s.config.Options.Threshold), Rejects: cmp.Or(f.RejectThreshold, s.config.Options.RejectThreshold),
@@ -30,20 +30,51 @@ func (s *Service) job(f *stored, request client.FeedRun) (job loads.Job, err err
 	}
 	for _, param := range request.Params {
 		name, value, ok := strings.Cut(param, "=")
-		if _, repeated := job.Arguments[name]; !ok || repeated {
-			return job, client.Invalid("a parameter is NAME=VALUE, once for each name; got %q", param)
+		if _, repeated := spec.Arguments[name]; !ok || repeated {
+			return spec, model.Invalid("a parameter is NAME=VALUE, once for each name; got %q", param)
 		}
-		job.Arguments[name] = value
+		spec.Arguments[name] = value
 	}
 	if request.Full && !f.Keyed() {
-		return job, client.Invalid("%s has no key, so it only adds: a file cannot stand for all of its rows. Use --replace or undo", f.Name)
+		return spec, model.Invalid("%s has no key, so it only adds: a file cannot stand for all of its rows. Use --replace or undo", f.Name)
 	}
 	period, err := f.period(request.Replace)
-	job.Shape = func(plan *bulk.Plan) error {
+	if period != nil {
+		spec.Guard.GapYears, spec.Guard.Year = *cmp.Or(f.Period.GapYears, new(defaultGapYears)), f.year(spec.Arguments)
+	}
+	spec.Shape = func(plan *bulk.Plan) error {
 		plan.Period = period
+		if period != nil {
+			period.Within = f.Period.within(plan.Targets)
+		}
 		return f.shape(plan, request.Full)
 	}
-	return job, err
+	return spec, err
+}
+
+const defaultGapYears = 5
+
+// year is the value of the period's year parameter, or zero. The mapping refuses one that is no number.
+func (d *Definition) year(arguments map[string]string) int {
+	text, given := arguments[d.Period.Year]
+	if fallback := d.Params[d.Period.Year].Default; !given && fallback != nil {
+		text = *fallback
+	}
+	year, _ := strconv.Atoi(strings.TrimSpace(text))
+	return year
+}
+
+// within is by default the column state, where every table is given one, so that one state's file never replaces another's.
+func (p *Period) within(targets []bulk.Target) []string {
+	const state = "state"
+	if p.Within != nil {
+		return *p.Within
+	}
+	lacksState := func(target bulk.Target) bool { return !slices.Contains(target.Columns, state) }
+	if slices.Contains(p.By, state) || slices.ContainsFunc(targets, lacksState) {
+		return nil
+	}
+	return []string{state}
 }
 
 // mapping spells a history out as the two rows that a record gives.
@@ -89,7 +120,7 @@ func (d *Definition) shape(plan *bulk.Plan, full bool) error {
 
 func (d *Definition) period(replace string) (*bulk.Period, error) {
 	if d.Period == nil && replace != "" {
-		return nil, client.Invalid("%s has no period, so there is nothing for --replace to go by", d.Name)
+		return nil, model.Invalid("%s has no period, so there is nothing for --replace to go by", d.Name)
 	} else if d.Period == nil {
 		return nil, nil
 	}
@@ -103,7 +134,7 @@ func (d *Definition) period(replace string) (*bulk.Period, error) {
 	}
 	period.Replace = &bulk.Span{From: parseSpan(first).From, To: parseSpan(last).To}
 	if period.Replace.From.IsZero() || !period.Replace.From.Before(period.Replace.To) {
-		return nil, client.Invalid("%q is not a period such as 2025, 2025-Q1, 2025-03 or 2025-01..2025-06", replace)
+		return nil, model.Invalid("%q is not a period such as 2025, 2025-Q1, 2025-03 or 2025-01..2025-06", replace)
 	}
 	return period, nil
 }

@@ -1,0 +1,145 @@
+package bulk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// A batch of blocks is copied once its combinations have been judged. The least
+// spares round trips while the source is slow, and the most bounds what waits to be judged.
+const (
+	leastBatch = 4
+	mostBatch  = 64
+)
+
+// copyScreened is [session.copyIn] for a stream that asks which records are doubted.
+func (w *Written) copyScreened(into string, stream *copyStream) (copied int64) {
+	if w.spool.screen == nil {
+		return w.copyIn(into, stream)
+	}
+	blocks, stop := stream.cursor, stream.stop
+	defer func() { blocks.stop = stop }()
+	for w.err == nil && (stop == 0 || blocks.next < stop) {
+		ready, ended := w.spool.awaitBlocks(blocks.next + leastBatch)
+		w.judgeCombinations()
+		if ended {
+			blocks.stop = stop
+			return copied + w.copyIn(into, stream)
+		}
+		blocks.stop = min(ready, blocks.next+mostBatch)
+		if stop > 0 {
+			blocks.stop = min(blocks.stop, stop)
+		}
+		copied += w.copyIn(into, stream)
+	}
+	return copied
+}
+
+// judgeCombinations settles whether each record that the screen has seen so far is doubted.
+func (w *Written) judgeCombinations() {
+	s := w.spool.screen
+	s.mu.Lock()
+	sightings := s.sightings
+	s.sightings = nil
+	fresh := map[*editGroup][]*combination{}
+	for _, target := range s.targets {
+		if target == nil {
+			continue
+		}
+		for _, g := range target.groups {
+			fresh[g], g.fresh = g.fresh, nil
+		}
+	}
+	s.mu.Unlock()
+
+	for g, combinations := range fresh {
+		w.judge(g, combinations)
+	}
+	for _, seen := range sightings {
+		if !seen.passes {
+			s.doubt(seen.record)
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for g, combinations := range fresh {
+		for _, c := range combinations {
+			if c.passes {
+				g.known[c.hash] = nil
+			}
+		}
+	}
+}
+
+// judge marks the combinations that pass a group's edits. If an edit fails on any, none is marked.
+func (w *Written) judge(g *editGroup, combinations []*combination) {
+	if len(combinations) == 0 {
+		return
+	}
+	arrays := []string{fmt.Sprintf("generate_series(0, %d)", len(combinations)-1)}
+	names := []string{`"#place"`}
+	for i, p := range g.parts {
+		arrays = append(arrays, fmt.Sprintf("unnest(%s::%s[])", literal(arrayOf(combinations, i)), p.arrayType()))
+		names = append(names, ident(p.Name))
+	}
+	selected := []string{`"#place"`}
+	for _, p := range g.parts {
+		selected = append(selected, ident(p.Name)+p.collated()+" AS "+ident(p.Name))
+	}
+	for _, column := range g.absent {
+		if null := "NULL::" + column.BaseType + " AS " + ident(column.Name); !slices.Contains(selected, null) {
+			selected = append(selected, null)
+		}
+	}
+	var broken []int
+	fault := w.try(true, func() {
+		broken = rows(&w.session, pgx.RowTo[int], `SELECT "#place" FROM (SELECT %s FROM ROWS FROM (%s) AS s (%s)) AS s WHERE %s`,
+			strings.Join(selected, ", "), strings.Join(arrays, ", "), strings.Join(names, ", "), anyBroken(g.edits))
+	})
+	if fault != nil || w.err != nil {
+		return
+	}
+	for _, c := range combinations {
+		c.passes = true
+	}
+	for _, place := range broken {
+		combinations[place].passes = false
+	}
+}
+
+// arrayType has no precision where a sign, which stands for the value, might not fit it.
+func (p part) arrayType() string {
+	if p.signOnly {
+		return typeModifier.ReplaceAllString(p.BaseType, "")
+	}
+	return p.BaseType
+}
+
+var arrayEscapes = strings.NewReplacer(`"`, `\"`, `\\`, `\\`, `\t`, "\t", `\n`, "\n", `\r`, "\r")
+
+// arrayOf spells one of each combination's values as an array.
+func arrayOf(combinations []*combination, place int) string {
+	var array strings.Builder
+	separator := "{"
+	for _, c := range combinations {
+		var value string
+		for rest, i := c.values, 0; i <= place; i++ {
+			value, rest, _ = strings.Cut(rest, "\t")
+		}
+		array.WriteString(separator)
+		separator = ","
+		if value == `\N` {
+			array.WriteString("NULL")
+			continue
+		}
+		if strings.ContainsAny(value, `"\`) {
+			value = arrayEscapes.Replace(value)
+		}
+		array.WriteString(`"` + value + `"`)
+	}
+	return array.String() + "}"
+}
