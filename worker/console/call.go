@@ -7,27 +7,27 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 type callPage struct {
-	Call *client.Call
+	Call *model.Call
 	// Run is the outcome shown, or nil if the current run has none yet.
-	Run *client.Run
+	Run *model.Run
 	// State is that run's, which for an earlier run is not the call's.
 	State messages.State
 	// Result is nil if there are no rows, or the caller may not see them.
 	Result    *resultSection
 	Decisions []decisionForm
-	Audit     *client.Audit
+	Audit     *model.Audit
 }
 
-func linkToCall(id string, target client.Target, rest ...string) link {
+func linkToCall(id string, target model.Target, rest ...string) link {
 	return linkTo(append([]string{"calls", id}, rest...)...).with("version", spell(target.Version)).with("run", spell(target.Run))
 }
 
-func (v *visit) target() client.Target {
-	return client.Target{Version: int(v.number("version")), Run: int(v.number("run"))}
+func (v *visit) target() model.Target {
+	return model.Target{Version: int(v.number("version")), Run: int(v.number("run"))}
 }
 
 func (c *console) showCall(v *visit) error {
@@ -38,21 +38,23 @@ func (c *console) showCall(v *visit) error {
 	}
 	page := &callPage{Call: call, Run: call.CurrentRun(), State: call.State}
 	if target.Run != 0 && target.Run != call.Run {
-		earlier := slices.IndexFunc(call.Runs, func(run client.Run) bool { return run.Run == target.Run })
+		earlier := slices.IndexFunc(call.Runs, func(run model.Run) bool { return run.Run == target.Run })
 		if earlier < 0 {
-			return client.NotFound("version %d of call %s has no run %d", call.Version, call.ID, target.Run)
+			return model.NotFound("version %d of call %s has no run %d", call.Version, call.ID, target.Run)
 		}
 		page.Run, page.State = &call.Runs[earlier], call.Runs[earlier].State
 	}
-	if v.by.Has(client.Reviewer) {
+	if v.by.Has(model.Reviewer) {
 		page.Decisions = page.decisions()
 		if page.Run != nil && page.Run.Kept {
-			if page.Result, err = c.readResult(v, page); err != nil {
+			page.Result, err = c.readResult(v, page)
+			if err != nil {
 				return err
 			}
 		}
 	}
-	if page.Audit, err = c.Calls.Audit(v.ctx, call.ID); err != nil {
+	page.Audit, err = c.Calls.Audit(v.ctx, call.ID)
+	if err != nil {
 		return err
 	}
 	f := frame{Template: "call", Title: call.ID, Section: "calls"}
@@ -74,11 +76,11 @@ func (p *callPage) IsRehearsing() bool {
 }
 
 // shown is the version and run that the page is about.
-func (p *callPage) shown() client.Target {
+func (p *callPage) shown() model.Target {
 	if p.Run != nil {
-		return client.Target{Version: p.Call.Version, Run: p.Run.Run}
+		return model.Target{Version: p.Call.Version, Run: p.Run.Run}
 	}
-	return client.Target{Version: p.Call.Version, Run: p.Call.Run}
+	return model.Target{Version: p.Call.Version, Run: p.Call.Run}
 }
 
 // IsEarlierRun reports that a later run has been started since the one shown.
@@ -121,8 +123,8 @@ func (p *callPage) Rules() []hds.Rule {
 }
 
 type event struct {
-	client.AuditEntry
-	client.AuditDetail
+	model.AuditEntry
+	model.AuditDetail
 	What string
 }
 

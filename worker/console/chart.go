@@ -3,7 +3,7 @@ package console
 import (
 	"slices"
 
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const (
@@ -22,7 +22,7 @@ type chart struct {
 }
 
 type bar struct {
-	Run         client.LoadRun
+	Run         model.LoadRun
 	Left, Width float64
 	Segments    []segment
 }
@@ -49,7 +49,7 @@ func (l runList) Chart() *chart {
 	return c
 }
 
-func (c *chart) stack(counts client.LoadCounts) (segments []segment) {
+func (c *chart) stack(counts model.LoadCounts) (segments []segment) {
 	top := float64(plotHeight)
 	add := func(outcome string, count int64) {
 		if count > 0 {

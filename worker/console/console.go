@@ -2,17 +2,17 @@
 // embedded templates.
 //
 // Like the API, it only translates: it calls the same operations with the same
-// [client.Caller], and each of those checks its own caller.
+// [model.Caller], and each of those checks its own caller.
 package console
 
 import (
 	"net/http"
 
 	"github.com/datacall/datacall/worker/calls"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/feeds"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 	"github.com/datacall/datacall/worker/tokens"
 )
 
@@ -26,7 +26,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // maxFormBytes is far above the longest form, which has a reason.
 const maxFormBytes = 64 << 10
 
-var errNoSuchPage = client.NotFound("there is no such page")
+var errNoSuchPage = model.NotFound("there is no such page")
 
 // Config is what the console shows.
 type Config struct {
@@ -36,7 +36,7 @@ type Config struct {
 	Feeds    *feeds.Service
 	Elements *elements.Service
 	// Explain turns an error into what a caller may be told.
-	Explain func(error) *client.Error
+	Explain func(error) *model.Error
 }
 
 type console struct {
@@ -52,8 +52,8 @@ func Mount(mux *http.ServeMux, config Config) error {
 	}
 	c, routes := &console{Config: config, pages: pages}, http.NewServeMux()
 	routes.HandleFunc("GET /console/assets/{name}", serveAsset)
-	routes.Handle("GET "+client.ConsoleSignInPath, c.public(c.showSignIn))
-	routes.Handle("POST "+client.ConsoleSignInPath, c.public(c.signIn))
+	routes.Handle("GET "+model.ConsoleSignInPath, c.public(c.showSignIn))
+	routes.Handle("POST "+model.ConsoleSignInPath, c.public(c.signIn))
 	for pattern, handle := range map[string]handler{
 		"POST /console/sign-out":              c.signOut,
 		"GET /console/{$}":                    c.showInbox,

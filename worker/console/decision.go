@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // decisionForm is a button, bound to the version, run and digest on its page.
 type decisionForm struct {
 	actionWording
-	client.Target
+	model.Target
 	Action messages.Action
 	Digest messages.Digest
 	// ID tells apart two forms of one action.
@@ -41,7 +41,9 @@ func (p *callPage) decisions() (forms []decisionForm) {
 		form.Stale = form.Gate && p.Run != nil && p.Run.Stale
 		forms = append(forms, form)
 		if action == messages.ActionRerun && p.canLeaveOut() {
-			form.actionWording, form.ID, form.LeaveOut = leaveOutWording, "leave-out", true
+			form.actionWording = leaveOutWording
+			form.ID = "leave-out"
+			form.LeaveOut = true
 			forms = append(forms, form)
 		}
 	}
@@ -60,18 +62,22 @@ func (p *callPage) actions() []messages.Action {
 		return slices.DeleteFunc([]messages.Action{messages.ActionRelease, messages.ActionWithhold},
 			func(action messages.Action) bool { return !p.State.Allows(action) })
 	}
-	idle := map[messages.Action]bool{messages.ActionLike: call.Liked, messages.ActionUnlike: !call.Liked, messages.ActionConsent: call.Consented}
+	idle := map[messages.Action]bool{
+		messages.ActionLike:    call.Liked,
+		messages.ActionUnlike:  !call.Liked,
+		messages.ActionConsent: call.Consented,
+	}
 	actions := slices.DeleteFunc(slices.Clone(call.Actions), func(action messages.Action) bool { return idle[action] })
 	if call.State == messages.StateOffered {
-		actions = append(actions, client.ActionRehearse)
+		actions = append(actions, model.ActionRehearse)
 	}
 	if p.Run != nil && p.Run.Kept && len(p.Run.Tables) > 0 {
-		actions = append(actions, client.ActionRecheck)
+		actions = append(actions, model.ActionRecheck)
 	}
 	if call.OnHold {
-		return append(actions, client.ActionUnhold)
-	} else if slices.ContainsFunc(call.Runs, func(run client.Run) bool { return run.Kept }) {
-		return append(actions, client.ActionHold)
+		return append(actions, model.ActionUnhold)
+	} else if slices.ContainsFunc(call.Runs, func(run model.Run) bool { return run.Kept }) {
+		return append(actions, model.ActionHold)
 	}
 	return actions
 }
@@ -79,11 +85,15 @@ func (p *callPage) actions() []messages.Action {
 func (c *console) decide(v *visit) error {
 	id, action := v.request.PathValue("id"), messages.Action(v.request.PathValue("action"))
 	// A browser sends each line break as two characters, and counts it as one.
-	decision := client.Decision{Target: v.target(), Digest: messages.Digest(v.text("digest")), Reason: strings.ReplaceAll(v.text("reason"), "\r\n", "\n")}
+	decision := model.Decision{
+		Target: v.target(),
+		Digest: messages.Digest(v.text("digest")),
+		Reason: strings.ReplaceAll(v.text("reason"), "\r\n", "\n"),
+	}
 	decision.Note = strings.ReplaceAll(v.text("note"), "\r\n", "\n")
 	decision.Stale, decision.LeaveOut = v.text("stale") != "", v.text("leave_out") != ""
 	if decision.Version == 0 || actionWordings[action].Gate && decision.Digest == "" {
-		return client.Invalid("the form does not say which version and result it is about")
+		return model.Invalid("the form does not say which version and result it is about")
 	}
 	call, err := c.Calls.Decide(v.ctx, v.by, id, action, decision)
 	if err != nil {

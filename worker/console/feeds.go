@@ -1,10 +1,10 @@
 package console
 
-import "github.com/datacall/datacall/worker/client"
+import "github.com/datacall/datacall/worker/model"
 
 type feedsPage struct {
-	Feeds []client.FeedStatus
-	Held  []client.LoadRun
+	Feeds []model.FeedStatus
+	Held  []model.LoadRun
 	// Latest has the runs of every feed, and loads by hand.
 	Latest runList
 }
@@ -15,26 +15,30 @@ func (c *console) showFeeds(v *visit) error {
 		return err
 	}
 	page := feedsPage{Feeds: list.Feeds}
-	if page.Held, err = c.heldRuns(v); err != nil {
+	page.Held, err = c.heldRuns(v)
+	if err != nil {
 		return err
 	}
-	if page.Latest, err = c.listRuns(v, "", linkTo("feeds")); err != nil {
+	page.Latest, err = c.listRuns(v, "", linkTo("feeds"))
+	if err != nil {
 		return err
 	}
 	return render(c, v, frame{Template: "feeds", Title: "Feeds", Section: "feeds", Live: v.request.URL.RequestURI()}, page)
 }
 
 type feedPage struct {
-	*client.Feed
+	*model.Feed
 	Latest runList
 }
 
 func (c *console) showFeed(v *visit) (err error) {
 	var page feedPage
-	if page.Feed, err = c.Feeds.Show(v.ctx, v.by, v.request.PathValue("name"), 0); err != nil {
+	page.Feed, err = c.Feeds.Show(v.ctx, v.by, v.request.PathValue("name"), 0)
+	if err != nil {
 		return err
 	}
-	if page.Latest, err = c.listRuns(v, page.Name, linkTo("feeds", page.Name)); err != nil {
+	page.Latest, err = c.listRuns(v, page.Name, linkTo("feeds", page.Name))
+	if err != nil {
 		return err
 	}
 	return render(c, v, frame{Template: "feed", Title: page.Name, Section: "feeds", Live: v.request.URL.RequestURI()}, page)

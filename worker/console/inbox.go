@@ -4,23 +4,23 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 type callsPage struct {
-	Filter client.CallFilter
+	Filter model.CallFilter
 	// States are those that the filter offers.
 	States []messages.State
-	Calls  []client.CallSummary
+	Calls  []model.CallSummary
 	// Held are the loads that also wait for a person.
-	Held []client.LoadRun
+	Held []model.LoadRun
 	// Unfiltered is this list with no filter.
 	Unfiltered string
 	pager
 }
 
 // Filtered reports whether an empty list might be the filter's doing.
-func (p callsPage) Filtered() bool { return p.Filter != client.CallFilter{Waiting: p.Filter.Waiting} }
+func (p callsPage) Filtered() bool { return p.Filter != model.CallFilter{Waiting: p.Filter.Waiting} }
 
 func (c *console) showInbox(v *visit) error {
 	held, err := c.heldRuns(v)
@@ -28,7 +28,12 @@ func (c *console) showInbox(v *visit) error {
 		return err
 	}
 	waiting := slices.DeleteFunc(slices.Clone(messages.States), func(state messages.State) bool { return stateWordings[state].Needs == "" })
-	return c.listCalls(v, frame{Title: "Inbox", Section: "inbox"}, linkTo(), callsPage{Filter: client.CallFilter{Waiting: true}, States: waiting, Held: held})
+	return c.listCalls(
+		v,
+		frame{Title: "Inbox", Section: "inbox"},
+		linkTo(),
+		callsPage{Filter: model.CallFilter{Waiting: true}, States: waiting, Held: held},
+	)
 }
 
 func (c *console) showAllCalls(v *visit) error {
@@ -37,7 +42,9 @@ func (c *console) showAllCalls(v *visit) error {
 
 func (c *console) listCalls(v *visit, f frame, here link, page callsPage) error {
 	filter := &page.Filter
-	filter.State, filter.Search, filter.After = messages.State(v.text("state")), v.text("search"), v.text("after")
+	filter.State = messages.State(v.text("state"))
+	filter.Search = v.text("search")
+	filter.After = v.text("after")
 	list, err := c.Calls.List(v.ctx, *filter)
 	if err != nil {
 		return err

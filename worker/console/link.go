@@ -25,7 +25,8 @@ func linkTo(segments ...string) link {
 func (l link) with(name, value string) link {
 	query := url.Values{}
 	maps.Copy(query, l.query)
-	if query.Del(name); value != "" {
+	query.Del(name)
+	if value != "" {
 		query.Set(name, value)
 	}
 	return link{l.path, query}

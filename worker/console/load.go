@@ -3,27 +3,27 @@ package console
 import (
 	"strconv"
 
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
-var loadWordings = map[client.LoadState]stateWording{
-	client.LoadRunning: {toneWorking, "", "It is running. Nothing is applied until it ends."},
-	client.LoadHeld:    {toneWaiting, "Accept or reject", "Nothing is applied yet. The counts and changes say what it would do."},
-	client.LoadApplied: {toneGood, "", "Its changes are in the tables."},
-	client.LoadDropped: {toneQuiet, "", "It was dropped. Nothing was applied."},
-	client.LoadFailed:  {toneBad, "", "It failed. Nothing was applied."},
-	client.LoadDryRun:  {toneQuiet, "", "It was a dry run. The counts and changes say what it would have done."},
-	client.LoadUndone:  {toneQuiet, "", "It was applied, and has been undone."},
+var loadWordings = map[model.LoadState]stateWording{
+	model.LoadRunning: {toneWorking, "", "It is running. Nothing is applied until it ends."},
+	model.LoadHeld:    {toneWaiting, "Accept or reject", "Nothing is applied yet. The counts and changes say what it would do."},
+	model.LoadApplied: {toneGood, "", "Its changes are in the tables."},
+	model.LoadDropped: {toneQuiet, "", "It was dropped. Nothing was applied."},
+	model.LoadFailed:  {toneBad, "", "It failed. Nothing was applied."},
+	model.LoadDryRun:  {toneQuiet, "", "It was a dry run. The counts and changes say what it would have done."},
+	model.LoadUndone:  {toneQuiet, "", "It was applied, and has been undone."},
 }
 
 // runList is one page of runs.
 type runList struct {
-	Runs []client.LoadRun
+	Runs []model.LoadRun
 	pager
 }
 
 func (c *console) listRuns(v *visit, feed string, here link) (runList, error) {
-	filter := client.LoadFilter{Feed: feed, Before: v.number("before"), Limit: runsPerPage}
+	filter := model.LoadFilter{Feed: feed, Before: v.number("before"), Limit: runsPerPage}
 	list, err := c.Loads.List(v.ctx, v.by, filter)
 	if err != nil {
 		return runList{}, err
@@ -31,8 +31,8 @@ func (c *console) listRuns(v *visit, feed string, here link) (runList, error) {
 	return runList{list.Runs, pagerAt(here, "before", spell(filter.Before), spell(list.Next))}, nil
 }
 
-func (c *console) heldRuns(v *visit) ([]client.LoadRun, error) {
-	list, err := c.Loads.List(v.ctx, v.by, client.LoadFilter{State: client.LoadHeld})
+func (c *console) heldRuns(v *visit) ([]model.LoadRun, error) {
+	list, err := c.Loads.List(v.ctx, v.by, model.LoadFilter{State: model.LoadHeld})
 	if err != nil {
 		return nil, err
 	}
@@ -40,9 +40,9 @@ func (c *console) heldRuns(v *visit) ([]client.LoadRun, error) {
 }
 
 type loadPage struct {
-	*client.LoadRun
+	*model.LoadRun
 	// ShownRejects is one page of them, and nil for a viewer.
-	ShownRejects []client.Reject
+	ShownRejects []model.Reject
 	pager
 }
 
@@ -62,19 +62,20 @@ func (c *console) showLoad(v *visit) error {
 		return err
 	}
 	var page loadPage
-	if page.LoadRun, err = c.Loads.Show(v.ctx, v.by, id); err != nil {
+	page.LoadRun, err = c.Loads.Show(v.ctx, v.by, id)
+	if err != nil {
 		return err
 	}
-	if page.Rejected > 0 && v.by.Has(client.Reviewer) {
+	if page.Rejected > 0 && v.by.Has(model.Reviewer) {
 		after := v.number("after")
-		list, err := c.Loads.Rejects(v.ctx, v.by, id, client.RejectFilter{After: after, Limit: rowsPerPage})
+		list, err := c.Loads.Rejects(v.ctx, v.by, id, model.RejectFilter{After: after, Limit: rowsPerPage})
 		if err != nil {
 			return err
 		}
 		page.ShownRejects, page.pager = list.Rejects, pagerAt(linkToRun(id), "after", spell(after), spell(list.Next))
 	}
 	f := frame{Template: "load", Title: "Run " + spell(id), Section: "feeds"}
-	if page.State == client.LoadRunning {
+	if page.State == model.LoadRunning {
 		f.Live = linkToRun(id).String()
 	}
 	return render(c, v, f, page)

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 //go:embed assets templates
@@ -52,7 +52,7 @@ type frame struct {
 type view[T any] struct {
 	frame
 	Org     string
-	By      client.Caller
+	By      model.Caller
 	FormKey string
 	Page    T
 }
@@ -75,7 +75,7 @@ type refusalPage struct {
 	Back string
 }
 
-func (c *console) showRefusal(v *visit, refusal *client.Error) {
+func (c *console) showRefusal(v *visit, refusal *model.Error) {
 	title, page := "This cannot be shown", refusalPage{Detail: refusal.Detail}
 	if v.request.Method == http.MethodPost {
 		title, page.Back = "Nothing was done", path.Dir(v.request.URL.EscapedPath())

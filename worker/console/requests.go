@@ -1,16 +1,16 @@
 package console
 
-import "github.com/datacall/datacall/worker/client"
+import "github.com/datacall/datacall/worker/model"
 
-var answerWordings = map[client.AnswerState]stateWording{
-	client.Waiting:        {toneWaiting, "", "No answer has come back."},
-	client.Answered:       {toneGood, "", ""},
-	client.AnsweredInPart: {toneWaiting, "", "Some of its values were rejected."},
-	client.Outdated:       {toneWaiting, "", "The template has changed since."},
-	client.AnswerDropped:  {toneQuiet, "", "Its values were dropped."},
+var answerWordings = map[model.AnswerState]stateWording{
+	model.Waiting:        {toneWaiting, "", "No answer has come back."},
+	model.Answered:       {toneGood, "", ""},
+	model.AnsweredInPart: {toneWaiting, "", "Some of its values were rejected."},
+	model.Outdated:       {toneWaiting, "", "The template has changed since."},
+	model.AnswerDropped:  {toneQuiet, "", "Its values were dropped."},
 }
 
-type requestView struct{ client.ElementRequest }
+type requestView struct{ model.ElementRequest }
 
 // Overdue counts the recipients who are.
 func (r requestView) Overdue() (count int64) {

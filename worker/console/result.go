@@ -11,7 +11,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/calls"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const (
@@ -27,7 +27,7 @@ type resultSection struct {
 	Set      messages.ResultSet
 	Query    calls.ExcerptQuery
 	// Columns is nil for a large set, until it is asked for.
-	Columns  []client.ColumnSummary
+	Columns  []model.ColumnSummary
 	Download string
 
 	// result links to the first rows of the first set, and here to what is shown.
@@ -35,7 +35,9 @@ type resultSection struct {
 }
 
 func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
-	id, target, digest := page.Call.ID, page.shown(), page.Run.Digest
+	id := page.Call.ID
+	target := page.shown()
+	digest := page.Run.Digest
 	stored, err := c.Calls.Result(v.ctx, v.by, id, target, digest)
 	if err != nil {
 		return nil, err
@@ -50,7 +52,8 @@ func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
 	if len(stored.Sets) == 0 {
 		return section, nil
 	}
-	if section.Excerpt, err = stored.Excerpt(v.ctx, section.Query); err != nil {
+	section.Excerpt, err = stored.Excerpt(v.ctx, section.Query)
+	if err != nil {
 		return nil, err
 	}
 	section.Set = stored.Sets[section.Query.Set-1]
@@ -137,8 +140,8 @@ func (c *console) downloadResult(v *visit) error {
 		name += "-stale"
 	}
 	err = stored.Write(v.ctx, &download{v, name, tabular.XLSX}, tabular.XLSX, 0)
-	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusUnprocessableEntity {
-		return client.Invalid("%v. The call's page shows all of the rows; CSV comes only from the command line or the API", refusal)
+	if refusal, ok := errors.AsType[*model.Error](err); ok && refusal.Status == http.StatusUnprocessableEntity {
+		return model.Invalid("%v. The call's page shows all of the rows; CSV comes only from the command line or the API", refusal)
 	}
 	return err
 }

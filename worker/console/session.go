@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
-var errForeignForm = client.Forbidden("this form did not come from a page of this session")
+var errForeignForm = model.Forbidden("this form did not come from a page of this session")
 
 // cookieName has the carrier in it, since browsers share cookies between the ports of a host.
 func (c *console) cookieName() string { return "datacall_" + c.Calls.Org() }
@@ -33,7 +33,8 @@ func (c *console) setCookie(v *visit, session string) {
 // identify fills in the visit's caller, if it has a live session.
 func (c *console) identify(v *visit) (known bool, err error) {
 	for _, cookie := range v.request.CookiesNamed(c.cookieName()) {
-		if v.by, err = c.Tokens.Session(v.ctx, cookie.Value); err == nil {
+		v.by, err = c.Tokens.Session(v.ctx, cookie.Value)
+		if err == nil {
 			v.session = cookie.Value
 			return true, nil
 		} else if !isUnauthenticated(err) {
@@ -44,7 +45,7 @@ func (c *console) identify(v *visit) (known bool, err error) {
 }
 
 func isUnauthenticated(err error) bool {
-	refusal, ok := errors.AsType[*client.Error](err)
+	refusal, ok := errors.AsType[*model.Error](err)
 	return ok && refusal.Status == http.StatusUnauthorized
 }
 
@@ -61,7 +62,7 @@ func (c *console) private(handle handler) http.Handler {
 		case err != nil:
 			return err
 		case !known && reading:
-			return v.redirect(link{path: client.ConsoleSignInPath}.with("next", v.request.URL.RequestURI()).String())
+			return v.redirect(link{path: model.ConsoleSignInPath}.with("next", v.request.URL.RequestURI()).String())
 		case !known:
 			return c.askForToken(v, "Your session has ended, so nothing was done. Sign in and review it again.")
 		case !reading && subtle.ConstantTimeCompare([]byte(v.text("key")), []byte(v.formKey())) != 1:
@@ -113,5 +114,5 @@ func (c *console) signOut(v *visit) error {
 		return err
 	}
 	c.setCookie(v, "")
-	return v.redirect(client.ConsoleSignInPath)
+	return v.redirect(model.ConsoleSignInPath)
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 var templateFunctions = template.FuncMap{
@@ -35,8 +35,8 @@ var templateFunctions = template.FuncMap{
 	"relative": relative,
 	"isSoon":   func(at time.Time) bool { return time.Until(at) < deadlineWarning },
 	"segment":  url.PathEscape,
-	"load":     func(state client.LoadState) stateWording { return loadWordings[state] },
-	"answer":   func(state client.AnswerState) stateWording { return answerWordings[state] },
+	"load":     func(state model.LoadState) stateWording { return loadWordings[state] },
+	"answer":   func(state model.AnswerState) stateWording { return answerWordings[state] },
 	"state":    func(state messages.State) stateWording { return stateWordings[state] },
 }
 
@@ -80,7 +80,8 @@ func sentence(phrase string) string {
 	if size == 0 {
 		return ""
 	}
-	if phrase = string(unicode.ToUpper(first)) + phrase[size:]; strings.ContainsAny(phrase[len(phrase)-1:], ".?") {
+	phrase = string(unicode.ToUpper(first)) + phrase[size:]
+	if strings.ContainsAny(phrase[len(phrase)-1:], ".?") {
 		return phrase
 	}
 	return phrase + "."
@@ -100,7 +101,8 @@ func relative(at time.Time) string {
 	if distance < 0 {
 		format = "%s ago"
 	}
-	switch distance = distance.Abs(); {
+	distance = distance.Abs()
+	switch {
 	case distance >= 2*day:
 		return fmt.Sprintf(format, counted(int64(distance/day), "day"))
 	case distance >= time.Hour:

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // visit is one request, with who made it.
@@ -18,7 +18,7 @@ type visit struct {
 	request  *http.Request
 	response http.ResponseWriter
 	// by and session are empty until a session has been found.
-	by      client.Caller
+	by      model.Caller
 	session string
 	// downloading is true once part of a file has been written.
 	downloading bool
@@ -53,7 +53,7 @@ func (v *visit) parse() error {
 		readable = readable && isText(strings.Join(values, " "))
 	}
 	if !readable {
-		return client.Invalid("the address or the form cannot be read")
+		return model.Invalid("the address or the form cannot be read")
 	}
 	return nil
 }
@@ -94,7 +94,10 @@ func (d *download) Write(data []byte) (int, error) {
 		d.downloading = true
 		header := d.response.Header()
 		header.Set("Content-Type", d.format.ContentType())
-		header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": d.name + "." + string(d.format)}))
+		header.Set(
+			"Content-Disposition",
+			mime.FormatMediaType("attachment", map[string]string{"filename": d.name + "." + string(d.format)}),
+		)
 	}
 	return d.response.Write(data)
 }

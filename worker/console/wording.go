@@ -2,7 +2,7 @@ package console
 
 import (
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // tone picks the colour of a badge or a notice.
@@ -24,7 +24,11 @@ type stateWording struct {
 }
 
 var stateWordings = map[messages.State]stateWording{
-	messages.StateDraft:      {toneQuiet, "Give an opinion", "This is a draft with no SQL yet. You can tell the node what you think of it."},
+	messages.StateDraft: {
+		toneQuiet,
+		"Give an opinion",
+		"This is a draft with no SQL yet. You can tell the node what you think of it.",
+	},
 	messages.StateOffered:    {toneWaiting, "Review the SQL", "Nothing runs on your data until someone approves."},
 	messages.StateApproved:   {toneWorking, "", "It is approved, and waits for a worker."},
 	messages.StateRunning:    {toneWorking, "", "The SQL is running. Nothing has left."},
@@ -55,8 +59,11 @@ const cannotRecall = "What the node has read cannot be recalled."
 
 var actionWordings = map[messages.Action]actionWording{
 	messages.ActionApprove: {
-		Label: "Approve", Confirm: "Approve and run", Gate: true,
-		Effect: "The SQL on this page runs on your data, with these parameters. Its result is held for review, unless your policy sends it.",
+		Label:   "Approve",
+		Confirm: "Approve and run",
+		Gate:    true,
+		Effect: "The SQL on this page runs on your data, with these parameters. Its result is held for review, unless your policy " +
+			"sends it.",
 	},
 	messages.ActionSend: {
 		Label: "Send", Confirm: "Send this result", Gate: true,
@@ -78,22 +85,37 @@ var actionWordings = map[messages.Action]actionWording{
 		Label: "Run again", Confirm: "Run it again", Reason: "Note for the audit trail",
 		Effect: "The same SQL runs on the data as it is now. The new result needs its own send and release.",
 	},
-	messages.ActionLike:    {Label: "Like", Aside: true, Confirm: "Like this call", Effect: "The node is told that you are interested. It authorizes no SQL."},
-	messages.ActionUnlike:  {Label: "Unlike", Aside: true, Confirm: "Take the like back", Effect: "The node is told that you are no longer interested."},
-	messages.ActionConsent: {Label: "Consent", Aside: true, Confirm: "Consent to take part", Effect: "The node is told that you mean to take part. It authorizes no SQL."},
-	client.ActionRehearse: {
+	messages.ActionLike: {
+		Label:   "Like",
+		Aside:   true,
+		Confirm: "Like this call",
+		Effect:  "The node is told that you are interested. It authorizes no SQL.",
+	},
+	messages.ActionUnlike: {
+		Label:   "Unlike",
+		Aside:   true,
+		Confirm: "Take the like back",
+		Effect:  "The node is told that you are no longer interested.",
+	},
+	messages.ActionConsent: {
+		Label:   "Consent",
+		Aside:   true,
+		Confirm: "Consent to take part",
+		Effect:  "The node is told that you mean to take part. It authorizes no SQL.",
+	},
+	model.ActionRehearse: {
 		Label: "Rehearse", Aside: true, Confirm: "Run it on empty tables",
 		Effect: "The SQL runs on empty tables, which finds more problems than parsing it does. Read it first. The node is not told.",
 	},
-	client.ActionRecheck: {
+	model.ActionRecheck: {
 		Label: "Check for changes", Aside: true, Confirm: "Check it now",
 		Effect: "If the data has changed, the SQL runs again to see whether the figures would differ. Nothing is sent.",
 	},
-	client.ActionHold: {
+	model.ActionHold: {
 		Label: "Keep our copy", Aside: true, Confirm: "Put a hold on it", Reason: "Note for the audit trail",
 		Effect: "Your copy of the results stays, whatever the retention period says.",
 	},
-	client.ActionUnhold: {
+	model.ActionUnhold: {
 		Label: "Lift the hold", Aside: true, Confirm: "Lift the hold now", Reason: "Note for the audit trail",
 		Effect: "Results that only the hold was keeping are deleted at once.",
 	},
@@ -120,6 +142,6 @@ var eventWordings = map[messages.Action]string{
 	messages.ActionSend: "Sent", messages.ActionReceive: "Receipt confirmed",
 	messages.ActionRelease: "Released", messages.ActionWithhold: "Withheld", messages.ActionClose: "Closed",
 	messages.ActionCancel: "Cancelled", messages.ActionExpire: "Expired", messages.ActionSupersede: "Superseded",
-	client.ActionHold: "Hold placed", client.ActionUnhold: "Hold lifted",
-	client.ActionRehearse: "Rehearsal asked for", client.EntryStale: "Found stale", client.EntryCurrent: "Found no longer stale",
+	model.ActionHold: "Hold placed", model.ActionUnhold: "Hold lifted",
+	model.ActionRehearse: "Rehearsal asked for", model.EntryStale: "Found stale", model.EntryCurrent: "Found no longer stale",
 }
