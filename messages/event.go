@@ -65,7 +65,10 @@ func StatusOf(events []Event) Status {
 			}
 			status.Answered = event.State == StateSent || status.Answered && event.Version == status.Version
 			status.Consented = status.Consented && event.State != StateDeclined
-			status.Version, status.Run, status.State, status.At = event.Version, event.Run, event.State, event.At
+			status.Version = event.Version
+			status.Run = event.Run
+			status.State = event.State
+			status.At = event.At
 		}
 	}
 	return status

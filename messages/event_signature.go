@@ -30,7 +30,8 @@ func OpenEvent(header textproto.MIMEHeader, body []byte, trustedKeys []string) (
 	if err := Decode(body, &event.Event); err != nil {
 		return event, false, err
 	}
-	event.Approval, event.Pattern = Digest(header.Get(HeaderApproval)), Digest(header.Get(HeaderPattern))
+	event.Approval = Digest(header.Get(HeaderApproval))
+	event.Pattern = Digest(header.Get(HeaderPattern))
 	key := header.Get(HeaderKey)
 	trusted = slices.Contains(trustedKeys, key) && signatureMatches(key, header.Get(HeaderSignature), event.signedBytes(body))
 	return event, trusted, nil

@@ -26,7 +26,8 @@ func scanRows(page []byte, yield func(values [][]byte) error) error {
 		for more := !s.take(']'); more; {
 			values = s.plainValues(values)
 			value, ok := s.value()
-			if more = s.take(','); !ok || !more && !s.take(']') {
+			more = s.take(',')
+			if !ok || !more && !s.take(']') {
 				return errMalformedPage
 			}
 			values = append(values, value)
@@ -35,7 +36,8 @@ func scanRows(page []byte, yield func(values [][]byte) error) error {
 			return err
 		}
 	}
-	if s.skipSpace(); s.at < len(page) {
+	s.skipSpace()
+	if s.at < len(page) {
 		return errMalformedPage
 	}
 	return nil
@@ -57,7 +59,8 @@ func (s *pageScanner) skipSpace() {
 var isSpace = [256]bool{' ': true, '\t': true, '\r': true, '\n': true}
 
 func (s *pageScanner) take(c byte) bool {
-	if s.skipSpace(); s.at == len(s.page) || s.page[s.at] != c {
+	s.skipSpace()
+	if s.at == len(s.page) || s.page[s.at] != c {
 		return false
 	}
 	s.at++
@@ -72,7 +75,8 @@ func (s *pageScanner) plainValues(values [][]byte) [][]byte {
 		if end+1 >= len(page) || page[end] != '"' || page[end+1] != ',' {
 			break
 		}
-		values, at = append(values, page[at+1:end]), end+2
+		values = append(values, page[at+1:end])
+		at = end + 2
 	}
 	s.at = at
 	return values
@@ -84,7 +88,9 @@ func plainEnd(text []byte, at int) int {
 	for ; at+8 <= len(text); at += 8 {
 		// Subtracting n sets the high bit of the first ASCII byte that is below n.
 		word := binary.LittleEndian.Uint64(text[at:])
-		control, quote, backslash := word-ones*' ', (word^ones*'"')-ones, (word^ones*'\\')-ones
+		control := word - ones*' '
+		quote := (word ^ ones*'"') - ones
+		backslash := (word ^ ones*'\\') - ones
 		if found := (control | quote | backslash) &^ word & highBits; found != 0 {
 			return at + bits.TrailingZeros64(found)/8
 		}
@@ -97,7 +103,8 @@ func plainEnd(text []byte, at int) int {
 
 func (s *pageScanner) value() (value []byte, ok bool) {
 	if !s.take('"') {
-		if ok = bytes.HasPrefix(s.page[s.at:], []byte("null")); ok {
+		ok = bytes.HasPrefix(s.page[s.at:], []byte("null"))
+		if ok {
 			s.at += len("null")
 		}
 		return nil, ok
@@ -113,16 +120,22 @@ func (s *pageScanner) value() (value []byte, ok bool) {
 // escapedValue goes on from the first byte that is not plain. It decodes the
 // escapes that pages commonly have, and leaves a string with others to encoding/json.
 func (s *pageScanner) escapedValue(at int) (value []byte, ok bool) {
-	page, quote, start, common := s.page, s.at-1, len(s.decoded), true
+	page := s.page
+	quote := s.at - 1
+	start := len(s.decoded)
+	common := true
 	s.decoded = append(s.decoded, page[s.at:at]...)
 	for at+1 < len(page) && page[at] == '\\' {
 		c, end := unescaped[page[at+1]], plainEnd(page, at+2)
-		s.decoded, common, at = append(append(s.decoded, c), page[at+2:end]...), common && c != 0, end
+		s.decoded = append(append(s.decoded, c), page[at+2:end]...)
+		common = common && c != 0
+		at = end
 	}
 	if at == len(page) || page[at] != '"' {
 		return nil, false
 	}
-	if s.at = at + 1; common {
+	s.at = at + 1
+	if common {
 		return s.decoded[start:], true
 	}
 	var decoded string

@@ -88,7 +88,10 @@ func (p *Pager) Restart() error {
 	if err := p.await(); err != nil {
 		return err
 	}
-	p.sets, p.open, p.openRows, p.pages = nil, p.open[:0], 0, 0
+	p.sets = nil
+	p.open = p.open[:0]
+	p.openRows = 0
+	p.pages = 0
 	return p.store.Clear()
 }
 
@@ -108,9 +111,13 @@ func (p *Pager) seal() error {
 		return err
 	}
 	p.pages++
-	page, number, lastSize := append(p.open, ']'), p.pages, p.lastSize
+	page := append(p.open, ']')
+	number := p.pages
+	lastSize := p.lastSize
 	sealed := sealedPage{set: len(p.sets) - 1, info: PageInfo{Rows: p.openRows}}
-	p.open, p.spare, p.openRows = p.spare[:0], page, 0
+	p.open = p.spare[:0]
+	p.spare = page
+	p.openRows = 0
 	p.sealing = make(chan sealedPage, 1)
 	go func(done chan<- sealedPage) {
 		sealed.err = ErrNotUTF8

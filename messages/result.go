@@ -117,7 +117,8 @@ func (r *Result) open(ctx context.Context, number int, info PageInfo, buffer []b
 func scanPage(page []byte, number, rows, columns int, yield func([][]byte) error) error {
 	seen := 0
 	err := scanRows(page, func(values [][]byte) error {
-		if seen++; len(values) != columns {
+		seen++
+		if len(values) != columns {
 			return errMalformedPage
 		}
 		return yield(values)

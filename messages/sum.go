@@ -54,11 +54,14 @@ func (s *Sum) Add(value []byte) bool {
 	if len(digits) == 0 {
 		return false
 	}
-	if s.any = true; negative {
+	s.any = true
+	if negative {
 		units = -units
 	}
 	if places := len(digits) - 1 - point; places != s.places || max(s.small, -s.small) > smallLimit {
-		s.large, s.small, s.places = s.total(), 0, places
+		s.large = s.total()
+		s.small = 0
+		s.places = places
 	}
 	if max(units, -units) == smallLimit {
 		s.large = s.large.Add(decimal.RequireFromString(string(value)))

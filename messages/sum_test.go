@@ -19,7 +19,9 @@ func FuzzSum(f *testing.F) {
 	plain := regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
 	f.Fuzz(func(t *testing.T, values string) {
 		var sum Sum
-		total, places, want := decimal.Zero, 0, ""
+		total := decimal.Zero
+		places := 0
+		want := ""
 		for value := range strings.SplitSeq(values, " ") {
 			if added := sum.Add([]byte(value)); added != plain.MatchString(value) {
 				t.Fatalf("%q: added is %v", value, added)

@@ -107,7 +107,11 @@ func TestAPIOverTLS(t *testing.T) {
 // startBroker runs a JetStream server with the given configuration, and returns its address.
 func startBroker(t *testing.T, configuration string) string {
 	options := get(server.ProcessConfigFile(writeFile(t, "nats.conf", []byte(configuration))))(t)
-	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs = "127.0.0.1", -1, true, t.TempDir(), true
+	options.Host = "127.0.0.1"
+	options.Port = -1
+	options.JetStream = true
+	options.StoreDir = t.TempDir()
+	options.NoSigs = true
 	broker := get(server.NewServer(options))(t)
 	broker.Start()
 	t.Cleanup(func() {
@@ -128,7 +132,8 @@ func TestBrokerCredentials(t *testing.T) {
 	account, accountKey := newKey(nkeys.CreateAccount)
 	_, systemKey := newKey(nkeys.CreateAccount)
 	accountClaims := jwt.NewAccountClaims(accountKey)
-	accountClaims.Limits.DiskStorage, accountClaims.Limits.MemoryStorage = jwt.NoLimit, jwt.NoLimit
+	accountClaims.Limits.DiskStorage = jwt.NoLimit
+	accountClaims.Limits.MemoryStorage = jwt.NoLimit
 	seed := get(user.Seed())(t)
 	cert, key := selfSigned(t)
 

@@ -40,7 +40,9 @@ func TestThirtyCarriersWithOneOffline(t *testing.T) {
 		must(t, c.node.Enrol(t.Context(), node.Carrier{Org: c.config.Org, Key: get(c.api.Carrier(t.Context()))(t).SigningKey}))
 		carriers = append(carriers, c)
 	}
-	offline, suppressing, hosted := carriers[0], carriers[2], carriers[3].node
+	offline := carriers[0]
+	suppressing := carriers[2]
+	hosted := carriers[3].node
 	offline.stop()
 	for _, c := range carriers {
 		c.publish(additiveCall("all", byState))

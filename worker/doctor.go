@@ -105,7 +105,8 @@ func (c *Config) examineAPI(ctx context.Context, n *doctor.Notes) {
 	}
 	defer api.Close()
 	carrier, err := api.Carrier(ctx)
-	switch refusal, answered := errors.AsType[*client.Error](err); {
+	refusal, answered := errors.AsType[*client.Error](err)
+	switch {
 	case answered && refusal.Status == http.StatusUnauthorized:
 		n.Add(doctor.Problem, "the worker does not know this token", "Make one with `datacall tokens create NAME --role admin --bootstrap`.")
 	case err != nil:

@@ -39,7 +39,10 @@ func diagnose(t *testing.T, config worker.Config) string {
 
 func configFor(db *local.Database) worker.Config {
 	config := worker.DefaultConfig()
-	config.Org, config.DatabaseURL, config.PatternURL, config.RehearsalURL = "acme", db.WorkerURL, db.PatternURL, db.RehearsalURL
+	config.Org = "acme"
+	config.DatabaseURL = db.WorkerURL
+	config.PatternURL = db.PatternURL
+	config.RehearsalURL = db.RehearsalURL
 	return config
 }
 
@@ -90,7 +93,9 @@ func TestDoctorFindsWrongSettingsAndShowsNoPassword(t *testing.T) {
 		parsed.User = url.UserPassword(parsed.User.Username(), secret)
 		return parsed.String()
 	}
-	config.DatabaseURL, config.PatternURL, config.NATS.URL = withSecret(db.WorkerURL), "postgres://a:"+secret+"%zz@/", withSecret(localtest.NewNATS(t).URL())
+	config.DatabaseURL = withSecret(db.WorkerURL)
+	config.PatternURL = "postgres://a:" + secret + "%zz@/"
+	config.NATS.URL = withSecret(localtest.NewNATS(t).URL())
 	config.SigningKey = secret
 	config.Feeds.Connections = map[string]string{"good": db.WorkerURL, "refused": withSecret(db.WorkerURL)}
 	config.Feeds.Folders = map[string]string{"drop": t.TempDir(), "gone": filepath.Join(t.TempDir(), "gone")}
@@ -140,7 +145,9 @@ func TestDoctorChecksTLS(t *testing.T) {
 	config.API.Cert, config.API.Key = expiringCertificate(t, -time.Hour)
 	contains(t, diagnose(t, config), "Add sslrootcert=FILE", "Set nats.ca", "problem: api.cert expired on")
 
-	config.DatabaseURL, config.NATS.CA, config.API.Key = config.DatabaseURL+"&sslrootcert="+cert, cert, key
+	config.DatabaseURL = config.DatabaseURL + "&sslrootcert=" + cert
+	config.NATS.CA = cert
+	config.API.Key = key
 	contains(t, diagnose(t, config), "over verified TLS", "warning: the server's certificate expires on", "warning: the broker's certificate expires on",
 		"problem: the broker's max_payload of 64 KiB", "problem: cannot see the stream", "a PEM certificate and its own key")
 }

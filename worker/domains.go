@@ -70,11 +70,13 @@ func (w *Worker) openRecords(ctx context.Context) (err error) {
 }
 
 func (w *Worker) openCalls(ctx context.Context) (err error) {
-	if w.sandbox, err = sqlexec.Open(ctx, w.config.Sandbox()); err != nil {
+	w.sandbox, err = sqlexec.Open(ctx, w.config.Sandbox())
+	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.sandbox.Close)
-	if w.broker, err = broker.Connect(w.config.Org, w.config.NATS, w.log); err != nil {
+	w.broker, err = broker.Connect(w.config.Org, w.config.NATS, w.log)
+	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.broker.Close)

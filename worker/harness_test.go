@@ -66,8 +66,13 @@ func newCarrier(t *testing.T, options ...option) *carrier {
 func joinBroker(t *testing.T, natsURL, org string, options ...option) *carrier {
 	c := &carrier{t: t, db: localtest.NewHDS(t), config: worker.DefaultConfig()}
 	config := &c.config
-	config.Org, config.NATS.URL, config.API.Listen = org, natsURL, "127.0.0.1:0"
-	config.AdminURL, config.DatabaseURL, config.PatternURL, config.RehearsalURL = c.db.AdminURL, c.db.WorkerURL, c.db.PatternURL, c.db.RehearsalURL
+	config.Org = org
+	config.NATS.URL = natsURL
+	config.API.Listen = "127.0.0.1:0"
+	config.AdminURL = c.db.AdminURL
+	config.DatabaseURL = c.db.WorkerURL
+	config.PatternURL = c.db.PatternURL
+	config.RehearsalURL = c.db.RehearsalURL
 	config.Ledger.RetryDelay, config.ShutdownGrace = 20*time.Millisecond, 200*time.Millisecond
 	config.Token = get(worker.BootstrapToken(t.Context(), *config, client.Caller{Name: "admin", Role: client.Admin}, false))(t).Secret
 	c.start(options...)
@@ -88,7 +93,8 @@ func (c *carrier) start(options ...option) {
 	go func() { stopped <- w.Run(ctx) }()
 	c.url = "http://" + w.Address().String()
 	api := get(client.New(c.url, c.config.Token, ""))(c.t)
-	c.api, c.stop = api, sync.OnceFunc(func() {
+	c.api = api
+	c.stop = sync.OnceFunc(func() {
 		api.Close()
 		cancel()
 		if err := <-stopped; err != nil {
@@ -148,7 +154,8 @@ func (c *carrier) await(id string, state messages.State) *client.Call {
 func (c *carrier) awaitCall(id string, wanted func(*client.Call) bool) (call *client.Call) {
 	c.t.Helper()
 	eventually(c.t, func() (err error) {
-		if call, err = c.api.Call(c.t.Context(), id, 0); err == nil && !wanted(call) {
+		call, err = c.api.Call(c.t.Context(), id, 0)
+		if err == nil && !wanted(call) {
 			err = fmt.Errorf("%s version %d is %s, with runs %+v", id, call.Version, call.State, call.Runs)
 		}
 		return err

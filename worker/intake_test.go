@@ -31,7 +31,8 @@ func (c *carrier) awaitIntake() {
 func TestBadMessagesAreRefusedAndBlockNothing(t *testing.T) {
 	c := newCarrier(t, gatesOpen)
 	badParam := newCall("params", "SELECT :'day'")
-	badParam.Pattern.Params, badParam.Params = map[string]messages.Param{"day": {Type: messages.ParamDate}}, messages.Arguments{"day": "2022-06-31"}
+	badParam.Pattern.Params = map[string]messages.Param{"day": {Type: messages.ParamDate}}
+	badParam.Params = messages.Arguments{"day": "2022-06-31"}
 	bad := []struct {
 		subject, body string
 		code          messages.Code

@@ -83,7 +83,8 @@ func (c *Config) settings() map[string]reflect.Value {
 	var walk func(prefix string, group reflect.Value)
 	walk = func(prefix string, group reflect.Value) {
 		for described, field := range group.Fields() {
-			switch name, _, _ := strings.Cut(described.Tag.Get("yaml"), ","); {
+			name, _, _ := strings.Cut(described.Tag.Get("yaml"), ",")
+			switch {
 			case !described.IsExported() || name == "-":
 			case field.Kind() != reflect.Struct:
 				fields[prefix+name] = field

@@ -63,7 +63,8 @@ func TestDevAutoOpensGatesForItsOwnDatabaseAlone(t *testing.T) {
 	if len(config.policy().Rules) != 1 {
 		t.Error("the gates are closed on the stack's own database")
 	}
-	if config.DatabaseURL = "postgres://production"; len(config.policy().Rules) != 0 {
+	config.DatabaseURL = "postgres://production"
+	if len(config.policy().Rules) != 0 {
 		t.Error("the gates are open on another database")
 	}
 }

@@ -73,7 +73,10 @@ func TestResultThatMustWaitForRoomHoldsUpNoOther(t *testing.T) {
 // startServer runs a broker with the configuration as it is, but for its address and its store.
 func startServer(t *testing.T, configuration string) *server.Server {
 	options := get(server.ProcessConfigFile(writeFile(t, "nats.conf", []byte(configuration))))(t)
-	options.Host, options.Port, options.StoreDir, options.NoSigs = "127.0.0.1", -1, t.TempDir(), true
+	options.Host = "127.0.0.1"
+	options.Port = -1
+	options.StoreDir = t.TempDir()
+	options.NoSigs = true
 	broker := get(server.NewServer(options))(t)
 	broker.Start()
 	t.Cleanup(func() {

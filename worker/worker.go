@@ -77,14 +77,17 @@ func Open(ctx context.Context, config Config, log zerolog.Logger) (*Worker, erro
 
 // openShared opens what every domain uses.
 func (w *Worker) openShared(ctx context.Context) (err error) {
-	if w.notifier, err = notify.New(w.config.Notify); err != nil {
+	w.notifier, err = notify.New(w.config.Notify)
+	if err != nil {
 		return &ConfigError{err}
 	}
-	if w.ledger, err = ledger.Open(ctx, w.config.DatabaseURL, w.config.Ledger, w.log); err != nil {
+	w.ledger, err = ledger.Open(ctx, w.config.DatabaseURL, w.config.Ledger, w.log)
+	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.ledger.Close)
-	if w.tokens, err = tokens.Open(ctx, w.ledger); err != nil {
+	w.tokens, err = tokens.Open(ctx, w.ledger)
+	if err != nil {
 		return err
 	}
 	w.api = api.New(w.mux, w.tokens, w.config.API.Limits, w.config.Ledger.Connections, w.log)

@@ -97,7 +97,11 @@ func (s *composeStack) startServers() {
 	if !options.SyncAlways {
 		t.Fatal("the broker does not sync each message")
 	}
-	options.Host, options.Port, options.HTTPPort, options.StoreDir, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, 0, t.TempDir(), true
+	options.Host = "127.0.0.1"
+	options.Port = server.RANDOM_PORT
+	options.HTTPPort = 0
+	options.StoreDir = t.TempDir()
+	options.NoSigs = true
 	broker, err := server.NewServer(options)
 	require(t, err)
 	broker.Start()
@@ -199,7 +203,8 @@ func TestComposeStackAnswersACall(t *testing.T) {
 	s.await("worker-2", "Problems: 0", "doctor")
 
 	before := readText(t, s.dir, "secrets/broker/env")
-	if s.makeSecrets(); readText(t, s.dir, "secrets/broker/env") != before {
+	s.makeSecrets()
+	if readText(t, s.dir, "secrets/broker/env") != before {
 		t.Error("a second start changed the passwords")
 	}
 	for name, service := range s.services {
@@ -217,7 +222,8 @@ func TestComposeStackAnswersACall(t *testing.T) {
 }
 
 func TestKubernetesSettingsLoad(t *testing.T) {
-	secret, file := filepath.Join(t.TempDir(), "secret"), filepath.Join(t.TempDir(), "datacall.yaml")
+	secret := filepath.Join(t.TempDir(), "secret")
+	file := filepath.Join(t.TempDir(), "datacall.yaml")
 	settings := readText(t, checkout, "deploy/kubernetes/datacall.yaml")
 	for _, name := range []string{"database_url", "pattern_url", "rehearsal_url", "nats_url"} {
 		settings = strings.ReplaceAll(settings, "/secrets/worker/"+name, secret)

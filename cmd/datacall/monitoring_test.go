@@ -40,7 +40,8 @@ func matches(pattern, text string) (found []string) {
 func TestEachAlertIsTestedAndHasARunbookEntry(t *testing.T) {
 	promtool(t, "", "check", "config", "prometheus.yml")
 	promtool(t, "", "test", "rules", "alerts_test.yml")
-	tests, manual := readText(t, checkout, "deploy/prometheus/alerts_test.yml"), readText(t, checkout, "docs/monitoring.md")
+	tests := readText(t, checkout, "deploy/prometheus/alerts_test.yml")
+	manual := readText(t, checkout, "docs/monitoring.md")
 	for _, alert := range matches(`alert: (\w+)`, readText(t, checkout, "deploy/prometheus/alerts.yml")) {
 		if !strings.Contains(tests, "docs/monitoring.md#"+strings.ToLower(alert)) || !strings.Contains(manual, "\n### "+alert+"\n") {
 			t.Errorf("%s needs a test in which it fires, and a heading in the runbook", alert)
@@ -138,7 +139,8 @@ func TestPrometheusAnswersEveryDashboardQuery(t *testing.T) {
 	promtool(t, exposed, "check", "metrics")
 	other, err := httpGet("http://" + s.workers["worker-2"] + "/metrics")
 	require(t, err)
-	names, manual := matches(`# TYPE (datacall_\w+)`, exposed+other), readText(t, checkout, "docs/monitoring.md")
+	names := matches(`# TYPE (datacall_\w+)`, exposed+other)
+	manual := readText(t, checkout, "docs/monitoring.md")
 	for _, name := range names {
 		if !strings.Contains(manual, "`"+name+"`") {
 			t.Errorf("docs/monitoring.md does not describe %s", name)

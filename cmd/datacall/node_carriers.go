@@ -35,8 +35,11 @@ func (c *carriersAdd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	carrier.Key, carrier.Pull, carrier.Replicas = cmp.Or(c.Key, carrier.Key), *cmp.Or(c.Pull, &carrier.Pull), cmp.Or(c.Replicas, carrier.Replicas)
-	if carrier.MaxBytes = cmp.Or(carrier.MaxBytes, defaultStreamBytes); c.MaxBytes != "" {
+	carrier.Key = cmp.Or(c.Key, carrier.Key)
+	carrier.Pull = *cmp.Or(c.Pull, &carrier.Pull)
+	carrier.Replicas = cmp.Or(c.Replicas, carrier.Replicas)
+	carrier.MaxBytes = cmp.Or(carrier.MaxBytes, defaultStreamBytes)
+	if c.MaxBytes != "" {
 		size, err := humanize.ParseBytes(c.MaxBytes)
 		if err != nil || size < 16<<20 {
 			return usageError("--max-bytes takes a size of at least 16MiB, such as 5GiB")

@@ -70,17 +70,20 @@ func (c *nodePublish) call() (call *messages.Call, err error) {
 		return nil, usageError("give a pattern file, or --draft")
 	}
 	call = &messages.Call{ID: c.ID, Version: c.Version, Name: c.Name, Requester: c.Requester, Purpose: c.Purpose, Jurisdiction: c.Jurisdiction, Line: c.Line}
-	if call.Params, err = c.Params.arguments(); err != nil {
+	call.Params, err = c.Params.arguments()
+	if err != nil {
 		return nil, err
 	}
-	if call.Deadline, err = parseDeadline(c.Deadline); err != nil || c.Pattern == "" {
+	call.Deadline, err = parseDeadline(c.Deadline)
+	if err != nil || c.Pattern == "" {
 		return call, err
 	}
 	pattern, err := script.Load(c.Pattern)
 	if err != nil {
 		return nil, err
 	}
-	if call.Name = cmp.Or(c.Name, pattern.Name); c.Draft {
+	call.Name = cmp.Or(c.Name, pattern.Name)
+	if c.Draft {
 		return call, nil
 	}
 	call.Pattern = pattern

@@ -122,7 +122,9 @@ func (c cluster) launch(program, dataDir string, args []string, input io.Reader)
 	defer func() { _ = log.Close() }()
 
 	cmd := exec.Command(filepath.Join(c.binDir, program), args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, log, log
+	cmd.Stdin = input
+	cmd.Stdout = log
+	cmd.Stderr = log
 	// Settings meant for the user's own server must not reach this one, and we read its messages in English.
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "PG") }), "LC_ALL=C")
 	dataPath, err := confine(cmd, data)

@@ -69,7 +69,8 @@ func (p *Postgres) open(ctx context.Context) error {
 		return err
 	}
 	p.binaries, p.cluster.binDir = found, found.dir
-	if p.password, err = p.dir.password(superuser); err != nil {
+	p.password, err = p.dir.password(superuser)
+	if err != nil {
 		return err
 	}
 	if major == 0 {
@@ -82,7 +83,8 @@ func (p *Postgres) open(ctx context.Context) error {
 	}
 	// Another process can take a free port before the server binds it.
 	for attempt := 1; ; attempt++ {
-		if p.port, err = freePort(); err != nil {
+		p.port, err = freePort()
+		if err != nil {
 			return err
 		}
 		err := p.Start(ctx)

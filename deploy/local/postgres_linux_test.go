@@ -43,7 +43,8 @@ func TestMain(m *testing.M) {
 func TestKillingTheParentStopsTheServer(t *testing.T) {
 	dir := t.TempDir()
 	parent := exec.CommandContext(t.Context(), os.Args[0])
-	parent.Env, parent.Stderr = append(os.Environ(), parentDirVariable+"="+dir), os.Stderr
+	parent.Env = append(os.Environ(), parentDirVariable+"="+dir)
+	parent.Stderr = os.Stderr
 	_, err := parent.StdinPipe()
 	must(t, err)
 	output, err := parent.StdoutPipe()

@@ -94,7 +94,8 @@ func (c *Client) scan(ctx context.Context, stream, filter string, from uint64, h
 		before := read
 		for message := range batch.Messages() {
 			meta, err := message.Metadata()
-			if read++; err != nil || meta.Sequence.Consumer != read {
+			read++
+			if err != nil || meta.Sequence.Consumer != read {
 				return fmt.Errorf("read %s: a message was lost on the way; try again", stream)
 			}
 			pending = meta.NumPending

@@ -36,18 +36,24 @@ func (c *Client) List(ctx context.Context) ([]Listing, error) {
 	events := map[string]map[string][]messages.Event{}
 	for _, entry := range all {
 		if events[entry.Org] == nil {
-			if events[entry.Org], err = c.eventsByCall(ctx, entry.Org, "*"); err != nil {
+			events[entry.Org], err = c.eventsByCall(ctx, entry.Org, "*")
+			if err != nil {
 				return nil, err
 			}
 		}
 		call := calls[entry]
 		at, seen := place[entry.CallID]
 		if !seen {
-			at, place[entry.CallID], listings = len(listings), len(listings), append(listings, Listing{CallID: entry.CallID, Overdue: []string{}})
+			at = len(listings)
+			place[entry.CallID] = len(listings)
+			listings = append(listings, Listing{CallID: entry.CallID, Overdue: []string{}})
 		}
-		listing, standing := &listings[at], newStanding(entry, messages.StatusOf(events[entry.Org][entry.CallID]), false)
+		listing := &listings[at]
+		standing := newStanding(entry, messages.StatusOf(events[entry.Org][entry.CallID]), false)
 		if call.Version > listing.Version {
-			listing.Version, listing.Name, listing.Deadline = call.Version, call.Name, nil
+			listing.Version = call.Version
+			listing.Name = call.Name
+			listing.Deadline = nil
 			if !call.Deadline.IsZero() {
 				listing.Deadline = &call.Deadline
 			}

@@ -187,9 +187,12 @@ func explainAbsence(of Published, state messages.State, events []messages.Event)
 	missing := &NoResultError{Published: of, State: StateUnacknowledged}
 	for _, event := range events {
 		if event.Kind == messages.EventRefusal && state == "" {
-			missing.State, missing.Detail, missing.final = "refused", event.Reason, true
+			missing.State = "refused"
+			missing.Detail = event.Reason
+			missing.final = true
 		} else if event.Kind == messages.EventState && event.State == state {
-			missing.State, missing.Detail = state, strings.Trim(string(event.Code)+": "+event.Reason, ": ")
+			missing.State = state
+			missing.Detail = strings.Trim(string(event.Code)+": "+event.Reason, ": ")
 			missing.final = state == messages.StateFailed || !state.Allows(messages.ActionCancel)
 		}
 	}

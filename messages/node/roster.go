@@ -107,9 +107,12 @@ func (c *Client) published(ctx context.Context, id string, read func(Published, 
 		entry := Published{Org: key.org, CallID: key.id}
 		at, seen := place[entry]
 		if !seen {
-			at, place[entry], all = len(all), len(all), append(all, entry)
+			at = len(all)
+			place[entry] = len(all)
+			all = append(all, entry)
 		}
-		if all[at].Version = max(all[at].Version, key.version()); read == nil {
+		all[at].Version = max(all[at].Version, key.version())
+		if read == nil {
 			return nil
 		}
 		return read(Published{key.org, key.id, key.version()}, message.Data())

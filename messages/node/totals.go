@@ -40,7 +40,8 @@ func newTotals(index int, set messages.ResultSet) (*totals, error) {
 	}
 	t := &totals{groups: map[string]*group{}}
 	for place, column := range set.Columns {
-		key, additive := slices.Contains(set.Keys, column.Name), slices.Contains(set.Additive, column.Name)
+		key := slices.Contains(set.Keys, column.Name)
+		additive := slices.Contains(set.Additive, column.Name)
 		if !key && !additive {
 			t.dropped = append(t.dropped, column.Name)
 			continue
@@ -48,7 +49,9 @@ func newTotals(index int, set messages.ResultSet) (*totals, error) {
 		if !key {
 			column.Type = "numeric"
 		}
-		t.columns, t.source, t.additive = append(t.columns, column), append(t.source, place), append(t.additive, !key)
+		t.columns = append(t.columns, column)
+		t.source = append(t.source, place)
+		t.additive = append(t.additive, !key)
 	}
 	return t, nil
 }
@@ -72,7 +75,8 @@ func (t *totals) add(row [][]byte) error {
 		for _, place := range t.source {
 			g.values = append(g.values, bytes.Clone(row[place]))
 		}
-		t.groups[string(t.encoded)], t.ordered = g, append(t.ordered, g)
+		t.groups[string(t.encoded)] = g
+		t.ordered = append(t.ordered, g)
 	}
 	for i, place := range t.source {
 		if t.additive[i] && !g.sums[i].Add(withoutExponent(row[place])) {

@@ -68,7 +68,8 @@ func Open(path string) (*File, error) {
 	f := &File{archive: archive}
 	var seal signature
 	var data []byte
-	if f.Signed.Body, err = f.read("manifest.json"); err == nil {
+	f.Signed.Body, err = f.read("manifest.json")
+	if err == nil {
 		data, err = f.read("signature.json")
 	}
 	if err == nil {

@@ -158,7 +158,9 @@ func (s *session) bind(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.consuming, s.closed, s.consumerCreated = consuming, consuming.Closed(), info.Created
+	s.consuming = consuming
+	s.closed = consuming.Closed()
+	s.consumerCreated = info.Created
 	return nil
 }
 

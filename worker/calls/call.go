@@ -91,7 +91,8 @@ func (c *call) version(number int) *version {
 
 // target finds what a caller named.
 func (c *call) target(t client.Target) (v *version, run int, err error) {
-	switch v = c.version(t.Version); {
+	v = c.version(t.Version)
+	switch {
 	case len(c.versions) == 0:
 		return nil, 0, client.NotFound("there is no call %q", c.id)
 	case v == nil:
@@ -171,11 +172,16 @@ func (c *call) move(v *version, s step) error {
 			v.Run++
 			s.run = v.Run
 		}
-		v.State, v.ChangedAt, v.reason, v.changed = to, c.now, s.reason, true
+		v.State = to
+		v.ChangedAt = c.now
+		v.reason = s.reason
+		v.changed = true
 	}
 	event := messages.Event{Kind: messages.EventState, State: to, Run: s.run, Code: s.code, Reason: s.reason}
 	if o := v.outcome(s.run); o != nil {
-		o.state, o.changedAt, o.changed = to, c.now, true
+		o.state = to
+		o.changedAt = c.now
+		o.changed = true
 		if o.sentBy != "" {
 			event.Result = o.digest
 		}
@@ -211,7 +217,9 @@ func (c *call) record(v *version, s step, event *messages.Event) {
 	}
 	if event != nil {
 		c.events++
-		event.Seq, event.Version, event.At = c.events, v.Version, c.now
+		event.Seq = c.events
+		event.Version = v.Version
+		event.At = c.now
 		c.service.announce(c.tx, c.id, event)
 	}
 	encoded, _ := json.Marshal(detail) // Nothing in it can fail to encode.

@@ -52,7 +52,8 @@ func (g *cellGuard) BeginSet(columns []messages.Column) error {
 	if g.rule.Size > 0 && g.sets < len(g.specs) && g.specs[g.sets].Count != "" {
 		g.count = slices.IndexFunc(columns, func(c messages.Column) bool { return c.Name == g.specs[g.sets].Count })
 	}
-	if g.sets++; g.rule.Size > 0 && g.count < 0 {
+	g.sets++
+	if g.rule.Size > 0 && g.count < 0 {
 		g.unchecked = append(g.unchecked, g.sets)
 	}
 	return g.Sink.BeginSet(columns)
@@ -60,7 +61,8 @@ func (g *cellGuard) BeginSet(columns []messages.Column) error {
 
 func (g *cellGuard) Row(values [][]byte) error {
 	if g.count >= 0 && IsSmall(values[g.count], g.rule.Size) {
-		if g.small++; g.rule.Action == CellSuppress {
+		g.small++
+		if g.rule.Action == CellSuppress {
 			return nil
 		}
 	}
@@ -68,7 +70,9 @@ func (g *cellGuard) Row(values [][]byte) error {
 }
 
 func (g *cellGuard) Restart() error {
-	g.sets, g.small, g.unchecked = 0, 0, nil
+	g.sets = 0
+	g.small = 0
+	g.unchecked = nil
 	return g.Sink.Restart()
 }
 

@@ -35,7 +35,8 @@ func (s *Service) watchDeadline(ctx context.Context, job *ledger.Job) error {
 	id, number := subjectOf(job)
 	return job.Complete(ctx, func(tx *ledger.Tx) error {
 		return s.change(ctx, tx, id, func(c *call) error {
-			switch v := c.version(number); {
+			v := c.version(number)
+			switch {
 			case v.isOverdue(c.now):
 				c.tell(v, "call.overdue", "is past its deadline, and has not been sent")
 			case v.outstanding():

@@ -18,7 +18,8 @@ func (s *Service) Decide(ctx context.Context, by client.Caller, id string, actio
 	if err := by.Need(client.Reviewer); err != nil {
 		return nil, err
 	}
-	decision.Reason, decision.Note = strings.TrimSpace(decision.Reason), strings.TrimSpace(decision.Note)
+	decision.Reason = strings.TrimSpace(decision.Reason)
+	decision.Note = strings.TrimSpace(decision.Note)
 	for _, text := range []string{decision.Reason, decision.Note} {
 		if utf8.RuneCountInString(text) > messages.MaxReasonLength || strings.Contains(text, "\x00") {
 			return nil, client.Invalid("a reason or a note is text of at most %d characters", messages.MaxReasonLength)
@@ -274,7 +275,8 @@ func (d *deciding) rerun(ctx context.Context) error {
 	o := d.v.outcome(d.run)
 	if d.LeaveOut {
 		var err error
-		if s.leaveOut, err = d.shownRecords(ctx, d.v, o); err != nil {
+		s.leaveOut, err = d.shownRecords(ctx, d.v, o)
+		if err != nil {
 			return err
 		}
 		if len(s.leaveOut) == 0 {

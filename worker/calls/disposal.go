@@ -61,7 +61,8 @@ func (c *call) settle() error {
 // reasonToDelete is empty for pages that stay. Those that were sent are the
 // carrier's record of what it filed, and follow its own retention.
 func (c *call) reasonToDelete(v *version, o *outcome) string {
-	switch retention := c.service.config.Options.Retention.Closed; {
+	retention := c.service.config.Options.Retention.Closed
+	switch {
 	case o.sentBy == "" && o.state != messages.StateHeld:
 		return "it will never be sent"
 	case v.State == messages.StateClosed && v.disposition != messages.DispositionArchive && c.now.Sub(v.ChangedAt) >= retention:

@@ -63,7 +63,8 @@ func (r *StoredResult) Excerpt(ctx context.Context, query ExcerptQuery) (*Excerp
 			return errExcerptFull
 		}
 		for _, value := range values {
-			row.Values, size = append(row.Values, bytes.Clone(value)), size+len(value)
+			row.Values = append(row.Values, bytes.Clone(value))
+			size = size + len(value)
 		}
 		excerpt.Rows = append(excerpt.Rows, row)
 		return nil

@@ -86,7 +86,8 @@ func (s *Service) take(ctx context.Context, in *inbound, likelyNew bool, edit fu
 }
 
 func (s *Service) refuse(ctx context.Context, in *inbound, refusal *messages.Refusal) error {
-	digest, subject := messages.DigestOf(in.body), strings.Trim(fmt.Sprintf("%.300q", in.subject), `"`)
+	digest := messages.DigestOf(in.body)
+	subject := strings.Trim(fmt.Sprintf("%.300q", in.subject), `"`)
 	addressable := messages.CheckID("", in.id) == nil
 	err := s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
 		tx.Queue(`INSERT INTO inbox (digest, subject, code, reason, excerpt) VALUES ($1, $2, $3, $4, $5)
@@ -127,7 +128,9 @@ func (s *Service) receiveCall(ctx context.Context, in *inbound) error {
 		return messages.Refuse(messages.CodeParams, "%v", err)
 	}
 	if body.Pattern != nil {
-		offered.State, offered.approvalDigest, offered.patternDigest = messages.StateOffered, body.ApprovalDigest(), body.Pattern.Digest()
+		offered.State = messages.StateOffered
+		offered.approvalDigest = body.ApprovalDigest()
+		offered.patternDigest = body.Pattern.Digest()
 	}
 	return s.take(ctx, in, body.Version == 1, func(c *call) error { return c.offer(ctx, new(offered), body.Version <= in.overtaken) })
 }
@@ -183,7 +186,8 @@ func (c *call) endOvertaken() error {
 	for _, v := range c.versions {
 		action := messages.ActionSupersede
 		if v == c.version(0) {
-			if action = messages.ActionCancel; v.Version > c.cancelledThrough || v.answered() {
+			action = messages.ActionCancel
+			if v.Version > c.cancelledThrough || v.answered() {
 				continue
 			}
 		}

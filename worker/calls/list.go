@@ -45,9 +45,13 @@ func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.C
 	limit := cmp.Or(filter.Limit, 50)
 	args := pgx.NamedArgs{"state": filter.State, "search": filter.Search, "deadline": time.UnixMicro(afterDeadline), "position": afterPosition, "limit": limit + 1}
 
-	conditions, order, after := []string{"latest"}, "position DESC", "position < @position"
+	conditions := []string{"latest"}
+	order := "position DESC"
+	after := "position < @position"
 	if filter.Waiting {
-		conditions, order, after = []string{isWaiting}, deadlineKey+", position", "("+deadlineKey+", position) > (@deadline, @position)"
+		conditions = []string{isWaiting}
+		order = deadlineKey + ", position"
+		after = "(" + deadlineKey + ", position) > (@deadline, @position)"
 	} else if filter.State != "" {
 		conditions = nil
 	}
@@ -72,7 +76,8 @@ func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.C
 		if len(list.Calls) == limit {
 			list.Next = cursor
 		} else {
-			list.Calls, cursor = append(list.Calls, summary), fmt.Sprintf("%d.%d", deadline.UnixMicro(), position)
+			list.Calls = append(list.Calls, summary)
+			cursor = fmt.Sprintf("%d.%d", deadline.UnixMicro(), position)
 		}
 		return nil
 	})

@@ -28,7 +28,9 @@ func (s *Service) receiveNotice(ctx context.Context, in *inbound) error {
 			return c.endOvertaken()
 		case messages.NoticeClose:
 			if notice.Version > c.closedThrough {
-				c.closedThrough, c.disposition, c.changed = notice.Version, notice.Disposition, true
+				c.closedThrough = notice.Version
+				c.disposition = notice.Disposition
+				c.changed = true
 			}
 		}
 		return nil

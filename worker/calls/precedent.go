@@ -49,7 +49,9 @@ func precedent(ctx context.Context, tx *ledger.Tx, body *messages.Call) (*client
 // listing writes out all that an approval covers, a line at a time.
 func listing(body *messages.Call) string {
 	declarations := *body.Pattern
-	declarations.Setup, declarations.Extract, declarations.Teardown = "", "", ""
+	declarations.Setup = ""
+	declarations.Extract = ""
+	declarations.Teardown = ""
 	arguments, _ := json.MarshalIndent(body.Params, "", "  ") // Neither can fail to encode.
 	declared, _ := json.MarshalIndent(declarations, "", "  ")
 	var text strings.Builder

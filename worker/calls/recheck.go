@@ -192,10 +192,14 @@ func (c *call) recordCheck(v *version, o *outcome, found check) {
 		return
 	}
 	wasStale := o.stale != ""
-	o.checkedAt, o.tables, o.dataState, o.stale = found.at, found.tables, found.state, found.stale
+	o.checkedAt = found.at
+	o.tables = found.tables
+	o.dataState = found.state
+	o.stale = found.stale
 	o.changed = true
 
-	switch isStale := o.stale != ""; {
+	isStale := o.stale != ""
+	switch {
 	case isStale && !wasStale:
 		c.record(v, step{action: client.EntryStale, actor: client.ActorWorker, run: o.run, note: o.stale}, nil)
 		if slices.Contains(v.inUse(), o) {
@@ -254,7 +258,8 @@ func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error 
 	if !v.State.Allows(gate) {
 		return nil
 	}
-	switch o := v.outcome(v.Run); {
+	o := v.outcome(v.Run)
+	switch {
 	case o.flagged || !c.service.config.Policy.opens(gate, v):
 		c.askForReview(v)
 	case !checked && len(o.tables) > 0:

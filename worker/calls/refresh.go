@@ -35,7 +35,8 @@ func (s *Service) refresh(ctx context.Context) (*client.Refreshed, error) {
 			return nil, err
 		}
 		for _, item := range items {
-			if lacking[item.CallID] = append(lacking[item.CallID], item); len(lacking[item.CallID]) == 1 {
+			lacking[item.CallID] = append(lacking[item.CallID], item)
+			if len(lacking[item.CallID]) == 1 {
 				ids = append(ids, item.CallID)
 			}
 		}
@@ -49,7 +50,8 @@ func (s *Service) refresh(ctx context.Context) (*client.Refreshed, error) {
 	found := &client.Refreshed{Outstanding: len(outstanding)}
 	for _, id := range ids {
 		fetched, err := s.fetch(ctx, lacking[id])
-		if found.Fetched += fetched; err != nil {
+		found.Fetched += fetched
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -111,7 +113,8 @@ func (s *Service) askRoster(ctx context.Context, after uint64) (*messages.Answer
 func (s *Service) lacking(ctx context.Context, items []messages.RosterItem) ([]messages.RosterItem, error) {
 	var digests, subjects []string
 	for _, item := range items {
-		digests, subjects = append(digests, string(item.SHA256)), append(subjects, s.subjects.In(item.CallID, item.Kind))
+		digests = append(digests, string(item.SHA256))
+		subjects = append(subjects, s.subjects.In(item.CallID, item.Kind))
 	}
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT place - 1 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS item (digest, subject, place)
 		WHERE NOT EXISTS (SELECT FROM inbox WHERE (inbox.digest, inbox.subject) = (item.digest, item.subject)) ORDER BY place`, digests, subjects)

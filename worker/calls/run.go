@@ -38,7 +38,8 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 	return job.Complete(ctx, func(tx *ledger.Tx) error {
 		stopAnnouncing := s.announceIfSlow(ctx, job, id, number)
 		made, err := s.extract(ctx, tx, body, decided)
-		if stopAnnouncing(); err != nil {
+		stopAnnouncing()
+		if err != nil {
 			return err
 		}
 		made.report.Attempts = job.Failures + 1
@@ -142,14 +143,23 @@ func (s *Service) isStillCurrent(ctx context.Context, made *extraction) bool {
 func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
 	made.weighBasis()
 	m := &made.manifest
-	m.Org, m.CallID, m.Version, m.Run, m.Approval = c.service.config.Org, c.id, v.Version, v.Run, v.approvalDigest
+	m.Org = c.service.config.Org
+	m.CallID = c.id
+	m.Version = v.Version
+	m.Run = v.Run
+	m.Approval = v.approvalDigest
 	manifest := messages.Encode(m)
 	if len(manifest) > messages.MaxMessageBytes {
 		return ledger.Permanent(&runError{errors.New("the result has too many columns and pages for one manifest")})
 	}
 	o := c.addOutcome(v, made.report)
-	o.bundle, o.manifest, o.digest, o.flagged = &made.bundle, manifest, messages.DigestOf(manifest), len(made.report.Holds) > 0
-	o.tables, o.dataState, o.checkedAt = made.report.Tables, made.state, m.SnapshotAt
+	o.bundle = &made.bundle
+	o.manifest = manifest
+	o.digest = messages.DigestOf(manifest)
+	o.flagged = len(made.report.Holds) > 0
+	o.tables = made.report.Tables
+	o.dataState = made.state
+	o.checkedAt = m.SnapshotAt
 	if err := c.move(v, step{action: messages.ActionFinish, actor: client.ActorWorker}); err != nil {
 		return err
 	}
@@ -234,7 +244,8 @@ type pageStore struct {
 func (p *pageStore) Put(number int, data []byte) error {
 	const flushBytes = 256 << 10
 	p.tx.PutPart(p.bundle, number, data)
-	if p.queued += len(data); p.queued >= flushBytes {
+	p.queued += len(data)
+	if p.queued >= flushBytes {
 		p.tx.Long()
 		p.queued, p.err = 0, p.tx.Flush(p.ctx)
 	}

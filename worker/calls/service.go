@@ -133,7 +133,8 @@ func (s *Service) openSigner(ctx context.Context) error {
 			return err
 		}
 		proposal, _ := pair.Seed() // A pair that was just created has one.
-		if seed, err = s.ledger.Establish(ctx, "signing_key", string(proposal)); err != nil {
+		seed, err = s.ledger.Establish(ctx, "signing_key", string(proposal))
+		if err != nil {
 			return err
 		}
 	}

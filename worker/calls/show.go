@@ -85,7 +85,10 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 	if err := c.tx.Flush(ctx); err != nil {
 		return nil, err
 	}
-	view.Purpose, view.Params, view.Pattern, view.Digest = body.Purpose, body.Params, body.Pattern, v.approvalDigest
+	view.Purpose = body.Purpose
+	view.Params = body.Params
+	view.Pattern = body.Pattern
+	view.Digest = v.approvalDigest
 	if run := view.CurrentRun(); run != nil {
 		view.Omissions, view.Coverage = run.Omissions, run.Coverage
 		view.Digest = cmp.Or(run.Digest, v.outcome(run.Run).recordsDigest)

@@ -79,7 +79,8 @@ func (s *Service) queueLoad(tx *ledger.Tx, id, lock string) *call {
 	c, found := s.newCall(tx, id), false
 	tx.Queue(`SELECT events, trail_length, trail_head, liked, consented, on_hold, cancelled_through, closed_through, disposition
 		FROM calls WHERE id = $1`+lock, id).Query(func(rows pgx.Rows) error {
-		if found = rows.Next(); !found {
+		found = rows.Next()
+		if !found {
 			return nil
 		}
 		return rows.Scan(&c.events, &c.trail.Length, &c.trail.Head, &c.liked, &c.consented, &c.onHold,

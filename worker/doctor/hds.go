@@ -32,7 +32,8 @@ func (p Postgres) checkHDS(ctx context.Context, n *Notes, conn *pgx.Conn) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); !errors.Is(err, pgx.ErrNoRows) && (!ok || refusal.Code != "42P01") {
 		n.Passed(err, "Use the role that created the ledger in database_url, or hand its tables over with REASSIGN OWNED.")
 	}
-	order, versions := installed.Compare(semver.MustParse(hds.Version)), fmt.Sprintf("the HDS is at version %s, and this datacall has %s", version, hds.Version)
+	order := installed.Compare(semver.MustParse(hds.Version))
+	versions := fmt.Sprintf("the HDS is at version %s, and this datacall has %s", version, hds.Version)
 	n.expect("the HDS is at version "+version,
 		expectation{order >= 0, Problem, versions, runInit},
 		expectation{order <= 0, Warning, versions, "Upgrade datacall."},

@@ -108,7 +108,8 @@ func (b NATS) checkReading(ctx context.Context, n *Notes, conn *nats.Conn, out j
 
 // checkStreams returns the out stream, if it can be seen.
 func (b NATS) checkStreams(ctx context.Context, n *Notes, js jetstream.JetStream) jetstream.Stream {
-	subjects, enrol := messages.Subjects(b.Org), fmt.Sprintf("`datacall node carriers add %s`", b.Org)
+	subjects := messages.Subjects(b.Org)
+	enrol := fmt.Sprintf("`datacall node carriers add %s`", b.Org)
 	out, err := js.Stream(ctx, subjects.OutStream())
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		n.Add(Warning, "the stream "+subjects.OutStream()+" does not exist yet", "The node creates it with "+enrol+". A worker does too, if its account may.")
@@ -125,7 +126,8 @@ func (b NATS) checkStreams(ctx context.Context, n *Notes, js jetstream.JetStream
 		n.Add(Problem, fmt.Sprintf("cannot use the consumer of %s: %v", subjects.InStream(), err), "The node creates it with "+enrol+".")
 		return out
 	}
-	config, remake := consumer.CachedInfo().Config, "The node deletes the consumer, and runs "+enrol+"."
+	config := consumer.CachedInfo().Config
+	remake := "The node deletes the consumer, and runs " + enrol + "."
 	n.expect("the workers' consumer delivers each call until it is recorded",
 		expectation{config.MaxDeliver < 0, Problem, fmt.Sprintf("the consumer gives a call up after %d deliveries, which an outage can use up", config.MaxDeliver), remake},
 		expectation{config.AckPolicy == jetstream.AckExplicitPolicy, Problem, "the consumer does not wait for each message to be acknowledged", remake},
@@ -144,7 +146,9 @@ func (b NATS) checkStreams(ctx context.Context, n *Notes, js jetstream.JetStream
 
 func checkStream(n *Notes, info *jetstream.StreamInfo, subject string, retention jetstream.RetentionPolicy, enrol string) {
 	config, used := info.Config, humanize.IBytes(info.State.Bytes)
-	its, reset, remake := config.Name+" ", "The node resets it with "+enrol+".", "The node deletes the stream, and runs "+enrol+"; workers then send open results again."
+	its := config.Name + " "
+	reset := "The node resets it with " + enrol + "."
+	remake := "The node deletes the stream, and runs " + enrol + "; workers then send open results again."
 	clustered := info.Cluster != nil && info.Cluster.Name != ""
 	n.expect(its+"drops nothing unread, and holds "+used,
 		expectation{slices.Contains(config.Subjects, subject), Problem, its + "does not take " + subject, reset},

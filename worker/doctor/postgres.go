@@ -46,7 +46,9 @@ func (p Postgres) Check(ctx context.Context, n *Notes) {
 		n.Add(Unchecked, "the server, the HDS and the roles' privileges", "Run doctor again once all three URLs connect.")
 		return
 	}
-	worker, pattern, rehearsal := logins[0], logins[1], logins[2]
+	worker := logins[0]
+	pattern := logins[1]
+	rehearsal := logins[2]
 	for _, l := range []*login{pattern, rehearsal} {
 		if l.database != worker.database {
 			n.Add(Problem, l.setting+" reaches another server or database than database_url", "Give all three URLs the same host, port and database.")
@@ -76,7 +78,8 @@ func (l *login) connect(ctx context.Context, n *Notes) bool {
 		return false
 	}
 	config.ConnectTimeout, config.DefaultQueryExecMode = areaTimeout/4, pgx.QueryExecModeExec
-	if l.conn, err = pgx.ConnectConfig(ctx, config); err != nil {
+	l.conn, err = pgx.ConnectConfig(ctx, config)
+	if err != nil {
 		// pgx tries with TLS and without, and reports each.
 		attempts := slices.Compact(strings.Split(err.Error(), "\n\t"))
 		n.Add(Problem, l.setting+": "+strings.Join(attempts, "\n"), connectionFix(err))

@@ -20,7 +20,8 @@ func isLocal(network, address string) bool {
 func (n *Notes) certificate(whose string, certificate *x509.Certificate) {
 	const fix = "Renew it, and restart what serves or presents it."
 	until := certificate.NotAfter.UTC().Format(time.DateOnly)
-	switch left := time.Until(certificate.NotAfter); {
+	left := time.Until(certificate.NotAfter)
+	switch {
 	case left < 0:
 		n.Add(Problem, fmt.Sprintf("%s expired on %s", whose, until), fix)
 	case time.Now().Before(certificate.NotBefore):

@@ -66,7 +66,8 @@ func (w *tripwire) pipe(to, from net.Conn, watched bool) {
 		n, err := from.Read(buffer)
 		if at := w.fatalMark(buffer[:n], watched); at >= 0 {
 			_ = w.victim.Load().Kill()
-			if err = io.EOF; !w.deliver {
+			err = io.EOF
+			if !w.deliver {
 				n = at
 			}
 		}

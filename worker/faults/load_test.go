@@ -46,7 +46,8 @@ func TestLoadOfAKilledOrFrozenWorkerFailsAndBlocksNothing(t *testing.T) {
 		}
 		r.await(`SELECT count(*) FROM datacall.load_runs WHERE state = 'failed'`, round+1)
 		victim.signal(syscall.SIGCONT)
-		if sending.Close(); <-outcome == nil {
+		sending.Close()
+		if <-outcome == nil {
 			t.Fatalf("the load went through after %v", signal)
 		}
 		r.await(`SELECT count(*) FROM sale`, round+1)

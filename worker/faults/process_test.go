@@ -56,7 +56,8 @@ func workAsChild() error {
 		return err
 	}
 	for range 20 {
-		if err = goleak.Find(before); err == nil {
+		err = goleak.Find(before)
+		if err == nil {
 			break
 		}
 	}
@@ -77,7 +78,8 @@ func (r *rig) startWorker(settings ...string) *process {
 	p := &process{t: r.t, log: filepath.Join(r.t.TempDir(), "log"), env: append(r.environment(), settings...)}
 	r.workers = append(r.workers, p)
 	r.t.Cleanup(func() {
-		if p.kill(); r.t.Failed() {
+		p.kill()
+		if r.t.Failed() {
 			log, _ := os.ReadFile(p.log)
 			r.t.Logf("the end of a worker's log:\n%s", log[max(0, len(log)-6000):])
 		}
@@ -102,7 +104,8 @@ func (p *process) launch() {
 	log := get(os.OpenFile(p.log, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))(p.t)
 	defer log.Close()
 	cmd, exited := exec.Command(os.Args[0]), make(chan struct{})
-	cmd.Env, cmd.Stderr = append(p.env, childVariable+"=1", "DATACALL_API_LISTEN="+p.address), log
+	cmd.Env = append(p.env, childVariable+"=1", "DATACALL_API_LISTEN="+p.address)
+	cmd.Stderr = log
 	get(cmd.StdinPipe())(p.t)
 	must(p.t, cmd.Start())
 	p.cmd, p.exited = cmd, exited

@@ -55,7 +55,8 @@ func newStage(t *testing.T) *stage {
 		must(t, proxy.Start())
 		t.Cleanup(proxy.Stop)
 		address.Host = proxy.Listen
-		*target, s.proxies = address.String(), append(s.proxies, proxy)
+		*target = address.String()
+		s.proxies = append(s.proxies, proxy)
 	}
 	return s
 }
@@ -191,7 +192,8 @@ func TestStorm(t *testing.T) {
 		}
 		var batch []call
 		for n := round * *stormCalls / *stormFaults; n < (round+1)**stormCalls / *stormFaults; n++ {
-			switch draw := s.random.IntN(200); {
+			draw := s.random.IntN(200)
+			switch {
 			case len(batch) == 0:
 				batch = append(batch, slow(n, 200*time.Millisecond))
 			case draw == 0:

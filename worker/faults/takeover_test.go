@@ -47,7 +47,8 @@ func startCluster(t *testing.T) (servers []*server.Server, urls string) {
 			member.WaitForShutdown()
 		})
 		must(t, unless(member.ReadyForConnections(patience), "%s did not start", member.Name()))
-		servers, urls = append(servers, member), urls+","+member.ClientURL()
+		servers = append(servers, member)
+		urls = urls + "," + member.ClientURL()
 	}
 	return servers, strings.TrimPrefix(urls, ",")
 }

@@ -13,7 +13,9 @@ import (
 // attempt runs a claimed job, and is the one place where its error becomes
 // done, retry, wait or give up.
 func (r *runner) attempt(job *Job) {
-	l, kind, work := r.ledger, r.kind, r.work
+	l := r.ledger
+	kind := r.kind
+	work := r.work
 	job.Log = l.log.With().Str("job", kind.Name).Str("key", job.Key).Int("attempt", job.Attempt).Logger()
 	ctx, done := r.held.hold(work, job)
 	defer done()
@@ -39,7 +41,8 @@ func (r *runner) attempt(job *Job) {
 	free := stopped || verdict == outage || verdict == interrupted && job.Attempt <= freeInterruptions
 	if !free && (verdict == permanent || exhausted(job.Failures+1)) {
 		job.Log.Error().Err(err).Msg("giving up")
-		if err = giveUp(ctx, kind, job, err); err == nil {
+		err = giveUp(ctx, kind, job, err)
+		if err == nil {
 			return
 		}
 		free = true

@@ -54,8 +54,13 @@ func (tx *Tx) queueEntries() {
 	var seqs []int
 	var times []time.Time
 	for _, e := range tx.entries {
-		subjects, seqs, times = append(subjects, e.Subject), append(seqs, e.Seq), append(times, e.At)
-		actors, actions, details, hashes = append(actors, e.Actor), append(actions, e.Action), append(details, e.Detail), append(hashes, e.Hash)
+		subjects = append(subjects, e.Subject)
+		seqs = append(seqs, e.Seq)
+		times = append(times, e.At)
+		actors = append(actors, e.Actor)
+		actions = append(actions, e.Action)
+		details = append(details, e.Detail)
+		hashes = append(hashes, e.Hash)
 	}
 	tx.Queue(`INSERT INTO audit
 		SELECT unnest($1::text[]), unnest($2::integer[]), unnest($3::timestamptz[]), unnest($4::text[]), unnest($5::text[]), unnest($6::text[]), unnest($7::text[])`,

@@ -135,7 +135,8 @@ func (j *Job) Transact(ctx context.Context, change func(*Tx) error) error {
 // Complete is [Job.Transact], and removes the job in the same commit.
 func (j *Job) Complete(ctx context.Context, change func(*Tx) error) error {
 	return j.Transact(ctx, func(tx *Tx) error {
-		if tx.complete = true; change == nil {
+		tx.complete = true
+		if change == nil {
 			return nil
 		}
 		return change(tx)

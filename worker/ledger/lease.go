@@ -65,7 +65,9 @@ func (h *leases) renew(ctx context.Context) error {
 	var attempts []int
 	h.mu.Lock()
 	for job := range h.jobs {
-		jobs, ids, attempts = append(jobs, job), append(ids, job.id), append(attempts, job.Attempt)
+		jobs = append(jobs, job)
+		ids = append(ids, job.id)
+		attempts = append(attempts, job.Attempt)
 	}
 	h.mu.Unlock()
 	if len(jobs) == 0 {
@@ -92,7 +94,8 @@ func (h *leases) renew(ctx context.Context) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for place, job := range jobs {
-		switch held := h.jobs[job]; {
+		held := h.jobs[job]
+		switch {
 		case held == nil:
 		case slices.Contains(kept, place):
 			held.expiry.Reset(length - time.Since(started))

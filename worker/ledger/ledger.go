@@ -67,11 +67,14 @@ func Open(ctx context.Context, url string, options Options, log zerolog.Logger) 
 	config.MaxConns, config.MaxConnIdleTime = int32(options.Connections), time.Minute
 	params := config.ConnConfig.RuntimeParams
 	params["application_name"], params["search_path"] = "datacall worker", hds.LedgerSchema
-	params["timezone"], params["datestyle"], params["client_encoding"] = "UTC", "ISO, MDY", "UTF8"
+	params["timezone"] = "UTC"
+	params["datestyle"] = "ISO, MDY"
+	params["client_encoding"] = "UTF8"
 	params["default_transaction_isolation"], params["jit"] = "read committed", "off"
 
 	l := &Ledger{options: options, log: log, signals: newSignals(), metrics: newMetrics()}
-	if l.long, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil {
+	l.long, err = pgxpool.NewWithConfig(ctx, config.Copy())
+	if err != nil {
 		return nil, err
 	}
 	// Queues swing between empty and long faster than their statistics follow,
@@ -79,11 +82,13 @@ func Open(ctx context.Context, url string, options Options, log zerolog.Logger) 
 	// Statements with array parameters would otherwise be planned anew each time.
 	params["enable_seqscan"], params["plan_cache_mode"] = "off", "force_generic_plan"
 	params["idle_in_transaction_session_timeout"] = strconv.FormatInt(options.Lease.Milliseconds(), 10)
-	if l.short, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil {
+	l.short, err = pgxpool.NewWithConfig(ctx, config.Copy())
+	if err != nil {
 		return nil, err
 	}
 	config.MaxConns = min(4, config.MaxConns)
-	if l.control, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+	l.control, err = pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
 		return nil, err
 	}
 	if err := l.start(ctx); err != nil {

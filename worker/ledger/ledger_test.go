@@ -117,7 +117,9 @@ func TestOnlyOrdinaryErrorsUseUpAttempts(t *testing.T) {
 func TestStaleHolderCannotCommit(t *testing.T) {
 	url := localtest.NewHDS(t).WorkerURL
 	l := open(t, url)
-	started, resume, committed := make(chan int), make(chan struct{}), make(chan error)
+	started := make(chan int)
+	resume := make(chan struct{})
+	committed := make(chan error)
 	run(t, l, ledger.Kind{Name: "k", Concurrency: 1, Work: func(ctx context.Context, job *ledger.Job) error {
 		started <- job.Attempt
 		<-resume

@@ -78,9 +78,13 @@ func (tx *Tx) queueOutgoing() {
 		if message.Header != nil {
 			header, _ = json.Marshal(message.Header) // Strings always encode.
 		}
-		lanes, subjects, purges = append(lanes, message.Lane), append(subjects, message.Subject), append(purges, message.purge)
-		headers, bodies = append(headers, header), append(bodies, message.Body)
-		bundles, parts = append(bundles, message.bundle), append(parts, message.part)
+		lanes = append(lanes, message.Lane)
+		subjects = append(subjects, message.Subject)
+		purges = append(purges, message.purge)
+		headers = append(headers, header)
+		bodies = append(bodies, message.Body)
+		bundles = append(bundles, message.bundle)
+		parts = append(parts, message.part)
 		agains = append(agains, message.Again)
 	}
 	tx.outgoing = nil

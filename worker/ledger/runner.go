@@ -79,7 +79,9 @@ func (r *runner) dispatch(ctx context.Context) {
 	l, all := r.ledger, r.kind.Concurrency
 	woken, timer := l.signals.channel(r.kind.Name), time.NewTimer(l.options.Lease)
 	defer timer.Stop()
-	inHand, backlog, overdue := all, true, false
+	inHand := all
+	backlog := true
+	overdue := false
 	for ctx.Err() == nil {
 		if backlog && inHand > 0 {
 			for r.take() {
@@ -99,7 +101,8 @@ func (r *runner) dispatch(ctx context.Context) {
 				r.start(job, slots)
 			}
 			// An overdue job may be one that needs every slot.
-			if backlog, overdue = inHand == 0, found.overdue; !overdue {
+			backlog, overdue = inHand == 0, found.overdue
+			if !overdue {
 				r.release(inHand)
 				inHand = 0
 			}

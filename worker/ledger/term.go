@@ -216,7 +216,8 @@ func byLane(rows []outboxRow) (lanes [][]outboxRow) {
 	for _, row := range rows {
 		at, seen := place[row.Lane]
 		if !seen {
-			at, lanes = len(lanes), append(lanes, nil)
+			at = len(lanes)
+			lanes = append(lanes, nil)
 			place[row.Lane] = at
 		}
 		lanes[at] = append(lanes[at], row)

@@ -42,7 +42,8 @@ func (s SMTP) client() (*mail.Client, error) {
 	switch s.TLS {
 	case "", "starttls":
 	case "implicit":
-		options, port = append(options, mail.WithSSL()), 465
+		options = append(options, mail.WithSSL())
+		port = 465
 	case "none":
 		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
 	default:

@@ -54,7 +54,8 @@ func Postgres(t testing.TB) *local.Postgres {
 		t.Fatal("call localtest.Main from TestMain, so that the server is removed at the end")
 	}
 	shared.start.Do(func() {
-		if shared.dir, shared.err = os.MkdirTemp("", "datacall-test-"); shared.err == nil {
+		shared.dir, shared.err = os.MkdirTemp("", "datacall-test-")
+		if shared.err == nil {
 			shared.postgres, shared.err = local.StartPostgres(context.Background(), local.PostgresOptions{Dir: shared.dir})
 		}
 	})
