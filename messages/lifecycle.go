@@ -47,6 +47,9 @@ const (
 	ActionStart     Action = "start"
 	ActionFinish    Action = "finish"
 	ActionFail      Action = "fail"
+	ActionStop      Action = "stop"
+	ActionLose      Action = "lose"
+	ActionReplace   Action = "replace"
 	ActionSend      Action = "send"
 	ActionRerun     Action = "rerun"
 	ActionReceive   Action = "receive"
@@ -76,7 +79,11 @@ type Transition struct {
 	To     State
 }
 
-var beforeSent = []State{StateDraft, StateOffered, StateApproved, StateRunning, StateHeld, StateFailed}
+var (
+	beforeSent = []State{StateDraft, StateOffered, StateApproved, StateRunning, StateHeld, StateFailed}
+	afterARun  = []State{StateHeld, StateFailed, StateSent, StateReceived, StateReleased, StateWithheld, StateExpired, StateDeclined}
+	over       = []State{StateReleased, StateWithheld, StateDeclined, StateFailed, StateCancelled, StateExpired, StateSuperseded}
+)
 
 // Transitions is the whole life of a call.
 var Transitions = []Transition{
@@ -84,11 +91,14 @@ var Transitions = []Transition{
 	{ActionStart, Worker, []State{StateApproved}, StateRunning},
 	{ActionFinish, Worker, []State{StateRunning}, StateHeld},
 	{ActionFail, Worker, []State{StateRunning}, StateFailed},
+	{ActionStop, Carrier, []State{StateApproved, StateRunning}, StateFailed},
+	{ActionLose, Worker, []State{StateApproved, StateRunning, StateHeld}, StateFailed},
 	{ActionSend, Carrier, []State{StateHeld}, StateSent},
 	{ActionReceive, Node, []State{StateSent}, StateReceived},
 	{ActionRelease, Carrier, []State{StateReceived}, StateReleased},
 	{ActionWithhold, Carrier, []State{StateSent, StateReceived, StateReleased}, StateWithheld},
-	{ActionRerun, Carrier, []State{StateHeld, StateFailed, StateSent, StateReceived, StateReleased, StateWithheld, StateExpired}, StateApproved},
+	{ActionRerun, Carrier, afterARun, StateApproved},
+	{ActionReplace, Worker, []State{StateHeld, StateSent, StateReceived, StateReleased}, StateSuperseded},
 	{ActionDecline, Carrier, []State{StateDraft, StateOffered, StateHeld, StateFailed}, StateDeclined},
 	{ActionLike, Carrier, beforeSent, ""},
 	{ActionUnlike, Carrier, beforeSent, ""},
@@ -96,7 +106,7 @@ var Transitions = []Transition{
 	{ActionCancel, Node, beforeSent, StateCancelled},
 	{ActionSupersede, Worker, beforeSent, StateSuperseded},
 	{ActionExpire, Worker, beforeSent, StateExpired},
-	{ActionClose, Node, []State{StateReleased, StateWithheld, StateDeclined, StateFailed, StateCancelled, StateExpired, StateSuperseded}, StateClosed},
+	{ActionClose, Node, over, StateClosed},
 }
 
 // After returns the state that action leads to, or an [*OutOfTurnError].

@@ -74,7 +74,10 @@ func (s Subjects) PagePrefix(id string, version, run int) string {
 }
 
 // Results matches the pages and manifests of all of a call's versions and runs.
-func (s Subjects) Results(id string) string { return s.under("out." + id + ".result.>") }
+func (s Subjects) Results(id string) string { return s.ResultsPrefix(id) + ">" }
+
+// ResultsPrefix starts the subjects that [Subjects.Results] matches.
+func (s Subjects) ResultsPrefix(id string) string { return s.under("out." + id + ".result.") }
 
 // Probe is where a message goes that asks which streams take the carrier's subjects. None stores it.
 func (s Subjects) Probe() string { return s.under("out.probe") }

@@ -11,7 +11,7 @@ import (
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/messages/streams"
 	"github.com/datacall/datacall/worker"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/results"
 )
 
 func additiveCall(id, sql string) *messages.Call {
@@ -33,7 +33,7 @@ func TestThirtyCarriersWithOneOffline(t *testing.T) {
 			case "c01":
 				config.Policy.Rules[0].Gates = []messages.Action{messages.ActionApprove, messages.ActionSend}
 			case "c02":
-				config.Policy.MinCell = calls.MinCell{Size: 2, Action: calls.CellSuppress}
+				config.Policy.MinCell = results.MinCell{Size: 2, Action: results.CellSuppress}
 			}
 		})
 		c.exec(`INSERT INTO personal_auto_policy (state, premium_amount) VALUES ('ND', 0.10), ('ND', 9007199254740993.01), ('SD', 0.2)`)

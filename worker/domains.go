@@ -81,8 +81,9 @@ func (w *Worker) openCalls(ctx context.Context) (err error) {
 	}
 	w.closers = append(w.closers, w.broker.Close)
 	w.calls, err = calls.Open(ctx, calls.Config{
-		Org: w.config.Org, Options: w.config.Calls, Policy: w.config.policy(), SigningKey: w.config.SigningKey, Grace: w.config.ShutdownGrace,
-		Ledger: w.ledger, Sandbox: w.sandbox, Notifier: w.notifier, Node: w.broker, Log: w.log,
+		Org: w.config.Org, Options: w.config.Calls, Policy: w.config.policy(), SigningKey: w.config.SigningKey,
+		Grace: w.config.ShutdownGrace, Ledger: w.ledger, Sandbox: w.sandbox, Notifier: w.notifier,
+		Node: w.broker, Stream: w.broker, Log: w.log,
 	})
 	if err != nil {
 		return err

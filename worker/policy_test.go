@@ -9,6 +9,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -42,19 +43,19 @@ func TestMisleadingPoliciesAreRefused(t *testing.T) {
 		"gates must":      {Rules: []calls.Rule{{Gates: []messages.Action{"aprove"}}}},
 		"cannot narrow":   {Rules: []calls.Rule{{Gates: calls.Gates, AnyPattern: true, Requester: "ND"}}},
 		"separate_sender": {Rules: []calls.Rule{{Gates: calls.Gates}}, SeparateSender: true},
-		"min_cell":        {MinCell: calls.MinCell{Action: calls.CellSuppress}},
+		"min_cell":        {MinCell: results.MinCell{Action: results.CellSuppress}},
 	} {
 		contains(t, fmt.Sprint(policy.Check()), says)
 	}
 }
 
 func TestMinimumCellSizeAlwaysWaitsForAPerson(t *testing.T) {
-	for action, want := range map[calls.CellAction]string{
-		calls.CellHold:     "k,n\na,5\nb,4\nc,0\nd,\n0 {5 2 false}",
-		calls.CellSuppress: "k,n\na,5\nc,0\n2 {5 2 true}",
+	for action, want := range map[results.CellAction]string{
+		results.CellHold:     "k,n\na,5\nb,4\nc,0\nd,\n0 {5 2 false}",
+		results.CellSuppress: "k,n\na,5\nc,0\n2 {5 2 true}",
 	} {
 		t.Run(string(action), func(t *testing.T) {
-			c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Policy.MinCell = calls.MinCell{Size: 5, Action: action} })
+			c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Policy.MinCell = results.MinCell{Size: 5, Action: action} })
 			for id, sql := range map[string]string{
 				"small":     `SELECT * FROM (VALUES ('a', 5), ('b', 4), ('c', 0), ('d', NULL)) AS v (k, n)`,
 				"large":     `SELECT 'a' AS k, 5 AS n`,

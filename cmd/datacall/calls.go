@@ -15,6 +15,7 @@ type callsCommand struct {
 	Consent  callsDecide  `cmd:"" help:"Tell the node that the carrier means to take part. This authorizes no SQL."`
 	Approve  callsDecide  `cmd:"" help:"Let the pattern run. Its result is held."`
 	Decline  callsDecide  `cmd:"" help:"Refuse a call, with a --reason that the node is told."`
+	Stop     callsDecide  `cmd:"" help:"End an approved or running call's run for good, as failed."`
 	Preview  callsPreview `cmd:"" help:"Print the held rows exactly as they would leave."`
 	Send     callsDecide  `cmd:"" help:"Let the held rows leave. What the node reads cannot be recalled."`
 	Recheck  callsDecide  `cmd:"" help:"Find out now whether the result is stale: whether its figures would differ. Nothing is sent."`
@@ -23,6 +24,7 @@ type callsCommand struct {
 	Withhold callsDecide  `cmd:"" help:"Refuse final consent or withdraw a released result, and take its pages off the stream."`
 	Hold     callsDecide  `cmd:"" help:"Keep the carrier's copy, whatever its retention period says."`
 	Unhold   callsDecide  `cmd:"" help:"Lift a hold."`
+	Resume   callsResume  `cmd:"" help:"After a restore, publish every paused result again, and let policy send again."`
 	Audit    callsAudit   `cmd:"" help:"Print and verify who did what."`
 }
 
@@ -37,7 +39,8 @@ type callsList struct {
 
 func (c *callsList) Run(a *app) error {
 	if c.Refused {
-		return report(a, func(api *client.Client) (*client.RefusedList, error) { return api.Refused(a.ctx) }, func(list *client.RefusedList) {
+		refused := func(api *client.Client) (*client.RefusedList, error) { return api.Refused(a.ctx) }
+		return report(a, refused, func(list *client.RefusedList) {
 			g := newGrid("TIME", "SUBJECT", "CODE", "REASON")
 			for _, message := range list.Refused {
 				g.row(message.At, message.Subject, message.Code, message.Reason)
@@ -72,6 +75,22 @@ func standing(call client.CallSummary) string {
 		text += ", overdue"
 	}
 	return text
+}
+
+type callsResume struct{}
+
+func (*callsResume) Run(a *app) error {
+	return report(a, func(api *client.Client) (*client.Resumed, error) { return api.Resume(a.ctx) }, func(resumed *client.Resumed) {
+		if len(resumed.Calls) > 0 {
+			say("Published again: %s.", cellText(resumed.Calls))
+		}
+		if resumed.Policy {
+			say("Policy sends and releases again. Results that came to wait meanwhile still need a person.")
+		}
+		if len(resumed.Calls) == 0 && !resumed.Policy {
+			say("Nothing was paused.")
+		}
+	})
 }
 
 type callsRefresh struct{}

@@ -35,7 +35,8 @@ func showAudit(audit *client.Audit) {
 		if event := detail.Event; event != nil {
 			detail.Note = strings.TrimSpace(detail.Note + " " + eventDetail(*event))
 		}
-		g.row(entry.Seq, entry.At, entry.Actor, entry.Action, detail.Version, blankZero(detail.Run), short(detail.Pattern), short(detail.Policy), short(detail.Result), detail.Note)
+		g.row(entry.Seq, entry.At, entry.Actor, entry.Action, detail.Version, blankZero(detail.Run),
+			short(detail.Pattern), short(detail.Policy), short(detail.Result), detail.Note)
 	}
 	g.print()
 	if audit.Verified {

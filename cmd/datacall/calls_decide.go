@@ -44,6 +44,9 @@ func (c *callsDecide) Run(a *app, command *kong.Context) error {
 		return call, err
 	}, func(call *client.Call) {
 		say("%s: %s done. Version %d is %s.", call.ID, action, call.Version, call.State)
+		if call.Unpublished {
+			say("The broker does not have this yet. The node is told, and the pages are removed, as soon as it does.")
+		}
 		if call.Stale {
 			say("Its result is stale: see `datacall calls show %s`.", call.ID)
 		} else if action == client.ActionRecheck {

@@ -61,7 +61,8 @@ func (c *callsPreview) showSummary(w io.Writer, summary *client.ResultSummary) {
 			if column.MoreDistinct {
 				distinct = "over " + distinct
 			}
-			g.row(column.Name, column.Type, column.Nulls, distinct, fmt.Sprintf("%.30s", column.Min), fmt.Sprintf("%.30s", column.Max), column.Sum)
+			least, greatest := fmt.Sprintf("%.30s", column.Min), fmt.Sprintf("%.30s", column.Max)
+			g.row(column.Name, column.Type, column.Nulls, distinct, least, greatest, column.Sum)
 		}
 		g.print()
 	}

@@ -18,7 +18,8 @@ type callsShow struct {
 }
 
 func (c *callsShow) Run(a *app) error {
-	return report(a, func(api *client.Client) (*client.Call, error) { return api.Call(a.ctx, c.ID, int(c.Version)) }, func(call *client.Call) {
+	fetch := func(api *client.Client) (*client.Call, error) { return api.Call(a.ctx, c.ID, int(c.Version)) }
+	return report(a, fetch, func(call *client.Call) {
 		showFacts(call)
 		if call.Purpose != "" {
 			section("Purpose", call.Purpose)
@@ -56,6 +57,9 @@ func showFacts(call *client.Call) {
 	if call.Stale {
 		g.field("Stale", "the figures would now differ; `calls rerun` makes a new result")
 	}
+	if call.Paused {
+		g.field("Paused", "the database went back in time: `calls withhold` if it was withheld since, and otherwise `calls send`")
+	}
 	if call.Overdue {
 		g.field("Overdue", "the deadline has passed, and an answer is still owed")
 	}
@@ -90,7 +94,8 @@ func showPrecedent(precedent *client.Precedent) {
 	if precedent == nil {
 		return
 	}
-	which := fmt.Sprintf("call %s, version %d, which %s approved on %s", precedent.CallID, precedent.Version, precedent.ApprovedBy, cellText(precedent.ApprovedAt))
+	which := fmt.Sprintf("call %s, version %d, which %s approved on %s",
+		precedent.CallID, precedent.Version, precedent.ApprovedBy, cellText(precedent.ApprovedAt))
 	if precedent.Diff == "" {
 		say("\nThe pattern and parameters are the same as in %s.", which)
 	} else {

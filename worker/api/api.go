@@ -117,6 +117,9 @@ func (s *Server) explain(err error) *model.Error {
 	if refusal, ok := errors.AsType[*model.Error](err); ok {
 		return refusal
 	}
+	if errors.Is(err, ledger.ErrUncompared) {
+		return client.Unavailable("%v", ledger.ErrUncompared)
+	}
 	if !errors.Is(err, context.Canceled) {
 		s.log.Error().Err(err).Msg("request failed")
 	}

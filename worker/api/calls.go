@@ -39,7 +39,7 @@ func (s *Server) AddCalls(service *calls.Service) {
 		})
 	type decision struct {
 		CallPath
-		Action messages.Action `path:"action" enum:"like,unlike,consent,approve,decline,send,rerun,release,withhold,hold,unhold,rehearse,recheck"`
+		Action messages.Action `path:"action" enum:"like,unlike,consent,approve,decline,stop,send,rerun,release,withhold,hold,unhold,rehearse,recheck"`
 		Body   *client.Decision
 	}
 	route(s, operation("POST /v1/calls/{id}/{action}", "decide", "Act on a call (reviewer)"),
@@ -64,6 +64,10 @@ func (s *Server) AddCalls(service *calls.Service) {
 	route(s, operation("POST /v1/refresh", "refreshCalls", "Fetch outstanding calls from the node (reviewer)"),
 		func(ctx context.Context, by client.Caller, _ *struct{}) (*client.Refreshed, error) {
 			return service.Refresh(ctx, by)
+		})
+	route(s, operation("POST /v1/resume", "resumeCalls", "Let results leave again after a restore or a failover (reviewer)"),
+		func(ctx context.Context, by client.Caller, _ *struct{}) (*client.Resumed, error) {
+			return service.Resume(ctx, by)
 		})
 	s.addResults(service)
 }

@@ -1,7 +1,6 @@
 package calls
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -29,7 +28,14 @@ type call struct {
 	disposition                     messages.Disposition
 	// versions are in order.
 	versions []*version
-	changed  bool
+	// inDoubt and runsUsed come from events on the stream that the worker could not take for its own.
+	inDoubt  bool
+	runsUsed int
+	// policyPaused is true for every call after a restore that the stream could not make good, until a person resumes.
+	policyPaused bool
+	// found is true if the call's row was there to be read.
+	found   bool
+	changed bool
 }
 
 // version has the state of its current run.
@@ -64,6 +70,8 @@ type outcome struct {
 	sentBy  string
 	// atNode is true from the send until the pages are recalled from the stream.
 	atNode bool
+	// paused keeps a result that belongs on the stream from being published, until a person says so.
+	paused bool
 	// recordsDigest is that of the records that a failed run names, if a person may leave them out.
 	recordsDigest messages.Digest
 
@@ -87,6 +95,30 @@ func (c *call) version(number int) *version {
 		}
 	}
 	return nil
+}
+
+// addVersion keeps the versions in order.
+func (c *call) addVersion(v *version) {
+	if previous := c.version(0); previous != nil {
+		previous.changed = true // It may no longer be the latest.
+	}
+	c.versions = append(c.versions, v)
+	slices.SortFunc(c.versions, func(a, b *version) int { return a.Version - b.Version })
+}
+
+// resultID names one run's result.
+type resultID struct {
+	Call         string
+	Version, Run int
+}
+
+// find returns nil for a version or an outcome that the call does not have.
+func (c *call) find(id resultID) (*version, *outcome) {
+	v := c.version(id.Version)
+	if v == nil {
+		return nil, nil
+	}
+	return v, v.outcome(id.Run)
 }
 
 // target finds what a caller named.
@@ -121,7 +153,23 @@ func (v *version) stateOf(run int) messages.State {
 	if run == v.Run || run == 0 {
 		return v.State
 	}
-	return v.outcome(run).state
+	if o := v.outcome(run); o != nil {
+		return o.state
+	}
+	return messages.StateSuperseded // An earlier run that was lost in a restore.
+}
+
+// firstState is the one that the version arrived in.
+func (v *version) firstState() messages.State {
+	if v.patternDigest == "" {
+		return messages.StateDraft
+	}
+	return messages.StateOffered
+}
+
+// isUnderWay reports a state in which the run has a job.
+func isUnderWay(state messages.State) bool {
+	return state == messages.StateApproved || state == messages.StateRunning
 }
 
 // answered reports whether any run has been sent, which meets the deadline.
@@ -129,113 +177,11 @@ func (v *version) answered() bool {
 	return slices.ContainsFunc(v.outcomes, func(o *outcome) bool { return o.sentBy != "" })
 }
 
-// correctionDeclined reports a rerun that was declined. The result that it was
-// to correct is still at the node, so it can be tried again.
-func (v *version) correctionDeclined() bool {
-	return v.answered() && v.State == messages.StateDeclined
-}
-
-// mayRerun adds to the table of transitions that only the latest version runs, and only if it was approved and is still wanted.
+// mayRerun adds to the table of transitions that only the latest version runs, and only if it was approved and
+// is still wanted. Of declined runs only a correction is, since the result that it was to correct is still at the node.
 func (c *call) mayRerun(v *version) bool {
-	wanted := v.answered() || v.Version > c.cancelledThrough
+	wanted := v.answered() || v.Version > c.cancelledThrough && v.State != messages.StateDeclined
 	return v == c.version(0) && v.approvedBy != "" && wanted
-}
-
-// step is a transition about to be made.
-type step struct {
-	action messages.Action
-	actor  string
-	// run is the current one if zero.
-	run int
-	// code and reason go to the node, and note only to the audit trail.
-	code         messages.Code
-	reason, note string
-	// stale says that a person meant to pass a gate whether or not the result is stale.
-	stale bool
-	// leaveOut are the valid records that a person has decided to exclude from a run.
-	leaveOut []messages.Digest
-}
-
-// move is the only way that a state changes.
-func (c *call) move(v *version, s step) error {
-	if s.run == 0 {
-		s.run = v.Run
-	}
-	from := v.stateOf(s.run)
-	to, err := from.After(s.action)
-	if err != nil {
-		return err
-	}
-	if s.run == v.Run {
-		c.leave(v, to)
-		if to == messages.StateApproved {
-			v.Run++
-			s.run = v.Run
-		}
-		v.State = to
-		v.ChangedAt = c.now
-		v.reason = s.reason
-		v.changed = true
-	}
-	event := messages.Event{Kind: messages.EventState, State: to, Run: s.run, Code: s.code, Reason: s.reason}
-	if o := v.outcome(s.run); o != nil {
-		o.state = to
-		o.changedAt = c.now
-		o.changed = true
-		if o.sentBy != "" {
-			event.Result = o.digest
-		}
-	}
-	if to == messages.StateClosed {
-		event.Disposition = v.disposition
-	}
-	c.record(v, s, &event)
-	return nil
-}
-
-// leave ends what belonged to the state that v is leaving.
-func (c *call) leave(v *version, to messages.State) {
-	from, stayed := v.State, c.now.Sub(v.ChangedAt)
-	c.tx.OnCommit(func() { c.service.metrics.moved(from, to, stayed) })
-	if from == messages.StateOffered && to != messages.StateApproved {
-		c.tx.Unschedule(jobRehearse, c.jobKey(v))
-	}
-	interrupted := to == messages.StateCancelled || to == messages.StateExpired || to == messages.StateSuperseded
-	if interrupted && (from == messages.StateApproved || from == messages.StateRunning) {
-		c.tx.Unschedule(jobRun, c.jobKey(v))
-	}
-}
-
-// record writes an audit entry, and publishes event unless it is nil.
-func (c *call) record(v *version, s step, event *messages.Event) {
-	detail := client.AuditDetail{
-		Version: v.Version, Run: s.run, Pattern: v.patternDigest, Approval: v.approvalDigest,
-		Policy: c.service.policyDigest, Note: s.note, Event: event, Stale: s.stale, LeaveOut: s.leaveOut,
-	}
-	if o := v.outcome(s.run); o != nil {
-		detail.Result = o.digest
-	}
-	if event != nil {
-		c.events++
-		event.Seq = c.events
-		event.Version = v.Version
-		event.At = c.now
-		c.service.announce(c.tx, c.id, event)
-	}
-	encoded, _ := json.Marshal(detail) // Nothing in it can fail to encode.
-	c.tx.Append(&c.trail, c.now, s.actor, string(s.action), encoded)
-	c.changed = true
-
-	state := v.stateOf(s.run)
-	c.tx.OnCommit(func() {
-		c.service.config.Log.Info().Str("call", c.id).Int("version", detail.Version).Int("run", detail.Run).
-			Str("actor", s.actor).Str("state", string(state)).Msg(string(s.action))
-	})
-}
-
-func (s *Service) announce(tx *ledger.Tx, id string, event *messages.Event) {
-	event.Org, event.CallID = s.config.Org, id
-	tx.Publish(ledger.Message{Lane: id, Subject: s.subjects.Events(id), Body: messages.Encode(event)})
 }
 
 // jobKey names the jobs of a version. It has one run at a time.

@@ -22,6 +22,7 @@ func (v *version) isOverdue(now time.Time) bool { return v.outstanding() && !now
 func (v *version) summary() client.CallSummary {
 	summary := v.CallSummary
 	summary.Stale = v.isStale()
+	summary.Paused = v.isPaused()
 	summary.Overdue = v.isOverdue(time.Now())
 	return summary
 }

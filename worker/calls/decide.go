@@ -6,15 +6,22 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/ledger"
 )
+
+// withholdWait is how long a withhold waits for the broker, so that what is reported as done outlasts the database.
+const withholdWait = 2 * time.Second
 
 // Decide takes one of the carrier's actions, and describes the call afterwards.
 // Repeating an action changes nothing. The call's lock makes two reviewers take turns.
-func (s *Service) Decide(ctx context.Context, by client.Caller, id string, action messages.Action, decision client.Decision) (*client.Call, error) {
+func (s *Service) Decide(
+	ctx context.Context, by client.Caller, id string, action messages.Action, decision client.Decision,
+) (*client.Call, error) {
 	if err := by.Need(client.Reviewer); err != nil {
 		return nil, err
 	}
@@ -25,32 +32,46 @@ func (s *Service) Decide(ctx context.Context, by client.Caller, id string, actio
 			return nil, client.Invalid("a reason or a note is text of at most %d characters", messages.MaxReasonLength)
 		}
 	}
-	if err := s.checkBefore(ctx, id, action, decision); err != nil {
-		return nil, err
-	}
 	var view *client.Call
-	err := s.transact(ctx, id, func(c *call) error {
-		v, run, err := c.target(decision.Target)
-		if err != nil {
+	err := ledger.OnceCompared(ctx, func() error {
+		if err := s.checkBefore(ctx, id, action, decision); err != nil {
 			return err
 		}
-
-		d := &deciding{call: c, Decision: decision, action: action, person: by.Name, v: v, run: run}
-		if err := d.apply(ctx); err != nil {
+		return s.transact(ctx, id, func(c *call) (err error) {
+			view, err = c.decide(ctx, by, action, decision)
 			return err
-		}
-		if err := c.settle(); err != nil {
-			return err
-		}
-		view, err = c.describe(ctx, by, v)
-		return err
+		})
 	})
 	if outOfTurn, ok := errors.AsType[*messages.OutOfTurnError](err); ok {
-		refusal := client.Conflict("%s: %v", id, outOfTurn)
-		refusal.Code = "out_of_turn"
-		return nil, refusal
+		return nil, refuseOutOfTurn(id, outOfTurn.Error())
+	}
+	if err == nil && action == messages.ActionWithhold {
+		view.Unpublished = !s.ledger.AwaitPublished(ctx, id, withholdWait)
 	}
 	return view, err
+}
+
+func refuseOutOfTurn(id, why string) error {
+	refusal := client.Conflict("%s: %s", id, why)
+	refusal.Code = "out_of_turn"
+	return refusal
+}
+
+func (c *call) decide(ctx context.Context, by client.Caller, action messages.Action, decision client.Decision) (*client.Call, error) {
+	v, run, err := c.target(decision.Target)
+	if err != nil {
+		return nil, err
+	}
+	d := &deciding{call: c, Decision: decision, action: action, person: by.Name, v: v, run: run}
+	if err := d.apply(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.closeAndDispose(); err != nil {
+		return nil, err
+	}
+	// The description reads what this change has written.
+	c.queueSave()
+	return c.describe(ctx, by, v)
 }
 
 // checkBefore does what an action needs done before the call is locked, since it can take as long as a run.
@@ -65,8 +86,8 @@ func (s *Service) checkBefore(ctx context.Context, id string, action messages.Ac
 		return client.Invalid("--leave-out goes only with rerun")
 	case action == client.ActionRecheck:
 		return s.recheckNow(ctx, id, decision.Target)
-	case isGate && !decision.Stale:
-		return s.recheckAtGate(ctx, id, action, decision.Target)
+	case isGate:
+		return s.recheckAtGate(ctx, id, action, decision)
 	}
 	return nil
 }
@@ -94,23 +115,21 @@ func (d *deciding) apply(ctx context.Context) error {
 	case client.ActionRecheck:
 		return nil
 	case client.ActionRehearse:
-		if d.v.patternDigest == "" {
-			return client.Conflict("%s is a draft, and has no pattern to rehearse", d.id)
-		}
-		d.askForRehearsal(d.v, d.person)
-		return nil
+		return d.rehearse()
+	case messages.ActionStop:
+		return d.stop()
 	case messages.ActionApprove:
 		return d.approveOffer()
 	case messages.ActionDecline:
-		return d.decline()
+		return d.declineVersion()
 	case messages.ActionSend:
 		return d.sendHeld(ctx)
 	case messages.ActionRerun:
 		return d.rerun(ctx)
 	case messages.ActionRelease:
-		return d.giveFinalConsent(messages.StateReleased)
+		return d.release()
 	case messages.ActionWithhold:
-		return d.giveFinalConsent(messages.StateWithheld)
+		return d.withholdResult()
 	}
 	return client.Invalid("the carrier has no action %q", d.action)
 }
@@ -135,7 +154,8 @@ func (d *deciding) due(done bool, want messages.Digest, digestRequired bool) (bo
 		return false, client.Conflict("%s has moved on, or the digest is not the one for this step: review it again", d.id)
 	}
 	if d.Digest == "" && digestRequired && !done {
-		return false, client.Conflict("say which version or result of %s you mean: review it with `datacall calls show %s`, and pass its --digest", d.id, d.id)
+		return false, client.Conflict(
+			"say which version or result of %s you mean: review it with `datacall calls show %[1]s`, and pass its --digest", d.id)
 	}
 	return !done, nil
 }
@@ -152,6 +172,9 @@ func (d *deciding) signal(flag *bool, value bool, kind messages.EventKind) error
 // checkNotStale refuses a gate for a stale result, unless the person has said that they mean it.
 func (d *deciding) checkNotStale() error {
 	why := d.v.outcome(d.run).stale
+	if why == staleWithheld && d.action == messages.ActionSend {
+		return client.Conflict("the result of %s cannot be sent: %s. Expose that again, or decline the call", d.id, why)
+	}
 	if why == "" || d.Stale {
 		return nil
 	}
@@ -182,130 +205,18 @@ func (d *deciding) setHold(on bool) error {
 	return nil
 }
 
-var ended = []messages.State{messages.StateDeclined, messages.StateCancelled, messages.StateExpired, messages.StateSuperseded, messages.StateClosed}
+// ended are the states that a version does not go on from by itself.
+var ended = []messages.State{
+	messages.StateDeclined, messages.StateCancelled, messages.StateExpired, messages.StateSuperseded, messages.StateClosed,
+}
 
-func (d *deciding) approveOffer() error {
-	done := d.v.approvedBy != "" && !slices.Contains(ended, d.v.State)
-	if due, err := d.due(done, d.v.approvalDigest, d.revised(d.v)); !due {
+func (d *deciding) rehearse() error {
+	if d.v.patternDigest == "" {
+		return client.Conflict("%s is a draft, and has no pattern to rehearse", d.id)
+	}
+	if err := d.v.checkBodyKnown(); err != nil {
 		return err
 	}
-	d.tx.Queue(`INSERT INTO approved_patterns
-		SELECT $3, coalesce(convert_from(body, 'UTF8')::json -> 'pattern' ->> 'name', ''), call_id, version, $4, $5
-		FROM call_bodies WHERE call_id = $1 AND version = $2
-		ON CONFLICT (digest) DO UPDATE SET (call_id, version, approved_by, approved_at, trusted) = ($1, $2, $4, $5, true)`,
-		d.id, d.v.Version, d.v.patternDigest, d.person, d.now)
-	return d.approve(d.v, d.person)
-}
-
-func (c *call) approve(v *version, actor string) error {
-	v.approvedBy = actor
-	return c.startRun(v, step{action: messages.ActionApprove, actor: actor})
-}
-
-func (c *call) startRun(v *version, s step) error {
-	c.scheduleRun(v, s.leaveOut)
-	return c.move(v, s)
-}
-
-// decline needs the digest of a held result, so that a decline meant for the
-// offer does not undo another reviewer's approval.
-func (d *deciding) decline() error {
-	held, want := d.state() == messages.StateHeld, d.resultDigest()
-	if want == "" {
-		want = d.v.approvalDigest
-	}
-	if held && d.Digest == "" {
-		return client.Conflict("%s was approved by %s and is held: to decline its result, pass that result's --digest", d.id, d.v.approvedBy)
-	}
-	if due, err := d.due(d.state() == messages.StateDeclined, want, false); !due {
-		return err
-	}
-	if d.Reason == "" {
-		return client.Invalid("a decline needs a reason, which the node is told")
-	}
-	if held {
-		d.distrustPattern()
-	}
-	d.consented = false
-	return d.move(d.v, step{action: d.action, actor: d.person, reason: d.Reason})
-}
-
-// distrustPattern follows a person's no to a result: policy must not send its like again.
-func (d *deciding) distrustPattern() {
-	d.tx.Queue(`UPDATE approved_patterns SET trusted = false WHERE digest = $1`, d.v.patternDigest)
-}
-
-func (d *deciding) sendHeld(ctx context.Context) error {
-	done := slices.Contains([]messages.State{messages.StateSent, messages.StateReceived, messages.StateReleased}, d.state())
-	if due, err := d.due(done, d.resultDigest(), d.revised(d.v)); !due {
-		return err
-	}
-	approver := d.v.approvedBy
-	if approver == client.ActorPolicy {
-		approver = d.v.vouchedBy
-	}
-	if d.service.config.Policy.SeparateSender && strings.EqualFold(approver, d.person) {
-		return client.Forbidden("%s approved this pattern, and policy.separate_sender requires someone else to send its result", approver)
-	}
-	if err := d.checkNotStale(); err != nil {
-		return err
-	}
-	return d.send(ctx, d.v, step{actor: d.person, reason: d.Note, note: d.Reason, stale: d.Stale})
-}
-
-func (d *deciding) rerun(ctx context.Context) error {
-	if d.v != d.version(0) || d.run != d.v.Run {
-		return client.Conflict("only the latest version and run of %s can be run again", d.id)
-	}
-	underWay := d.v.Run > 1 && (d.v.State == messages.StateApproved || d.v.State == messages.StateRunning)
-	if underWay && !d.LeaveOut {
-		return nil
-	}
-	if d.v.correctionDeclined() {
-		d.v.State = messages.StateFailed // As good as failed, for what can come next.
-	}
-	if due, err := d.due(false, d.resultDigest(), d.LeaveOut && d.revised(d.v)); !due {
-		return err
-	}
-	if !d.mayRerun(d.v) {
-		return client.Conflict("%s is %s, and was never approved or has been cancelled: only a new version can run", d.id, d.v.State)
-	}
-
-	s := step{action: d.action, actor: d.person, note: d.Reason}
-	o := d.v.outcome(d.run)
-	if d.LeaveOut {
-		var err error
-		s.leaveOut, err = d.shownRecords(ctx, d.v, o)
-		if err != nil {
-			return err
-		}
-		if len(s.leaveOut) == 0 {
-			return client.Conflict("run %d of %s names no records that a person can leave out", d.run, d.id)
-		}
-	}
-	if o != nil && o.state == messages.StateHeld {
-		o.state, o.changed = messages.StateSuperseded, true
-	}
-	return d.startRun(d.v, s)
-}
-
-func (d *deciding) giveFinalConsent(goal messages.State) error {
-	if due, err := d.due(d.state() == goal, d.resultDigest(), false); !due {
-		return err
-	}
-	s := step{action: d.action, actor: d.person, run: d.run}
-	if goal == messages.StateReleased {
-		if err := d.checkNotStale(); err != nil {
-			return err
-		}
-		s.note, s.stale = d.Reason, d.Stale
-		return d.move(d.v, s)
-	}
-	if d.state() == messages.StateReleased && d.Reason == "" {
-		return client.Invalid("the node may have used this result, so to withdraw it needs a reason, which the node is told")
-	}
-	d.distrustPattern()
-	d.recall(d.v, d.v.outcome(d.run))
-	s.reason = d.Reason
-	return d.move(d.v, s)
+	d.askForRehearsal(d.v, d.person)
+	return nil
 }

@@ -2,9 +2,9 @@ package calls
 
 import (
 	"context"
-	"encoding/json"
-	"net/textproto"
+	"fmt"
 
+	"github.com/dustin/go-humanize"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
@@ -18,96 +18,121 @@ func (c *call) send(ctx context.Context, v *version, s step) error {
 	s.action = messages.ActionSend
 	o := v.outcome(v.Run)
 	o.sentBy, o.atNode = s.actor, true
-	if err := c.publishResult(ctx, v, o); err != nil {
+	if err := c.publishResult(ctx, v, o, false); err != nil {
 		return err
 	}
 	if err := c.move(v, s); err != nil {
 		return err
 	}
 	for _, earlier := range v.outcomes {
-		if earlier != o && earlier.atNode {
-			c.recall(v, earlier)
-			earlier.state = messages.StateSuperseded
-
+		if earlier == o || !earlier.atNode {
+			continue
+		}
+		if err := c.replace(v, earlier, s.actor); err != nil {
+			return err
 		}
 	}
 	c.tx.OnCommit(func() { c.service.metrics.rowsSent.Add(float64(o.rows)) })
 	return nil
 }
 
-// publishResult is the only place where rows are handed to the outbox.
-func (c *call) publishResult(ctx context.Context, v *version, o *outcome) error {
-	if err := c.loadManifest(ctx, v, o); err != nil {
+// replace ends a result that a later run takes the place of. The node gets no event, since that run's say as much.
+func (c *call) replace(v *version, o *outcome, actor string) error {
+	c.recall(v, o)
+	return c.move(v, step{action: messages.ActionReplace, actor: actor, run: o.run, silent: true})
+}
+
+// withhold tells the node before it purges. Should the database be lost in between, the event says why the pages must go.
+func (c *call) withhold(v *version, o *outcome, s step) error {
+	s.action, s.run = messages.ActionWithhold, o.run
+	c.distrustPattern(v)
+	if err := c.move(v, s); err != nil {
 		return err
 	}
-	var manifest messages.Manifest
-	if err := json.Unmarshal(o.manifest, &manifest); err != nil {
+	c.recall(v, o)
+	return nil
+}
+
+// publishResult is the only place where rows are handed to the outbox. If it is done again, pages that the stream has are skipped.
+func (c *call) publishResult(ctx context.Context, v *version, o *outcome, again bool) error {
+	stored, err := c.openResult(ctx, v, o)
+	if err != nil {
 		return err
 	}
-	signed, subjects := c.service.signer.Sign(o.manifest), c.service.subjects
-	c.tx.PublishParts(c.id, subjects.PagePrefix(c.id, v.Version, o.run), *o.bundle, manifest.Result(nil).PageCount())
+	publishPages := c.tx.PublishParts
+	if again {
+		publishPages = c.tx.PublishMissingParts
+	}
+	subjects := c.service.subjects
+	publishPages(c.id, subjects.PagePrefix(c.id, v.Version, o.run), *o.bundle, stored.PageCount())
 	c.tx.Publish(ledger.Message{
-		Lane: c.id, Subject: subjects.Manifest(c.id, v.Version, o.run), Body: signed.Body,
-		Header: textproto.MIMEHeader{messages.HeaderKey: {signed.Key}, messages.HeaderSignature: {signed.Signature}},
+		Lane: c.id, Subject: subjects.Manifest(c.id, v.Version, o.run), Header: stored.Signed.Header(), Body: o.manifest, Again: again,
 	})
 	return nil
 }
 
+// whyTooLarge is empty unless the held result could never fit the out stream.
+func (c *call) whyTooLarge(ctx context.Context, v *version) (string, error) {
+	o := v.outcome(v.Run)
+	stored, err := c.openResult(ctx, v, o)
+	if err != nil || stored.PageCount() <= 1 {
+		return "", err
+	}
+	var size int64
+	c.tx.MeasureBundle(*o.bundle, &size)
+	if err := c.tx.Flush(ctx); err != nil {
+		return "", err
+	}
+	capacity := c.service.config.Stream.Capacity(ctx)
+	if size <= capacity {
+		return "", nil
+	}
+	return fmt.Sprintf("it takes %s, and the out stream can hold %s: ask the node for `node carriers add %s --max-bytes SIZE`",
+		humanize.IBytes(uint64(size)), humanize.IBytes(uint64(capacity)), c.service.config.Org), nil
+}
+
 // recall takes a result off the stream. It cannot undo what the node has read.
 func (c *call) recall(v *version, o *outcome) {
-	if o.atNode {
-		c.tx.Recall(c.id, c.service.subjects.ResultPrefix(c.id, v.Version, o.run))
-		o.atNode, o.changed = false, true
+	if !o.atNode {
+		return
 	}
+	c.tx.Recall(c.id, c.service.subjects.ResultPrefix(c.id, v.Version, o.run))
+	o.atNode = false
+	o.paused = false
+	o.changed = true
 }
 
 // resend publishes again the results that should be on the stream, and every
-// event. Nothing leaves that has not left before.
+// event. Nothing leaves that has not left before, nor anything that is paused.
 func (c *call) resend(ctx context.Context, actor string) error {
 	if len(c.versions) == 0 {
 		return nil
 	}
-	var entries []ledger.Entry
-	c.tx.Entries(c.trail, &entries)
-	// Everything still waiting is about to be queued again, so repeated requests do not pile up.
-	c.tx.ClearLane(c.id)
-	if err := c.tx.Flush(ctx); err != nil {
+	events, err := c.loadEvents(ctx)
+	if err != nil {
 		return err
 	}
+	// Everything still waiting is about to be queued again, so repeated requests do not pile up.
+	c.tx.ClearLane(c.id)
 	for _, v := range c.versions {
 		for _, o := range v.outcomes {
-			if o.atNode {
-				if err := c.publishResult(ctx, v, o); err != nil {
-					return err
-				}
+			if !o.atNode || o.paused || o.bundle == nil {
+				continue
+			}
+			if err := c.publishResult(ctx, v, o, true); err != nil {
+				return err
 			}
 		}
 	}
-	for _, entry := range entries {
-		if event := (client.AuditEntry{Detail: []byte(entry.Detail)}).Details().Event; event != nil {
-			c.service.announce(c.tx, c.id, event)
-		}
+	for _, event := range events {
+		c.service.announce(c.tx, event)
 	}
 	c.record(c.version(0), step{action: "resend", actor: actor}, nil)
 	return nil
 }
 
-// StreamSeen is told the identity of the out stream. A new one has lost what
-// the old one held, so every call that is not finished with is published again.
-func (s *Service) StreamSeen(ctx context.Context, identity string) error {
-	known, err := s.ledger.Establish(ctx, "out_stream", identity)
-	if err != nil || known == identity {
-		return err
-	}
-	s.config.Log.Warn().Msg("the out stream was recreated; publishing open calls again")
-	return s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
-		tx.Revise("out_stream", identity)
-		tx.Schedule(ledger.Task{Kind: jobReplay})
-		return nil
-	})
-}
-
-// replay goes through the calls in order of id. Its payload is the last one done.
+// replay publishes every open call again, to a stream that has lost messages.
+// It goes in order of id, and its payload is the last one done.
 func (s *Service) replay(ctx context.Context, job *ledger.Job) error {
 	const batch = 25
 	for after := string(job.Payload); ; {

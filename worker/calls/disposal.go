@@ -20,42 +20,58 @@ type Retention struct {
 	Closed time.Duration `yaml:"closed"`
 }
 
-// settle ends every change: it closes what the node has asked to close, and
+// closeAndDispose ends every change: it closes what the node has asked to close, and
 // disposes of the pages that are no longer to be kept. Running it twice is harmless.
-func (c *call) settle() error {
+func (c *call) closeAndDispose() error {
 	for _, v := range c.versions {
-		if o := v.outcome(v.Run); v.State == messages.StateHeld && !c.onHold && c.now.Sub(o.changedAt) >= c.service.config.Options.Retention.Held {
-			if err := c.move(v, step{action: messages.ActionExpire, actor: client.ActorWorker, reason: "the result was not sent within the carrier's retention period"}); err != nil {
-				return err
-			}
-		}
-		if v.Version <= c.closedThrough && v.isOverdue(c.now) {
-			const reason = "the node closed the call after its deadline"
+		if reason := c.reasonToExpire(v); reason != "" {
 			if err := c.move(v, step{action: messages.ActionExpire, actor: client.ActorWorker, reason: reason}); err != nil {
 				return err
 			}
 		}
 		if v.Version <= c.closedThrough && v.State.Allows(messages.ActionClose) {
-			v.disposition = c.disposition
-			if v.disposition != messages.DispositionRetain {
-				for _, o := range v.outcomes {
-					c.recall(v, o)
-				}
-			}
-			if err := c.move(v, step{action: messages.ActionClose, actor: client.ActorNode}); err != nil {
+			if err := c.close(v); err != nil {
 				return err
 			}
 		}
-		for _, o := range v.outcomes {
-			if why := c.reasonToDelete(v, o); why != "" && o.bundle != nil && !c.onHold {
-				c.recall(v, o)
-				c.tx.DeleteBundle(*o.bundle)
-				o.bundle, o.changed = nil, true
-				c.record(v, step{action: "delete", actor: client.ActorWorker, run: o.run, note: why}, nil)
-			}
-		}
+		c.dispose(v)
 	}
 	return nil
+}
+
+// reasonToExpire is empty for a version that stays as it is.
+func (c *call) reasonToExpire(v *version) string {
+	retention := c.service.config.Options.Retention.Held
+	switch {
+	case v.State == messages.StateHeld && !c.onHold && c.now.Sub(v.outcome(v.Run).changedAt) >= retention:
+		return "the result was not sent within the carrier's retention period"
+	case v.Version <= c.closedThrough && v.isOverdue(c.now):
+		return "the node closed the call after its deadline"
+	}
+	return ""
+}
+
+func (c *call) close(v *version) error {
+	v.disposition = c.disposition
+	if v.disposition != messages.DispositionRetain {
+		for _, o := range v.outcomes {
+			c.recall(v, o)
+		}
+	}
+	return c.move(v, step{action: messages.ActionClose, actor: client.ActorNode})
+}
+
+func (c *call) dispose(v *version) {
+	for _, o := range v.outcomes {
+		why := c.reasonToDelete(v, o)
+		if why == "" || o.bundle == nil || c.onHold {
+			continue
+		}
+		c.recall(v, o)
+		c.tx.DeleteBundle(*o.bundle)
+		o.bundle, o.changed = nil, true
+		c.record(v, step{action: "delete", actor: client.ActorWorker, run: o.run, note: why}, nil)
+	}
 }
 
 // reasonToDelete is empty for pages that stay. Those that were sent are the
@@ -71,7 +87,7 @@ func (c *call) reasonToDelete(v *version, o *outcome) string {
 	return ""
 }
 
-// enforceRetention settles the calls that time alone has changed.
+// enforceRetention makes an empty change to each call that time alone has affected, so that [call.closeAndDispose] sees it.
 func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 	retention := s.config.Options.Retention
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT DISTINCT call_id

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +36,7 @@ type inbound struct {
 // the message is safe to acknowledge, even if it was refused. An error is the
 // ledger's, and the message should come again.
 func (s *Service) Receive(ctx context.Context, subject string, body []byte) error {
-	return s.receive(ctx, &inbound{subject: subject, body: body})
+	return ledger.OnceCompared(ctx, func() error { return s.receive(ctx, &inbound{subject: subject, body: body}) })
 }
 
 func (s *Service) receive(ctx context.Context, in *inbound) error {
@@ -94,9 +93,10 @@ func (s *Service) refuse(ctx context.Context, in *inbound, refusal *messages.Ref
 			ON CONFLICT (digest, subject) DO UPDATE SET at = now()`,
 			digest, subject, refusal.Code, refusal.Reason, in.body[:min(len(in.body), excerptBytes)])
 		if addressable {
-			s.announce(tx, in.id, &messages.Event{
-				Kind: messages.EventRefusal, At: time.Now().UTC(), Version: in.version, Code: refusal.Code, Reason: refusal.Reason, Refused: digest,
-			})
+			s.announce(tx, messages.SignedEvent{Event: messages.Event{
+				Org: s.config.Org, CallID: in.id, Kind: messages.EventRefusal, At: time.Now().UTC(),
+				Version: in.version, Code: refusal.Code, Reason: refusal.Reason, Refused: digest,
+			}})
 		}
 		return nil
 	})
@@ -145,25 +145,40 @@ func checkArguments(body *messages.Call) error {
 // offer adds a version, and takes it as far as it can go without a person,
 // unless it is about to be overtaken.
 func (c *call) offer(ctx context.Context, v *version, overtaken bool) error {
-	if known := c.version(v.Version); known != nil && known.bodyDigest == v.bodyDigest {
-		return nil
-	} else if known != nil {
-		return messages.Refuse(messages.CodeConflict, "version %d of call %s is already here with another body: publish it as a new version", v.Version, c.id)
-	}
-	if len(c.versions) >= maxVersions {
+	known := c.version(v.Version)
+	switch {
+	case known == nil && len(c.versions) >= maxVersions:
 		return messages.Refuse(messages.CodeTooLarge, "call %s has %d versions, which is the limit", c.id, maxVersions)
+	case known == nil:
+		v.OfferedAt, v.ChangedAt = c.now, c.now
+		c.addVersion(v)
+		c.recordOffer(v)
+	case known.bodyDigest == v.bodyDigest:
+		return nil
+	case known.bodyLost():
+		if err := c.restoreBody(known, v); err != nil {
+			return err
+		}
+		v = known
+	default:
+		return messages.Refuse(messages.CodeConflict,
+			"version %d of call %s is already here with another body: publish it as a new version", v.Version, c.id)
 	}
-	if previous := c.version(0); previous != nil {
-		previous.changed = true // It may no longer be the latest.
-	}
-	v.OfferedAt, v.ChangedAt = c.now, c.now
-	c.versions = append(c.versions, v)
-	slices.SortFunc(c.versions, func(a, b *version) int { return a.Version - b.Version })
-	c.record(v, step{action: "offer", actor: client.ActorNode}, &messages.Event{Kind: messages.EventState, State: v.State})
-
-	if err := c.endOvertaken(); err != nil || overtaken || !v.State.Allows(messages.ActionCancel) {
+	if err := c.endOvertaken(); err != nil {
 		return err
 	}
+	if overtaken || !v.State.Allows(messages.ActionCancel) {
+		return nil
+	}
+	return c.takeUp(ctx, v)
+}
+
+func (c *call) recordOffer(v *version) {
+	c.record(v, step{action: "offer", actor: client.ActorNode}, &messages.Event{Kind: messages.EventState, State: v.State})
+}
+
+// takeUp starts on a version that is still wanted: policy approves it, or its reviewers are told.
+func (c *call) takeUp(ctx context.Context, v *version) error {
 	if v.Deadline != nil {
 		c.tx.Schedule(ledger.Task{Kind: jobDeadline, Key: c.jobKey(v), Due: c.service.firstDeadlineCheck(*v.Deadline)})
 	}
@@ -202,7 +217,8 @@ func (c *call) endOvertaken() error {
 
 // Refused lists the latest hundred refused messages.
 func (s *Service) Refused(ctx context.Context) (*client.RefusedList, error) {
-	rows, _ := s.ledger.Pool().Query(ctx, `SELECT at, subject, digest, code, reason FROM inbox WHERE code IS NOT NULL ORDER BY at DESC LIMIT 100`)
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT at, subject, digest, code, reason FROM inbox
+		WHERE code IS NOT NULL ORDER BY at DESC LIMIT 100`)
 	refused, err := pgx.CollectRows(rows, pgx.RowToStructByPos[client.RefusedMessage])
 	return &client.RefusedList{Refused: refused}, err
 }

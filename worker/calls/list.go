@@ -25,6 +25,7 @@ const (
 const (
 	isStale = `state <> 'closed' AND coalesce((SELECT stale <> '' FROM call_outcomes o WHERE (o.call_id, o.version) = (v.call_id, v.version)
 		AND o.state IN ('held', 'sent', 'received', 'released') ORDER BY o.run DESC LIMIT 1), false)`
+	isPaused      = `EXISTS (SELECT FROM call_outcomes o WHERE (o.call_id, o.version) = (v.call_id, v.version) AND paused)`
 	isOverdue     = `coalesce(deadline <= now() AND ` + isOutstanding + `, false)`
 	isOutstanding = `state IN ('draft', 'offered', 'approved', 'running', 'held', 'failed')
 		AND NOT EXISTS (SELECT FROM call_outcomes o WHERE (o.call_id, o.version) = (v.call_id, v.version) AND sent_by <> '')`
@@ -43,7 +44,10 @@ func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.C
 		return nil, client.Invalid("after must be the next of an earlier page")
 	}
 	limit := cmp.Or(filter.Limit, 50)
-	args := pgx.NamedArgs{"state": filter.State, "search": filter.Search, "deadline": time.UnixMicro(afterDeadline), "position": afterPosition, "limit": limit + 1}
+	args := pgx.NamedArgs{
+		"state": filter.State, "search": filter.Search, "limit": limit + 1,
+		"deadline": time.UnixMicro(afterDeadline), "position": afterPosition,
+	}
 
 	conditions := []string{"latest"}
 	order := "position DESC"
@@ -65,14 +69,16 @@ func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.C
 		conditions = append(conditions, "strpos(lower(concat_ws(' ', call_id, name, requester, jurisdiction, line)), lower(@search)) > 0")
 	}
 
-	rows, _ := s.ledger.Pool().Query(ctx, `SELECT `+summaryColumns+`, `+deadlineKey+`, position, `+isStale+`, `+isOverdue+` FROM call_versions v
+	columns := strings.Join([]string{summaryColumns, deadlineKey, "position", isStale, isOverdue, isPaused}, ", ")
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT `+columns+` FROM call_versions v
 		WHERE `+strings.Join(conditions, " AND ")+` ORDER BY `+order+` LIMIT @limit`, args)
 	list := &client.CallList{Calls: []client.CallSummary{}}
 	var summary client.CallSummary
 	var deadline time.Time
 	var position int64
 	var cursor string
-	_, err := pgx.ForEachRow(rows, append(summaryFields(&summary), &deadline, &position, &summary.Stale, &summary.Overdue), func() error {
+	fields := append(summaryFields(&summary), &deadline, &position, &summary.Stale, &summary.Overdue, &summary.Paused)
+	_, err := pgx.ForEachRow(rows, fields, func() error {
 		if len(list.Calls) == limit {
 			list.Next = cursor
 		} else {

@@ -41,7 +41,8 @@ func newMetrics() *metrics {
 		m.transitions.WithLabelValues(string(state))
 		m.stay.WithLabelValues(string(state))
 	}
-	for _, code := range []messages.Code{messages.CodeMalformed, messages.CodeTooLarge, messages.CodeUnknown, messages.CodeConflict, messages.CodeParams} {
+	codes := []messages.Code{messages.CodeMalformed, messages.CodeTooLarge, messages.CodeUnknown, messages.CodeConflict, messages.CodeParams}
+	for _, code := range codes {
 		m.refused.WithLabelValues(string(code))
 	}
 	return m
@@ -62,7 +63,19 @@ func (s *Service) Collectors() []prometheus.Collector {
 		s.ledger.Gauge("datacall_call_oldest_seconds", "How long the oldest call in a state has been there.",
 			`SELECT coalesce((SELECT extract(epoch FROM now() - min(changed_at)) FROM call_versions WHERE state = s), 0), s
 			FROM unnest('{offered,approved,running,held,received}'::text[]) s`, "state"),
-		s.ledger.Gauge("datacall_next_deadline_timestamp_seconds", "The nearest deadline of a call that has not been sent. Absent if there is none.",
+		s.ledger.Gauge("datacall_stale_results", "Results, held or at the node, whose figures would now differ.",
+			`SELECT count(*) FROM call_outcomes o JOIN call_versions v USING (call_id, version)
+			WHERE `+isWatched+` AND stale <> '' AND v.state <> 'closed'`),
+		s.ledger.Gauge("datacall_overdue_calls", "Versions of calls that are past their deadline, and have not been sent.",
+			`SELECT count(*) FROM call_versions v WHERE deadline <= now() AND `+isOutstanding),
+		s.ledger.Gauge("datacall_last_recovery_timestamp_seconds", "When the ledger was last found out of step with the out stream, or 0.",
+			`SELECT coalesce(extract(epoch FROM max(at)), 0) FROM call_recoveries`),
+		s.ledger.Gauge("datacall_paused_results", "Sent results that are not published until a person says so.",
+			`SELECT count(*) FROM call_outcomes WHERE paused`),
+		s.ledger.Gauge("datacall_policy_paused", "1 while policy sends and releases nothing, after a restore.",
+			`SELECT (EXISTS (SELECT FROM call_recoveries WHERE policy_paused))::integer`),
+		s.ledger.Gauge("datacall_next_deadline_timestamp_seconds",
+			"The nearest deadline of a call that has not been sent. Absent if there is none.",
 			`SELECT extract(epoch FROM min(deadline)) FROM call_versions v
 			WHERE deadline IS NOT NULL AND `+isOutstanding+` HAVING count(*) > 0`),
 	}

@@ -7,12 +7,13 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/calls/results"
 )
 
 // Policy says which gates open without a person. The zero value opens none.
 type Policy struct {
-	Rules   []Rule  `yaml:"rules" json:"rules,omitempty"`
-	MinCell MinCell `yaml:"min_cell" json:"min_cell,omitzero"`
+	Rules   []Rule          `yaml:"rules" json:"rules,omitempty"`
+	MinCell results.MinCell `yaml:"min_cell" json:"min_cell,omitzero"`
 	// SeparateSender requires that a person other than the approver sends each result.
 	SeparateSender bool `yaml:"separate_sender" json:"separate_sender,omitempty"`
 }
@@ -34,17 +35,19 @@ var Gates = []messages.Action{messages.ActionApprove, messages.ActionSend, messa
 // Check refuses a policy that would not do what it seems to say.
 func (p Policy) Check() error {
 	for i, rule := range p.Rules {
-		if len(rule.Gates) == 0 || slices.ContainsFunc(rule.Gates, func(gate messages.Action) bool { return !slices.Contains(Gates, gate) }) {
+		isNoGate := func(action messages.Action) bool { return !slices.Contains(Gates, action) }
+		if len(rule.Gates) == 0 || slices.ContainsFunc(rule.Gates, isNoGate) {
 			return fmt.Errorf("policy rule %d: gates must list some of approve, send and release", i+1)
 		}
 		if rule.AnyPattern && rule.Requester+rule.Jurisdiction+rule.Line != "" {
-			return fmt.Errorf("policy rule %d: the node writes the labels itself, so they cannot narrow any_pattern; remove one or the other", i+1)
+			return fmt.Errorf(
+				"policy rule %d: the node writes the labels itself, so they cannot narrow any_pattern; remove one or the other", i+1)
 		}
 		if p.SeparateSender && slices.Contains(rule.Gates, messages.ActionSend) {
 			return fmt.Errorf("policy rule %d opens the send gate, and separate_sender requires a person there", i+1)
 		}
 	}
-	if action := p.MinCell.Action; p.MinCell.Size < 0 || action != "" && (p.MinCell.Size == 0 || action != CellHold && action != CellSuppress) {
+	if !p.MinCell.IsValid() {
 		return errors.New("policy.min_cell needs a size above zero, and an action of hold or suppress")
 	}
 	return nil

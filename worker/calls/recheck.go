@@ -10,9 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/fault"
-	"github.com/datacall/datacall/sqlexec/findings"
-	"github.com/datacall/datacall/sqlexec/survey"
+	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -21,7 +20,12 @@ import (
 const (
 	staleFigures = "the figures would now differ"
 	staleFailure = "the data has changed, and the pattern now fails on it"
+	// staleWithheld cannot be overruled with --stale, since the result may hold what the carrier has since withheld.
+	staleWithheld = "the pattern reads a table or column that is no longer exposed"
 )
+
+// insufficientPrivilege is the SQLSTATE of a read that is not allowed.
+const insufficientPrivilege = "42501"
 
 // inUseStates are those of a result that may yet leave, or that the node may use.
 var inUseStates = []messages.State{messages.StateHeld, messages.StateSent, messages.StateReceived, messages.StateReleased}
@@ -36,19 +40,13 @@ func (v *version) inUse() []*outcome {
 
 // isStale speaks for the latest result that is in use.
 func (v *version) isStale() bool {
-	results := v.inUse()
-	return len(results) > 0 && results[len(results)-1].stale != ""
-}
-
-// resultID names one run's result.
-type resultID struct {
-	Call         string
-	Version, Run int
+	inUse := v.inUse()
+	return len(inUse) > 0 && inUse[len(inUse)-1].stale != ""
 }
 
 // recheckNow is the action recheck: for the named run, or else for each of the version's results in use.
 func (s *Service) recheckNow(ctx context.Context, id string, target client.Target) error {
-	var results []resultID
+	var due []resultID
 	err := s.inspect(ctx, id, func(c *call) error {
 		v, run, err := c.target(target)
 		if err != nil {
@@ -57,10 +55,10 @@ func (s *Service) recheckNow(ctx context.Context, id string, target client.Targe
 		for _, o := range v.outcomes {
 			wanted := o.run == run || target.Run == 0 && slices.Contains(v.inUse(), o)
 			if wanted && o.bundle != nil {
-				results = append(results, resultID{id, v.Version, o.run})
+				due = append(due, resultID{id, v.Version, o.run})
 			}
 		}
-		if len(results) == 0 {
+		if len(due) == 0 {
 			return client.Conflict("%s is %s, and has no result to check", id, v.stateOf(run))
 		}
 		return nil
@@ -68,7 +66,7 @@ func (s *Service) recheckNow(ctx context.Context, id string, target client.Targe
 	if err != nil {
 		return err
 	}
-	for _, result := range results {
+	for _, result := range due {
 		if err := s.recheckFor(ctx, result); err != nil {
 			return err
 		}
@@ -77,10 +75,11 @@ func (s *Service) recheckNow(ctx context.Context, id string, target client.Targe
 }
 
 // recheckAtGate makes sure that a person's send or release knows of every change that came before it.
-func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Action, target client.Target) error {
+// With --stale, the person goes ahead even if that cannot be found out now.
+func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Action, decision client.Decision) error {
 	var due *resultID
 	err := s.inspect(ctx, id, func(c *call) error {
-		v, run, err := c.target(target)
+		v, run, err := c.target(decision.Target)
 		if err == nil && v.stateOf(run).Allows(gate) && len(v.outcome(run).tables) > 0 {
 			due = &resultID{id, v.Version, run}
 		}
@@ -89,7 +88,11 @@ func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Ac
 	if err != nil || due == nil {
 		return err
 	}
-	return s.recheckFor(ctx, *due)
+	err = s.recheckFor(ctx, *due)
+	if _, refused := errors.AsType[*client.Error](err); refused && decision.Stale {
+		return nil
+	}
+	return err
 }
 
 // recheckFor is [Service.recheck] for a person who waits.
@@ -107,8 +110,13 @@ func (s *Service) recheck(ctx context.Context, id resultID) error {
 	var known outcome
 	var started time.Time
 	err := s.inspect(ctx, id.Call, func(c *call) error {
-		v := c.version(id.Version)
-		o := v.outcome(id.Run)
+		v, o := c.find(id)
+		if o == nil {
+			return nil
+		}
+		if err := v.checkBodyKnown(); err != nil {
+			return err
+		}
 		c.tx.Queue(`SELECT now()`).QueryRow(func(row pgx.Row) error { return row.Scan(&started) })
 		err := c.loadRecords(ctx, v, o)
 		known = *o
@@ -129,8 +137,9 @@ func (s *Service) recheck(ctx context.Context, id resultID) error {
 		}
 	}
 	return s.transact(ctx, id.Call, func(c *call) error {
-		v := c.version(id.Version)
-		c.recordCheck(v, v.outcome(id.Run), found)
+		if v, o := c.find(id); o != nil && o.digest == known.digest {
+			c.recordCheck(v, o, found)
+		}
 		return nil
 	})
 }
@@ -139,7 +148,7 @@ func (s *Service) recheck(ctx context.Context, id resultID) error {
 type check struct {
 	at     time.Time
 	tables []string
-	state  survey.DataState
+	state  sqlexec.DataState
 	stale  string
 }
 
@@ -153,34 +162,37 @@ func (s *Service) runAndCompare(ctx context.Context, id resultID, known *outcome
 	if err := errors.Join(json.Unmarshal(known.manifest, &manifest), json.Unmarshal(known.report, &report)); err != nil {
 		return err
 	}
-	before, err := figuresOf(ctx, manifest.Result(func(ctx context.Context, number int) ([]byte, error) {
-		return s.ledger.Part(ctx, *known.bundle, number)
-	}))
+	before, err := results.FiguresOf(ctx, manifest.Result(s.pagesOf(*known.bundle)))
 	if err != nil {
 		return err
 	}
 
-	now := new(figures)
-	cells := &cellGuard{Sink: now, specs: body.Pattern.Results}
+	var minimum results.MinCell
 	// The minimum that the result was made under, which the policy may have changed since.
 	if small := manifest.SmallCells; small != nil && small.Suppressed {
-		cells.rule = MinCell{Size: small.Minimum, Action: CellSuppress}
+		minimum = results.MinCell{Size: small.Minimum, Action: results.CellSuppress}
 	}
-	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, findings.LeaveOut{Records: report.LeftOut}, cells)
+	now := new(results.Figures)
+	cells := results.NewCellGuard(now, minimum, body.Pattern.Results)
+	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, sqlexec.LeaveOut{Records: report.LeftOut}, cells)
+	failure, _ := errors.AsType[*sqlexec.PatternError](err)
 	switch {
-	case err != nil && fault.Classify(err) == fault.Permanent:
+	case failure != nil && failure.SQLState == insufficientPrivilege:
+		found.stale = staleWithheld
+		return nil
+	case err != nil && sqlexec.Classify(err) == sqlexec.Permanent:
 		found.stale = staleFailure
 		return nil
 	case err != nil:
 		return verdictOn(err)
-	case now.equal(before):
+	case now.Equal(before):
 		found.stale = ""
 	default:
 		found.stale = staleFigures
 	}
 	// Dynamic SQL may read other tables than it did.
 	found.at, found.state = ran.SnapshotAt, ran.DataState
-	if len(ran.Tables) > 0 {
+	if len(ran.Tables) > 0 || slices.Equal(known.tables, unknownTables) {
 		found.tables = ran.Tables
 	}
 	return nil
@@ -248,6 +260,20 @@ func (s *Service) giveUpGate(ctx context.Context, tx *ledger.Tx, job *ledger.Job
 	})
 }
 
+// sendByPolicy leaves to a person a result that the stream could never hold.
+func (c *call) sendByPolicy(ctx context.Context, v *version) error {
+	why, err := c.whyTooLarge(ctx, v)
+	if err != nil {
+		return err
+	}
+	if why != "" {
+		c.tell(v, "call.held", "has a result that cannot be sent: it is larger than the out stream")
+		c.record(v, step{action: "oversized", actor: client.ActorPolicy, run: v.Run, note: why}, nil)
+		return nil
+	}
+	return c.send(ctx, v, step{actor: client.ActorPolicy})
+}
+
 // applyPolicy takes the gate that the current run's result waits at, or asks a person to.
 // Unless the result has just been checked, a job checks it first.
 func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error {
@@ -260,14 +286,14 @@ func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error 
 	}
 	o := v.outcome(v.Run)
 	switch {
-	case o.flagged || !c.service.config.Policy.opens(gate, v):
+	case o.flagged || c.inDoubt || c.policyPaused || !c.service.config.Policy.opens(gate, v):
 		c.askForReview(v)
 	case !checked && len(o.tables) > 0:
 		c.tx.Start(jobGate, c.jobKey(v), nil)
 	case o.stale != "":
 		c.askForReview(v)
 	case gate == messages.ActionSend:
-		return c.send(ctx, v, step{actor: client.ActorPolicy})
+		return c.sendByPolicy(ctx, v)
 	default:
 		return c.move(v, step{action: gate, actor: client.ActorPolicy})
 	}

@@ -116,8 +116,10 @@ func (s *Service) lacking(ctx context.Context, items []messages.RosterItem) ([]m
 		digests = append(digests, string(item.SHA256))
 		subjects = append(subjects, s.subjects.In(item.CallID, item.Kind))
 	}
-	rows, _ := s.ledger.Pool().Query(ctx, `SELECT place - 1 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS item (digest, subject, place)
-		WHERE NOT EXISTS (SELECT FROM inbox WHERE (inbox.digest, inbox.subject) = (item.digest, item.subject)) ORDER BY place`, digests, subjects)
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT place - 1
+		FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS item (digest, subject, place)
+		WHERE NOT EXISTS (SELECT FROM inbox WHERE (inbox.digest, inbox.subject) = (item.digest, item.subject))
+		ORDER BY place`, digests, subjects)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (messages.RosterItem, error) {
 		var place int
 		err := row.Scan(&place)
@@ -136,15 +138,27 @@ func (s *Service) refreshOnInterval(ctx context.Context, job *ledger.Job) error 
 	return job.Repeat(ctx, time.Now().Add(interval))
 }
 
-// Status answers the node's question with what its events have said. It is nil for an unknown call.
+// refetch follows a restore: the calls and notices that the ledger lost have left the in stream, and only the roster has them.
+func (s *Service) refetch(ctx context.Context, _ *ledger.Job) error {
+	_, err := s.refresh(ctx)
+	return err
+}
+
+// Status answers the node's question with what its events have said. It is nil for
+// an unknown call, and fails while the ledger may be behind those events.
 func (s *Service) Status(ctx context.Context, id string) (status *messages.Status, err error) {
 	err = s.inspect(ctx, id, func(c *call) error {
+		c.tx.RequireCompared()
 		if v := c.version(0); v != nil {
 			status = &messages.Status{
-				Version: v.Version, Run: v.Run, State: v.State, At: v.ChangedAt.UTC(), Liked: c.liked, Consented: c.consented, Answered: v.answered(),
+				Version: v.Version, Run: v.Run, State: v.State, At: v.ChangedAt.UTC(),
+				Liked: c.liked, Consented: c.consented, Answered: v.answered(),
 			}
 		}
 		return nil
 	})
-	return status, err
+	if err != nil {
+		return nil, err
+	}
+	return status, nil
 }

@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,9 +9,8 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/fault"
-	"github.com/datacall/datacall/sqlexec/findings"
-	"github.com/datacall/datacall/sqlexec/survey"
+	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
@@ -34,6 +34,12 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 	if err != nil {
 		return ledger.Permanent(err)
 	}
+	// A job that was not started just now may be a restored one, whose run has long since ended.
+	if job.Hint == nil {
+		if err := job.Transact(ctx, requireCompared); err != nil {
+			return err
+		}
+	}
 	s.background.giveWay()
 	return job.Complete(ctx, func(tx *ledger.Tx) error {
 		stopAnnouncing := s.announceIfSlow(ctx, job, id, number)
@@ -52,6 +58,11 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 			return c.finish(ctx, v, made)
 		})
 	})
+}
+
+func requireCompared(tx *ledger.Tx) error {
+	tx.RequireCompared()
+	return nil
 }
 
 // announceIfSlow commits the start of a run that outlasts quickRun. A quicker
@@ -88,16 +99,16 @@ type extraction struct {
 	bundle   ledger.Bundle
 	manifest messages.Manifest
 	report   client.RunReport
-	state    survey.DataState
+	state    sqlexec.DataState
 	// current means that no change to its tables can have been missed while it was made.
 	current bool
 }
 
-func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call, decided findings.LeaveOut) (*extraction, error) {
+func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call, decided sqlexec.LeaveOut) (*extraction, error) {
 	started := time.Now()
 	store := &pageStore{ctx: ctx, tx: tx, bundle: ledger.NewBundle()}
 	pager := messages.NewPager(body.Pattern.Results, store)
-	cells := &cellGuard{Sink: pager, rule: s.config.Policy.MinCell, specs: body.Pattern.Results}
+	cells := results.NewCellGuard(pager, s.config.Policy.MinCell, body.Pattern.Results)
 	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, decided, cells)
 	sets, pagerErr := pager.Finish()
 	switch {
@@ -111,12 +122,12 @@ func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Cal
 
 	made := &extraction{bundle: store.bundle, state: ran.DataState, manifest: messages.Manifest{
 		Coverage:   ran.Coverage,
-		HDSVersion: ran.HDSVersion, SnapshotAt: ran.SnapshotAt.UTC(), Sets: sets, SmallCells: cells.found(),
-		Omissions: messages.Omissions{Excluded: len(ran.Excluded), Suppressed: cells.suppressed()},
+		HDSVersion: ran.HDSVersion, SnapshotAt: ran.SnapshotAt.UTC(), Sets: sets, SmallCells: cells.Found(),
+		Omissions: messages.Omissions{Excluded: len(ran.Excluded), Suppressed: cells.Suppressed()},
 	}}
 	made.report = client.RunReport{
 		Omissions: made.manifest.Omissions, Coverage: ran.Coverage, BrokenEdits: ran.BrokenEdits,
-		Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: append(cells.holds(), ran.Doubts()...),
+		Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: append(cells.ReviewReasons(), ran.Doubts()...),
 	}
 	if len(ran.Excluded) > 0 {
 		made.report.Amounts, made.report.LeftOut = ran.Amounts, validRecords(ran.Excluded)
@@ -141,7 +152,7 @@ func (s *Service) isStillCurrent(ctx context.Context, made *extraction) bool {
 }
 
 func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
-	made.weighBasis()
+	made.weighProvenance()
 	m := &made.manifest
 	m.Org = c.service.config.Org
 	m.CallID = c.id
@@ -156,7 +167,7 @@ func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
 	o.bundle = &made.bundle
 	o.manifest = manifest
 	o.digest = messages.DigestOf(manifest)
-	o.flagged = len(made.report.Holds) > 0
+
 	o.tables = made.report.Tables
 	o.dataState = made.state
 	o.checkedAt = m.SnapshotAt
@@ -169,21 +180,33 @@ func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
 
 func (c *call) addOutcome(v *version, report client.RunReport) *outcome {
 	report.FinishedAt = c.now
-	o := &outcome{run: v.Run, rows: report.Rows, recordsDigest: recordsDigest(report.Failure)}
-	o.report, _ = json.Marshal(report) // Nothing in it can fail to encode.
+	o := newOutcome(v.Run, report)
 	v.outcomes = append(v.outcomes, o)
 	return o
 }
 
-// giveUpRun records a failure. The carrier gets the cause, and the node a fixed code.
+func newOutcome(run int, report client.RunReport) *outcome {
+	o := &outcome{run: run, rows: report.Rows, flagged: len(report.Holds) > 0, recordsDigest: recordsDigest(report.Failure)}
+	o.report, _ = json.Marshal(report) // Nothing in it can fail to encode.
+	return o
+}
+
+// fail ends the current run with no result. The carrier gets the report, and the node only a code.
+func (c *call) fail(v *version, s step, report client.RunReport) error {
+	c.addOutcome(v, report)
+	s.code = cmp.Or(s.code, messages.CodeRunFailed)
+	return c.move(v, s)
+}
+
+// giveUpRun records the failure of a run that will not be tried again.
 func (s *Service) giveUpRun(ctx context.Context, tx *ledger.Tx, job *ledger.Job, cause error) error {
 	id, number := subjectOf(job)
 	report := client.RunReport{Attempts: min(job.Failures+1, s.config.Options.Attempts)}
 	cause = reveal(cause)
 	report.Error = cause.Error()
-	report.Failure, _ = errors.AsType[*findings.PatternError](cause)
-	failure := step{action: messages.ActionFail, actor: client.ActorWorker, code: messages.CodeRunFailed}
-	if mismatch, ok := errors.AsType[*findings.VersionError](cause); ok {
+	report.Failure, _ = errors.AsType[*sqlexec.PatternError](cause)
+	failure := step{action: messages.ActionFail, actor: client.ActorWorker}
+	if mismatch, ok := errors.AsType[*sqlexec.VersionError](cause); ok {
 		failure.code, failure.reason = messages.CodeHDSVersion, mismatch.Error()
 	}
 	return s.change(ctx, tx, id, func(c *call) error {
@@ -191,8 +214,7 @@ func (s *Service) giveUpRun(ctx context.Context, tx *ledger.Tx, job *ledger.Job,
 		if err := c.start(v); err != nil {
 			return err
 		}
-		c.addOutcome(v, report)
-		if err := c.move(v, failure); err != nil {
+		if err := c.fail(v, failure, report); err != nil {
 			return err
 		}
 		c.askForReview(v)
@@ -212,19 +234,19 @@ func reveal(err error) error {
 	if hidden, ok := errors.AsType[*runError](err); ok {
 		err = hidden.cause
 	}
-	if passing, ok := errors.AsType[*fault.PassingError](err); ok {
+	if passing, ok := errors.AsType[*sqlexec.PassingError](err); ok {
 		return passing.Cause
 	}
 	return err
 }
 
 func verdictOn(err error) error {
-	switch fault.Classify(err) {
-	case fault.Outage:
+	switch sqlexec.Classify(err) {
+	case sqlexec.Outage:
 		return ledger.Outage(err) // No SQL has run, so the text is only about the connection.
-	case fault.Interrupted:
+	case sqlexec.Interrupted:
 		return ledger.Interrupted(&runError{err})
-	case fault.Passing:
+	case sqlexec.Passing:
 		return &runError{err}
 	default:
 		return ledger.Permanent(&runError{err})

@@ -4,6 +4,7 @@
 //
 // Every change goes through [Service.change], which locks the call, and
 // [call.move], which writes the state, the audit entry and the event together.
+// [Service.Reconcile] makes good a ledger that has gone back in time.
 package calls
 
 import (
@@ -13,7 +14,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nats-io/nkeys"
 	"github.com/rs/zerolog"
 
 	"github.com/datacall/datacall/messages"
@@ -70,6 +70,7 @@ type Config struct {
 	Sandbox  *sqlexec.Sandbox
 	Notifier *notify.Notifier
 	Node     Node
+	Stream   Stream
 	Log      zerolog.Logger
 }
 
@@ -106,12 +107,15 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if err := s.ledger.Migrate(ctx, "calls", migrations); err != nil {
 		return nil, err
 	}
-	if owner, err := s.ledger.Establish(ctx, "org", config.Org); err != nil {
+	owner, err := s.ledger.SetFactOnce(ctx, "org", config.Org)
+	if err != nil {
 		return nil, err
-	} else if owner != config.Org {
+	}
+	if owner != config.Org {
 		return nil, fmt.Errorf("this ledger belongs to the carrier %q, and org is set to %q", owner, config.Org)
 	}
-	if err := s.openSigner(ctx); err != nil {
+	s.signer, err = OpenSigner(ctx, s.ledger, config.SigningKey)
+	if err != nil {
 		return nil, err
 	}
 	return s, s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
@@ -125,28 +129,10 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	})
 }
 
-func (s *Service) openSigner(ctx context.Context) error {
-	seed := s.config.SigningKey
-	if seed == "" {
-		pair, err := nkeys.CreateUser()
-		if err != nil {
-			return err
-		}
-		proposal, _ := pair.Seed() // A pair that was just created has one.
-		seed, err = s.ledger.Establish(ctx, "signing_key", string(proposal))
-		if err != nil {
-			return err
-		}
-	}
-	var err error
-	s.signer, err = messages.NewSigner([]byte(seed))
-	return err
-}
-
 // Org is the carrier's id.
 func (s *Service) Org() string { return s.config.Org }
 
-// SigningKey is the public key of the manifests' signatures.
+// SigningKey is the public key that manifests and events are signed with.
 func (s *Service) SigningKey() string { return s.signer.Key() }
 
 const (
@@ -156,21 +142,29 @@ const (
 	jobRetention = "call_retention"
 	jobRefresh   = "call_refresh"
 	jobReplay    = "call_replay"
+	jobRefetch   = "call_refetch"
 	jobWatch     = "call_watch"
 	jobGate      = "call_gate"
 )
+
+// refetchAttempts span about a day at the default retry delay.
+const refetchAttempts = 36
 
 // Jobs are the kinds of job that calls need a worker to run.
 func (s *Service) Jobs() []ledger.Kind {
 	options := s.config.Options
 	return []ledger.Kind{
-		{Name: jobRun, Concurrency: options.Concurrency, Attempts: options.Attempts, Grace: s.config.Grace, Work: s.run, GiveUp: s.giveUpRun},
+		{
+			Name: jobRun, Concurrency: options.Concurrency, Attempts: options.Attempts, Grace: s.config.Grace,
+			Work: s.run, GiveUp: s.giveUpRun,
+		},
 		{Name: jobRehearse, Concurrency: 2, Attempts: 3, Work: s.rehearse, GiveUp: giveUpRehearsal},
 		{Name: jobGate, Concurrency: options.Concurrency, Attempts: options.Attempts, Work: s.passGate, GiveUp: s.giveUpGate},
 		{Name: jobWatch, Concurrency: 1, Work: s.watch},
 		{Name: jobDeadline, Concurrency: 2, Work: s.watchDeadline},
 		{Name: jobRetention, Concurrency: 1, Work: s.enforceRetention},
 		{Name: jobRefresh, Concurrency: 1, Work: s.refreshOnInterval},
+		{Name: jobRefetch, Concurrency: 1, Attempts: refetchAttempts, Work: s.refetch},
 		{Name: jobReplay, Concurrency: 1, Work: s.replay},
 	}
 }

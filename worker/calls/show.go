@@ -22,10 +22,14 @@ const rehearsalWait = 2 * time.Second
 func (s *Service) Show(ctx context.Context, by client.Caller, id string, number int) (*client.Call, error) {
 	for ; ; time.Sleep(10 * time.Millisecond) {
 		view, err := s.show(ctx, by, id, number)
-		if err != nil || view.State != messages.StateOffered || view.Rehearsal != nil || time.Since(view.OfferedAt).Abs() > rehearsalWait {
+		if err != nil || !awaitsRehearsal(view) {
 			return view, err
 		}
 	}
+}
+
+func awaitsRehearsal(view *client.Call) bool {
+	return view.State == messages.StateOffered && view.Rehearsal == nil && time.Since(view.OfferedAt).Abs() <= rehearsalWait
 }
 
 func (s *Service) show(ctx context.Context, by client.Caller, id string, number int) (view *client.Call, err error) {
@@ -43,45 +47,26 @@ func (s *Service) show(ctx context.Context, by client.Caller, id string, number 
 func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*client.Call, error) {
 	view := &client.Call{
 		CallSummary: v.summary(), ApprovalDigest: v.approvalDigest, PatternDigest: v.patternDigest, NeedsDigest: c.revised(v),
-		Actions: v.State.Actions(messages.Carrier), Liked: c.liked, Consented: c.consented, OnHold: c.onHold,
+		Actions: c.actions(v), Liked: c.liked, Consented: c.consented, OnHold: c.onHold,
 		ApprovedBy: v.approvedBy, Reason: v.reason, Disposition: v.disposition, Runs: []client.Run{},
 	}
 	for _, other := range c.versions {
 		view.Versions = append(view.Versions, other.Version)
 	}
-	if v.correctionDeclined() {
-		view.Actions = append(view.Actions, messages.ActionRerun)
-	}
-	if !c.mayRerun(v) {
-		view.Actions = slices.DeleteFunc(view.Actions, func(action messages.Action) bool { return action == messages.ActionRerun })
-	}
 	var body messages.Call
-	c.tx.Queue(`SELECT body, coalesce(rehearsal, 'null') FROM call_bodies WHERE call_id = $1 AND version = $2`, c.id, v.Version).QueryRow(func(row pgx.Row) error {
-		var message, report []byte
-		if err := row.Scan(&message, &report); err != nil {
-			return err
-		}
-		return errors.Join(json.Unmarshal(message, &body), json.Unmarshal(report, &view.Rehearsal))
-	})
-	c.tx.Queue(`SELECT run, report FROM call_outcomes WHERE call_id = $1 AND version = $2 ORDER BY run`, c.id, v.Version).Query(func(rows pgx.Rows) error {
-		var run client.Run
-		var report []byte
-		_, err := pgx.ForEachRow(rows, []any{&run.Run, &report}, func() error {
-			o := v.outcome(run.Run)
-			run = client.Run{Run: o.run, State: o.state, Digest: o.digest, SentBy: o.sentBy, Kept: o.bundle != nil}
-			run.Stale, run.StaleReason = o.stale != "", o.stale
-			if o.checkedAt.Unix() > 0 {
-				run.CheckedAt = o.checkedAt.UTC()
+	c.tx.Queue(`SELECT body, coalesce(rehearsal, 'null') FROM call_bodies WHERE call_id = $1 AND version = $2`, c.id, v.Version).
+		QueryRow(func(row pgx.Row) error {
+			var message, report []byte
+			if err := row.Scan(&message, &report); err != nil {
+				return err
 			}
-			err := json.Unmarshal(report, &run.RunReport)
-			if !by.Has(client.Reviewer) {
-				run.Findings = client.Findings{}
-			}
-			view.Runs = append(view.Runs, run)
+			return errors.Join(json.Unmarshal(message, &body), json.Unmarshal(report, &view.Rehearsal))
+		})
+	c.tx.Queue(`SELECT run, report FROM call_outcomes WHERE call_id = $1 AND version = $2 ORDER BY run`, c.id, v.Version).
+		Query(func(rows pgx.Rows) (err error) {
+			view.Runs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (client.Run, error) { return v.scanRun(row, by) })
 			return err
 		})
-		return err
-	})
 	if err := c.tx.Flush(ctx); err != nil {
 		return nil, err
 	}
@@ -94,10 +79,44 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 		view.Digest = cmp.Or(run.Digest, v.outcome(run.Run).recordsDigest)
 	}
 	var err error
-	if v.State == messages.StateOffered {
+	if v.State == messages.StateOffered && !v.bodyLost() {
 		view.Precedent, err = precedent(ctx, c.tx, &body)
 	}
 	return view, err
+}
+
+// actions are those that the carrier can take on the version now.
+func (c *call) actions(v *version) []messages.Action {
+	actions := v.State.Actions(messages.Carrier)
+	if !c.mayRerun(v) {
+		actions = slices.DeleteFunc(actions, func(action messages.Action) bool { return action == messages.ActionRerun })
+	}
+	if o := v.outcome(v.Run); o != nil && o.paused {
+		actions = append(actions, messages.ActionSend)
+	}
+	return actions
+}
+
+// scanRun reads a run's number and report. Only a reviewer gets the parts that can hold values from the data.
+func (v *version) scanRun(row pgx.Row, by client.Caller) (client.Run, error) {
+	var number int
+	var report []byte
+	if err := row.Scan(&number, &report); err != nil {
+		return client.Run{}, err
+	}
+	o := v.outcome(number)
+	run := client.Run{
+		Run: o.run, State: o.state, Digest: o.digest, SentBy: o.sentBy, Kept: o.bundle != nil,
+		Stale: o.stale != "", StaleReason: o.stale,
+	}
+	if o.checkedAt.Unix() > 0 {
+		run.CheckedAt = o.checkedAt.UTC()
+	}
+	err := json.Unmarshal(report, &run.RunReport)
+	if !by.Has(client.Reviewer) {
+		run.Findings = client.Findings{}
+	}
+	return run, err
 }
 
 // Audit returns a call's trail, and whether its chain is whole.

@@ -19,7 +19,7 @@ func OpenSigner(ctx context.Context, l *ledger.Ledger, seed string) (*messages.S
 		return nil, err
 	}
 	proposal, _ := pair.Seed() // A pair that was just created has one.
-	seed, err = l.Establish(ctx, "signing_key", string(proposal))
+	seed, err = l.SetFactOnce(ctx, "signing_key", string(proposal))
 	if err != nil {
 		return nil, err
 	}

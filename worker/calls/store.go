@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -17,12 +19,20 @@ import (
 const summaryColumns = `call_id, version, run, state, name, requester, jurisdiction, line, deadline, offered_at, changed_at`
 
 func summaryFields(s *client.CallSummary) []any {
-	return []any{&s.ID, &s.Version, &s.Run, &s.State, &s.Name, &s.Requester, &s.Jurisdiction, &s.Line, &s.Deadline, &s.OfferedAt, &s.ChangedAt}
+	return []any{
+		&s.ID, &s.Version, &s.Run, &s.State, &s.Name, &s.Requester, &s.Jurisdiction, &s.Line, &s.Deadline, &s.OfferedAt, &s.ChangedAt,
+	}
 }
 
-// change locks the call in tx, lets edit change it, and queues the writes. A
-// call that does not exist is given to edit with no versions.
+// change locks the call in tx, lets edit change it, and queues the writes. A call that does not
+// exist is given to edit with no versions. It fails with [ledger.ErrUncompared] after a restore.
 func (s *Service) change(ctx context.Context, tx *ledger.Tx, id string, edit func(*call) error) error {
+	tx.RequireCompared()
+	return s.changeUncompared(ctx, tx, id, edit)
+}
+
+// changeUncompared is for the comparison itself.
+func (s *Service) changeUncompared(ctx context.Context, tx *ledger.Tx, id string, edit func(*call) error) error {
 	c := s.queueLoad(tx, id, " FOR UPDATE")
 	if err := tx.Flush(ctx); err != nil {
 		return err
@@ -33,6 +43,7 @@ func (s *Service) change(ctx context.Context, tx *ledger.Tx, id string, edit fun
 // create is [Service.change] for a call that is taken to be new, and so has
 // nothing to read. If it is not new, the transaction fails as [alreadyThere] says.
 func (s *Service) create(tx *ledger.Tx, id string, edit func(*call) error) error {
+	tx.RequireCompared()
 	tx.Queue(`INSERT INTO calls (id) VALUES ($1)`, id)
 	return s.newCall(tx, id).apply(edit)
 }
@@ -51,7 +62,7 @@ func (c *call) apply(edit func(*call) error) error {
 	if err := edit(c); err != nil {
 		return err
 	}
-	if err := c.settle(); err != nil {
+	if err := c.closeAndDispose(); err != nil {
 		return err
 	}
 	c.queueSave()
@@ -76,55 +87,67 @@ func (s *Service) inspect(ctx context.Context, id string, look func(*call) error
 }
 
 func (s *Service) queueLoad(tx *ledger.Tx, id, lock string) *call {
-	c, found := s.newCall(tx, id), false
-	tx.Queue(`SELECT events, trail_length, trail_head, liked, consented, on_hold, cancelled_through, closed_through, disposition
-		FROM calls WHERE id = $1`+lock, id).Query(func(rows pgx.Rows) error {
-		found = rows.Next()
-		if !found {
-			return nil
-		}
-		return rows.Scan(&c.events, &c.trail.Length, &c.trail.Head, &c.liked, &c.consented, &c.onHold,
-			&c.cancelledThrough, &c.closedThrough, &c.disposition)
-	})
-	// Versions are ignored if the call's row came too late to be locked.
+	c := s.newCall(tx, id)
+	tx.Queue(`SELECT events, trail_length, trail_head, liked, consented, on_hold, cancelled_through, closed_through, disposition,
+			in_doubt, runs_used, EXISTS (SELECT FROM call_recoveries WHERE policy_paused)
+		FROM calls WHERE id = $1`+lock, id).Query(c.scanCall)
 	tx.Queue(`SELECT `+summaryColumns+`, body_digest, approval_digest, pattern_digest, approved_by, reason, disposition,
 			coalesce(vouched_by, ''), trusted IS TRUE
-		FROM call_versions LEFT JOIN LATERAL (SELECT approved_by AS vouched_by, trusted FROM approved_patterns WHERE digest = pattern_digest) p ON true
-		WHERE call_id = $1 ORDER BY version`, id).Query(func(rows pgx.Rows) error {
-		for found && rows.Next() {
-			v := &version{stored: true}
-			c.versions = append(c.versions, v)
-			err := rows.Scan(append(summaryFields(&v.CallSummary),
-				&v.bodyDigest, &v.approvalDigest, &v.patternDigest, &v.approvedBy, &v.reason, &v.disposition, &v.vouchedBy, &v.trusted)...)
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	tx.Queue(`SELECT version, run, state, changed_at, bundle, digest, row_count, flagged, sent_by, at_node,
+		FROM call_versions
+		LEFT JOIN LATERAL (SELECT approved_by AS vouched_by, trusted FROM approved_patterns WHERE digest = pattern_digest) p ON true
+		WHERE call_id = $1 ORDER BY version`, id).Query(c.scanVersions)
+	tx.Queue(`SELECT version, run, state, changed_at, bundle, digest, row_count, flagged, sent_by, at_node, paused,
 			records_digest, tables, data_state, checked_at, stale
-		FROM call_outcomes WHERE call_id = $1 ORDER BY version, run`, id).Query(func(rows pgx.Rows) error {
-		for found && rows.Next() {
-			o, number := &outcome{stored: true}, 0
-			err := rows.Scan(&number, &o.run, &o.state, &o.changedAt, &o.bundle, &o.digest, &o.rows, &o.flagged, &o.sentBy, &o.atNode,
-				&o.recordsDigest, &o.tables, &o.dataState, &o.checkedAt, &o.stale)
-			if err != nil {
-				return err
-			}
-			v := c.version(number)
-			v.outcomes = append(v.outcomes, o)
-		}
-		return nil
-	})
+		FROM call_outcomes WHERE call_id = $1 ORDER BY version, run`, id).Query(c.scanOutcomes)
 	return c
 }
 
+func (c *call) scanCall(rows pgx.Rows) error {
+	c.found = rows.Next()
+	if !c.found {
+		return nil
+	}
+	return rows.Scan(&c.events, &c.trail.Length, &c.trail.Head, &c.liked, &c.consented, &c.onHold,
+		&c.cancelledThrough, &c.closedThrough, &c.disposition, &c.inDoubt, &c.runsUsed, &c.policyPaused)
+}
+
+// scanVersions ignores those of a call whose row came too late to be locked.
+func (c *call) scanVersions(rows pgx.Rows) error {
+	for c.found && rows.Next() {
+		v := &version{stored: true}
+		fields := append(summaryFields(&v.CallSummary),
+			&v.bodyDigest, &v.approvalDigest, &v.patternDigest, &v.approvedBy, &v.reason, &v.disposition, &v.vouchedBy, &v.trusted)
+		if err := rows.Scan(fields...); err != nil {
+			return err
+		}
+		c.versions = append(c.versions, v)
+	}
+	return nil
+}
+
+func (c *call) scanOutcomes(rows pgx.Rows) error {
+	for c.found && rows.Next() {
+		var number int
+		o := &outcome{stored: true}
+		err := rows.Scan(&number, &o.run, &o.state, &o.changedAt, &o.bundle, &o.digest, &o.rows, &o.flagged, &o.sentBy, &o.atNode,
+			&o.paused, &o.recordsDigest, &o.tables, &o.dataState, &o.checkedAt, &o.stale)
+		if err != nil {
+			return err
+		}
+		v := c.version(number)
+		v.outcomes = append(v.outcomes, o)
+	}
+	return nil
+}
+
+// queueSave writes what has changed since it was last called.
 func (c *call) queueSave() {
 	if c.changed {
 		c.tx.Queue(`UPDATE calls SET events = $2, trail_length = $3, trail_head = $4, liked = $5, consented = $6, on_hold = $7,
-			cancelled_through = $8, closed_through = $9, disposition = $10 WHERE id = $1`,
-			c.id, c.events, c.trail.Length, c.trail.Head, c.liked, c.consented, c.onHold, c.cancelledThrough, c.closedThrough, c.disposition)
+			cancelled_through = $8, closed_through = $9, disposition = $10, in_doubt = $11, runs_used = $12 WHERE id = $1`,
+			c.id, c.events, c.trail.Length, c.trail.Head, c.liked, c.consented, c.onHold,
+			c.cancelledThrough, c.closedThrough, c.disposition, c.inDoubt, c.runsUsed)
+		c.changed = false
 	}
 	for _, v := range c.versions {
 		c.queueVersion(v)
@@ -136,42 +159,81 @@ func (c *call) queueSave() {
 
 func (c *call) queueVersion(v *version) {
 	changing := []any{c.id, v.Version, v == c.version(0), v.State, v.Run, v.ChangedAt, v.approvedBy, v.reason, v.disposition}
+	fixed := []any{v.bodyDigest, v.approvalDigest, v.patternDigest, v.Name, v.Requester, v.Jurisdiction, v.Line, v.Deadline, v.OfferedAt}
 	if !v.stored {
 		c.tx.Queue(`INSERT INTO call_bodies (call_id, version, body) VALUES ($1, $2, $3)`, c.id, v.Version, v.body)
 		c.tx.Queue(`INSERT INTO call_versions (call_id, version, latest, state, run, changed_at, approved_by, reason, disposition,
 				body_digest, approval_digest, pattern_digest, name, requester, jurisdiction, line, deadline, offered_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`,
-			append(changing, v.bodyDigest, v.approvalDigest, v.patternDigest, v.Name, v.Requester, v.Jurisdiction, v.Line, v.Deadline, v.OfferedAt)...)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`, append(changing, fixed...)...)
 	} else if v.changed {
-		c.tx.Queue(`UPDATE call_versions SET latest = $3, state = $4, run = $5, changed_at = $6, approved_by = $7, reason = $8, disposition = $9
+		c.tx.Queue(`UPDATE call_versions
+			SET latest = $3, state = $4, run = $5, changed_at = $6, approved_by = $7, reason = $8, disposition = $9
 			WHERE call_id = $1 AND version = $2`, changing...)
 	}
+	v.stored, v.changed = true, false
 }
 
 func (c *call) queueOutcome(v *version, o *outcome) {
-	changing := []any{c.id, v.Version, o.run, o.state, o.changedAt, (*[16]byte)(o.bundle), o.sentBy, o.atNode,
-		append([]string{}, o.tables...), o.dataState, o.checkedAt, o.stale}
+	changing := []any{
+		c.id, v.Version, o.run, o.state, o.changedAt, (*[16]byte)(o.bundle), o.sentBy, o.atNode, o.paused,
+		append([]string{}, o.tables...), o.dataState, o.checkedAt, o.stale,
+	}
+	fixed := []any{o.digest, o.rows, o.flagged, o.manifest, o.report, o.recordsDigest}
 	if !o.stored {
-		c.tx.Queue(`INSERT INTO call_outcomes (call_id, version, run, state, changed_at, bundle, sent_by, at_node,
+		c.tx.Queue(`INSERT INTO call_outcomes (call_id, version, run, state, changed_at, bundle, sent_by, at_node, paused,
 				tables, data_state, checked_at, stale, digest, row_count, flagged, manifest, report, records_digest)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`,
-			append(changing, o.digest, o.rows, o.flagged, o.manifest, o.report, o.recordsDigest)...)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`, append(changing, fixed...)...)
 	} else if o.changed {
-		c.tx.Queue(`UPDATE call_outcomes SET state = $4, changed_at = $5, bundle = $6, sent_by = $7, at_node = $8,
-				tables = $9, data_state = $10, checked_at = $11, stale = $12
+		c.tx.Queue(`UPDATE call_outcomes SET state = $4, changed_at = $5, bundle = $6, sent_by = $7, at_node = $8, paused = $9,
+				tables = $10, data_state = $11, checked_at = $12, stale = $13
 			WHERE call_id = $1 AND version = $2 AND run = $3`, changing...)
 	}
+	o.stored, o.changed = true, false
+}
+
+// deleteVersionRows has the version written anew, with the columns that otherwise never change.
+func (c *call) deleteVersionRows(v *version) {
+	c.tx.Queue(`DELETE FROM call_bodies WHERE call_id = $1 AND version = $2`, c.id, v.Version)
+	c.tx.Queue(`DELETE FROM call_versions WHERE call_id = $1 AND version = $2`, c.id, v.Version)
+	v.stored = false
+}
+
+// dropOutcome removes an outcome that belongs to no run which the node knows of.
+func (c *call) dropOutcome(v *version, o *outcome) {
+	c.tx.Queue(`DELETE FROM call_outcomes WHERE call_id = $1 AND version = $2 AND run = $3`, c.id, v.Version, o.run)
+	if o.bundle != nil {
+		c.tx.DeleteBundle(*o.bundle)
+	}
+	v.outcomes = slices.DeleteFunc(v.outcomes, func(other *outcome) bool { return other == o })
 }
 
 // body returns the message of a version that exists. It reads data if that is nil.
 func (s *Service) body(ctx context.Context, id string, number int, data []byte) (*messages.Call, error) {
 	if data == nil {
-		if err := s.ledger.Pool().QueryRow(ctx, `SELECT body FROM call_bodies WHERE call_id = $1 AND version = $2`, id, number).Scan(&data); err != nil {
+		err := s.ledger.Pool().QueryRow(ctx, `SELECT body FROM call_bodies WHERE call_id = $1 AND version = $2`, id, number).Scan(&data)
+		if err != nil {
 			return nil, ledger.Outage(err)
 		}
 	}
 	body := new(messages.Call)
 	return body, json.Unmarshal(data, body)
+}
+
+// loadEvents returns the call's events from its trail, in order. Where a number was used again after a void event, the later use counts.
+func (c *call) loadEvents(ctx context.Context) ([]messages.SignedEvent, error) {
+	var entries []ledger.Entry
+	c.tx.Entries(c.trail, &entries)
+	if err := c.tx.Flush(ctx); err != nil {
+		return nil, err
+	}
+	bySeq := map[int]messages.SignedEvent{}
+	for _, entry := range entries {
+		detail := client.AuditEntry{Detail: []byte(entry.Detail)}.Details()
+		if detail.Event != nil && detail.Event.Seq <= c.events {
+			bySeq[detail.Event.Seq] = messages.SignedEvent{Event: *detail.Event, Approval: detail.Approval, Pattern: detail.Pattern}
+		}
+	}
+	return slices.SortedFunc(maps.Values(bySeq), func(a, b messages.SignedEvent) int { return a.Seq - b.Seq }), nil
 }
 
 // loadTrust fills v.trusted for a version that is not yet stored, if policy would ask.

@@ -60,7 +60,7 @@ func (s *Service) dueForRecheck(ctx context.Context) ([]resultID, error) {
 	}
 	rows, _ := s.ledger.LongPool().Query(ctx, `SELECT call_id, version, o.run
 		FROM call_outcomes o JOIN call_versions v USING (call_id, version)
-		WHERE `+isWatched+` AND v.state <> 'closed' AND bundle IS NOT NULL
+		WHERE `+isWatched+` AND v.state <> 'closed' AND bundle IS NOT NULL AND body_digest <> ''
 		  AND checked_at < greatest(now() - $1::interval, (SELECT max(noticed_at) FROM call_table_activity))
 		  AND (checked_at < now() - $1::interval
 		       OR EXISTS (SELECT FROM call_table_activity WHERE table_name = ANY (o.tables) AND noticed_at > checked_at))

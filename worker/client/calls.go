@@ -60,6 +60,11 @@ func (c *Client) Refused(ctx context.Context) (*RefusedList, error) {
 	return decode[RefusedList](ctx, c, get("/v1/refused", nil))
 }
 
+// Resume publishes every paused result again, and lets policy send and release again.
+func (c *Client) Resume(ctx context.Context) (*Resumed, error) {
+	return decode[Resumed](ctx, c, request{method: http.MethodPost, path: "/v1/resume"})
+}
+
 // Refresh asks the node for outstanding calls, and fetches those that the carrier lacks.
 func (c *Client) Refresh(ctx context.Context) (*Refreshed, error) {
 	return decode[Refreshed](ctx, c, request{method: http.MethodPost, path: "/v1/refresh"})

@@ -10,7 +10,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -22,10 +22,10 @@ const (
 
 // resultSection is one screen of one result set.
 type resultSection struct {
-	*calls.Excerpt
+	*results.Excerpt
 	Manifest *messages.Manifest
 	Set      messages.ResultSet
-	Query    calls.ExcerptQuery
+	Query    results.ExcerptQuery
 	// Columns is nil for a large set, until it is asked for.
 	Columns  []model.ColumnSummary
 	Download string
@@ -45,7 +45,7 @@ func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
 	section := &resultSection{
 		Manifest: &stored.Manifest, result: linkToCall(id, target),
 		Download: linkToCall(id, target, "result.xlsx").with("digest", string(digest)).String(),
-		Query: calls.ExcerptQuery{
+		Query: results.ExcerptQuery{
 			Set: int(cmp.Or(v.number("set"), 1)), From: cmp.Or(v.number("from"), 1), Limit: rowsPerPage, OnlySmall: v.text("small") != "",
 		},
 	}
@@ -65,7 +65,7 @@ func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
 }
 
 // Cells are a row's. A template takes ten times as long over the 50,000 of a wide result.
-func (s *resultSection) Cells(row calls.ExcerptRow) template.HTML {
+func (s *resultSection) Cells(row results.ExcerptRow) template.HTML {
 	var html strings.Builder
 	for place, value := range row.Values {
 		if s.Set.Columns[place].IsNumber() {

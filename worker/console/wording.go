@@ -81,6 +81,10 @@ var actionWordings = map[messages.Action]actionWording{
 		Label: "Decline", Confirm: "Decline this call", Reason: "Reason, which the node is told", NeedsReason: true,
 		Effect: "This version ends here.",
 	},
+	messages.ActionStop: {
+		Label: "Stop", Confirm: "Stop this run", Reason: "Note for the audit trail",
+		Effect: "The run ends as failed, and is not tried again unless you ask.",
+	},
 	messages.ActionRerun: {
 		Label: "Run again", Confirm: "Run it again", Reason: "Note for the audit trail",
 		Effect: "The same SQL runs on the data as it is now. The new result needs its own send and release.",
@@ -135,13 +139,16 @@ var (
 
 // eventWordings name the entries of an audit trail.
 var eventWordings = map[messages.Action]string{
-	"offer": "Offered", "delete": "Rows deleted", "resend": "Sent again",
+	"offer": "Offered", "delete": "Rows deleted", "resend": "Sent again", "oversized": "Too large to send",
 	messages.ActionLike: "Liked", messages.ActionUnlike: "Like taken back", messages.ActionConsent: "Consented",
 	messages.ActionApprove: "Approved", messages.ActionDecline: "Declined", messages.ActionRerun: "Asked to run again",
 	messages.ActionStart: "Run started", messages.ActionFinish: "Result held", messages.ActionFail: "Run failed",
 	messages.ActionSend: "Sent", messages.ActionReceive: "Receipt confirmed",
 	messages.ActionRelease: "Released", messages.ActionWithhold: "Withheld", messages.ActionClose: "Closed",
 	messages.ActionCancel: "Cancelled", messages.ActionExpire: "Expired", messages.ActionSupersede: "Superseded",
+	messages.ActionStop: "Run stopped", messages.ActionLose: "Run lost in a restore", messages.ActionReplace: "Result replaced",
+	model.EntryRecover: "Recovered from the stream", model.EntryVoid: "Set aside after a restore", model.EntryDoubt: "Put in doubt",
+	model.EntryPause: "Publishing paused", model.EntryResume: "Publishing resumed",
 	model.ActionHold: "Hold placed", model.ActionUnhold: "Hold lifted",
 	model.ActionRehearse: "Rehearsal asked for", model.EntryStale: "Found stale", model.EntryCurrent: "Found no longer stale",
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -38,6 +40,20 @@ func (l *Ledger) Compared(ctx context.Context) error {
 	return err
 }
 
+// comparisonWait is longer than a comparison takes after a plain restart.
+const comparisonWait = 3 * time.Second
+
+// OnceCompared runs change, and repeats it for a moment while it fails with [ErrUncompared].
+func OnceCompared(ctx context.Context, change func() error) error {
+	return backoff.Retry(func() error {
+		err := change()
+		if errors.Is(err, ErrUncompared) {
+			return err
+		}
+		return backoff.Permanent(err)
+	}, quickPolls(ctx, comparisonWait))
+}
+
 // Gap is the part of the stream that the ledger cannot account for. It is
 // usually what a relay published just before it died.
 type Gap struct {
@@ -47,6 +63,8 @@ type Gap struct {
 	ServerChanged bool
 	// StreamLost is true if the stream no longer has all that it once stored.
 	StreamLost bool
+	// WentOn is true if changes were made after a restart and before this comparison. None of their messages has been published.
+	WentOn bool
 }
 
 // Reconciler brings the ledger up to date with a gap. Nothing is published while
@@ -58,11 +76,12 @@ type bookmark struct {
 	stream        string
 	position      uint64
 	serverChanged bool
+	wentOn        bool
 	life          string
 }
 
 func (b bookmark) gapTo(stream StreamState) Gap {
-	gap := Gap{First: b.position + 1, Last: stream.Last, ServerChanged: b.serverChanged}
+	gap := Gap{First: b.position + 1, Last: stream.Last, ServerChanged: b.serverChanged, WentOn: b.wentOn}
 	if b.stream != stream.Identity || stream.Last < b.position {
 		gap.First = 1
 		gap.StreamLost = b.stream != ""
@@ -73,8 +92,8 @@ func (b bookmark) gapTo(stream StreamState) Gap {
 // compare reconciles what lies beyond the bookmark, and starts a term in which this relay alone publishes.
 func (r *relay) compare(ctx context.Context) (*term, error) {
 	var mark bookmark
-	err := r.ledger.control.QueryRow(ctx, `SELECT stream, position, server <> server_identity(), database_life() FROM bookmark`).
-		Scan(&mark.stream, &mark.position, &mark.serverChanged, &mark.life)
+	err := r.ledger.control.QueryRow(ctx, `SELECT stream, position, server <> server_identity(), went_on, database_life() FROM bookmark`).
+		Scan(&mark.stream, &mark.position, &mark.serverChanged, &mark.wentOn, &mark.life)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +110,7 @@ func (r *relay) compare(ctx context.Context) (*term, error) {
 	}
 	t := newTerm(r, rand.Text(), stream)
 	return t, r.job.Transact(ctx, func(tx *Tx) error {
-		tx.Queue(`UPDATE bookmark SET server = server_identity(), stream = $1, position = $2`, stream.Identity, stream.Last)
+		tx.Queue(`UPDATE bookmark SET server = server_identity(), stream = $1, position = $2, went_on = false`, stream.Identity, stream.Last)
 		tx.Queue(`DELETE FROM clearance`)
 		tx.Queue(`INSERT INTO clearance VALUES ($1, $2)`, mark.life, t.name)
 		// This fails if the database has begun another life since the bookmark was read.
@@ -108,7 +127,9 @@ type unreachableError struct{ error }
 func (r *relay) goOnUncompared(ctx context.Context) error {
 	batch := new(pgx.Batch)
 	batch.Queue(`DELETE FROM clearance WHERE life <> database_life()`)
-	batch.Queue(`INSERT INTO clearance SELECT database_life(), '' FROM bookmark
-		WHERE server = server_identity() AND NOT EXISTS (SELECT FROM clearance)`)
+	batch.Queue(`WITH cleared AS (
+			INSERT INTO clearance SELECT database_life(), '' FROM bookmark
+			WHERE server = server_identity() AND NOT EXISTS (SELECT FROM clearance) RETURNING term)
+		UPDATE bookmark SET went_on = true WHERE EXISTS (SELECT FROM cleared)`)
 	return r.ledger.control.SendBatch(ctx, batch).Close()
 }

@@ -144,14 +144,9 @@ func readOnly(conn *pgx.Conn) bool {
 	return status("in_hot_standby") == "on" || status("default_transaction_read_only") == "on"
 }
 
-// Establish returns the fact that all workers share under name. The first proposal wins.
-func (l *Ledger) Establish(ctx context.Context, name, proposal string) (value string, err error) {
+// SetFactOnce stores proposal under name unless a value is there, and returns the value that all workers share.
+func (l *Ledger) SetFactOnce(ctx context.Context, name, proposal string) (value string, err error) {
 	err = l.short.QueryRow(ctx, `INSERT INTO facts VALUES ($1, $2)
 		ON CONFLICT (name) DO UPDATE SET value = facts.value RETURNING value`, name, proposal).Scan(&value)
 	return value, err
-}
-
-// Revise replaces a fact.
-func (tx *Tx) Revise(name, value string) {
-	tx.Queue(`UPDATE facts SET value = $2 WHERE name = $1`, name, value)
 }

@@ -1,9 +1,16 @@
 package ledger
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"net/textproto"
 	"strconv"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/jackc/pgx/v5"
 )
 
 // Message is something to publish once its transaction has committed.
@@ -62,6 +69,19 @@ func (tx *Tx) Recall(lane, subjectPrefix string) {
 
 // ClearLane drops the lane's unpublished messages. Purges stay.
 func (tx *Tx) ClearLane(lane string) { tx.Unpublish(lane, "") }
+
+// AwaitPublished reports whether the broker has all of the lane's messages, within limit.
+func (l *Ledger) AwaitPublished(ctx context.Context, lane string, limit time.Duration) bool {
+	err := backoff.Retry(func() error {
+		var id int64
+		err := l.short.QueryRow(ctx, `SELECT id FROM outbox WHERE lane = $1 LIMIT 1`, lane).Scan(&id)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		}
+		return cmp.Or(err, errors.New("a message is waiting"))
+	}, quickPolls(ctx, limit))
+	return err == nil
+}
 
 // queueOutgoing writes the messages so far with one statement.
 func (tx *Tx) queueOutgoing() {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -63,6 +64,13 @@ func verdictOf(err error) verdict {
 func (l *Ledger) newBackOff(longest time.Duration) *backoff.ExponentialBackOff {
 	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(min(l.options.RetryDelay, longest)),
 		backoff.WithMultiplier(2), backoff.WithMaxInterval(longest), backoff.WithMaxElapsedTime(0))
+}
+
+// quickPolls paces a wait that is usually over in milliseconds, and ends it after limit.
+func quickPolls(ctx context.Context, limit time.Duration) backoff.BackOff {
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(2*time.Millisecond), backoff.WithMaxInterval(100*time.Millisecond), backoff.WithMaxElapsedTime(limit))
+	return backoff.WithContext(pauses, ctx)
 }
 
 // retryDelay is the jittered wait after a job's nth failure.

@@ -23,6 +23,7 @@ type CallSummary struct {
 	ChangedAt    time.Time      `json:"changed_at"`
 	Stale        bool           `json:"stale" doc:"The figures of its latest result that is held or at the node would now differ"`
 	Overdue      bool           `json:"overdue" doc:"The deadline has passed, and no result has been sent"`
+	Paused       bool           `json:"paused" doc:"After a restore or a failover, a sent result is not published until it is sent again"`
 }
 
 // CallList is one page of calls.
@@ -54,6 +55,7 @@ type Call struct {
 	ApprovedBy  string               `json:"approved_by,omitempty"`
 	Reason      string               `json:"reason,omitempty" doc:"Why it was declined, withheld or expired, or the note that it was sent with"`
 	Disposition messages.Disposition `json:"disposition,omitempty"`
+	Unpublished bool                 `json:"unpublished,omitempty" doc:"In the answer to withhold: the broker does not have it yet"`
 
 	Rehearsal *findings.Rehearsal `json:"rehearsal,omitempty" doc:"Absent while it is under way, and where policy approved"`
 	Precedent *Precedent          `json:"precedent,omitempty"`
@@ -199,6 +201,12 @@ type RefusedMessage struct {
 // RefusedList is the latest refused messages.
 type RefusedList struct {
 	Refused []RefusedMessage `json:"refused"`
+}
+
+// Resumed says what was paused, and no longer is.
+type Resumed struct {
+	Calls  []string `json:"calls" doc:"The calls whose results are published again"`
+	Policy bool     `json:"policy" doc:"Policy was not sending or releasing, and now does"`
 }
 
 // Refreshed counts what a call-out found.

@@ -63,3 +63,17 @@ type Proposal struct {
 type Comparison struct {
 	Precedent *Precedent `json:"precedent,omitempty"`
 }
+
+// The entries of a trail that follow a restore or a failover.
+const (
+	// EntryRecover takes back an event from the stream.
+	EntryRecover messages.Action = "recover"
+	// EntryVoid sets aside an event that was never published, since the stream has another of its number.
+	EntryVoid messages.Action = "void"
+	// EntryDoubt reports events on the stream that the worker cannot take for its own.
+	EntryDoubt messages.Action = "doubt"
+	// EntryPause and EntryResume stop and start the publishing of a sent result.
+	EntryPause  messages.Action = "pause"
+	EntryResume messages.Action = "resume"
+)
+

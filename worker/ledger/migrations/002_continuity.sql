@@ -8,10 +8,12 @@ CREATE FUNCTION server_identity() RETURNS text LANGUAGE sql STABLE AS $$
 $$;
 
 -- One row: the ledger knows of every message on this stream up to this position.
+-- went_on says that calls have gone on since a restart without a comparison, because the broker was down.
 CREATE TABLE bookmark (
-    server   text   NOT NULL,
-    stream   text   NOT NULL,
-    position bigint NOT NULL
+    server   text    NOT NULL,
+    stream   text    NOT NULL,
+    position bigint  NOT NULL,
+    went_on  boolean NOT NULL DEFAULT false
 ) WITH (fillfactor = 10);
 INSERT INTO bookmark SELECT server_identity(), coalesce((SELECT value FROM facts WHERE name = 'out_stream'), ''), 0;
 

@@ -1,4 +1,4 @@
-package calls
+package results
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/session"
+	"github.com/datacall/datacall/sqlexec"
 )
 
 // CellAction is what becomes of a row under the minimum cell size.
@@ -27,16 +27,24 @@ type MinCell struct {
 	Action CellAction `yaml:"action" json:"action,omitempty"`
 }
 
-// IsSmall reports whether a count is under size. A count of zero describes
+// IsValid is false for an action without a size, and for an unknown action.
+func (m MinCell) IsValid() bool {
+	if m.Action == "" {
+		return m.Size >= 0
+	}
+	return m.Size > 0 && (m.Action == CellHold || m.Action == CellSuppress)
+}
+
+// isSmall reports whether a count is under size. A count of zero describes
 // nobody, and one that is no number cannot be shown to be large enough.
-func IsSmall(count []byte, size int) bool {
+func isSmall(count []byte, size int) bool {
 	value, err := strconv.ParseFloat(string(count), 64)
 	return err != nil || math.IsNaN(value) || value != 0 && math.Abs(value) < float64(size)
 }
 
-// cellGuard applies a minimum cell size to rows on their way to a sink.
-type cellGuard struct {
-	session.Sink
+// CellGuard applies a minimum cell size to rows on their way to a sink.
+type CellGuard struct {
+	sqlexec.Sink
 	rule  MinCell
 	specs []messages.ResultSpec
 
@@ -47,7 +55,12 @@ type cellGuard struct {
 	unchecked []int
 }
 
-func (g *cellGuard) BeginSet(columns []messages.Column) error {
+// NewCellGuard guards sink. specs name each result set's count column.
+func NewCellGuard(sink sqlexec.Sink, rule MinCell, specs []messages.ResultSpec) *CellGuard {
+	return &CellGuard{Sink: sink, rule: rule, specs: specs}
+}
+
+func (g *CellGuard) BeginSet(columns []messages.Column) error {
 	g.count = -1
 	if g.rule.Size > 0 && g.sets < len(g.specs) && g.specs[g.sets].Count != "" {
 		g.count = slices.IndexFunc(columns, func(c messages.Column) bool { return c.Name == g.specs[g.sets].Count })
@@ -59,8 +72,8 @@ func (g *cellGuard) BeginSet(columns []messages.Column) error {
 	return g.Sink.BeginSet(columns)
 }
 
-func (g *cellGuard) Row(values [][]byte) error {
-	if g.count >= 0 && IsSmall(values[g.count], g.rule.Size) {
+func (g *CellGuard) Row(values [][]byte) error {
+	if g.count >= 0 && isSmall(values[g.count], g.rule.Size) {
 		g.small++
 		if g.rule.Action == CellSuppress {
 			return nil
@@ -69,35 +82,38 @@ func (g *cellGuard) Row(values [][]byte) error {
 	return g.Sink.Row(values)
 }
 
-func (g *cellGuard) Restart() error {
+func (g *CellGuard) Restart() error {
 	g.sets = 0
 	g.small = 0
 	g.unchecked = nil
 	return g.Sink.Restart()
 }
 
-func (g *cellGuard) suppressed() int {
+// Suppressed counts the rows that were left out.
+func (g *CellGuard) Suppressed() int {
 	if g.rule.Action == CellSuppress {
 		return g.small
 	}
 	return 0
 }
 
-func (g *cellGuard) found() *messages.SmallCells {
+// Found is nil if no row was small.
+func (g *CellGuard) Found() *messages.SmallCells {
 	if g.small == 0 {
 		return nil
 	}
 	return &messages.SmallCells{Minimum: g.rule.Size, Rows: g.small, Suppressed: g.rule.Action == CellSuppress}
 }
 
-func (g *cellGuard) holds() (holds []string) {
-	if g.suppressed() > 0 {
-		holds = append(holds, fmt.Sprintf("rows under the minimum cell size of %d were suppressed (%d)", g.rule.Size, g.small))
+// ReviewReasons say why a person must look at the result.
+func (g *CellGuard) ReviewReasons() (reasons []string) {
+	if g.Suppressed() > 0 {
+		reasons = append(reasons, fmt.Sprintf("rows under the minimum cell size of %d were suppressed (%d)", g.rule.Size, g.small))
 	} else if g.small > 0 {
-		holds = append(holds, fmt.Sprintf("it has rows under the minimum cell size of %d (%d)", g.rule.Size, g.small))
+		reasons = append(reasons, fmt.Sprintf("it has rows under the minimum cell size of %d (%d)", g.rule.Size, g.small))
 	}
 	if len(g.unchecked) > 0 {
-		holds = append(holds, fmt.Sprintf("the minimum cell size could not be checked: result set %d has no count column", g.unchecked[0]))
+		reasons = append(reasons, fmt.Sprintf("the minimum cell size could not be checked: result set %d has no count column", g.unchecked[0]))
 	}
-	return holds
+	return reasons
 }

@@ -1,4 +1,4 @@
-package calls
+package results
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ const (
 )
 
 // Summarize reads the whole result, and describes each column.
-func (r *StoredResult) Summarize(ctx context.Context) (*client.ResultSummary, error) {
+func (r *Stored) Summarize(ctx context.Context) (*client.ResultSummary, error) {
 	summary := &client.ResultSummary{Run: r.Manifest.Run, Digest: r.Digest, Omissions: r.Omissions, Sets: []client.SetSummary{}}
 	summary.Coverage, summary.Stale = r.Coverage, r.Stale
 	for i, set := range r.Sets {
@@ -35,7 +35,7 @@ func (r *StoredResult) Summarize(ctx context.Context) (*client.ResultSummary, er
 }
 
 // SummarizeSet reads only one result set, counted from 0.
-func (r *StoredResult) SummarizeSet(ctx context.Context, set int) ([]client.ColumnSummary, error) {
+func (r *Stored) SummarizeSet(ctx context.Context, set int) ([]client.ColumnSummary, error) {
 	tallies := make([]tally, len(r.Sets[set].Columns))
 	for place, column := range r.Sets[set].Columns {
 		tallies[place] = newTally(column)

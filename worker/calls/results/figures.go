@@ -1,4 +1,4 @@
-package calls
+package results
 
 import (
 	"bytes"
@@ -11,9 +11,9 @@ import (
 	"github.com/datacall/datacall/messages"
 )
 
-// figures is a sink that keeps just enough of a result to tell whether another has the same
+// Figures is a sink that keeps just enough of a result to tell whether another has the same
 // figures: whatever the order of their rows, and however many zeros end their decimals.
-type figures struct {
+type Figures struct {
 	sets    []setFigures
 	columns []messages.Column
 	row     [][]byte
@@ -26,8 +26,9 @@ type setFigures struct {
 	high, low uint64
 }
 
-func figuresOf(ctx context.Context, result *messages.Result) (*figures, error) {
-	found := new(figures)
+// FiguresOf reads a whole result.
+func FiguresOf(ctx context.Context, result *messages.Result) (*Figures, error) {
+	found := new(Figures)
 	for i, set := range result.Sets {
 		_ = found.BeginSet(set.Columns) // It cannot fail.
 		if err := result.Rows(ctx, i, found.Row); err != nil {
@@ -37,9 +38,10 @@ func figuresOf(ctx context.Context, result *messages.Result) (*figures, error) {
 	return found, nil
 }
 
-func (f *figures) equal(other *figures) bool { return slices.Equal(f.sets, other.sets) }
+// Equal reports whether both results have the same rows in each set.
+func (f *Figures) Equal(other *Figures) bool { return slices.Equal(f.sets, other.sets) }
 
-func (f *figures) BeginSet(columns []messages.Column) error {
+func (f *Figures) BeginSet(columns []messages.Column) error {
 	var names [][]byte
 	for _, column := range columns {
 		names = append(names, []byte(column.Name))
@@ -49,7 +51,7 @@ func (f *figures) BeginSet(columns []messages.Column) error {
 	return nil
 }
 
-func (f *figures) Row(values [][]byte) error {
+func (f *Figures) Row(values [][]byte) error {
 	f.row = f.row[:0]
 	for i, value := range values {
 		f.row = append(f.row, canonical(f.columns[i], value))
@@ -65,7 +67,7 @@ func (f *figures) Row(values [][]byte) error {
 	return nil
 }
 
-func (f *figures) Restart() error {
+func (f *Figures) Restart() error {
 	f.sets = nil
 	return nil
 }

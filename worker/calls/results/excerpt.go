@@ -1,4 +1,4 @@
-package calls
+package results
 
 import (
 	"bytes"
@@ -42,7 +42,7 @@ type ExcerptRow struct {
 }
 
 // Excerpt opens no page before the one that holds its first row.
-func (r *StoredResult) Excerpt(ctx context.Context, query ExcerptQuery) (*Excerpt, error) {
+func (r *Stored) Excerpt(ctx context.Context, query ExcerptQuery) (*Excerpt, error) {
 	if query.Set < 1 || query.Set > len(r.Sets) {
 		return nil, client.Invalid("there is no result set %d: the result has %d", query.Set, len(r.Sets))
 	}
@@ -54,7 +54,7 @@ func (r *StoredResult) Excerpt(ctx context.Context, query ExcerptQuery) (*Excerp
 	size := 0
 	err := rest.Rows(ctx, 0, func(values [][]byte) error {
 		number++
-		row := ExcerptRow{Number: number, Small: excerpt.CountColumn >= 0 && IsSmall(values[excerpt.CountColumn], small.Minimum)}
+		row := ExcerptRow{Number: number, Small: excerpt.CountColumn >= 0 && isSmall(values[excerpt.CountColumn], small.Minimum)}
 		if number < query.From || query.OnlySmall && !row.Small {
 			return nil
 		}
@@ -76,7 +76,7 @@ func (r *StoredResult) Excerpt(ctx context.Context, query ExcerptQuery) (*Excerp
 }
 
 // from returns a set's pages from the one that holds row, and how many rows come before them.
-func (r *StoredResult) from(set int, row int64) (rest *messages.Result, skipped int64) {
+func (r *Stored) from(set int, row int64) (rest *messages.Result, skipped int64) {
 	tail, pagesBefore := r.Sets[set], (&messages.Result{Sets: r.Sets[:set]}).PageCount()
 	for len(tail.Pages) > 0 && skipped+int64(tail.Pages[0].Rows) < row {
 		skipped += int64(tail.Pages[0].Rows)

@@ -1,4 +1,4 @@
-package calls
+package results
 
 import (
 	"strings"
@@ -8,10 +8,10 @@ import (
 )
 
 // figuresFrom reads sets apart at ";", rows at " " and values at ",". An empty value is null.
-func figuresFrom(t *testing.T, text string) *figures {
+func figuresFrom(t *testing.T, text string) *Figures {
 	t.Helper()
 	columns := []messages.Column{{Name: "code", Type: "text"}, {Name: "sum", Type: "numeric"}, {Name: "mean", Type: "double precision"}}
-	found := new(figures)
+	found := new(Figures)
 	for set := range strings.SplitSeq(text, ";") {
 		if err := found.BeginSet(columns); err != nil {
 			t.Fatal(err)
@@ -43,7 +43,7 @@ func TestFiguresAreTheSameOnlyIfEachValueIs(t *testing.T) {
 		"1.0,100,0.3;b,0, c,5,":                      false,
 		"1.0,100,0.3 b,0,;c,5, c,5, c,5,":            false,
 	} {
-		if got := figuresFrom(t, sent).equal(figuresFrom(t, now)); got != same {
+		if got := figuresFrom(t, sent).Equal(figuresFrom(t, now)); got != same {
 			t.Errorf("%s: equal is %v", now, got)
 		}
 	}

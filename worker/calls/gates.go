@@ -1,0 +1,185 @@
+package calls
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// This file has a person's decisions that change a call's state.
+
+func (d *deciding) approveOffer() error {
+	done := d.v.approvedBy != "" && !slices.Contains(ended, d.v.State)
+	due, err := d.due(done, d.v.approvalDigest, d.revised(d.v))
+	if !due {
+		return err
+	}
+	if err := d.v.checkBodyKnown(); err != nil {
+		return err
+	}
+	d.tx.Queue(`INSERT INTO approved_patterns
+		SELECT $3, coalesce(convert_from(body, 'UTF8')::json -> 'pattern' ->> 'name', ''), call_id, version, $4, $5
+		FROM call_bodies WHERE call_id = $1 AND version = $2
+		ON CONFLICT (digest) DO UPDATE SET (call_id, version, approved_by, approved_at, trusted) = ($1, $2, $4, $5, true)`,
+		d.id, d.v.Version, d.v.patternDigest, d.person, d.now)
+	return d.approve(d.v, d.person)
+}
+
+func (c *call) approve(v *version, actor string) error {
+	v.approvedBy = actor
+	return c.startRun(v, step{action: messages.ActionApprove, actor: actor})
+}
+
+func (c *call) startRun(v *version, s step) error {
+	c.scheduleRun(v, s.leaveOut)
+	return c.move(v, s)
+}
+
+// stop removes the run's job, which ends its query on whichever worker has it. The node learns only that it failed.
+func (d *deciding) stop() error {
+	due, err := d.due(d.state() == messages.StateFailed, d.v.approvalDigest, false)
+	if !due {
+		return err
+	}
+	var report client.RunReport
+	report.Error = strings.TrimSuffix("Stopped by "+d.person+": "+d.Reason, ": ")
+	return d.fail(d.v, step{action: d.action, actor: d.person, note: d.Reason}, report)
+}
+
+// declineVersion needs the digest of a held result, so that a decline meant for the
+// offer does not undo another reviewer's approval.
+func (d *deciding) declineVersion() error {
+	if d.state() == messages.StateHeld && d.Digest == "" {
+		return client.Conflict("%s was approved by %s and is held: to decline its result, pass that result's --digest",
+			d.id, d.v.approvedBy)
+	}
+	due, err := d.due(d.state() == messages.StateDeclined, cmp.Or(d.resultDigest(), d.v.approvalDigest), false)
+	if !due {
+		return err
+	}
+	if d.Reason == "" {
+		return client.Invalid("a decline needs a reason, which the node is told")
+	}
+	return d.decline(d.v, step{actor: d.person, reason: d.Reason})
+}
+
+func (c *call) decline(v *version, s step) error {
+	if v.State == messages.StateHeld {
+		c.distrustPattern(v)
+	}
+	c.consented = false
+	s.action = messages.ActionDecline
+	return c.move(v, s)
+}
+
+// distrustPattern follows a person's no to a result: policy must not send its like again.
+func (c *call) distrustPattern(v *version) {
+	c.tx.Queue(`UPDATE approved_patterns SET trusted = false WHERE digest = $1`, v.patternDigest)
+}
+
+// sendHeld also takes a sent result that is paused, and publishes that again.
+func (d *deciding) sendHeld(ctx context.Context) error {
+	o := d.v.outcome(d.run)
+	paused := o != nil && o.paused
+	done := paused || slices.Contains([]messages.State{messages.StateSent, messages.StateReceived, messages.StateReleased}, d.state())
+	due, err := d.due(done, d.resultDigest(), d.revised(d.v))
+	if err == nil && paused {
+		return d.resume(ctx, d.v, o, d.person)
+	}
+	if !due {
+		return err
+	}
+	approver := d.v.approvedBy
+	if approver == client.ActorPolicy {
+		approver = d.v.vouchedBy
+	}
+	if d.service.config.Policy.SeparateSender && strings.EqualFold(approver, d.person) {
+		return client.Forbidden("%s approved this pattern, and policy.separate_sender requires someone else to send its result", approver)
+	}
+	if err := d.checkNotStale(); err != nil {
+		return err
+	}
+	why, err := d.whyTooLarge(ctx, d.v)
+	if err != nil {
+		return err
+	}
+	if why != "" {
+		return client.Conflict("the result of %s cannot be sent: %s", d.id, why)
+	}
+	return d.send(ctx, d.v, step{actor: d.person, reason: d.Note, note: d.Reason, stale: d.Stale})
+}
+
+func (d *deciding) rerun(ctx context.Context) error {
+	due, err := d.isRerunDue()
+	if !due {
+		return err
+	}
+	s := step{action: d.action, actor: d.person, note: d.Reason}
+	o := d.v.outcome(d.run)
+	if d.LeaveOut {
+		s.leaveOut, err = d.shownRecords(ctx, d.v, o)
+		if err != nil {
+			return err
+		}
+		if len(s.leaveOut) == 0 {
+			return client.Conflict("run %d of %s names no records that a person can leave out", d.run, d.id)
+		}
+	}
+	if d.v.approvedBy == unknownPerson {
+		d.v.approvedBy = d.person // So that policy.separate_sender has someone to keep apart.
+	}
+	if err := d.startRun(d.v, s); err != nil {
+		return err
+	}
+	if o != nil && o.state == messages.StateHeld {
+		return d.replace(d.v, o, d.person)
+	}
+	return nil
+}
+
+func (d *deciding) isRerunDue() (bool, error) {
+	if d.v != d.version(0) || d.run != d.v.Run {
+		return false, client.Conflict("only the latest version and run of %s can be run again", d.id)
+	}
+	if d.v.Run > 1 && isUnderWay(d.v.State) && !d.LeaveOut {
+		return false, nil
+	}
+	if d.v.State == messages.StateDeclined && !d.v.answered() {
+		return false, refuseOutOfTurn(d.id, "cannot rerun a call that is declined, unless that was a correction")
+	}
+	due, err := d.due(false, d.resultDigest(), d.LeaveOut && d.revised(d.v))
+	if !due {
+		return false, err
+	}
+	if !d.mayRerun(d.v) {
+		return false, client.Conflict("%s is %s, and was never approved or has been cancelled: only a new version can run", d.id, d.v.State)
+	}
+	err = d.v.checkBodyKnown()
+	return err == nil, err
+}
+
+func (d *deciding) release() error {
+	due, err := d.due(d.state() == messages.StateReleased, d.resultDigest(), false)
+	if !due {
+		return err
+	}
+	if err := d.checkNotStale(); err != nil {
+		return err
+	}
+	return d.move(d.v, step{action: d.action, actor: d.person, run: d.run, note: d.Reason, stale: d.Stale})
+}
+
+func (d *deciding) withholdResult() error {
+	due, err := d.due(d.state() == messages.StateWithheld, d.resultDigest(), false)
+	if !due {
+		return err
+	}
+	if d.state() == messages.StateReleased && d.Reason == "" {
+		return client.Invalid("the node may have used this result, so to withdraw it needs a reason, which the node is told")
+	}
+	return d.withhold(d.v, d.v.outcome(d.run), step{actor: d.person, reason: d.Reason})
+}

@@ -1,0 +1,47 @@
+// Package results reads the rows of a run's result: to show them, to sum them up,
+// to find small cells and to compare them with a later run's. It does no I/O of its own.
+package results
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/saved"
+	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/worker/client"
+)
+
+// Stored is a run's result, read from the same pages that leave.
+type Stored struct {
+	*messages.Result
+	Manifest messages.Manifest
+	Digest   messages.Digest
+	State    messages.State
+	// Stale is as of the last check.
+	Stale bool
+	// Signed is nil until the result has been sent: a signature says that it was.
+	Signed *messages.SignedManifest
+}
+
+// Write renders one result set, counted from 1, or all of them for zero.
+func (r *Stored) Write(ctx context.Context, w io.Writer, format tabular.Format, set int) error {
+	if set > len(r.Sets) {
+		return client.Invalid("there is no result set %d: the result has %d", set, len(r.Sets))
+	}
+	err := tabular.WriteResult(ctx, w, r.Result, tabular.ResultOptions{Format: format, Set: set, About: append(
+		tabular.ManifestFacts(&r.Manifest, r.Digest), tabular.TextFact("state", string(r.State)), tabular.BoolFact("stale", r.Stale))})
+	if errors.Is(err, tabular.ErrTooLargeForXLSX) {
+		return client.Invalid("%v", err)
+	}
+	return err
+}
+
+// Save writes the carrier's own proof of what left.
+func (r *Stored) Save(ctx context.Context, w io.Writer) error {
+	if r.Signed == nil {
+		return client.Conflict("only a result that was sent has a signature to save")
+	}
+	return saved.Write(ctx, w, *r.Signed, r.Page)
+}
