@@ -22,6 +22,7 @@ import (
 	"github.com/datacall/datacall/deploy/local"
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/notify"
 )
@@ -190,4 +191,24 @@ func TestWorkersWithDifferentPoliciesAreReported(t *testing.T) {
 	awaitPolicies(2)
 	contains(t, diagnose(t, c.config), "problem: the running workers have different policies")
 	contains(t, c.logs.String(), "workers differ in policy")
+}
+
+func TestDoctorChecksBothRolesAndRowSecurity(t *testing.T) {
+	t.Parallel()
+	db, other := localtest.NewHDS(t), localtest.NewHDS(t)
+	localtest.Exec(t, db.AdminURL, `SET search_path = openidl_base;
+		CREATE TABLE shown (n int); CREATE TABLE behind (n int); CREATE TABLE unexposed (n int); CREATE VIEW front AS TABLE behind;
+		ALTER TABLE shown ENABLE ROW LEVEL SECURITY;
+		ALTER TABLE behind ENABLE ROW LEVEL SECURITY;
+		ALTER TABLE unexposed ENABLE ROW LEVEL SECURITY`)
+	must(t, hds.Expose(t.Context(), db.AdminURL, db.Setup(), hds.ExposeRequest{Tables: []string{"shown", "front"}}))
+	config := configFor(db)
+	contains(t, diagnose(t, config),
+		"could hide records: behind, shown ->", `_pattern" SET temp_file_limit`, `_rehearsal" SET temp_file_limit`)
+
+	config.RowFilters = []string{"shown"}
+	contains(t, diagnose(t, config), "could hide records: behind ->")
+
+	config.PatternURL, config.RehearsalURL = other.PatternURL, other.RehearsalURL
+	contains(t, diagnose(t, config), "problem: pattern_url reaches another server", "problem: rehearsal_url reaches another server")
 }

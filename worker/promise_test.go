@@ -72,13 +72,16 @@ func TestNothingFromTheDataLeavesBeforeSend(t *testing.T) {
 
 	_, metrics := c.fetch("/metrics")
 	equal(t, "the value is in the log or metrics", strings.Contains(c.logs.String()+metrics, mark), false)
+	events := 0
 	for _, message := range heard() {
-		if strings.Contains(message.Subject, ".result.") || strings.Contains(fmt.Sprint(message.Subject, message.Header, string(message.Data)), mark) {
+		whole := fmt.Sprint(message.Subject, message.Header, string(message.Data))
+		if strings.Contains(message.Subject, ".result.") || strings.Contains(whole, mark) {
 			t.Fatalf("%s carried %q", message.Subject, message.Data)
 		}
 		var fields map[string]json.RawMessage
 		if strings.HasPrefix(message.Subject, "datacall.acme.out.") {
 			must(t, json.Unmarshal(message.Data, &fields))
+			events++
 		}
 		for field := range maps.Keys(fields) {
 			if !slices.Contains([]string{"schema", "org", "id", "seq", "kind", "at", "version", "run", "state", "code"}, field) {
@@ -86,6 +89,17 @@ func TestNothingFromTheDataLeavesBeforeSend(t *testing.T) {
 			}
 		}
 	}
+	equal(t, "the wiretap heard each call's four events", events >= 4*len(get(c.api.Calls(t.Context(), client.CallFilter{}))(t).Calls), true)
+	c.sendAndOverhear("rows", heard)
+}
+
+// sendAndOverhear shows that the wiretap would have heard a held result leave.
+func (c *carrier) sendAndOverhear(id string, heard func() []*nats.Msg) {
+	c.t.Helper()
+	c.pass(id, messages.StateHeld, messages.ActionSend)
+	c.receive(id)
+	isPage := func(message *nats.Msg) bool { return strings.Contains(message.Subject, ".out."+id+".result.1.1.page.") }
+	equal(c.t, "the wiretap heard a page", slices.ContainsFunc(heard(), isPage), true)
 }
 
 func (c *carrier) awaitCount(sql string, want int) {
@@ -148,4 +162,5 @@ func TestNoMessageOpensAGate(t *testing.T) {
 			t.Fatalf("the worker published on %s", message.Subject)
 		}
 	}
+	c.sendAndOverhear("held", heard)
 }

@@ -74,6 +74,9 @@ func standing(call client.CallSummary) string {
 	if call.Overdue {
 		text += ", overdue"
 	}
+	if call.Paused {
+		text += ", paused"
+	}
 	return text
 }
 

@@ -18,6 +18,8 @@ const (
 	superuser           = "postgres"
 	maintenanceDatabase = "postgres"
 	logTailLength       = 2000
+	// dataDirArgument is replaced by the data directory's path, for a program that does not read PGDATA.
+	dataDirArgument = "$PGDATA"
 )
 
 // cluster is the files of a Postgres server and the programs that work on them.
@@ -132,6 +134,9 @@ func (c cluster) launch(program, dataDir string, args []string, input io.Reader)
 		return nil, err
 	}
 	cmd.Env = append(cmd.Env, "PGDATA="+dataPath)
+	if at := slices.Index(cmd.Args, dataDirArgument); at >= 0 {
+		cmd.Args[at] = dataPath
+	}
 	child, err := spawn(cmd)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("%w: under root the server runs on an unprivileged account, which must be able to reach its programs; %s", err, installHint)

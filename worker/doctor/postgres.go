@@ -49,11 +49,16 @@ func (p Postgres) Check(ctx context.Context, n *Notes) {
 	worker := logins[0]
 	pattern := logins[1]
 	rehearsal := logins[2]
+	sameDatabase := true
 	for _, l := range []*login{pattern, rehearsal} {
 		if l.database != worker.database {
-			n.Add(Problem, l.setting+" reaches another server or database than database_url", "Give all three URLs the same host, port and database.")
-			return
+			n.Add(Problem, l.setting+" reaches another server or database than database_url",
+				"Give all three URLs the same host, port and database. A worker refuses to start otherwise.")
+			sameDatabase = false
 		}
+	}
+	if !sameDatabase {
+		return
 	}
 	p.checkServer(ctx, n, worker.conn)
 	if p.checkHDS(ctx, n, worker.conn) {

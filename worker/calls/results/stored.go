@@ -10,6 +10,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/saved"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -30,9 +31,9 @@ func (r *Stored) Write(ctx context.Context, w io.Writer, format tabular.Format, 
 	if set > len(r.Sets) {
 		return client.Invalid("there is no result set %d: the result has %d", set, len(r.Sets))
 	}
-	err := tabular.WriteResult(ctx, w, r.Result, tabular.ResultOptions{Format: format, Set: set, About: append(
-		tabular.ManifestFacts(&r.Manifest, r.Digest), tabular.TextFact("state", string(r.State)), tabular.BoolFact("stale", r.Stale))})
-	if errors.Is(err, tabular.ErrTooLargeForXLSX) {
+	err := writers.WriteResult(ctx, w, r.Result, writers.ResultOptions{Format: format, Set: set, About: append(
+		writers.ManifestFacts(&r.Manifest, r.Digest), writers.TextFact("state", string(r.State)), writers.BoolFact("stale", r.Stale))})
+	if errors.Is(err, writers.ErrTooLargeForXLSX) {
 		return client.Invalid("%v", err)
 	}
 	return err
