@@ -162,5 +162,6 @@ func TestNoMessageOpensAGate(t *testing.T) {
 			t.Fatalf("the worker published on %s", message.Subject)
 		}
 	}
-	c.sendAndOverhear("held", heard)
+	isSigned := func(message *nats.Msg) bool { return message.Header.Get(messages.HeaderSignature) != "" }
+	equal(t, "the wiretap heard the worker", slices.ContainsFunc(heard(), isSigned), true)
 }

@@ -52,6 +52,28 @@ groups:
           summary: The broker refused a message for its size, so the node lacks part of a result.
           runbook: docs/monitoring.md#datacallmessagesetaside
 
+      - alert: DatacallLedgerRecovered
+        expr: time() - max by (job) (datacall_last_recovery_timestamp_seconds > 0) < 24 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: The ledger was out of step with the node, as after a restore or a failover.
+          runbook: docs/monitoring.md#datacallledgerrecovered
+
+      - alert: DatacallPublishingPaused
+        expr: max by (job) (datacall_paused_results + datacall_policy_paused) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: After a restore, results wait until a person lets them leave.
+          runbook: docs/monitoring.md#datacallpublishingpaused
+
+      - alert: DatacallWorkersDiffer
+        expr: max by (job) (datacall_worker_policies) > 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Workers have different policies or signing keys.
+          runbook: docs/monitoring.md#datacallworkersdiffer
+
       - alert: DatacallFeedLate
         expr: max by (job, feed) (datacall_feed_late) > 0
         for: 5m

@@ -132,3 +132,47 @@ tests:
         exp_alerts:
           - exp_labels: {job: datacall, feed: claims, severity: warning}
             exp_annotations: {summary: "A run of the feed claims waits to be accepted or rejected.", runbook: "docs/monitoring.md#datacallfeedheld"}
+
+  - name: a recovery alerts for a day
+    interval: 1m
+    input_series:
+      - {series: 'datacall_last_recovery_timestamp_seconds{job="datacall", instance="a"}', values: 0 0 120x1500}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: DatacallLedgerRecovered}
+      - {eval_time: 1443m, alertname: DatacallLedgerRecovered}
+      - eval_time: 2m
+        alertname: DatacallLedgerRecovered
+        exp_alerts:
+          - exp_labels: {job: datacall, severity: warning}
+            exp_annotations: {summary: "The ledger was out of step with the node, as after a restore or a failover.", runbook: "docs/monitoring.md#datacallledgerrecovered"}
+
+  - name: either a paused result or a paused policy alerts
+    interval: 1m
+    input_series:
+      - {series: 'datacall_paused_results{job="datacall", instance="a"}', values: 0 2 0 0}
+      - {series: 'datacall_policy_paused{job="datacall", instance="a"}', values: 0 0 1 0}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: DatacallPublishingPaused}
+      - {eval_time: 3m, alertname: DatacallPublishingPaused}
+      - eval_time: 1m
+        alertname: DatacallPublishingPaused
+        exp_alerts:
+          - exp_labels: {job: datacall, severity: critical}
+            exp_annotations: {summary: "After a restore, results wait until a person lets them leave.", runbook: "docs/monitoring.md#datacallpublishingpaused"}
+      - eval_time: 2m
+        alertname: DatacallPublishingPaused
+        exp_alerts:
+          - exp_labels: {job: datacall, severity: critical}
+            exp_annotations: {summary: "After a restore, results wait until a person lets them leave.", runbook: "docs/monitoring.md#datacallpublishingpaused"}
+
+  - name: a rolling change of policy is no alert, and a lasting difference is
+    interval: 1m
+    input_series:
+      - {series: 'datacall_worker_policies{job="datacall", instance="a"}', values: 2x9 1 2x40}
+    alert_rule_test:
+      - {eval_time: 40m, alertname: DatacallWorkersDiffer}
+      - eval_time: 41m
+        alertname: DatacallWorkersDiffer
+        exp_alerts:
+          - exp_labels: {job: datacall, severity: warning}
+            exp_annotations: {summary: "Workers have different policies or signing keys.", runbook: "docs/monitoring.md#datacallworkersdiffer"}

@@ -20,6 +20,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/messages/streams"
+	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
@@ -27,7 +28,7 @@ import (
 const (
 	org      = "acme"
 	subjects = messages.Subjects(org)
-	lease    = 2 * time.Second
+	lease    = time.Second
 	patience = 2 * time.Minute
 )
 
@@ -49,8 +50,9 @@ type call struct{ id, pattern, direct string }
 
 func newRig(t *testing.T, db *local.Database, natsURL string, replicas int) *rig {
 	r := &rig{t: t, db: db, workerURL: db.WorkerURL, patternURL: db.PatternURL, natsURL: natsURL}
-	localtest.Exec(t, db.AdminURL, `INSERT INTO openidl_base.personal_auto_policy (territory, premium_amount)
-		SELECT n % 7, n / 100.0 FROM generate_series(1, 200) n`)
+	localtest.Exec(t, db.AdminURL, `CREATE TABLE openidl_base.premium AS
+		SELECT n % 7 AS territory, n / 100.0 AS premium_amount FROM generate_series(1, 200) n`)
+	must(t, hds.Expose(t.Context(), db.AdminURL, db.Setup(), hds.ExposeRequest{Tables: []string{"premium"}}))
 	r.observer = get(pgxpool.New(context.Background(), db.SuperuserURL+"&search_path=openidl_base"))(t)
 	t.Cleanup(r.observer.Close)
 	connection := streams.Connection{URL: natsURL}
@@ -67,7 +69,8 @@ func newRig(t *testing.T, db *local.Database, natsURL string, replicas int) *rig
 		if err := streams.Ensure(ctx, r.js, subjects, streams.Settings{Replicas: replicas}); err != nil {
 			return err
 		}
-		_, err := r.js.UpdateConsumer(ctx, subjects.InStream(), jetstream.ConsumerConfig{Durable: messages.WorkerConsumer, AckWait: lease, MaxDeliver: -1})
+		consumer := jetstream.ConsumerConfig{Durable: messages.WorkerConsumer, AckWait: lease, MaxDeliver: -1}
+		_, err := r.js.UpdateConsumer(ctx, subjects.InStream(), consumer)
 		return err
 	})
 	return r
@@ -84,7 +87,7 @@ func (r *rig) environment() []string {
 
 // The shapes of call: plain, through a scratch table that others have too, and of several pages.
 func small(n int) call {
-	sql := fmt.Sprintf(`SELECT territory, sum(premium_amount) + %d AS total FROM personal_auto_policy GROUP BY 1 ORDER BY 1`, n)
+	sql := fmt.Sprintf(`SELECT territory, sum(premium_amount) + %d AS total FROM premium GROUP BY 1 ORDER BY 1`, n)
 	return call{fmt.Sprint("small-", n), sql, sql}
 }
 
@@ -150,6 +153,12 @@ func (r *rig) verify() {
 	for _, c := range r.calls {
 		eventually(r.t, func() error { return r.compare(c) })
 	}
+	r.verifyNothingIsLeft()
+}
+
+// verifyNothingIsLeft stops the workers, and looks for what they should have cleared away.
+func (r *rig) verifyNothingIsLeft() {
+	r.t.Helper()
 	r.await(`SELECT count(*) FROM datacall.outbox`, 0)
 	r.await(`SELECT count(*) FROM datacall.parts p WHERE NOT EXISTS (SELECT FROM datacall.call_outcomes o WHERE o.bundle = p.bundle)`, 0)
 	r.await(backends+`usename LIKE '%\_pattern' AND backend_xid IS NOT NULL`, 0)
@@ -180,6 +189,10 @@ func (r *rig) compare(c call) error {
 	} else if story.String() != "1:offered 2:approved 3:running 4:held 5:sent " {
 		return fmt.Errorf("%s has the events %s", c.id, &story)
 	}
+	return r.compareRows(ctx, c)
+}
+
+func (r *rig) compareRows(ctx context.Context, c call) error {
 	delivery, err := r.node.Result(ctx, node.Published{Org: org, CallID: c.id}, 0)
 	if err != nil {
 		return err
