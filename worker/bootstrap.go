@@ -5,15 +5,15 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 	"github.com/datacall/datacall/worker/tokens"
 )
 
 // BootstrapToken makes a token straight in the ledger, on the authority of
 // database_url. It is how the first one is made, and the way back in when the
 // last is lost. With replace, a token of the same name is revoked first.
-func BootstrapToken(ctx context.Context, config Config, holder client.Caller, replace bool) (*client.Token, error) {
+func BootstrapToken(ctx context.Context, config Config, holder model.Caller, replace bool) (*model.Token, error) {
 	l, err := ledger.Open(ctx, config.DatabaseURL, config.Ledger, zerolog.Nop())
 	if err != nil {
 		return nil, err
@@ -23,7 +23,7 @@ func BootstrapToken(ctx context.Context, config Config, holder client.Caller, re
 	if err != nil {
 		return nil, err
 	}
-	by := client.Caller{Name: "(database)", Role: client.Admin}
+	by := model.Caller{Name: "(database)", Role: model.Admin}
 	if replace {
 		_, _ = store.Revoke(ctx, by, holder.Name) // If one is still there, Create says so.
 	}

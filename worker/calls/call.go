@@ -9,8 +9,8 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/survey"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // call is one call id with all its versions, locked in a transaction.
@@ -40,7 +40,7 @@ type call struct {
 
 // version has the state of its current run.
 type version struct {
-	client.CallSummary
+	model.CallSummary
 	bodyDigest, approvalDigest, patternDigest messages.Digest
 	approvedBy, reason                        string
 	disposition                               messages.Disposition
@@ -122,17 +122,17 @@ func (c *call) find(id resultID) (*version, *outcome) {
 }
 
 // target finds what a caller named.
-func (c *call) target(t client.Target) (v *version, run int, err error) {
+func (c *call) target(t model.Target) (v *version, run int, err error) {
 	v = c.version(t.Version)
 	switch {
 	case len(c.versions) == 0:
-		return nil, 0, client.NotFound("there is no call %q", c.id)
+		return nil, 0, model.NotFound("there is no call %q", c.id)
 	case v == nil:
-		return nil, 0, client.NotFound("call %s has no version %d", c.id, t.Version)
+		return nil, 0, model.NotFound("call %s has no version %d", c.id, t.Version)
 	case t.Run == 0 || t.Run == v.Run:
 		return v, v.Run, nil
 	case v.outcome(t.Run) == nil:
-		return nil, 0, client.NotFound("version %d of call %s has no run %d", v.Version, c.id, t.Run)
+		return nil, 0, model.NotFound("version %d of call %s has no run %d", v.Version, c.id, t.Run)
 	}
 	return v, t.Run, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/worker/calls"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 var openGates = calls.Rule{Gates: calls.Gates, AnyPattern: true}
@@ -43,7 +43,7 @@ func TestEveryChangeOfStateIsOnTheTrail(t *testing.T) {
 	c.pass("c", messages.StateHeld, messages.ActionRerun)
 	c.pass("c", messages.StateHeld, messages.ActionSend)
 	c.pass("c", messages.StateSent, messages.ActionRerun)
-	get(c.try("c", messages.StateHeld, messages.ActionDecline, client.Decision{Reason: "still wrong"}))(t)
+	get(c.try("c", messages.StateHeld, messages.ActionDecline, model.Decision{Reason: "still wrong"}))(t)
 	c.pass("c", messages.StateDeclined, messages.ActionRerun)
 	var states []messages.State
 	for _, run := range c.pass("c", messages.StateHeld, messages.ActionSend).Runs {
@@ -59,7 +59,7 @@ func TestStopEndsARunForGood(t *testing.T) {
 	c := newCarrier(t, openGates)
 	c.offer("c", `DO $$ BEGIN LOOP BEGIN PERFORM pg_sleep(600); EXCEPTION WHEN query_canceled THEN NULL; END; END LOOP; END $$; SELECT 1`)
 	c.awaitBackends(`wait_event = 'PgSleep'`, 1)
-	stopped := get(c.try("c", messages.StateRunning, messages.ActionStop, client.Decision{Reason: "too heavy"}))(t)
+	stopped := get(c.try("c", messages.StateRunning, messages.ActionStop, model.Decision{Reason: "too heavy"}))(t)
 	equal(t, "error", stopped.CurrentRun().Error, "Stopped by ann: too heavy")
 	c.awaitBackends(`wait_event = 'PgSleep'`, 0)
 	c.pass("c", messages.StateFailed, messages.ActionStop)
@@ -67,14 +67,14 @@ func TestStopEndsARunForGood(t *testing.T) {
 	equal(t, "jobs", localtest.Value[int](t, c.db.WorkerURL, `SELECT count(*) FROM datacall.jobs WHERE kind = 'call_run'`), 0)
 
 	c.offer("done", "SELECT 1")
-	_, err := c.try("done", messages.StateSent, messages.ActionStop, client.Decision{})
+	_, err := c.try("done", messages.StateSent, messages.ActionStop, model.Decision{})
 	refused(t, err, "cannot stop a call that is sent")
 }
 
 func TestAResultLargerThanItsStreamIsNotSent(t *testing.T) {
 	c := newCarrier(t, openGates)
 	c.offer("large", hashes(150_000))
-	_, err := c.try("large", messages.StateHeld, messages.ActionSend, client.Decision{})
+	_, err := c.try("large", messages.StateHeld, messages.ActionSend, model.Decision{})
 	refused(t, err, "node carriers add acme --max-bytes")
 	equal(t, "messages", c.resultMessages("large"), 0)
 }
@@ -116,7 +116,7 @@ func TestAColumnWithheldSinceARunBeganDoesNotLeave(t *testing.T) {
 	get(locker.Exec(t.Context(), `SELECT pg_advisory_unlock(1)`))(t)
 
 	equal(t, "the run's failure", c.await("running", messages.StateFailed).CurrentRun().Failure.SQLState, "42501")
-	_, err := c.try("held", messages.StateHeld, messages.ActionSend, client.Decision{Stale: true})
+	_, err := c.try("held", messages.StateHeld, messages.ActionSend, model.Decision{Stale: true})
 	refused(t, err, "no longer exposed")
 	c.pass("other", messages.StateHeld, messages.ActionSend)
 }
@@ -157,16 +157,16 @@ func TestALostCallComesBackFromItsEventsAndMatchingPages(t *testing.T) {
 	get(c.js.Publish(t.Context(), subjects.PagePrefix("changed", 1, 1)+"1", []byte("another page")))(t)
 	c.reconcile()
 	equal(t, "a changed result is kept", c.await("changed", messages.StateSent).CurrentRun().Kept, false)
-	must(t, get(c.Result(t.Context(), ann, "whole", client.Target{}, ""))(t).Verify(t.Context()))
+	must(t, get(c.Result(t.Context(), ann, "whole", model.Target{}, ""))(t).Verify(t.Context()))
 	equal(t, "pages", localtest.Value[int](t, c.db.WorkerURL, `SELECT count(*) FROM datacall.parts`), 1)
 	c.pass("changed", messages.StateSent, messages.ActionWithhold)
 	equal(t, "messages once withheld", c.resultMessages("changed"), 0)
 
 	c.offer("whole", "SELECT 'another pattern'")
 	equal(t, "refusal", get(c.Refused(t.Context()))(t).Refused[0].Code, messages.CodeConflict)
-	_, err := c.try("whole", messages.StateSent, messages.ActionRerun, client.Decision{})
+	_, err := c.try("whole", messages.StateSent, messages.ActionRerun, model.Decision{})
 	refused(t, err, "was lost in a restore")
 	c.offer("whole", "SELECT 1")
-	equal(t, "stale", c.pass("whole", messages.StateSent, client.ActionRecheck).Stale, false)
+	equal(t, "stale", c.pass("whole", messages.StateSent, model.ActionRecheck).Stale, false)
 	equal(t, "the next run", c.pass("whole", messages.StateSent, messages.ActionRerun).Run, 2)
 }

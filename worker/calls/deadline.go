@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // outstanding reports whether the version still has a deadline to meet. A
@@ -19,7 +19,7 @@ func (v *version) outstanding() bool {
 func (v *version) isOverdue(now time.Time) bool { return v.outstanding() && !now.Before(*v.Deadline) }
 
 // summary is the version as lists show it.
-func (v *version) summary() client.CallSummary {
+func (v *version) summary() model.CallSummary {
 	summary := v.CallSummary
 	summary.Stale = v.isStale()
 	summary.Paused = v.isPaused()

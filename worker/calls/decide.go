@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // withholdWait is how long a withhold waits for the broker, so that what is reported as done outlasts the database.
@@ -20,19 +20,19 @@ const withholdWait = 2 * time.Second
 // Decide takes one of the carrier's actions, and describes the call afterwards.
 // Repeating an action changes nothing. The call's lock makes two reviewers take turns.
 func (s *Service) Decide(
-	ctx context.Context, by client.Caller, id string, action messages.Action, decision client.Decision,
-) (*client.Call, error) {
-	if err := by.Need(client.Reviewer); err != nil {
+	ctx context.Context, by model.Caller, id string, action messages.Action, decision model.Decision,
+) (*model.Call, error) {
+	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
 	decision.Reason = strings.TrimSpace(decision.Reason)
 	decision.Note = strings.TrimSpace(decision.Note)
 	for _, text := range []string{decision.Reason, decision.Note} {
 		if utf8.RuneCountInString(text) > messages.MaxReasonLength || strings.Contains(text, "\x00") {
-			return nil, client.Invalid("a reason or a note is text of at most %d characters", messages.MaxReasonLength)
+			return nil, model.Invalid("a reason or a note is text of at most %d characters", messages.MaxReasonLength)
 		}
 	}
-	var view *client.Call
+	var view *model.Call
 	err := ledger.OnceCompared(ctx, func() error {
 		if err := s.checkBefore(ctx, id, action, decision); err != nil {
 			return err
@@ -52,12 +52,12 @@ func (s *Service) Decide(
 }
 
 func refuseOutOfTurn(id, why string) error {
-	refusal := client.Conflict("%s: %s", id, why)
+	refusal := model.Conflict("%s: %s", id, why)
 	refusal.Code = "out_of_turn"
 	return refusal
 }
 
-func (c *call) decide(ctx context.Context, by client.Caller, action messages.Action, decision client.Decision) (*client.Call, error) {
+func (c *call) decide(ctx context.Context, by model.Caller, action messages.Action, decision model.Decision) (*model.Call, error) {
 	v, run, err := c.target(decision.Target)
 	if err != nil {
 		return nil, err
@@ -75,16 +75,16 @@ func (c *call) decide(ctx context.Context, by client.Caller, action messages.Act
 }
 
 // checkBefore does what an action needs done before the call is locked, since it can take as long as a run.
-func (s *Service) checkBefore(ctx context.Context, id string, action messages.Action, decision client.Decision) error {
+func (s *Service) checkBefore(ctx context.Context, id string, action messages.Action, decision model.Decision) error {
 	isGate := action == messages.ActionSend || action == messages.ActionRelease
 	switch {
 	case decision.Stale && !isGate:
-		return client.Invalid("--stale goes only with send and release")
+		return model.Invalid("--stale goes only with send and release")
 	case decision.Note != "" && action != messages.ActionSend:
-		return client.Invalid("--note goes only with send; the node is told the --reason of a decline or withhold")
+		return model.Invalid("--note goes only with send; the node is told the --reason of a decline or withhold")
 	case decision.LeaveOut && action != messages.ActionRerun:
-		return client.Invalid("--leave-out goes only with rerun")
-	case action == client.ActionRecheck:
+		return model.Invalid("--leave-out goes only with rerun")
+	case action == model.ActionRecheck:
 		return s.recheckNow(ctx, id, decision.Target)
 	case isGate:
 		return s.recheckAtGate(ctx, id, action, decision)
@@ -95,7 +95,7 @@ func (s *Service) checkBefore(ctx context.Context, id string, action messages.Ac
 // deciding is one person's action on one run.
 type deciding struct {
 	*call
-	client.Decision
+	model.Decision
 	action messages.Action
 	person string
 	v      *version
@@ -110,11 +110,11 @@ func (d *deciding) apply(ctx context.Context) error {
 		return d.signal(&d.liked, false, messages.EventUnlike)
 	case messages.ActionConsent:
 		return d.signal(&d.consented, true, messages.EventConsent)
-	case client.ActionHold, client.ActionUnhold:
-		return d.setHold(d.action == client.ActionHold)
-	case client.ActionRecheck:
+	case model.ActionHold, model.ActionUnhold:
+		return d.setHold(d.action == model.ActionHold)
+	case model.ActionRecheck:
 		return nil
-	case client.ActionRehearse:
+	case model.ActionRehearse:
 		return d.rehearse()
 	case messages.ActionStop:
 		return d.stop()
@@ -131,7 +131,7 @@ func (d *deciding) apply(ctx context.Context) error {
 	case messages.ActionWithhold:
 		return d.withholdResult()
 	}
-	return client.Invalid("the carrier has no action %q", d.action)
+	return model.Invalid("the carrier has no action %q", d.action)
 }
 
 func (d *deciding) state() messages.State { return d.v.stateOf(d.run) }
@@ -151,10 +151,10 @@ func (d *deciding) due(done bool, want messages.Digest, digestRequired bool) (bo
 		return false, err
 	}
 	if d.Digest != "" && d.Digest != want {
-		return false, client.Conflict("%s has moved on, or the digest is not the one for this step: review it again", d.id)
+		return false, model.Conflict("%s has moved on, or the digest is not the one for this step: review it again", d.id)
 	}
 	if d.Digest == "" && digestRequired && !done {
-		return false, client.Conflict(
+		return false, model.Conflict(
 			"say which version or result of %s you mean: review it with `datacall calls show %[1]s`, and pass its --digest", d.id)
 	}
 	return !done, nil
@@ -173,12 +173,12 @@ func (d *deciding) signal(flag *bool, value bool, kind messages.EventKind) error
 func (d *deciding) checkNotStale() error {
 	why := d.v.outcome(d.run).stale
 	if why == staleWithheld && d.action == messages.ActionSend {
-		return client.Conflict("the result of %s cannot be sent: %s. Expose that again, or decline the call", d.id, why)
+		return model.Conflict("the result of %s cannot be sent: %s. Expose that again, or decline the call", d.id, why)
 	}
 	if why == "" || d.Stale {
 		return nil
 	}
-	refusal := client.Conflict("the result of %s is stale: %s. Run it again with `datacall calls rerun %s`, or %s it as it is with --stale",
+	refusal := model.Conflict("the result of %s is stale: %s. Run it again with `datacall calls rerun %s`, or %s it as it is with --stale",
 		d.id, why, d.id, d.action)
 	refusal.Code = "stale"
 	return refusal
@@ -196,7 +196,7 @@ func (c *call) hasNothingToHold() bool {
 
 func (d *deciding) setHold(on bool) error {
 	if on && d.hasNothingToHold() {
-		return client.Conflict("%s is %s, and the ledger keeps no result of it to hold", d.id, d.v.State)
+		return model.Conflict("%s is %s, and the ledger keeps no result of it to hold", d.id, d.v.State)
 	}
 	if d.onHold != on {
 		d.onHold = on
@@ -212,7 +212,7 @@ var ended = []messages.State{
 
 func (d *deciding) rehearse() error {
 	if d.v.patternDigest == "" {
-		return client.Conflict("%s is a draft, and has no pattern to rehearse", d.id)
+		return model.Conflict("%s is a draft, and has no pattern to rehearse", d.id)
 	}
 	if err := d.v.checkBodyKnown(); err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // send lets the held result leave: pages, then manifest, then the event that
@@ -147,7 +147,7 @@ func (s *Service) replay(ctx context.Context, job *ledger.Job) error {
 		after = ids[len(ids)-1]
 		err = job.Transact(ctx, func(tx *ledger.Tx) error {
 			for _, id := range ids {
-				if err := s.change(ctx, tx, id, func(c *call) error { return c.resend(ctx, client.ActorWorker) }); err != nil {
+				if err := s.change(ctx, tx, id, func(c *call) error { return c.resend(ctx, model.ActorWorker) }); err != nil {
 					return err
 				}
 			}

@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Retention bounds how long the ledger keeps a result's rows. The audit trail always stays.
@@ -25,7 +25,7 @@ type Retention struct {
 func (c *call) closeAndDispose() error {
 	for _, v := range c.versions {
 		if reason := c.reasonToExpire(v); reason != "" {
-			if err := c.move(v, step{action: messages.ActionExpire, actor: client.ActorWorker, reason: reason}); err != nil {
+			if err := c.move(v, step{action: messages.ActionExpire, actor: model.ActorWorker, reason: reason}); err != nil {
 				return err
 			}
 		}
@@ -58,7 +58,7 @@ func (c *call) close(v *version) error {
 			c.recall(v, o)
 		}
 	}
-	return c.move(v, step{action: messages.ActionClose, actor: client.ActorNode})
+	return c.move(v, step{action: messages.ActionClose, actor: model.ActorNode})
 }
 
 func (c *call) dispose(v *version) {
@@ -70,7 +70,7 @@ func (c *call) dispose(v *version) {
 		c.recall(v, o)
 		c.tx.DeleteBundle(*o.bundle)
 		o.bundle, o.changed = nil, true
-		c.record(v, step{action: "delete", actor: client.ActorWorker, run: o.run, note: why}, nil)
+		c.record(v, step{action: "delete", actor: model.ActorWorker, run: o.run, note: why}, nil)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // This file has a person's decisions that change a call's state.
@@ -45,7 +45,7 @@ func (d *deciding) stop() error {
 	if !due {
 		return err
 	}
-	var report client.RunReport
+	var report model.RunReport
 	report.Error = strings.TrimSuffix("Stopped by "+d.person+": "+d.Reason, ": ")
 	return d.fail(d.v, step{action: d.action, actor: d.person, note: d.Reason}, report)
 }
@@ -54,7 +54,7 @@ func (d *deciding) stop() error {
 // offer does not undo another reviewer's approval.
 func (d *deciding) declineVersion() error {
 	if d.state() == messages.StateHeld && d.Digest == "" {
-		return client.Conflict("%s was approved by %s and is held: to decline its result, pass that result's --digest",
+		return model.Conflict("%s was approved by %s and is held: to decline its result, pass that result's --digest",
 			d.id, d.v.approvedBy)
 	}
 	due, err := d.due(d.state() == messages.StateDeclined, cmp.Or(d.resultDigest(), d.v.approvalDigest), false)
@@ -62,7 +62,7 @@ func (d *deciding) declineVersion() error {
 		return err
 	}
 	if d.Reason == "" {
-		return client.Invalid("a decline needs a reason, which the node is told")
+		return model.Invalid("a decline needs a reason, which the node is told")
 	}
 	return d.decline(d.v, step{actor: d.person, reason: d.Reason})
 }
@@ -94,11 +94,11 @@ func (d *deciding) sendHeld(ctx context.Context) error {
 		return err
 	}
 	approver := d.v.approvedBy
-	if approver == client.ActorPolicy {
+	if approver == model.ActorPolicy {
 		approver = d.v.vouchedBy
 	}
 	if d.service.config.Policy.SeparateSender && strings.EqualFold(approver, d.person) {
-		return client.Forbidden("%s approved this pattern, and policy.separate_sender requires someone else to send its result", approver)
+		return model.Forbidden("%s approved this pattern, and policy.separate_sender requires someone else to send its result", approver)
 	}
 	if err := d.checkNotStale(); err != nil {
 		return err
@@ -108,7 +108,7 @@ func (d *deciding) sendHeld(ctx context.Context) error {
 		return err
 	}
 	if why != "" {
-		return client.Conflict("the result of %s cannot be sent: %s", d.id, why)
+		return model.Conflict("the result of %s cannot be sent: %s", d.id, why)
 	}
 	return d.send(ctx, d.v, step{actor: d.person, reason: d.Note, note: d.Reason, stale: d.Stale})
 }
@@ -126,7 +126,7 @@ func (d *deciding) rerun(ctx context.Context) error {
 			return err
 		}
 		if len(s.leaveOut) == 0 {
-			return client.Conflict("run %d of %s names no records that a person can leave out", d.run, d.id)
+			return model.Conflict("run %d of %s names no records that a person can leave out", d.run, d.id)
 		}
 	}
 	if d.v.approvedBy == unknownPerson {
@@ -143,7 +143,7 @@ func (d *deciding) rerun(ctx context.Context) error {
 
 func (d *deciding) isRerunDue() (bool, error) {
 	if d.v != d.version(0) || d.run != d.v.Run {
-		return false, client.Conflict("only the latest version and run of %s can be run again", d.id)
+		return false, model.Conflict("only the latest version and run of %s can be run again", d.id)
 	}
 	if d.v.Run > 1 && isUnderWay(d.v.State) && !d.LeaveOut {
 		return false, nil
@@ -156,7 +156,7 @@ func (d *deciding) isRerunDue() (bool, error) {
 		return false, err
 	}
 	if !d.mayRerun(d.v) {
-		return false, client.Conflict("%s is %s, and was never approved or has been cancelled: only a new version can run", d.id, d.v.State)
+		return false, model.Conflict("%s is %s, and was never approved or has been cancelled: only a new version can run", d.id, d.v.State)
 	}
 	err = d.v.checkBodyKnown()
 	return err == nil, err
@@ -179,7 +179,7 @@ func (d *deciding) withholdResult() error {
 		return err
 	}
 	if d.state() == messages.StateReleased && d.Reason == "" {
-		return client.Invalid("the node may have used this result, so to withdraw it needs a reason, which the node is told")
+		return model.Invalid("the node may have used this result, so to withdraw it needs a reason, which the node is told")
 	}
 	return d.withhold(d.v, d.v.outcome(d.run), step{actor: d.person, reason: d.Reason})
 }

@@ -19,11 +19,12 @@ import (
 	"github.com/datacall/datacall/messages/streams"
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/worker/broker"
 	"github.com/datacall/datacall/worker/calls"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 	"github.com/datacall/datacall/worker/notify"
 )
 
@@ -34,7 +35,7 @@ const (
 	streamBytes = 2 << 20
 )
 
-var ann = client.Caller{Name: "ann", Role: client.Reviewer}
+var ann = model.Caller{Name: "ann", Role: model.Reviewer}
 
 // carrier is a service with its jobs and its relay. Tests give it the node's messages themselves.
 type carrier struct {
@@ -58,7 +59,7 @@ func newCarrier(t *testing.T, rules ...calls.Rule) *carrier {
 	t.Cleanup(history.Close)
 	sandbox := get(sqlexec.Open(ctx, sqlexec.Config{
 		PatternURL: c.db.PatternURL, RehearsalURL: c.db.RehearsalURL, WorkerURL: c.db.WorkerURL,
-		Org: "acme", Schemas: hds.DefaultSchemas, Limits: sqlexec.DefaultLimits, Concurrency: 2,
+		Org: "acme", Schemas: hds.DefaultSchemas, Limits: session.DefaultLimits, Concurrency: 2,
 	}))(t)
 	t.Cleanup(sandbox.Close)
 	c.Service = get(calls.Open(ctx, calls.Config{
@@ -94,7 +95,7 @@ func (c *carrier) notice(notice messages.Notice) {
 	must(c.t, c.Receive(c.t.Context(), subjects.In(notice.CallID, messages.InboundNotice), messages.Encode(&notice)))
 }
 
-func (c *carrier) await(id string, state messages.State) (call *client.Call) {
+func (c *carrier) await(id string, state messages.State) (call *model.Call) {
 	c.t.Helper()
 	c.eventually(func() (err error) {
 		call, err = c.Show(c.t.Context(), ann, id, 0)
@@ -107,15 +108,15 @@ func (c *carrier) await(id string, state messages.State) (call *client.Call) {
 }
 
 // try waits for state, and takes action on what is shown there.
-func (c *carrier) try(id string, state messages.State, action messages.Action, decision client.Decision) (*client.Call, error) {
+func (c *carrier) try(id string, state messages.State, action messages.Action, decision model.Decision) (*model.Call, error) {
 	c.t.Helper()
 	decision.Digest = c.await(id, state).Digest
 	return c.Decide(c.t.Context(), ann, id, action, decision)
 }
 
-func (c *carrier) pass(id string, state messages.State, action messages.Action) *client.Call {
+func (c *carrier) pass(id string, state messages.State, action messages.Action) *model.Call {
 	c.t.Helper()
-	return get(c.try(id, state, action, client.Decision{}))(c.t)
+	return get(c.try(id, state, action, model.Decision{}))(c.t)
 }
 
 // trail lists the actions of a call's audit entries.
@@ -174,7 +175,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 
 func refused(t *testing.T, err error, words string) {
 	t.Helper()
-	refusal, ok := errors.AsType[*client.Error](err)
+	refusal, ok := errors.AsType[*model.Error](err)
 	if !ok || !strings.Contains(refusal.Detail, words) {
 		t.Fatalf("got %v, want a refusal with %q", err, words)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/script"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const (
@@ -117,7 +117,7 @@ func (s *Service) receiveCall(ctx context.Context, in *inbound) error {
 	if err := in.checkID(body.ID); err != nil {
 		return err
 	}
-	offered := version{body: messages.Encode(&body), bodyDigest: body.Digest(), CallSummary: client.CallSummary{
+	offered := version{body: messages.Encode(&body), bodyDigest: body.Digest(), CallSummary: model.CallSummary{
 		ID: body.ID, Version: body.Version, State: messages.StateDraft,
 		Name: body.Name, Requester: body.Requester, Jurisdiction: body.Jurisdiction, Line: body.Line,
 	}}
@@ -174,7 +174,7 @@ func (c *call) offer(ctx context.Context, v *version, overtaken bool) error {
 }
 
 func (c *call) recordOffer(v *version) {
-	c.record(v, step{action: "offer", actor: client.ActorNode}, &messages.Event{Kind: messages.EventState, State: v.State})
+	c.record(v, step{action: "offer", actor: model.ActorNode}, &messages.Event{Kind: messages.EventState, State: v.State})
 }
 
 // takeUp starts on a version that is still wanted: policy approves it, or its reviewers are told.
@@ -187,7 +187,7 @@ func (c *call) takeUp(ctx context.Context, v *version) error {
 			return err
 		}
 		if c.service.config.Policy.opens(messages.ActionApprove, v) {
-			return c.approve(v, client.ActorPolicy)
+			return c.approve(v, model.ActorPolicy)
 		}
 		c.askForParse(v)
 	}
@@ -207,7 +207,7 @@ func (c *call) endOvertaken() error {
 			}
 		}
 		if v.State.Allows(action) {
-			if err := c.move(v, step{action: action, actor: client.ActorNode}); err != nil {
+			if err := c.move(v, step{action: action, actor: model.ActorNode}); err != nil {
 				return err
 			}
 		}
@@ -216,9 +216,9 @@ func (c *call) endOvertaken() error {
 }
 
 // Refused lists the latest hundred refused messages.
-func (s *Service) Refused(ctx context.Context) (*client.RefusedList, error) {
+func (s *Service) Refused(ctx context.Context) (*model.RefusedList, error) {
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT at, subject, digest, code, reason FROM inbox
 		WHERE code IS NOT NULL ORDER BY at DESC LIMIT 100`)
-	refused, err := pgx.CollectRows(rows, pgx.RowToStructByPos[client.RefusedMessage])
-	return &client.RefusedList{Refused: refused}, err
+	refused, err := pgx.CollectRows(rows, pgx.RowToStructByPos[model.RefusedMessage])
+	return &model.RefusedList{Refused: refused}, err
 }

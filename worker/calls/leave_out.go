@@ -7,8 +7,8 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/findings"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // validRecords are the digests of those that only a person can leave out.
@@ -37,7 +37,7 @@ func (c *call) shownRecords(ctx context.Context, v *version, o *outcome) ([]mess
 	if err := c.loadRecords(ctx, v, o); err != nil {
 		return nil, err
 	}
-	var report client.RunReport
+	var report model.RunReport
 	if err := json.Unmarshal(o.report, &report); err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // These two repeat the index call_versions_waiting, so that it is used.
@@ -32,16 +32,16 @@ const (
 )
 
 // List returns one page of calls. Pages are found by key, so a late one costs no more than the first.
-func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.CallList, error) {
+func (s *Service) List(ctx context.Context, filter model.CallFilter) (*model.CallList, error) {
 	if filter.State != "" && !slices.Contains(messages.States, filter.State) {
-		return nil, client.Invalid("there is no state %q; the states are %v", filter.State, messages.States)
+		return nil, model.Invalid("there is no state %q; the states are %v", filter.State, messages.States)
 	}
 	if !utf8.ValidString(filter.Search) || strings.Contains(filter.Search, "\x00") {
-		return nil, client.Invalid("search must be text")
+		return nil, model.Invalid("search must be text")
 	}
 	var afterDeadline, afterPosition int64
 	if _, err := fmt.Sscanf(cmp.Or(filter.After, "0.0"), "%d.%d", &afterDeadline, &afterPosition); err != nil {
-		return nil, client.Invalid("after must be the next of an earlier page")
+		return nil, model.Invalid("after must be the next of an earlier page")
 	}
 	limit := cmp.Or(filter.Limit, 50)
 	args := pgx.NamedArgs{
@@ -72,8 +72,8 @@ func (s *Service) List(ctx context.Context, filter client.CallFilter) (*client.C
 	columns := strings.Join([]string{summaryColumns, deadlineKey, "position", isStale, isOverdue, isPaused}, ", ")
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT `+columns+` FROM call_versions v
 		WHERE `+strings.Join(conditions, " AND ")+` ORDER BY `+order+` LIMIT @limit`, args)
-	list := &client.CallList{Calls: []client.CallSummary{}}
-	var summary client.CallSummary
+	list := &model.CallList{Calls: []model.CallSummary{}}
+	var summary model.CallSummary
 	var deadline time.Time
 	var position int64
 	var cursor string

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // step is a transition about to be made, or another entry for the trail.
@@ -95,7 +95,7 @@ func (c *call) record(v *version, s step, event *messages.Event) {
 
 // audit writes an entry of the trail, and a line of the log.
 func (c *call) audit(v *version, s step, event *messages.Event) {
-	detail := client.AuditDetail{
+	detail := model.AuditDetail{
 		Version: v.Version, Run: s.run, Pattern: v.patternDigest, Approval: v.approvalDigest,
 		Policy: c.service.policyDigest, Note: s.note, Event: event, Stale: s.stale, LeaveOut: s.leaveOut,
 	}

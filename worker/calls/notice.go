@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // receiveNotice is harmless for a notice that comes late or twice. One that
@@ -22,7 +22,7 @@ func (s *Service) receiveNotice(ctx context.Context, in *inbound) error {
 		case messages.NoticeReceipt:
 			return c.receipt(ctx, notice)
 		case messages.NoticeResend:
-			return c.resend(ctx, client.ActorNode)
+			return c.resend(ctx, model.ActorNode)
 		case messages.NoticeCancel:
 			c.cancelledThrough, c.changed = max(c.cancelledThrough, notice.Version), true
 			return c.endOvertaken()
@@ -50,7 +50,7 @@ func (c *call) receipt(ctx context.Context, notice messages.Notice) error {
 	if !o.state.Allows(messages.ActionReceive) {
 		return nil
 	}
-	if err := c.move(v, step{action: messages.ActionReceive, actor: client.ActorNode, run: o.run}); err != nil || o.run != v.Run {
+	if err := c.move(v, step{action: messages.ActionReceive, actor: model.ActorNode, run: o.run}); err != nil || o.run != v.Run {
 		return err
 	}
 	return c.applyPolicy(ctx, v, false)

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 func TestARuleOpensItsGatesForTrustedPatternsWithItsLabels(t *testing.T) {
@@ -21,7 +21,7 @@ func TestARuleOpensItsGatesForTrustedPatternsWithItsLabels(t *testing.T) {
 		{Rule{Gates: approve, Jurisdiction: "ND", Line: "auto"}, true, false},
 		{Rule{Gates: []messages.Action{messages.ActionSend}, AnyPattern: true}, true, false},
 	} {
-		v := &version{CallSummary: client.CallSummary{Jurisdiction: "ND"}, trusted: test.trusted}
+		v := &version{CallSummary: model.CallSummary{Jurisdiction: "ND"}, trusted: test.trusted}
 		if got := (Policy{Rules: []Rule{test.rule}}).opens(messages.ActionApprove, v); got != test.want {
 			t.Errorf("%+v, for a pattern whose trust is %v: got %v", test.rule, test.trusted, got)
 		}

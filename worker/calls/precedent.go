@@ -11,13 +11,13 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Compare is for a pattern that is being checked, before any call carries it.
-func (s *Service) Compare(ctx context.Context, proposal client.Proposal) (*client.Comparison, error) {
-	comparison := new(client.Comparison)
+func (s *Service) Compare(ctx context.Context, proposal model.Proposal) (*model.Comparison, error) {
+	comparison := new(model.Comparison)
 	return comparison, s.ledger.Transact(ctx, func(tx *ledger.Tx) (err error) {
 		comparison.Precedent, err = precedent(ctx, tx, &messages.Call{Pattern: &proposal.Pattern, Params: proposal.Params})
 		return err
@@ -25,8 +25,8 @@ func (s *Service) Compare(ctx context.Context, proposal client.Proposal) (*clien
 }
 
 // precedent compares body with the last pattern of its name that a person approved, if any.
-func precedent(ctx context.Context, tx *ledger.Tx, body *messages.Call) (*client.Precedent, error) {
-	var found client.Precedent
+func precedent(ctx context.Context, tx *ledger.Tx, body *messages.Call) (*model.Precedent, error) {
+	var found model.Precedent
 	var data []byte
 	tx.Queue(`SELECT call_id, version, approved_by, approved_at, body FROM approved_patterns JOIN call_bodies USING (call_id, version)
 		WHERE name = $1 ORDER BY approved_at DESC LIMIT 1`, body.Pattern.Name).QueryRow(func(row pgx.Row) error {

@@ -6,15 +6,15 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/calls/results"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Result opens a run's result for a reviewer. A digest, if given, must be that result's.
 func (s *Service) Result(
-	ctx context.Context, by client.Caller, id string, target client.Target, digest messages.Digest,
+	ctx context.Context, by model.Caller, id string, target model.Target, digest messages.Digest,
 ) (stored *results.Stored, err error) {
-	if err := by.Need(client.Reviewer); err != nil {
+	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
 	err = s.inspect(ctx, id, func(c *call) error {
@@ -25,13 +25,13 @@ func (s *Service) Result(
 		o, state := v.outcome(run), v.stateOf(run)
 		switch {
 		case isUnderWay(state):
-			return client.Conflict("%s is %s, and has no result yet: try again once it is held", id, state)
+			return model.Conflict("%s is %s, and has no result yet: try again once it is held", id, state)
 		case o == nil || o.digest == "":
-			return client.Conflict("%s is %s, and has no result", id, state)
+			return model.Conflict("%s is %s, and has no result", id, state)
 		case o.bundle == nil:
-			return client.Conflict("%s is %s, and the rows of run %d have been deleted", id, v.State, run)
+			return model.Conflict("%s is %s, and the rows of run %d have been deleted", id, v.State, run)
 		case digest != "" && digest != o.digest:
-			return client.Conflict("%s has moved on to another result", id)
+			return model.Conflict("%s has moved on to another result", id)
 		}
 		stored, err = c.openResult(ctx, v, o)
 		return err

@@ -10,10 +10,12 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/survey"
 	"github.com/datacall/datacall/worker/calls/results"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // A result is stale if its figures would now differ. These say why, and hold nothing from the data.
@@ -45,7 +47,7 @@ func (v *version) isStale() bool {
 }
 
 // recheckNow is the action recheck: for the named run, or else for each of the version's results in use.
-func (s *Service) recheckNow(ctx context.Context, id string, target client.Target) error {
+func (s *Service) recheckNow(ctx context.Context, id string, target model.Target) error {
 	var due []resultID
 	err := s.inspect(ctx, id, func(c *call) error {
 		v, run, err := c.target(target)
@@ -59,7 +61,7 @@ func (s *Service) recheckNow(ctx context.Context, id string, target client.Targe
 			}
 		}
 		if len(due) == 0 {
-			return client.Conflict("%s is %s, and has no result to check", id, v.stateOf(run))
+			return model.Conflict("%s is %s, and has no result to check", id, v.stateOf(run))
 		}
 		return nil
 	})
@@ -76,7 +78,7 @@ func (s *Service) recheckNow(ctx context.Context, id string, target client.Targe
 
 // recheckAtGate makes sure that a person's send or release knows of every change that came before it.
 // With --stale, the person goes ahead even if that cannot be found out now.
-func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Action, decision client.Decision) error {
+func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Action, decision model.Decision) error {
 	var due *resultID
 	err := s.inspect(ctx, id, func(c *call) error {
 		v, run, err := c.target(decision.Target)
@@ -89,7 +91,7 @@ func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Ac
 		return err
 	}
 	err = s.recheckFor(ctx, *due)
-	if _, refused := errors.AsType[*client.Error](err); refused && decision.Stale {
+	if _, refused := errors.AsType[*model.Error](err); refused && decision.Stale {
 		return nil
 	}
 	return err
@@ -99,7 +101,7 @@ func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Ac
 func (s *Service) recheckFor(ctx context.Context, id resultID) error {
 	err := s.recheck(ctx, id)
 	if _, fromRun := errors.AsType[*runError](err); fromRun {
-		return client.Unavailable("whether the result of %s is stale could not be checked just now: try again", id.Call)
+		return model.Unavailable("whether the result of %s is stale could not be checked just now: try again", id.Call)
 	}
 	return err
 }
@@ -148,7 +150,7 @@ func (s *Service) recheck(ctx context.Context, id resultID) error {
 type check struct {
 	at     time.Time
 	tables []string
-	state  sqlexec.DataState
+	state  survey.DataState
 	stale  string
 }
 
@@ -158,7 +160,7 @@ func (s *Service) runAndCompare(ctx context.Context, id resultID, known *outcome
 		return err
 	}
 	var manifest messages.Manifest
-	var report client.RunReport
+	var report model.RunReport
 	if err := errors.Join(json.Unmarshal(known.manifest, &manifest), json.Unmarshal(known.report, &report)); err != nil {
 		return err
 	}
@@ -174,13 +176,13 @@ func (s *Service) runAndCompare(ctx context.Context, id resultID, known *outcome
 	}
 	now := new(results.Figures)
 	cells := results.NewCellGuard(now, minimum, body.Pattern.Results)
-	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, sqlexec.LeaveOut{Records: report.LeftOut}, cells)
-	failure, _ := errors.AsType[*sqlexec.PatternError](err)
+	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, findings.LeaveOut{Records: report.LeftOut}, cells)
+	failure, _ := errors.AsType[*findings.PatternError](err)
 	switch {
 	case failure != nil && failure.SQLState == insufficientPrivilege:
 		found.stale = staleWithheld
 		return nil
-	case err != nil && sqlexec.Classify(err) == sqlexec.Permanent:
+	case err != nil && fault.Classify(err) == fault.Permanent:
 		found.stale = staleFailure
 		return nil
 	case err != nil:
@@ -213,12 +215,12 @@ func (c *call) recordCheck(v *version, o *outcome, found check) {
 	isStale := o.stale != ""
 	switch {
 	case isStale && !wasStale:
-		c.record(v, step{action: client.EntryStale, actor: client.ActorWorker, run: o.run, note: o.stale}, nil)
+		c.record(v, step{action: model.EntryStale, actor: model.ActorWorker, run: o.run, note: o.stale}, nil)
 		if slices.Contains(v.inUse(), o) {
 			c.tell(v, "call.stale", "has a stale result: "+o.stale)
 		}
 	case wasStale && !isStale:
-		c.record(v, step{action: client.EntryCurrent, actor: client.ActorWorker, run: o.run}, nil)
+		c.record(v, step{action: model.EntryCurrent, actor: model.ActorWorker, run: o.run}, nil)
 	}
 }
 
@@ -268,10 +270,10 @@ func (c *call) sendByPolicy(ctx context.Context, v *version) error {
 	}
 	if why != "" {
 		c.tell(v, "call.held", "has a result that cannot be sent: it is larger than the out stream")
-		c.record(v, step{action: "oversized", actor: client.ActorPolicy, run: v.Run, note: why}, nil)
+		c.record(v, step{action: "oversized", actor: model.ActorPolicy, run: v.Run, note: why}, nil)
 		return nil
 	}
-	return c.send(ctx, v, step{actor: client.ActorPolicy})
+	return c.send(ctx, v, step{actor: model.ActorPolicy})
 }
 
 // applyPolicy takes the gate that the current run's result waits at, or asks a person to.
@@ -295,7 +297,7 @@ func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error 
 	case gate == messages.ActionSend:
 		return c.sendByPolicy(ctx, v)
 	default:
-		return c.move(v, step{action: gate, actor: client.ActorPolicy})
+		return c.move(v, step{action: gate, actor: model.ActorPolicy})
 	}
 	return nil
 }

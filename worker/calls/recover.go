@@ -7,8 +7,8 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/calls/history"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const (
@@ -76,11 +76,11 @@ func (c *call) adopt(difference history.Difference, copies map[messages.Digest]*
 	}
 	for _, event := range difference.Void {
 		note := fmt.Sprintf("event %d (%s, %s) was never published, and the stream has another", event.Seq, event.Kind, event.State)
-		c.record(c.version(event.Version), step{action: client.EntryVoid, actor: client.ActorWorker, run: event.Run, note: note}, nil)
+		c.record(c.version(event.Version), step{action: model.EntryVoid, actor: model.ActorWorker, run: event.Run, note: note}, nil)
 	}
 	for _, event := range difference.Recovered {
 		note := "taken back from the stream: " + string(event.State)
-		c.audit(c.version(event.Version), step{action: client.EntryRecover, actor: client.ActorWorker, run: event.Run, note: note}, &event.Event)
+		c.audit(c.version(event.Version), step{action: model.EntryRecover, actor: model.ActorWorker, run: event.Run, note: note}, &event.Event)
 	}
 	last := difference.Merged[len(difference.Merged)-1].Seq
 	if len(difference.Void) > 0 || last > c.events {
@@ -128,7 +128,7 @@ func (c *call) adoptVersion(number int, told *history.Version, copies map[messag
 // addLostVersion stands in for a version until the node gives it again: see [call.restoreBody].
 func (c *call) addLostVersion(number int, told *history.Version) *version {
 	v := &version{approvalDigest: told.Approval, patternDigest: told.Pattern}
-	v.CallSummary = client.CallSummary{ID: c.id, Version: number, OfferedAt: told.OfferedAt}
+	v.CallSummary = model.CallSummary{ID: c.id, Version: number, OfferedAt: told.OfferedAt}
 	v.body = messages.Encode(&messages.Call{ID: c.id, Version: number})
 	c.addVersion(v)
 	return v
@@ -191,7 +191,7 @@ func (c *call) doubt(events []messages.Event) {
 	c.inDoubt, c.changed = true, true
 	if v := c.version(0); v != nil {
 		note := fmt.Sprintf("the stream has later events that are unsigned, signed with another key or at odds with the ledger (%d)", len(events))
-		c.record(v, step{action: client.EntryDoubt, actor: client.ActorWorker, note: note}, nil)
+		c.record(v, step{action: model.EntryDoubt, actor: model.ActorWorker, note: note}, nil)
 	}
 }
 
@@ -210,7 +210,7 @@ func (c *call) goOnFrom(difference history.Difference, touched []adopted) error 
 		if !v.runLost {
 			continue
 		}
-		lose := step{action: messages.ActionLose, actor: client.ActorWorker}
+		lose := step{action: messages.ActionLose, actor: model.ActorWorker}
 		if err := c.fail(v.version, lose, lostRunReport()); err != nil {
 			return err
 		}
@@ -250,7 +250,7 @@ func (r *recovery) pauseMissingResults(c *call) {
 			}
 			o.paused, o.changed = true, true
 			const note = "the stream lacks this result, and the ledger cannot tell whether it was withheld"
-			c.record(v, step{action: client.EntryPause, actor: client.ActorWorker, run: o.run, note: note}, nil)
+			c.record(v, step{action: model.EntryPause, actor: model.ActorWorker, run: o.run, note: note}, nil)
 		}
 	}
 }
@@ -269,7 +269,7 @@ func (c *call) restoreBody(v, offered *version) error {
 	v.Jurisdiction = offered.Jurisdiction
 	v.Line = offered.Line
 	v.Deadline = offered.Deadline
-	c.record(v, step{action: client.EntryRecover, actor: client.ActorNode, note: "the node gave the call again"}, nil)
+	c.record(v, step{action: model.EntryRecover, actor: model.ActorNode, note: "the node gave the call again"}, nil)
 	return nil
 }
 
@@ -281,6 +281,6 @@ func (v *version) checkBodyKnown() error {
 	if !v.bodyLost() {
 		return nil
 	}
-	return client.Conflict("the pattern of %s was lost in a restore: run `datacall calls refresh`, or ask the node for `node resend %[1]s`",
+	return model.Conflict("the pattern of %s was lost in a restore: run `datacall calls refresh`, or ask the node for `node resend %[1]s`",
 		v.ID)
 }

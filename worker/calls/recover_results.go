@@ -14,8 +14,8 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/calls/history"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // unknownTables stands for what a recovered result read, until its first recheck finds out.
@@ -99,15 +99,15 @@ func (r *recovery) readMatching(ctx context.Context, subject string, digest mess
 	return message.Body, err
 }
 
-func recoveredReport(manifest *messages.Manifest) client.RunReport {
-	return client.RunReport{
+func recoveredReport(manifest *messages.Manifest) model.RunReport {
+	return model.RunReport{
 		FinishedAt: manifest.SnapshotAt, Omissions: manifest.Omissions, Coverage: manifest.Coverage,
 		Holds: []string{"it was recovered from the stream, and the report of its run is lost"},
 	}
 }
 
-func lostRunReport() client.RunReport {
-	return client.RunReport{Findings: client.Findings{Error: "The run was lost when the database went back in time. Run it again."}}
+func lostRunReport() model.RunReport {
+	return model.RunReport{Findings: model.Findings{Error: "The run was lost when the database went back in time. Run it again."}}
 }
 
 // addRecoveredOutcome adds a failure, or a sent result. That takes its pages out of copies, if they are there.
@@ -126,11 +126,11 @@ func (c *call) addRecoveredOutcome(v *version, run *history.Run, copies map[mess
 }
 
 // Resume is a person's word that nothing which is paused was withheld in the time that the ledger lost.
-func (s *Service) Resume(ctx context.Context, by client.Caller) (*client.Resumed, error) {
-	if err := by.Need(client.Reviewer); err != nil {
+func (s *Service) Resume(ctx context.Context, by model.Caller) (*model.Resumed, error) {
+	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
-	resumed := &client.Resumed{}
+	resumed := &model.Resumed{}
 	err := s.ledger.Transact(ctx, func(tx *ledger.Tx) error {
 		tx.RequireCompared()
 		tx.Queue(`SELECT ARRAY(SELECT DISTINCT call_id FROM call_outcomes WHERE paused ORDER BY 1)`).
@@ -170,7 +170,7 @@ func (c *call) resume(ctx context.Context, v *version, o *outcome, person string
 		return nil
 	}
 	o.paused, o.changed = false, true
-	c.record(v, step{action: client.EntryResume, actor: person, run: o.run}, nil)
+	c.record(v, step{action: model.EntryResume, actor: person, run: o.run}, nil)
 	return c.publishResult(ctx, v, o, true)
 }
 

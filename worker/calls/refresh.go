@@ -9,26 +9,26 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Refresh is the call-out: it asks the node for its roster, and gives what the
 // carrier lacks to the same handler as a pushed message.
-func (s *Service) Refresh(ctx context.Context, by client.Caller) (*client.Refreshed, error) {
-	if err := by.Need(client.Reviewer); err != nil {
+func (s *Service) Refresh(ctx context.Context, by model.Caller) (*model.Refreshed, error) {
+	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
 	return s.refresh(ctx)
 }
 
-func (s *Service) refresh(ctx context.Context) (*client.Refreshed, error) {
+func (s *Service) refresh(ctx context.Context) (*model.Refreshed, error) {
 	var ids []string
 	outstanding, lacking := map[string]bool{}, map[string][]messages.RosterItem{}
 	for after, more := uint64(0), true; more; {
 		roster, err := s.askRoster(ctx, after)
 		if err != nil {
-			return nil, client.Unavailable("cannot get the node's roster: %v", err)
+			return nil, model.Unavailable("cannot get the node's roster: %v", err)
 		}
 		items, err := s.lacking(ctx, roster.Items)
 		if err != nil {
@@ -47,7 +47,7 @@ func (s *Service) refresh(ctx context.Context) (*client.Refreshed, error) {
 		}
 		after, more = roster.Next, roster.Next > after && len(ids) < maxFetchedCalls
 	}
-	found := &client.Refreshed{Outstanding: len(outstanding)}
+	found := &model.Refreshed{Outstanding: len(outstanding)}
 	for _, id := range ids {
 		fetched, err := s.fetch(ctx, lacking[id])
 		found.Fetched += fetched
@@ -72,7 +72,7 @@ func (s *Service) fetch(ctx context.Context, items []messages.RosterItem) (fetch
 	for _, item := range items[:min(len(items), maxFetchedItems)] {
 		body, err := s.config.Node.Ask(ctx, messages.AskFetch, messages.Question{Key: item.Key})
 		if err != nil {
-			return 0, client.Unavailable("cannot fetch call %s from the node: %v", item.CallID, err)
+			return 0, model.Unavailable("cannot fetch call %s from the node: %v", item.CallID, err)
 		}
 		if messages.DigestOf(body) != item.SHA256 {
 			continue // Replaced or removed since the roster was read; the next refresh sees which.

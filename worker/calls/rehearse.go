@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 
 	"github.com/datacall/datacall/sqlexec/findings"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // askForParse is for a version that nobody has read, so that nothing of it may run.
@@ -17,7 +17,7 @@ func (c *call) askForParse(v *version) { c.tx.Start(jobRehearse, c.jobKey(v), v.
 func (c *call) askForRehearsal(v *version, person string) {
 	c.tx.Queue(`UPDATE call_bodies SET rehearsal = NULL WHERE call_id = $1 AND version = $2`, c.id, v.Version)
 	c.tx.Schedule(ledger.Task{Kind: jobRehearse, Key: c.jobKey(v), Payload: []byte(person)})
-	c.record(v, step{action: client.ActionRehearse, actor: person}, nil)
+	c.record(v, step{action: model.ActionRehearse, actor: person}, nil)
 }
 
 // rehearse tries an offered pattern on empty tables, for its reviewer. Nothing

@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/survey"
 	"github.com/datacall/datacall/worker/calls/results"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const (
@@ -87,7 +89,7 @@ func (s *Service) announceIfSlow(ctx context.Context, job *ledger.Job, id string
 func (c *call) start(v *version) error {
 	switch v.State {
 	case messages.StateApproved:
-		return c.move(v, step{action: messages.ActionStart, actor: client.ActorWorker})
+		return c.move(v, step{action: messages.ActionStart, actor: model.ActorWorker})
 	case messages.StateRunning:
 		return nil
 	}
@@ -98,13 +100,13 @@ func (c *call) start(v *version) error {
 type extraction struct {
 	bundle   ledger.Bundle
 	manifest messages.Manifest
-	report   client.RunReport
-	state    sqlexec.DataState
+	report   model.RunReport
+	state    survey.DataState
 	// current means that no change to its tables can have been missed while it was made.
 	current bool
 }
 
-func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call, decided sqlexec.LeaveOut) (*extraction, error) {
+func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call, decided findings.LeaveOut) (*extraction, error) {
 	started := time.Now()
 	store := &pageStore{ctx: ctx, tx: tx, bundle: ledger.NewBundle()}
 	pager := messages.NewPager(body.Pattern.Results, store)
@@ -125,7 +127,7 @@ func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Cal
 		HDSVersion: ran.HDSVersion, SnapshotAt: ran.SnapshotAt.UTC(), Sets: sets, SmallCells: cells.Found(),
 		Omissions: messages.Omissions{Excluded: len(ran.Excluded), Suppressed: cells.Suppressed()},
 	}}
-	made.report = client.RunReport{
+	made.report = model.RunReport{
 		Omissions: made.manifest.Omissions, Coverage: ran.Coverage, BrokenEdits: ran.BrokenEdits,
 		Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: append(cells.ReviewReasons(), ran.Doubts()...),
 	}
@@ -171,28 +173,28 @@ func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
 	o.tables = made.report.Tables
 	o.dataState = made.state
 	o.checkedAt = m.SnapshotAt
-	if err := c.move(v, step{action: messages.ActionFinish, actor: client.ActorWorker}); err != nil {
+	if err := c.move(v, step{action: messages.ActionFinish, actor: model.ActorWorker}); err != nil {
 		return err
 	}
 	c.tx.OnCommit(func() { c.service.metrics.excluded.Add(float64(m.Excluded)) })
 	return c.applyPolicy(ctx, v, made.current)
 }
 
-func (c *call) addOutcome(v *version, report client.RunReport) *outcome {
+func (c *call) addOutcome(v *version, report model.RunReport) *outcome {
 	report.FinishedAt = c.now
 	o := newOutcome(v.Run, report)
 	v.outcomes = append(v.outcomes, o)
 	return o
 }
 
-func newOutcome(run int, report client.RunReport) *outcome {
+func newOutcome(run int, report model.RunReport) *outcome {
 	o := &outcome{run: run, rows: report.Rows, flagged: len(report.Holds) > 0, recordsDigest: recordsDigest(report.Failure)}
 	o.report, _ = json.Marshal(report) // Nothing in it can fail to encode.
 	return o
 }
 
 // fail ends the current run with no result. The carrier gets the report, and the node only a code.
-func (c *call) fail(v *version, s step, report client.RunReport) error {
+func (c *call) fail(v *version, s step, report model.RunReport) error {
 	c.addOutcome(v, report)
 	s.code = cmp.Or(s.code, messages.CodeRunFailed)
 	return c.move(v, s)
@@ -201,12 +203,12 @@ func (c *call) fail(v *version, s step, report client.RunReport) error {
 // giveUpRun records the failure of a run that will not be tried again.
 func (s *Service) giveUpRun(ctx context.Context, tx *ledger.Tx, job *ledger.Job, cause error) error {
 	id, number := subjectOf(job)
-	report := client.RunReport{Attempts: min(job.Failures+1, s.config.Options.Attempts)}
+	report := model.RunReport{Attempts: min(job.Failures+1, s.config.Options.Attempts)}
 	cause = reveal(cause)
 	report.Error = cause.Error()
-	report.Failure, _ = errors.AsType[*sqlexec.PatternError](cause)
-	failure := step{action: messages.ActionFail, actor: client.ActorWorker}
-	if mismatch, ok := errors.AsType[*sqlexec.VersionError](cause); ok {
+	report.Failure, _ = errors.AsType[*findings.PatternError](cause)
+	failure := step{action: messages.ActionFail, actor: model.ActorWorker}
+	if mismatch, ok := errors.AsType[*findings.VersionError](cause); ok {
 		failure.code, failure.reason = messages.CodeHDSVersion, mismatch.Error()
 	}
 	return s.change(ctx, tx, id, func(c *call) error {
@@ -234,19 +236,19 @@ func reveal(err error) error {
 	if hidden, ok := errors.AsType[*runError](err); ok {
 		err = hidden.cause
 	}
-	if passing, ok := errors.AsType[*sqlexec.PassingError](err); ok {
+	if passing, ok := errors.AsType[*fault.PassingError](err); ok {
 		return passing.Cause
 	}
 	return err
 }
 
 func verdictOn(err error) error {
-	switch sqlexec.Classify(err) {
-	case sqlexec.Outage:
+	switch fault.Classify(err) {
+	case fault.Outage:
 		return ledger.Outage(err) // No SQL has run, so the text is only about the connection.
-	case sqlexec.Interrupted:
+	case fault.Interrupted:
 		return ledger.Interrupted(&runError{err})
-	case sqlexec.Passing:
+	case fault.Passing:
 		return &runError{err}
 	default:
 		return ledger.Permanent(&runError{err})

@@ -11,15 +11,15 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // rehearsalWait is how long after an offer Show waits for its rehearsal, which usually takes milliseconds.
 const rehearsalWait = 2 * time.Second
 
 // Show describes a version of a call; zero is the latest.
-func (s *Service) Show(ctx context.Context, by client.Caller, id string, number int) (*client.Call, error) {
+func (s *Service) Show(ctx context.Context, by model.Caller, id string, number int) (*model.Call, error) {
 	for ; ; time.Sleep(10 * time.Millisecond) {
 		view, err := s.show(ctx, by, id, number)
 		if err != nil || !awaitsRehearsal(view) {
@@ -28,13 +28,13 @@ func (s *Service) Show(ctx context.Context, by client.Caller, id string, number 
 	}
 }
 
-func awaitsRehearsal(view *client.Call) bool {
+func awaitsRehearsal(view *model.Call) bool {
 	return view.State == messages.StateOffered && view.Rehearsal == nil && time.Since(view.OfferedAt).Abs() <= rehearsalWait
 }
 
-func (s *Service) show(ctx context.Context, by client.Caller, id string, number int) (view *client.Call, err error) {
+func (s *Service) show(ctx context.Context, by model.Caller, id string, number int) (view *model.Call, err error) {
 	err = s.inspect(ctx, id, func(c *call) error {
-		v, _, err := c.target(client.Target{Version: number})
+		v, _, err := c.target(model.Target{Version: number})
 		if err != nil {
 			return err
 		}
@@ -44,11 +44,11 @@ func (s *Service) show(ctx context.Context, by client.Caller, id string, number 
 	return view, err
 }
 
-func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*client.Call, error) {
-	view := &client.Call{
+func (c *call) describe(ctx context.Context, by model.Caller, v *version) (*model.Call, error) {
+	view := &model.Call{
 		CallSummary: v.summary(), ApprovalDigest: v.approvalDigest, PatternDigest: v.patternDigest, NeedsDigest: c.revised(v),
 		Actions: c.actions(v), Liked: c.liked, Consented: c.consented, OnHold: c.onHold,
-		ApprovedBy: v.approvedBy, Reason: v.reason, Disposition: v.disposition, Runs: []client.Run{},
+		ApprovedBy: v.approvedBy, Reason: v.reason, Disposition: v.disposition, Runs: []model.Run{},
 	}
 	for _, other := range c.versions {
 		view.Versions = append(view.Versions, other.Version)
@@ -64,7 +64,7 @@ func (c *call) describe(ctx context.Context, by client.Caller, v *version) (*cli
 		})
 	c.tx.Queue(`SELECT run, report FROM call_outcomes WHERE call_id = $1 AND version = $2 ORDER BY run`, c.id, v.Version).
 		Query(func(rows pgx.Rows) (err error) {
-			view.Runs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (client.Run, error) { return v.scanRun(row, by) })
+			view.Runs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (model.Run, error) { return v.scanRun(row, by) })
 			return err
 		})
 	if err := c.tx.Flush(ctx); err != nil {
@@ -98,14 +98,14 @@ func (c *call) actions(v *version) []messages.Action {
 }
 
 // scanRun reads a run's number and report. Only a reviewer gets the parts that can hold values from the data.
-func (v *version) scanRun(row pgx.Row, by client.Caller) (client.Run, error) {
+func (v *version) scanRun(row pgx.Row, by model.Caller) (model.Run, error) {
 	var number int
 	var report []byte
 	if err := row.Scan(&number, &report); err != nil {
-		return client.Run{}, err
+		return model.Run{}, err
 	}
 	o := v.outcome(number)
-	run := client.Run{
+	run := model.Run{
 		Run: o.run, State: o.state, Digest: o.digest, SentBy: o.sentBy, Kept: o.bundle != nil,
 		Stale: o.stale != "", StaleReason: o.stale,
 	}
@@ -113,16 +113,16 @@ func (v *version) scanRun(row pgx.Row, by client.Caller) (client.Run, error) {
 		run.CheckedAt = o.checkedAt.UTC()
 	}
 	err := json.Unmarshal(report, &run.RunReport)
-	if !by.Has(client.Reviewer) {
-		run.Findings = client.Findings{}
+	if !by.Has(model.Reviewer) {
+		run.Findings = model.Findings{}
 	}
 	return run, err
 }
 
 // Audit returns a call's trail, and whether its chain is whole.
-func (s *Service) Audit(ctx context.Context, id string) (audit *client.Audit, err error) {
+func (s *Service) Audit(ctx context.Context, id string) (audit *model.Audit, err error) {
 	err = s.inspect(ctx, id, func(c *call) error {
-		if _, _, err := c.target(client.Target{}); err != nil {
+		if _, _, err := c.target(model.Target{}); err != nil {
 			return err
 		}
 		var entries []ledger.Entry
@@ -130,12 +130,12 @@ func (s *Service) Audit(ctx context.Context, id string) (audit *client.Audit, er
 		if err := c.tx.Flush(ctx); err != nil {
 			return err
 		}
-		audit = &client.Audit{CallID: id, Verified: true, Head: c.trail.Head}
+		audit = &model.Audit{CallID: id, Verified: true, Head: c.trail.Head}
 		if err := c.trail.Verify(entries); err != nil {
 			audit.Verified, audit.Problem = false, err.Error()
 		}
 		for _, e := range entries {
-			entry := client.AuditEntry{Seq: e.Seq, At: e.At.UTC(), Actor: e.Actor, Action: e.Action, Detail: []byte(e.Detail), Hash: e.Hash}
+			entry := model.AuditEntry{Seq: e.Seq, At: e.At.UTC(), Actor: e.Actor, Action: e.Action, Detail: []byte(e.Detail), Hash: e.Hash}
 			if !json.Valid(entry.Detail) {
 				entry.Detail = nil // Tampered with, which Problem reports.
 			}

@@ -12,13 +12,13 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const summaryColumns = `call_id, version, run, state, name, requester, jurisdiction, line, deadline, offered_at, changed_at`
 
-func summaryFields(s *client.CallSummary) []any {
+func summaryFields(s *model.CallSummary) []any {
 	return []any{
 		&s.ID, &s.Version, &s.Run, &s.State, &s.Name, &s.Requester, &s.Jurisdiction, &s.Line, &s.Deadline, &s.OfferedAt, &s.ChangedAt,
 	}
@@ -228,7 +228,7 @@ func (c *call) loadEvents(ctx context.Context) ([]messages.SignedEvent, error) {
 	}
 	bySeq := map[int]messages.SignedEvent{}
 	for _, entry := range entries {
-		detail := client.AuditEntry{Detail: []byte(entry.Detail)}.Details()
+		detail := model.AuditEntry{Detail: []byte(entry.Detail)}.Details()
 		if detail.Event != nil && detail.Event.Seq <= c.events {
 			bySeq[detail.Event.Seq] = messages.SignedEvent{Event: *detail.Event, Approval: detail.Approval, Pattern: detail.Pattern}
 		}

@@ -83,6 +83,7 @@ type (
 	RejectList         = model.RejectList
 	RejectStatus       = model.RejectStatus
 	ResultSummary      = model.ResultSummary
+	Resumed            = model.Resumed
 	Role               = model.Role
 	RowCounts          = model.RowCounts
 	Run                = model.Run
@@ -125,7 +126,12 @@ const (
 	ConsoleSignInPath  = model.ConsoleSignInPath
 	Date               = model.Date
 	EntryCurrent       = model.EntryCurrent
+	EntryDoubt         = model.EntryDoubt
+	EntryPause         = model.EntryPause
+	EntryRecover       = model.EntryRecover
+	EntryResume        = model.EntryResume
 	EntryStale         = model.EntryStale
+	EntryVoid          = model.EntryVoid
 	Greatest           = model.Greatest
 	Integer            = model.Integer
 	Last               = model.Last

@@ -76,4 +76,3 @@ const (
 	EntryPause  messages.Action = "pause"
 	EntryResume messages.Action = "resume"
 )
-

@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const (
@@ -19,13 +18,13 @@ const (
 )
 
 // Ticket returns a secret that [Store.SignIn] takes once in place of the caller's token.
-func (s *Store) Ticket(ctx context.Context, by client.Caller) (*client.Ticket, error) {
-	ticket := &client.Ticket{Secret: rand.Text()}
+func (s *Store) Ticket(ctx context.Context, by model.Caller) (*model.Ticket, error) {
+	ticket := &model.Ticket{Secret: rand.Text()}
 	err := s.ledger.Pool().QueryRow(ctx, `INSERT INTO sessions
 		SELECT $1, hash, true, now() + $2::interval FROM tokens WHERE lower(name) = lower($3) AND role = $4 AND revoked_at IS NULL
 		RETURNING expires_at`, hash(ticket.Secret), TicketLife, by.Name, by.Role).Scan(&ticket.ExpiresAt)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, client.Unauthenticated("the token has been revoked")
+		return nil, model.Unauthenticated("the token has been revoked")
 	}
 	return ticket, err
 }
@@ -40,18 +39,18 @@ func (s *Store) SignIn(ctx context.Context, secret string) (session string, err 
 		INSERT INTO sessions SELECT $2, hash, false, now() + $3::interval FROM tokens
 		WHERE hash = coalesce((SELECT token FROM spent), $1) AND revoked_at IS NULL`, hash(secret), hash(session), SessionLife)
 	if err == nil && done.RowsAffected() == 0 {
-		return "", client.Unauthenticated("that token or link is unknown, used up or revoked")
+		return "", model.Unauthenticated("that token or link is unknown, used up or revoked")
 	}
 	return session, err
 }
 
 // Session returns the holder of the token that a session stands for. It looks
 // the token up each time, so revoking one ends its sessions on every worker.
-func (s *Store) Session(ctx context.Context, session string) (caller client.Caller, err error) {
+func (s *Store) Session(ctx context.Context, session string) (caller model.Caller, err error) {
 	err = s.ledger.Pool().QueryRow(ctx, `SELECT name, role FROM sessions s JOIN tokens t ON t.hash = s.token
 		WHERE s.hash = $1 AND NOT is_ticket AND expires_at > now() AND revoked_at IS NULL`, hash(session)).Scan(&caller.Name, &caller.Role)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return caller, client.Unauthenticated("the session has ended")
+		return caller, model.Unauthenticated("the session has ended")
 	}
 	return caller, err
 }

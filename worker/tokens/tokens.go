@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 //go:embed migrations/*.sql
@@ -35,58 +35,58 @@ func Open(ctx context.Context, l *ledger.Ledger) (*Store, error) {
 // A secret has 128 random bits, so a fast hash cannot be searched.
 func hash(secret string) messages.Digest { return messages.DigestOf([]byte(secret)) }
 
-func scan(row pgx.CollectableRow) (token client.Token, err error) {
+func scan(row pgx.CollectableRow) (token model.Token, err error) {
 	err = row.Scan(&token.Name, &token.Role, &token.CreatedAt, &token.CreatedBy, &token.RevokedAt)
 	return token, err
 }
 
 // Authenticate returns the holder of secret.
-func (s *Store) Authenticate(ctx context.Context, secret string) (caller client.Caller, err error) {
+func (s *Store) Authenticate(ctx context.Context, secret string) (caller model.Caller, err error) {
 	err = s.ledger.Pool().QueryRow(ctx, `SELECT name, role FROM tokens WHERE hash = $1 AND revoked_at IS NULL`, hash(secret)).
 		Scan(&caller.Name, &caller.Role)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return caller, client.Unauthenticated("the token is missing, unknown or revoked: set DATACALL_TOKEN to one from `datacall tokens create`")
+		return caller, model.Unauthenticated("the token is missing, unknown or revoked: set DATACALL_TOKEN to one from `datacall tokens create`")
 	}
 	return caller, err
 }
 
 // Create makes a token for holder. The secret in the answer is not kept.
-func (s *Store) Create(ctx context.Context, by, holder client.Caller) (*client.Token, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Store) Create(ctx context.Context, by, holder model.Caller) (*model.Token, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	switch {
 	case !namePattern.MatchString(holder.Name):
-		return nil, client.Invalid("a token's name is 1 to 64 letters, digits and _ . @ -")
-	case slices.Contains([]string{client.ActorNode, client.ActorWorker, client.ActorPolicy}, strings.ToLower(holder.Name)):
-		return nil, client.Invalid("the audit trail uses the name %q itself: choose another", holder.Name)
-	case !slices.Contains(client.Roles, holder.Role):
-		return nil, client.Invalid("the role must be viewer, reviewer or admin")
+		return nil, model.Invalid("a token's name is 1 to 64 letters, digits and _ . @ -")
+	case slices.Contains([]string{model.ActorNode, model.ActorWorker, model.ActorPolicy}, strings.ToLower(holder.Name)):
+		return nil, model.Invalid("the audit trail uses the name %q itself: choose another", holder.Name)
+	case !slices.Contains(model.Roles, holder.Role):
+		return nil, model.Invalid("the role must be viewer, reviewer or admin")
 	}
 	secret := "dc_" + rand.Text()
 	rows, _ := s.ledger.Pool().Query(ctx, `INSERT INTO tokens (hash, name, role, created_by) VALUES ($1, $2, $3, $4)
 		ON CONFLICT DO NOTHING RETURNING `+columns, hash(secret), holder.Name, holder.Role, by.Name)
 	token, err := pgx.CollectOneRow(rows, scan)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, client.Conflict("there is already a token named %q: revoke it first", holder.Name)
+		return nil, model.Conflict("there is already a token named %q: revoke it first", holder.Name)
 	}
 	token.Secret = secret
 	return &token, err
 }
 
 // List returns every token, oldest first.
-func (s *Store) List(ctx context.Context, by client.Caller) (*client.TokenList, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Store) List(ctx context.Context, by model.Caller) (*model.TokenList, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT `+columns+` FROM tokens ORDER BY created_at`)
 	tokens, err := pgx.CollectRows(rows, scan)
-	return &client.TokenList{Tokens: tokens}, err
+	return &model.TokenList{Tokens: tokens}, err
 }
 
 // Revoke ends the token of that name. Doing so again is harmless.
-func (s *Store) Revoke(ctx context.Context, by client.Caller, name string) (*client.Token, error) {
-	if err := by.Need(client.Admin); err != nil {
+func (s *Store) Revoke(ctx context.Context, by model.Caller, name string) (*model.Token, error) {
+	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
 	rows, _ := s.ledger.Pool().Query(ctx, `WITH revoked AS (
@@ -94,7 +94,7 @@ func (s *Store) Revoke(ctx context.Context, by client.Caller, name string) (*cli
 		SELECT `+columns+` FROM revoked ORDER BY created_at DESC`, name)
 	token, err := pgx.CollectOneRow(rows, scan)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, client.NotFound("there is no token named %q", name)
+		return nil, model.NotFound("there is no token named %q", name)
 	}
 	return &token, err
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/sqlexec/session"
 )
 
 // CellAction is what becomes of a row under the minimum cell size.
@@ -44,7 +44,7 @@ func isSmall(count []byte, size int) bool {
 
 // CellGuard applies a minimum cell size to rows on their way to a sink.
 type CellGuard struct {
-	sqlexec.Sink
+	session.Sink
 	rule  MinCell
 	specs []messages.ResultSpec
 
@@ -56,7 +56,7 @@ type CellGuard struct {
 }
 
 // NewCellGuard guards sink. specs name each result set's count column.
-func NewCellGuard(sink sqlexec.Sink, rule MinCell, specs []messages.ResultSpec) *CellGuard {
+func NewCellGuard(sink session.Sink, rule MinCell, specs []messages.ResultSpec) *CellGuard {
 	return &CellGuard{Sink: sink, rule: rule, specs: specs}
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // maxExcerptBytes ends an excerpt early, so that no value has to be cut short.
@@ -44,7 +44,7 @@ type ExcerptRow struct {
 // Excerpt opens no page before the one that holds its first row.
 func (r *Stored) Excerpt(ctx context.Context, query ExcerptQuery) (*Excerpt, error) {
 	if query.Set < 1 || query.Set > len(r.Sets) {
-		return nil, client.Invalid("there is no result set %d: the result has %d", query.Set, len(r.Sets))
+		return nil, model.Invalid("there is no result set %d: the result has %d", query.Set, len(r.Sets))
 	}
 	excerpt, small := &Excerpt{CountColumn: -1}, r.Manifest.SmallCells
 	if set := r.Sets[query.Set-1]; small != nil && set.Count != "" {

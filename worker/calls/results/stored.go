@@ -11,7 +11,7 @@ import (
 	"github.com/datacall/datacall/messages/saved"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Stored is a run's result, read from the same pages that leave.
@@ -29,12 +29,12 @@ type Stored struct {
 // Write renders one result set, counted from 1, or all of them for zero.
 func (r *Stored) Write(ctx context.Context, w io.Writer, format tabular.Format, set int) error {
 	if set > len(r.Sets) {
-		return client.Invalid("there is no result set %d: the result has %d", set, len(r.Sets))
+		return model.Invalid("there is no result set %d: the result has %d", set, len(r.Sets))
 	}
 	err := writers.WriteResult(ctx, w, r.Result, writers.ResultOptions{Format: format, Set: set, About: append(
 		writers.ManifestFacts(&r.Manifest, r.Digest), writers.TextFact("state", string(r.State)), writers.BoolFact("stale", r.Stale))})
 	if errors.Is(err, writers.ErrTooLargeForXLSX) {
-		return client.Invalid("%v", err)
+		return model.Invalid("%v", err)
 	}
 	return err
 }
@@ -42,7 +42,7 @@ func (r *Stored) Write(ctx context.Context, w io.Writer, format tabular.Format, 
 // Save writes the carrier's own proof of what left.
 func (r *Stored) Save(ctx context.Context, w io.Writer) error {
 	if r.Signed == nil {
-		return client.Conflict("only a result that was sent has a signature to save")
+		return model.Conflict("only a result that was sent has a signature to save")
 	}
 	return saved.Write(ctx, w, *r.Signed, r.Page)
 }

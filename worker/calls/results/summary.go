@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const (
@@ -21,21 +21,21 @@ const (
 )
 
 // Summarize reads the whole result, and describes each column.
-func (r *Stored) Summarize(ctx context.Context) (*client.ResultSummary, error) {
-	summary := &client.ResultSummary{Run: r.Manifest.Run, Digest: r.Digest, Omissions: r.Omissions, Sets: []client.SetSummary{}}
+func (r *Stored) Summarize(ctx context.Context) (*model.ResultSummary, error) {
+	summary := &model.ResultSummary{Run: r.Manifest.Run, Digest: r.Digest, Omissions: r.Omissions, Sets: []model.SetSummary{}}
 	summary.Coverage, summary.Stale = r.Coverage, r.Stale
 	for i, set := range r.Sets {
 		columns, err := r.SummarizeSet(ctx, i)
 		if err != nil {
 			return nil, err
 		}
-		summary.Sets = append(summary.Sets, client.SetSummary{Name: set.Name, Rows: set.Rows, Columns: columns})
+		summary.Sets = append(summary.Sets, model.SetSummary{Name: set.Name, Rows: set.Rows, Columns: columns})
 	}
 	return summary, nil
 }
 
 // SummarizeSet reads only one result set, counted from 0.
-func (r *Stored) SummarizeSet(ctx context.Context, set int) ([]client.ColumnSummary, error) {
+func (r *Stored) SummarizeSet(ctx context.Context, set int) ([]model.ColumnSummary, error) {
 	tallies := make([]tally, len(r.Sets[set].Columns))
 	for place, column := range r.Sets[set].Columns {
 		tallies[place] = newTally(column)
@@ -46,7 +46,7 @@ func (r *Stored) SummarizeSet(ctx context.Context, set int) ([]client.ColumnSumm
 		}
 		return nil
 	})
-	columns := make([]client.ColumnSummary, len(tallies))
+	columns := make([]model.ColumnSummary, len(tallies))
 	for place := range tallies {
 		columns[place] = tallies[place].summary()
 	}
@@ -120,8 +120,8 @@ func compareFloats(a, b []byte) int {
 	return cmp.Compare(x, y)
 }
 
-func (t *tally) summary() client.ColumnSummary {
-	summary := client.ColumnSummary{
+func (t *tally) summary() model.ColumnSummary {
+	summary := model.ColumnSummary{
 		Column: t.column, Nulls: t.nulls, Distinct: min(len(t.seen), maxDistinct), MoreDistinct: len(t.seen) > maxDistinct,
 		Min: fmt.Sprintf("%.*s", maxExtremeLength, t.min), Max: fmt.Sprintf("%.*s", maxExtremeLength, t.max),
 	}
