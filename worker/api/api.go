@@ -118,7 +118,7 @@ func (s *Server) explain(err error) *model.Error {
 		return refusal
 	}
 	if errors.Is(err, ledger.ErrUncompared) {
-		return client.Unavailable("%v", ledger.ErrUncompared)
+		return model.Unavailable("%v", ledger.ErrUncompared)
 	}
 	if !errors.Is(err, context.Canceled) {
 		s.log.Error().Err(err).Msg("request failed")
