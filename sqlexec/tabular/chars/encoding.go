@@ -33,6 +33,15 @@ func DecoderFor(name string) (transform.Transformer, error) {
 	return transform.Chain(named.NewDecoder(), runes.Map(withoutHighControls)), nil
 }
 
+// EncoderFor turns UTF-8 into an encoding. It fails on a character that the encoding lacks.
+func EncoderFor(name string) (*encoding.Encoder, error) {
+	named, err := encodingNamed(name)
+	if err != nil {
+		return nil, err
+	}
+	return named.NewEncoder(), nil
+}
+
 // encodingNamed takes latin1 for Windows-1252, as browsers do. That has punctuation where latin1 has only
 // control characters, and is otherwise the same.
 func encodingNamed(name string) (encoding.Encoding, error) {

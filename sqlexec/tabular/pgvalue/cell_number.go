@@ -25,6 +25,9 @@ var (
 	elapsedNumber = NumberFormat{elapsed: true}
 )
 
+// IsDate reports a format that shows its number as a date.
+func (f *NumberFormat) IsDate() bool { return f.date }
+
 // BuiltInFormat knows the formats that a workbook uses without defining them.
 func BuiltInFormat(id int) NumberFormat {
 	switch {

@@ -39,7 +39,7 @@ func (c *Cell) Read(tokens *xmltoken.Reader) {
 			readRichText(tokens, &c.Value)
 		case "f":
 			c.Formula, c.HasFormula = c.Formula[:0], true
-			if string(tokens.Attribute("t")) == "array" {
+			if kind := tokens.Attribute("t"); string(kind) == "array" || string(kind) == "dataTable" {
 				c.Spill = append(c.Spill, tokens.Attribute("ref")...)
 			}
 			tokens.Finish(&c.Formula)

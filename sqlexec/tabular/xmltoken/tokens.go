@@ -35,15 +35,17 @@ type Reader struct {
 
 type Attribute struct{ Prefix, Name, Value []byte }
 
-type tokenKind uint8
+// Kind is a kind of token.
+type Kind uint8
 
+// The kinds of token. After Failed, [Reader.Err] says why there are no more.
 const (
-	failedToken tokenKind = iota
-	startToken
-	endToken
-	textToken
-	// otherToken is a comment, a processing instruction or a DTD.
-	otherToken
+	Failed Kind = iota
+	Start
+	End
+	Text
+	// Other is a comment, a processing instruction or a DTD.
+	Other
 )
 
 func NewReader(stream *bufio.Reader, encoding string) (*Reader, error) {
@@ -51,44 +53,53 @@ func NewReader(stream *bufio.Reader, encoding string) (*Reader, error) {
 	return &Reader{input: source, open: openElements{namespaces: map[string]string{}}}, err
 }
 
-func (x *Reader) next() tokenKind {
-	kind, length := textToken, 0
+// Next reads one token. An element that closes itself gives a Start and then an End.
+func (x *Reader) Next() Kind {
+	x.renew()
+	return x.next()
+}
+
+// Prefix is that of the element just started, with its colon, or empty.
+func (x *Reader) Prefix() string { return string(x.qualified[:len(x.qualified)-len(x.Name)]) }
+
+func (x *Reader) next() Kind {
+	kind, length := Text, 0
 	switch rest := x.window[x.at:]; {
 	case x.Err != nil:
-		return failedToken
+		return Failed
 	case x.selfClosed:
 		x.selfClosed = false
 		x.open.pop()
-		return endToken
+		return End
 	case len(rest) < 2:
 	case rest[0] != '<':
 		x.unescaped = x.unescaped[:0]
 		x.text, length = x.plainText(rest, '<')
 	case rest[1] == '/':
-		kind, length = endToken, x.plainEnd(rest)
+		kind, length = End, x.plainEnd(rest)
 	case rest[1] == '!':
 		x.unescaped = x.unescaped[:0]
 		length = x.plainCDATA(rest)
 	default:
-		kind, length = startToken, x.plainStart(rest)
+		kind, length = Start, x.plainStart(rest)
 	}
 	x.at += length
 	if length == 0 {
 		kind = x.decode()
 	}
 	switch {
-	case kind == endToken:
+	case kind == End:
 		x.open.pop()
-	case kind == startToken && x.open.depth == maxDepth:
+	case kind == Start && x.open.depth == maxDepth:
 		return x.fail(badinput.Filef(x.Line(), "elements are nested more than %d deep", maxDepth))
-	case kind == startToken:
+	case kind == Start:
 		x.open.push(x.qualified, x.Attributes)
 	}
 	return kind
 }
 
 // decode has encoding/xml read one token.
-func (x *Reader) decode() tokenKind {
+func (x *Reader) decode() Kind {
 	decoder := xml.NewDecoder(&x.input)
 	decoder.CharsetReader = x.follow
 	start := x.sinceRenewal()
@@ -100,7 +111,7 @@ func (x *Reader) decode() tokenKind {
 		return x.fail(err)
 	case xml.CharData:
 		x.text = token
-		return textToken
+		return Text
 	case xml.StartElement:
 		x.qualified = qualify(token.Name)
 		x.Name = []byte(token.Name.Local)
@@ -109,14 +120,14 @@ func (x *Reader) decode() tokenKind {
 			x.Attributes = append(x.Attributes, Attribute{[]byte(attr.Name.Space), []byte(attr.Name.Local), []byte(attr.Value)})
 		}
 		x.selfClosed = x.lastTwo == [2]byte{'/', '>'}
-		return startToken
+		return Start
 	case xml.EndElement:
 		if open, closed := x.open.innermost(), qualify(token.Name); string(open) != string(closed) {
 			return x.fail(mismatch(open, closed))
 		}
-		return endToken
+		return End
 	}
-	return otherToken
+	return Other
 }
 
 func qualify(name xml.Name) []byte {
@@ -135,7 +146,7 @@ func mismatch(open, closed []byte) error {
 }
 
 // fail ends the tokens with an error that quotes no text.
-func (x *Reader) fail(err error) tokenKind {
+func (x *Reader) fail(err error) Kind {
 	syntax, isSyntax := errors.AsType[*xml.SyntaxError](err)
 	switch {
 	case errors.Is(err, io.EOF) && x.open.depth > 0, isSyntax && strings.HasPrefix(syntax.Msg, "unexpected EOF"):
@@ -152,14 +163,14 @@ func (x *Reader) fail(err error) tokenKind {
 	default:
 		x.Err = badinput.Filef(x.Line(), "not well-formed XML: %s", syntax.Msg)
 	}
-	return failedToken
+	return Failed
 }
 
 // NextElement passes over everything up to the next start of an element.
 func (x *Reader) NextElement() error {
 	for {
 		x.renew()
-		if kind := x.next(); kind == startToken || kind == failedToken {
+		if kind := x.next(); kind == Start || kind == Failed {
 			return x.Err
 		}
 	}
@@ -171,10 +182,10 @@ func (x *Reader) NextElement() error {
 func (x *Reader) NextChild(own *[]byte) bool {
 	for {
 		switch kind := x.next(); {
-		case kind == textToken && own != nil:
+		case kind == Text && own != nil:
 			*own = append(*own, x.text...)
-		case kind < textToken:
-			return kind == startToken
+		case kind < Text:
+			return kind == Start
 		}
 	}
 }

@@ -22,13 +22,13 @@ func ownTokens(document string, window int) []string {
 	for {
 		var token string
 		switch x.next() {
-		case failedToken:
+		case Failed:
 			return append(shown, x.Err.Error())
-		case textToken:
+		case Text:
 			token = fmt.Sprintf("text %q", x.text)
-		case endToken:
+		case End:
 			token = "end"
-		case startToken:
+		case Start:
 			token = "start " + string(x.Name)
 			for _, attribute := range x.Attributes {
 				token += fmt.Sprintf(" %s:%s=%q", shownNamespace(x, attribute.Prefix), attribute.Name, attribute.Value)

@@ -14,6 +14,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/badinput"
+	"github.com/datacall/datacall/sqlexec/tabular/likeness"
 	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/loads/mapping"
@@ -140,17 +141,17 @@ func (p *Proposal) pair(reader *tabular.Reader, values sample) (used map[int]boo
 	}
 	var candidates []candidate
 	for source, header := range headers {
-		own := words(header)
+		own := likeness.Words(header)
 		isFullName := slices.Contains(own, "name") && len(values[source]) > 0 &&
 			!slices.ContainsFunc(values[source], func(f pgvalue.Field) bool { return !lastCommaFirst.Match(f.Text) })
 		for i := range p.columns {
-			c, wanted := &p.columns[i], words(p.columns[i].Name)
+			c, wanted := &p.columns[i], likeness.Words(p.columns[i].Name)
 			fits := func() bool {
 				return c.bestSpelling(values[source], p.settings.ValueOptions).failed*2 <= len(values[source])
 			}
 			if part := namePart(wanted); isFullName && part != "" && fits() {
 				candidates = append(candidates, candidate{c, source, partLikeness, part})
-			} else if score := likeness(own, wanted); score >= leastLikeness && fits() {
+			} else if score := likeness.Of(own, wanted); score >= leastLikeness && fits() {
 				candidates = append(candidates, candidate{c, source, score, ""})
 			}
 		}

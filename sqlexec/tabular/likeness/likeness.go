@@ -1,4 +1,5 @@
-package draft
+// Package likeness measures how alike two names are, for drafts that pair headings with columns.
+package likeness
 
 import (
 	"regexp"
@@ -18,8 +19,8 @@ var abbreviations = map[string]string{
 	"e": "", "of": "", "the": "",
 }
 
-// words splits a name at punctuation and capitals, and spells its abbreviations out.
-func words(name string) (all []string) {
+// Words splits a name at punctuation and capitals, and spells its abbreviations out.
+func Words(name string) (all []string) {
 	for _, part := range word.FindAllString(name, -1) {
 		part = strings.ToLower(part)
 		if full, ok := abbreviations[part]; ok {
@@ -35,8 +36,8 @@ func sameWord(a, b string) bool {
 	return a == b || min(len(a), len(b)) >= 3 && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
 }
 
-// likeness is the share of two names' words that they have in common.
-func likeness(a, b []string) float64 {
+// Of is the share of two names' words that they have in common.
+func Of(a, b []string) float64 {
 	shared, rest := 0, slices.Clone(b)
 	for _, one := range a {
 		i := slices.IndexFunc(rest, func(other string) bool { return sameWord(one, other) })

@@ -1,0 +1,129 @@
+package forms
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/datacall/datacall/sqlexec/forms/workbook"
+	"github.com/datacall/datacall/sqlexec/tabular/xlsx"
+)
+
+// A tableFiller puts one result set into the rows of one table.
+type tableFiller struct {
+	*bookFiller
+	table *table
+	sheet *workbook.Sheet
+	set   int
+	// keys and figures are the result's columns for the table's own.
+	keys, figures []resultColumn
+	summary       FilledTable
+}
+
+func (f *bookFiller) fillTable(ctx context.Context, t *table) error {
+	filler := &tableFiller{bookFiller: f, table: t, sheet: f.book.Sheet(t.Sheet)}
+	if !filler.bind() {
+		return nil
+	}
+	fill := filler.fillInOrder
+	if len(t.keys) > 0 {
+		fill = filler.fillByKey
+	}
+	if err := fill(ctx); err != nil {
+		return err
+	}
+	f.report.Tables = append(f.report.Tables, filler.summary)
+	return f.err
+}
+
+func (t *tableFiller) place(row, column int) place {
+	return cellAt(t.sheet, workbook.Ref{Row: row, Column: column})
+}
+
+func (t *tableFiller) cell(row, column int) workbook.Cell {
+	return t.sheet.Cell(workbook.Ref{Row: row, Column: column})
+}
+
+// bind finds the table's set and columns in the result.
+func (t *tableFiller) bind() (ok bool) {
+	t.set, ok = t.findSet(t.place(t.table.firstRow, t.table.figures[0].column), t.table.Set)
+	if !ok {
+		return false
+	}
+	t.summary = FilledTable{Sheet: t.sheet.Name, Set: t.set + 1, Rows: []FilledRow{}}
+	for i, column := range slices.Concat(t.table.keys, t.table.figures) {
+		bound, found := t.findColumn(t.place(t.table.firstRow, column.column), t.set, column.name)
+		ok = ok && found
+		isKey := i < len(t.table.keys)
+		if isKey {
+			t.keys = append(t.keys, bound)
+		} else {
+			t.figures = append(t.figures, bound)
+		}
+		t.summary.Columns = append(t.summary.Columns, FilledColumn{Letter: xlsx.ColumnLetters(column.column), Name: column.name, Key: isKey})
+	}
+	return ok
+}
+
+// putRow puts a result's row into a row of the sheet. See [bookFiller.put] for modelRow.
+func (t *tableFiller) putRow(row int, values [][]byte, modelRow int) error {
+	for i, column := range t.table.figures {
+		t.put(t.sheet, workbook.Ref{Row: row, Column: column.column}, t.figures[i].of(values), modelRow)
+	}
+	t.summary.Filled++
+	if len(t.summary.Rows) < previewRows {
+		shown := FilledRow{Row: row}
+		for _, column := range slices.Concat(t.table.keys, t.table.figures) {
+			shown.Values = append(shown.Values, previewed(t.sheet.AppendShown(nil, t.cell(row, column.column))))
+		}
+		t.summary.Rows = append(t.summary.Rows, shown)
+	}
+	return t.err
+}
+
+// reportObstacles finds what is in the way in a row, without filling it.
+func (t *tableFiller) reportObstacles(row int) {
+	for _, column := range t.table.figures {
+		where := t.place(row, column.column)
+		if reason := obstacle(t.sheet, where.at, t.sheet.Cell(where.at)); reason != "" {
+			t.problems.add(where, reason)
+		}
+	}
+}
+
+// fillInOrder writes the rows one below the other, and clears the values that the rest of the table held.
+func (t *tableFiller) fillInOrder(ctx context.Context) error {
+	first, last := t.table.firstRow, t.table.lastRow
+	if rows, room := t.result.Sets[t.set].Rows, int64(last-first+1); rows > room {
+		reason := fmt.Sprintf("is in the table's last row: set %d has %d rows, and rows %s have room for %d", t.set+1, rows, t.table.Rows, room)
+		t.problems.add(t.place(last, t.table.figures[0].column), reason)
+		return nil
+	}
+	if t.withoutRows {
+		t.reportObstacles(first)
+		return nil
+	}
+	next := first
+	err := t.result.Rows(ctx, t.set, func(values [][]byte) error {
+		next++
+		return t.putRow(next-1, values, first)
+	})
+	for row := next; row <= min(last, t.sheet.LastRow()); row++ {
+		t.clearRow(row)
+	}
+	return err
+}
+
+// clearRow takes out an example or an earlier filing's figures. Formulas stay.
+func (t *tableFiller) clearRow(row int) {
+	var stale []int
+	for column, cell := range t.sheet.Row(row) {
+		_, isTarget := slices.BinarySearchFunc(t.table.figures, column, func(c tableColumn, column int) int { return c.column - column })
+		if isTarget && cell.Kind != workbook.Blank && !cell.Formula && !cell.Filled {
+			stale = append(stale, column)
+		}
+	}
+	for _, column := range stale {
+		t.put(t.sheet, workbook.Ref{Row: row, Column: column}, figure{}, 0)
+	}
+}
