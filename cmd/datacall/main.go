@@ -35,6 +35,7 @@ type commandLine struct {
 
 	Run   runCommand   `cmd:"" group:"Patterns" help:"Run a pattern in the sandbox. Nothing is sent."`
 	Check checkCommand `cmd:"" group:"Patterns" help:"Rehearse a pattern on empty tables."`
+	Forms formsCommand `cmd:"" group:"Patterns" help:"Draft and test the forms that fill a requester's own file."`
 	Rules rulesCommand `cmd:"" group:"Patterns" help:"Read the rules that patterns share."`
 
 	Calls callsCommand `cmd:"" group:"Calls" help:"The carrier's side of a call."`

@@ -30,22 +30,35 @@ func (c *runCommand) Run(a *app) error {
 	if _, err := c.Output.format(a); err != nil { // Refuse now, and not after an hour's run.
 		return err
 	}
+	result, err := a.runPattern(pattern, arguments, c.LeaveOut)
+	if err != nil {
+		return err
+	}
+	err = c.Output.print(a, result)
+	if errors.Is(err, errPartial) && result.Excluded == 0 {
+		return nil // The run itself left nothing out; the load's exit code has told of its rejects.
+	}
+	return err
+}
+
+// runPattern runs a pattern in the sandbox, and tells of what it left out. The result lasts until the command ends.
+func (a *app) runPattern(pattern *messages.Pattern, arguments messages.Arguments, leaveOut bool) (*messages.Result, error) {
 	config := a.config.Sandbox()
 	config.RehearsalURL = ""
 	sandbox, err := a.sandbox(config, "pattern_url")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	pages := new(spool)
-	defer pages.close()
+	a.closers = append(a.closers, pages.close)
 	pager := messages.NewPager(pattern.Results, pages)
-	outcome, runErr := sandbox.RunLeavingOut(a.ctx, pattern, arguments, findings.LeaveOut{Any: c.LeaveOut}, pager)
+	outcome, runErr := sandbox.RunLeavingOut(a.ctx, pattern, arguments, findings.LeaveOut{Any: leaveOut}, pager)
 	sets, err := pager.Finish()
 	if runErr != nil {
-		return explainRun(runErr)
+		return nil, explainRun(runErr)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	noteRecords("excluded", outcome.Excluded, outcome.Amounts)
@@ -53,11 +66,7 @@ func (c *runCommand) Run(a *app) error {
 		note("invalid: %s", broken)
 	}
 	omissions := messages.Omissions{Excluded: len(outcome.Excluded), Rejected: a.openRejects(outcome)}
-	err = c.Output.print(a, &messages.Result{Sets: sets, Page: pages.page, Omissions: omissions, Coverage: outcome.Coverage})
-	if errors.Is(err, errPartial) && omissions.Excluded == 0 {
-		return nil // The run itself left nothing out; the load's exit code has told of its rejects.
-	}
-	return err
+	return &messages.Result{Sets: sets, Page: pages.page, Omissions: omissions, Coverage: outcome.Coverage}, nil
 }
 
 // explainRun lists the records that a run failed on, and adds the next step to its error.

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/forms/workbook"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/sqlexec/tabular/likeness"
@@ -22,7 +23,7 @@ import (
 // Draft proposes a form for a person to check, by pairing a workbook's headings with a pattern's columns, and its
 // labels with the pattern's parameters. Each guess and gap is a comment. path is the workbook's, as the form is to
 // name it.
-func Draft(w io.Writer, path string, data []byte, pattern *messages.Pattern, sets []Set) error {
+func Draft(w io.Writer, path string, data []byte, pattern *messages.Pattern, sets []findings.RehearsedSet) error {
 	book, err := workbook.Open(data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", baseName(path), err)
@@ -74,7 +75,7 @@ func quoted(label string) string {
 }
 
 // draftTables gives the best pair of a set and a header its place first, so that a lesser match cannot take it.
-func (d *drafter) draftTables(pattern *messages.Pattern, sets []Set) {
+func (d *drafter) draftTables(pattern *messages.Pattern, sets []findings.RehearsedSet) {
 	var candidates []header
 	for i, set := range sets {
 		for _, sheet := range d.sheets {
@@ -104,7 +105,7 @@ func (d *drafter) draftTables(pattern *messages.Pattern, sets []Set) {
 	}
 }
 
-func (d *drafter) draftTable(h header, set Set, declaredKeys []string) {
+func (d *drafter) draftTable(h header, set findings.RehearsedSet, declaredKeys []string) {
 	body := h.body(declaredKeys)
 	keys, columns := mapping(), mapping()
 	var unplaced []string

@@ -9,24 +9,19 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 )
 
-// Set is what a rehearsal tells of a result set.
-type Set struct {
-	Name    string
-	Columns []messages.Column
-}
-
 // Check finds the problems that do not depend on a result's rows: a set, column or parameter that does not exist,
 // a key that is listed twice, a formula in the way, or a parameter that its cell refuses.
-func (f *Form) Check(ctx context.Context, pattern *messages.Pattern, args messages.Arguments, sets []Set) (*Report, error) {
+func (f *Form) Check(ctx context.Context, p *messages.Pattern, args messages.Arguments, sets []findings.RehearsedSet) (*Report, error) {
 	empty := new(messages.Result)
 	for _, set := range sets {
 		empty.Sets = append(empty.Sets, messages.ResultSet{ResultSpec: messages.ResultSpec{Name: set.Name}, Columns: set.Columns})
 	}
-	filled, err := f.fill(ctx, &filling{pattern: pattern, args: args, result: empty, withoutRows: true})
+	filled, err := f.fill(ctx, &filling{pattern: p, args: args, result: empty, withoutRows: true})
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +43,7 @@ type filling struct {
 	withoutRows bool
 
 	report          Report
-	problems, notes findings
+	problems, notes findingList
 	// used marks, for each set that the form uses, the columns that it uses.
 	used map[int][]bool
 }

@@ -39,7 +39,7 @@ type Report struct {
 
 // Finding is one thing that is so at one or more places.
 type Finding struct {
-	// Places are the first few, such as Data!D11 or "line 7, position 21-30", of Count in all.
+	// Places are the first few, such as Data!D11 or "line 7 at position 21-30", of Count in all.
 	Places []string `json:"places"`
 	Count  int      `json:"count"`
 	Reason string   `json:"reason"`
@@ -142,16 +142,16 @@ func (p place) String() string {
 	return p.sheet.Name + "!" + p.at.String()
 }
 
-// findings gathers the places that have one reason, so that one fault in a whole column does not hide the others.
-type findings struct {
+// A findingList gathers the places that have one reason, so that one fault in a whole column does not hide the others.
+type findingList struct {
 	listed   []Finding
 	byReason map[string]int
 	more     int
 }
 
-func newFindings() findings { return findings{listed: []Finding{}, byReason: map[string]int{}} }
+func newFindings() findingList { return findingList{listed: []Finding{}, byReason: map[string]int{}} }
 
-func (f *findings) add(where place, reason string) {
+func (f *findingList) add(where place, reason string) {
 	i, known := f.byReason[reason]
 	if !known && len(f.listed) == maxFindings {
 		f.more++
@@ -169,7 +169,7 @@ func (f *findings) add(where place, reason string) {
 	}
 }
 
-func (f *findings) addf(where place, format string, args ...any) {
+func (f *findingList) addf(where place, format string, args ...any) {
 	f.add(where, fmt.Sprintf(format, args...))
 }
 

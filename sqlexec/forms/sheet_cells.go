@@ -132,7 +132,7 @@ const spreadsheetDigits = 15
 var (
 	errLongText     = fmt.Errorf("the text is longer than a cell's %d characters", xlsx.MaxCellChars)
 	errNumberAsDate = errors.New("is formatted as a date, and would show its number as one")
-	errLongNumber   = fmt.Errorf("the number has more than the %d whole digits that a spreadsheet keeps: cast it to text", spreadsheetDigits)
+	errLongNumber   = errors.New("the number has more than the 15 whole digits that a spreadsheet keeps: cast it to text")
 )
 
 func (f *bookFiller) cellValue(where place, value figure, showsDate bool) (workbook.Value, error) {

@@ -2,7 +2,6 @@ package forms
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/datacall/datacall/sqlexec/forms/workbook"
@@ -60,7 +59,8 @@ func (t *tableFiller) bind() (ok bool) {
 		} else {
 			t.figures = append(t.figures, bound)
 		}
-		t.summary.Columns = append(t.summary.Columns, FilledColumn{Letter: xlsx.ColumnLetters(column.column), Name: column.name, Key: isKey})
+		letter := xlsx.ColumnLetters(column.column)
+		t.summary.Columns = append(t.summary.Columns, FilledColumn{Letter: letter, Name: column.name, Key: isKey})
 	}
 	return ok
 }
@@ -95,8 +95,8 @@ func (t *tableFiller) reportObstacles(row int) {
 func (t *tableFiller) fillInOrder(ctx context.Context) error {
 	first, last := t.table.firstRow, t.table.lastRow
 	if rows, room := t.result.Sets[t.set].Rows, int64(last-first+1); rows > room {
-		reason := fmt.Sprintf("is in the table's last row: set %d has %d rows, and rows %s have room for %d", t.set+1, rows, t.table.Rows, room)
-		t.problems.add(t.place(last, t.table.figures[0].column), reason)
+		const reason = "is in the table's last row: set %d has %d rows, and rows %s have room for %d"
+		t.problems.addf(t.place(last, t.table.figures[0].column), reason, t.set+1, rows, t.table.Rows, room)
 		return nil
 	}
 	if t.withoutRows {

@@ -87,7 +87,7 @@ func (t *textFiller) bind(number int, r *record) {
 		}
 	}
 	for i, f := range fields {
-		where := placef("record %d, %s", number, t.fieldPlace(f, i))
+		where := placef("record %d at %s", number, t.fieldPlace(f, i))
 		bound.fields = append(bound.fields, t.bindField(where, bound.set, f))
 	}
 	t.records = append(t.records, bound)
@@ -135,7 +135,10 @@ func (t *textFiller) write(ctx context.Context, w io.Writer) error {
 	out := &lineWriter{textFiller: t, onLine: func([]byte) {}}
 	// The pages have been checked once, and their digests keep them from changing.
 	out.onFault = func(where place, reason string) { fault = cmp.Or(fault, errors.New(where.String()+": "+reason)) }
-	return cmp.Or(out.writeAll(ctx, w), fault)
+	if err := out.writeAll(ctx, w); err != nil {
+		return err
+	}
+	return fault
 }
 
 // A lineWriter is one pass over a text file's lines.
@@ -201,7 +204,7 @@ func (w *lineWriter) writeRecord(r boundRecord, row [][]byte) error {
 			value = f.column.of(row)
 		}
 		if err := w.appendField(f.field, value); err != nil {
-			w.onFault(placef("line %d, %s", w.lines, w.fieldPlace(f.field, i)), err.Error())
+			w.onFault(placef("line %d at %s", w.lines, w.fieldPlace(f.field, i)), err.Error())
 			w.line = appendRepeated(w.line, '#', f.Length)
 		}
 	}

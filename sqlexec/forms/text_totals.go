@@ -30,7 +30,7 @@ type condition struct {
 func (t *textFiller) bindTotals(totals []*total) []*runningTotal {
 	var running []*runningTotal
 	for _, declared := range totals {
-		where := placef("transmittal, %.63s", declared.Name)
+		where := placef("the total %.63q", declared.Name)
 		bound := &runningTotal{name: declared.Name, parts: map[int]*totalPart{}}
 		for _, set := range t.setsOf(where, declared) {
 			bound.parts[set] = t.bindPart(where, declared, set)
@@ -125,7 +125,7 @@ func (t *textFiller) add(total *runningTotal, part *totalPart, row [][]byte) {
 	}
 	digits, err := value.digits()
 	if err != nil {
-		t.problems.addf(placef("transmittal, %.63s", total.name), "%.20s %v", value.text, err)
+		t.problems.addf(placef("the total %.63q", total.name), "%.20s %v", value.text, err)
 		return
 	}
 	total.sum = total.sum.Add(decimal.RequireFromString(string(digits)))
