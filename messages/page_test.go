@@ -106,7 +106,10 @@ func TestTamperingIsCaught(t *testing.T) {
 
 // FuzzScanRows holds the page parser to what encoding/json makes of the same bytes.
 func FuzzScanRows(f *testing.F) {
-	for _, seed := range []string{`[]`, `[[]]`, ` [ ["a" , null] ,["\u00e9\n\"",""]] `, `[["a",]]`, `[[1]]`, `[["a"]`, `[["\`, `[,["a"]]`, `[null]`, `[["a long plain value","é and \"more\" after it",null,"x"],["b"]]`} {
+	for _, seed := range []string{
+		`[]`, `[[]]`, ` [ ["a" , null] ,["\u00e9\n\"",""]] `, `[["a",]]`, `[[1]]`, `[["a"]`, `[["\`, `[,["a"]]`, `[null]`,
+		`[["a long plain value","é and \"more\" after it",null,"x"],["b"]]`,
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, page []byte) {

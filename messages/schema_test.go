@@ -71,7 +71,8 @@ func TestBadCallsAreRefused(t *testing.T) {
 
 func TestRepeatedKeyCannotHideAValue(t *testing.T) {
 	var call Call
-	must(t, Decode([]byte(`{"schema":"datacall.call.v1","id":"x","version":1,"pattern":{"setup":"\u0000"},"pattern":{"extract":"e"}}`), &call))
+	must(t,
+		Decode([]byte(`{"schema":"datacall.call.v1","id":"x","version":1,"pattern":{"setup":"\u0000"},"pattern":{"extract":"e"}}`), &call))
 	if call.Pattern.Setup != "" {
 		t.Fatalf("an unchecked setup came through: %q", call.Pattern.Setup)
 	}
@@ -82,7 +83,8 @@ func TestSignature(t *testing.T) {
 	seed, _ := pair.Seed()
 	signer, err := NewSigner(seed)
 	must(t, err)
-	signed := signer.Sign(Encode(&Manifest{Org: "o", CallID: "c", Version: 1, Run: 1, Approval: DigestOf(nil), SnapshotAt: time.Now(), Sets: []ResultSet{}}))
+	signed := signer.Sign(
+		Encode(&Manifest{Org: "o", CallID: "c", Version: 1, Run: 1, Approval: DigestOf(nil), SnapshotAt: time.Now(), Sets: []ResultSet{}}))
 	_, err = signed.Open(signer.Key())
 	must(t, err)
 	if _, err := signed.Open("UOTHER"); !errors.Is(err, ErrCorrupt) {

@@ -67,7 +67,10 @@ func TestEveryRouteInTheDescriptionNeedsAToken(t *testing.T) {
 	contains(t, description, "/v1/calls/{id}/{action}")
 	for path, methods := range api.Paths {
 		for method := range methods {
-			request := get(http.NewRequestWithContext(t.Context(), strings.ToUpper(method), c.url+strings.NewReplacer("{", "", "}", "").Replace(path), nil))(t)
+			request := get(
+				http.NewRequestWithContext(t.Context(), strings.ToUpper(method),
+					c.url+strings.NewReplacer("{", "", "}", "").Replace(path), nil),
+			)(t)
 			request.Close = true
 			response, err := http.DefaultClient.Do(request)
 			must(t, err)
@@ -87,7 +90,9 @@ func writeFile(t *testing.T, name string, content []byte) string {
 func selfSigned(t *testing.T) (certFile, keyFile string) {
 	public, private, err := ed25519.GenerateKey(nil)
 	must(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
+	template := &x509.Certificate{
+		NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
+	}
 	certificate := get(x509.CreateCertificate(rand.Reader, template, template, public, private))(t)
 	return writeFile(t, "cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})),
 		writeFile(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: get(x509.MarshalPKCS8PrivateKey(private))(t)}))
@@ -148,9 +153,11 @@ func TestBrokerCredentials(t *testing.T) {
 		},
 		"credentials": {
 			fmt.Sprintf("operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload {%[2]s: %q, %s: %q}",
-				get(jwt.NewOperatorClaims(operatorKey).Encode(operator))(t), systemKey, get(jwt.NewAccountClaims(systemKey).Encode(operator))(t),
+				get(jwt.NewOperatorClaims(operatorKey).Encode(operator))(t),
+				systemKey, get(jwt.NewAccountClaims(systemKey).Encode(operator))(t),
 				accountKey, get(accountClaims.Encode(operator))(t)),
-			streams.Connection{Credentials: writeFile(t, "user.creds", get(jwt.FormatUserConfig(get(jwt.NewUserClaims(userKey).Encode(account))(t), seed))(t))},
+			streams.Connection{Credentials: writeFile(t, "user.creds",
+				get(jwt.FormatUserConfig(get(jwt.NewUserClaims(userKey).Encode(account))(t), seed))(t))},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -54,11 +54,18 @@ func TestShippedAccountsKeepCarriersApart(t *testing.T) {
 
 	conn, _ := brisk.raw()
 	theirs := messages.Subjects("acme")
-	forged := messages.Encode(&messages.Event{Org: "acme", CallID: "c", Seq: 7, Kind: messages.EventState, State: messages.StateReleased, Version: 1, Run: 1, At: time.Now()})
+	forged := messages.Encode(
+		&messages.Event{
+			Org: "acme", CallID: "c", Seq: 7, Kind: messages.EventState, State: messages.StateReleased, Version: 1, Run: 1,
+			At: time.Now(),
+		},
+	)
 	for _, subject := range []string{
-		theirs.Events("c"), theirs.In("c", messages.InboundNotice), theirs.Ask(messages.AskRoster), theirs.Ask(messages.AskStatus), "datacall-roster.carrier.acme",
+		theirs.Events("c"), theirs.In("c", messages.InboundNotice), theirs.Ask(messages.AskRoster), theirs.Ask(messages.AskStatus),
+		"datacall-roster.carrier.acme",
 		messages.Subjects("brisk").In("own", messages.InboundCall),
-		"$JS.API.STREAM.MSG.GET." + theirs.OutStream(), "$JS.API.STREAM.PURGE." + theirs.OutStream(), "$JS.API.CONSUMER.MSG.NEXT." + theirs.InStream() + ".worker",
+		"$JS.API.STREAM.MSG.GET." + theirs.OutStream(), "$JS.API.STREAM.PURGE." + theirs.OutStream(),
+		"$JS.API.CONSUMER.MSG.NEXT." + theirs.InStream() + ".worker",
 		"$JS.API.CONSUMER.CREATE." + theirs.OutStream(), "$JS.API.STREAM.CREATE.OWN", "$JS.API.STREAM.NAMES",
 	} {
 		if _, err := conn.Request(subject, forged, patience); !errors.Is(err, nats.ErrNoResponders) {

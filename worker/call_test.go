@@ -21,7 +21,10 @@ import (
 func TestCallWaitsAtEachGate(t *testing.T) {
 	c := newCarrier(t)
 	c.exec(`INSERT INTO personal_auto_policy (state, premium_amount) VALUES ('ND', 100.50), ('ND', 0.25), ('SD', NULL)`)
-	c.publish(newCall("c1", `SELECT state, sum(premium_amount) AS premium FROM personal_auto_policy GROUP BY 1 ORDER BY 1; SELECT 1 AS none WHERE false`))
+	c.publish(
+		newCall("c1",
+			`SELECT state, sum(premium_amount) AS premium FROM personal_auto_policy GROUP BY 1 ORDER BY 1; SELECT 1 AS none WHERE false`),
+	)
 	const want = "state,premium\nND,100.75\nSD,\nnone\n"
 
 	c.awaitEvents("c1", "offered")
@@ -100,7 +103,13 @@ func TestPassingFaultsAreRetriedAndCounted(t *testing.T) {
 func TestConcurrencyIsBounded(t *testing.T) {
 	c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Calls.Concurrency = 2 })
 	for i := range 6 {
-		c.publish(newCall(fmt.Sprint("n", i), `SELECT pg_sleep(0.1); SELECT count(*) <= 2 AS bounded FROM pg_stat_activity WHERE usename = current_user AND query LIKE '%pg_sleep%' AND xact_start IS NOT NULL`))
+		c.publish(
+			newCall(
+				fmt.Sprint("n", i),
+				`SELECT pg_sleep(0.1); SELECT count(*) <= 2 AS bounded FROM pg_stat_activity WHERE usename = current_user
+					AND query LIKE '%pg_sleep%' AND xact_start IS NOT NULL`,
+			),
+		)
 	}
 	for i := range 6 {
 		_, csv := c.receive(fmt.Sprint("n", i))
@@ -127,7 +136,9 @@ func (c *carrier) awaitSleepers(want int) {
 	conn := localtest.Connect(c.t, c.db.SuperuserURL)
 	eventually(c.t, func() error {
 		var got int
-		err := conn.QueryRow(c.t.Context(), `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`).Scan(&got)
+		err := conn.QueryRow(c.t.Context(), `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+			AND wait_event = 'PgSleep'`).
+			Scan(&got)
 		if err == nil && got != want {
 			err = fmt.Errorf("%d patterns are sleeping, want %d", got, want)
 		}
@@ -150,7 +161,8 @@ func TestProbes(t *testing.T) {
 	c.receive("m")
 	c.await("m", messages.StateReleased)
 	_, metrics := c.fetch("/metrics")
-	contains(t, metrics, `datacall_calls{state="released"} 1`, `datacall_calls{state="held"} 0`, "datacall_sent_rows_total 3", "datacall_ready 1", "datacall_outbox_age_seconds")
+	contains(t, metrics, `datacall_calls{state="released"} 1`, `datacall_calls{state="held"} 0`, "datacall_sent_rows_total 3",
+		"datacall_ready 1", "datacall_outbox_age_seconds")
 
 	must(t, c.broker.Stop())
 	eventually(t, func() error {
@@ -167,7 +179,13 @@ func TestResultWithExcludedRecordsWaitsWhateverThePolicy(t *testing.T) {
 	c := newCarrier(t, gatesOpen)
 	c.exec(`INSERT INTO personal_auto_policy (months_covered) SELECT n % 30000 FROM generate_series(1, 30001) n`)
 	// Pages are stored before the bad record is met, and one row is too large for any.
-	c.publish(newCall("c", `SELECT md5(months_covered::text), 1 / months_covered, repeat('x', 2000000 * (months_covered = 7)::int) FROM personal_auto_policy`))
+	c.publish(
+		newCall(
+			"c",
+			`SELECT md5(months_covered::text), 1 / months_covered, repeat('x', 2000000 * (months_covered = 7)::int)
+				FROM personal_auto_policy`,
+		),
+	)
 	held := c.await("c", messages.StateHeld)
 	equal(t, "excluded", held.Excluded, 2)
 	contains(t, fmt.Sprint(held.CurrentRun().ExcludedRecords), "id=30000", "edit months-covered", "larger than a page")
@@ -181,8 +199,13 @@ func TestResultWithExcludedRecordsWaitsWhateverThePolicy(t *testing.T) {
 
 func TestSummaryOfEachColumn(t *testing.T) {
 	c := newCarrier(t, gatesOpen)
-	c.publish(newCall("c", `SELECT n, (n % 3 - 1) * 9.75 - (n = 9)::int * 100 AS amount, nullif(n % 2, 0)::text AS code, 10.0::float8 ^ (n % 30) AS f,
-		CASE n WHEN 5 THEN 'Infinity' ELSE n::numeric END AS odd FROM generate_series(1, 1200) n`))
+	c.publish(
+		newCall(
+			"c",
+			`SELECT n, (n % 3 - 1) * 9.75 - (n = 9)::int * 100 AS amount, nullif(n % 2, 0)::text AS code, 10.0::float8 ^ (n % 30) AS f,
+		CASE n WHEN 5 THEN 'Infinity' ELSE n::numeric END AS odd FROM generate_series(1, 1200) n`,
+		),
+	)
 	c.await("c", messages.StateSent)
 	var got strings.Builder
 	for _, column := range get(c.api.Summary(t.Context(), "c", client.Target{}))(t).Sets[0].Columns {

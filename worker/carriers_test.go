@@ -20,7 +20,8 @@ func additiveCall(id, sql string) *messages.Call {
 	return call
 }
 
-const byState = `SELECT state, count(*) AS n, sum(premium_amount) AS premium, avg(premium_amount) AS mean FROM personal_auto_policy GROUP BY 1`
+const byState = `SELECT state, count(*) AS n, sum(premium_amount) AS premium, avg(premium_amount) AS mean FROM personal_auto_policy
+	GROUP BY 1`
 
 // It is not parallel, since it takes most of the shared server's connections.
 func TestThirtyCarriersWithOneOffline(t *testing.T) {
@@ -61,7 +62,8 @@ func TestThirtyCarriersWithOneOffline(t *testing.T) {
 	equal(t, "who", fmt.Sprint(len(sum.Included), sum.Missing, sum.Suppressed, sum.Dropped, sum.Omissions),
 		"28 [c00 (unacknowledged) c01 (not released)] [c02] [mean] {0 1 0}")
 	standings := get(hosted.Standings(t.Context(), recipients))(t)
-	equal(t, "standings", fmt.Sprintln(len(standings), standings[0].State, standings[0].Online, standings[29].State), "30 unacknowledged false released\n")
+	equal(t, "standings", fmt.Sprintln(len(standings), standings[0].State, standings[0].Online, standings[29].State),
+		"30 unacknowledged false released\n")
 
 	offline.start()
 	offline.await("all", messages.StateSent)

@@ -81,7 +81,8 @@ func (c *Config) Require(keys ...string) error {
 		}
 	}
 	if len(missing) > 0 {
-		return &ConfigError{fmt.Errorf("not set: %s\nSettings go in datacall.yaml or the environment; for a local stack, source the env file of `datacall dev`", strings.Join(missing, ", "))}
+		const advice = "Settings go in datacall.yaml or the environment; for a local stack, source the env file of `datacall dev`"
+		return &ConfigError{fmt.Errorf("not set: %s\n%s", strings.Join(missing, ", "), advice)}
 	}
 	return nil
 }

@@ -23,7 +23,8 @@ const correctSetting = "Correct that setting in datacall.yaml or the environment
 func Doctor(ctx context.Context, config Config) *doctor.Report {
 	areas := []doctor.Area{{Name: "settings", Check: config.examineSettings}}
 	if config.Require("database_url", "pattern_url", "rehearsal_url") == nil {
-		areas = append(areas, doctor.Area{Name: "postgres", Check: doctor.Postgres{Sandbox: config.Sandbox(), Connections: config.connections()}.Check})
+		postgres := doctor.Postgres{Sandbox: config.Sandbox(), Connections: config.connections()}
+		areas = append(areas, doctor.Area{Name: "postgres", Check: postgres.Check})
 	}
 	if config.NATS.URL != "" {
 		areas = append(areas, doctor.Area{Name: "nats", Check: doctor.NATS{Org: config.Org, Connection: config.NATS.Connection}.Check})
@@ -52,7 +53,8 @@ func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {
 		n.OK("datacall %s, for carrier %s", Version(), c.Org)
 	}
 	if slices.ContainsFunc(c.policy().Rules, func(rule calls.Rule) bool { return rule.AnyPattern }) {
-		n.Add(doctor.Warning, "policy opens gates for SQL that nobody has read", "Remove any_pattern from policy.rules, unless this is a test stack.")
+		n.Add(doctor.Warning, "policy opens gates for SQL that nobody has read",
+			"Remove any_pattern from policy.rules, unless this is a test stack.")
 	}
 	if c.Calls.Reviewers.Empty() {
 		n.Add(doctor.Warning, "nobody is told when a call waits for a decision", "Set calls.reviewers.email or calls.reviewers.webhooks.")
@@ -60,7 +62,9 @@ func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {
 }
 
 func (c *Config) examineEmail(ctx context.Context, n *doctor.Notes) {
-	if n.Passed(c.Notify.SMTP.Reach(ctx), "Check the host, port, tls, username and password under notify.smtp. A private CA goes in the system's store, or in SSL_CERT_FILE.") {
+	const fix = "Check the host, port, tls, username and password under notify.smtp. " +
+		"A private CA goes in the system's store, or in SSL_CERT_FILE."
+	if n.Passed(c.Notify.SMTP.Reach(ctx), fix) {
 		n.OK("%s takes the connection; no email was sent", c.Notify.SMTP.Host)
 	}
 }
@@ -93,7 +97,8 @@ func (c *Config) sourceAreas() (areas []doctor.Area) {
 func (c *Config) examineAPI(ctx context.Context, n *doctor.Notes) {
 	n.KeyPair("api", c.API.Cert, c.API.Key)
 	if c.API.PlainHTTP && c.API.Cert == "" {
-		n.Add(doctor.Unchecked, "that a proxy adds TLS, as api.plain_http says", "Make sure that nothing but the proxy can reach "+c.API.Listen+".")
+		n.Add(doctor.Unchecked, "that a proxy adds TLS, as api.plain_http says",
+			"Make sure that nothing but the proxy can reach "+c.API.Listen+".")
 	}
 	if c.Token == "" {
 		n.Add(doctor.Unchecked, "whether a worker answers at "+c.API.URL, "Set DATACALL_TOKEN to ask it.")
@@ -108,11 +113,13 @@ func (c *Config) examineAPI(ctx context.Context, n *doctor.Notes) {
 	refusal, answered := errors.AsType[*client.Error](err)
 	switch {
 	case answered && refusal.Status == http.StatusUnauthorized:
-		n.Add(doctor.Problem, "the worker does not know this token", "Make one with `datacall tokens create NAME --role admin --bootstrap`.")
+		n.Add(doctor.Problem, "the worker does not know this token",
+			"Make one with `datacall tokens create NAME --role admin --bootstrap`.")
 	case err != nil:
 		n.Add(doctor.Warning, err.Error(), "Start `datacall worker`, or correct api.url and api.ca.")
 	case carrier.Org != c.Org:
-		n.Add(doctor.Problem, fmt.Sprintf("the worker at %s is carrier %q's, and org is %q", c.API.URL, carrier.Org, c.Org), "Correct api.url or org.")
+		n.Add(doctor.Problem, fmt.Sprintf("the worker at %s is carrier %q's, and org is %q", c.API.URL, carrier.Org, c.Org),
+			"Correct api.url or org.")
 	default:
 		n.OK("a worker answers at %s, and knows this token as %s (%s)", c.API.URL, carrier.Caller.Name, carrier.Caller.Role)
 	}

@@ -51,7 +51,8 @@ func TestDoctorFindsWhatDriftedOnTheServers(t *testing.T) {
 	c := newCarrier(t)
 	c.config.API.URL = c.url
 	equal(t, "problems of a sound stack", worker.Doctor(t.Context(), c.config).Problems, 0)
-	contains(t, diagnose(t, c.config), "ok: patterns can read only what is exposed", "ok: DATACALL_acme_IN drops nothing", "knows this token as admin")
+	contains(t, diagnose(t, c.config), "ok: patterns can read only what is exposed", "ok: DATACALL_acme_IN drops nothing",
+		"knows this token as admin")
 	c.stop()
 
 	pattern := get(url.Parse(c.db.PatternURL))(t).User.Username()
@@ -60,15 +61,19 @@ func TestDoctorFindsWhatDriftedOnTheServers(t *testing.T) {
 		CREATE OR REPLACE FUNCTION openidl_ep.hds_version() RETURNS text LANGUAGE sql RETURN '0.9.0'`)
 	_, js := c.raw()
 	subjects := messages.Subjects("acme")
-	get(js.UpdateStream(t.Context(), jetstream.StreamConfig{Name: subjects.OutStream(), Subjects: []string{subjects.AllOut()}, MaxAge: time.Hour}))(t)
+	get(
+		js.UpdateStream(t.Context(),
+			jetstream.StreamConfig{Name: subjects.OutStream(), Subjects: []string{subjects.AllOut()}, MaxAge: time.Hour}),
+	)(t)
 	get(js.UpdateConsumer(t.Context(), subjects.InStream(), jetstream.ConsumerConfig{Durable: messages.WorkerConsumer, MaxDeliver: 3}))(t)
-	contains(t, diagnose(t, c.config),
-		"problem: the HDS is at version 0.9.0", "is not safe for outside SQL", "REVOKE", "warning: patterns can create and open large objects",
-		"problem: DATACALL_acme_OUT deletes unread messages", "problem: DATACALL_acme_OUT deletes messages after 1h", "node carriers add acme",
+	contains(t, diagnose(t, c.config), "problem: the HDS is at version 0.9.0", "is not safe for outside SQL", "REVOKE",
+		"warning: patterns can create and open large objects", "problem: DATACALL_acme_OUT deletes unread messages",
+		"problem: DATACALL_acme_OUT deletes messages after 1h", "node carriers add acme",
 		"problem: the consumer gives a call up after 3 deliveries", "warning: no answer from the worker")
 
 	c.config.Org = "brisk"
-	contains(t, diagnose(t, c.config), `problem: the ledger belongs to the carrier "acme"`, "warning: the stream DATACALL_brisk_OUT does not exist")
+	contains(t, diagnose(t, c.config), `problem: the ledger belongs to the carrier "acme"`,
+		"warning: the stream DATACALL_brisk_OUT does not exist")
 	if _, err := js.Stream(t.Context(), "DATACALL_brisk_OUT"); err == nil {
 		t.Fatal("doctor created a stream")
 	}
@@ -82,7 +87,8 @@ func TestDoctorFindsWrongSettingsAndShowsNoPassword(t *testing.T) {
 	db := localtest.NewHDS(t)
 	config := configFor(db)
 	contains(t, diagnose(t, config), "ok: the HDS is at version")
-	equal(t, "ledger tables that doctor made", localtest.Value[int](t, db.SuperuserURL, `SELECT count(*) FROM pg_tables WHERE schemaname = 'datacall'`), 0)
+	equal(t, "ledger tables that doctor made",
+		localtest.Value[int](t, db.SuperuserURL, `SELECT count(*) FROM pg_tables WHERE schemaname = 'datacall'`), 0)
 	config.Schemas.Patterns = "elsewhere"
 	contains(t, diagnose(t, config), "problem: there is no HDS here")
 	config.RehearsalURL = localtest.NewHDS(t).RehearsalURL
@@ -103,15 +109,19 @@ func TestDoctorFindsWrongSettingsAndShowsNoPassword(t *testing.T) {
 	findings := diagnose(t, config)
 	config.NATS.URL = "nats://a:" + secret + " @["
 	findings += diagnose(t, config)
-	contains(t, findings, "Correct the password", "problem: pattern_url is not a libpq URL", "Check the user and password in nats.url", "not an nkey seed", "nats.url is not a URL")
-	contains(t, findings, "ok: feeds.connections.good", "problem: feeds.connections.refused", "ok: feeds.folders.drop", "problem: feeds.folders.gone")
+	contains(t, findings, "Correct the password", "problem: pattern_url is not a libpq URL", "Check the user and password in nats.url",
+		"not an nkey seed", "nats.url is not a URL")
+	contains(t, findings, "ok: feeds.connections.good", "problem: feeds.connections.refused", "ok: feeds.folders.drop",
+		"problem: feeds.folders.gone")
 	equal(t, "a password in the findings", strings.Contains(findings, secret), false)
 }
 
 // expiringCertificate writes a self-signed certificate for 127.0.0.1, and its key.
 func expiringCertificate(t *testing.T, left time.Duration) (certFile, keyFile string) {
 	private := get(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
-	template := &x509.Certificate{NotBefore: time.Now().Add(-48 * time.Hour), NotAfter: time.Now().Add(left), IPAddresses: []net.IP{{127, 0, 0, 1}}}
+	template := &x509.Certificate{
+		NotBefore: time.Now().Add(-48 * time.Hour), NotAfter: time.Now().Add(left), IPAddresses: []net.IP{{127, 0, 0, 1}},
+	}
 	write := func(kind string, der []byte) string {
 		file := filepath.Join(t.TempDir(), "file.pem")
 		must(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
@@ -128,7 +138,8 @@ func TestDoctorChecksTLS(t *testing.T) {
 	config := configFor(get(postgres.CreateHDS(t.Context(), "hds"))(t))
 	// The server writes its own copies, since it must own its key.
 	for file, name := range map[string]string{cert: "server.crt", key: "server.key"} {
-		localtest.Exec(t, postgres.SuperuserURL(), fmt.Sprintf(`COPY (SELECT string_to_table('%s', E'\n')) TO PROGRAM 'cat > %s'`, get(os.ReadFile(file))(t), name))
+		localtest.Exec(t, postgres.SuperuserURL(),
+			fmt.Sprintf(`COPY (SELECT string_to_table('%s', E'\n')) TO PROGRAM 'cat > %s'`, get(os.ReadFile(file))(t), name))
 	}
 	localtest.Exec(t, postgres.SuperuserURL(), `ALTER SYSTEM SET ssl = on`)
 	must(t, postgres.Restart(t.Context()))
@@ -149,8 +160,9 @@ func TestDoctorChecksTLS(t *testing.T) {
 	config.DatabaseURL = config.DatabaseURL + "&sslrootcert=" + cert
 	config.NATS.CA = cert
 	config.API.Key = key
-	contains(t, diagnose(t, config), "over verified TLS", "warning: the server's certificate expires on", "warning: the broker's certificate expires on",
-		"problem: the broker's max_payload of 64 KiB", "problem: cannot see the stream", "a PEM certificate and its own key")
+	contains(t, diagnose(t, config), "over verified TLS", "warning: the server's certificate expires on",
+		"warning: the broker's certificate expires on", "problem: the broker's max_payload of 64 KiB", "problem: cannot see the stream",
+		"a PEM certificate and its own key")
 }
 
 func TestDoctorReachesTheMailServer(t *testing.T) {

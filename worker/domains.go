@@ -37,16 +37,20 @@ func (w *Worker) openLoads(ctx context.Context) (err error) {
 	if err := errors.Join(w.config.Loads.Check(), w.config.Feeds.Check()); err != nil {
 		return &ConfigError{err}
 	}
+	// The sandbox is opened later, with the calls.
+	claim := func(pid uint32) func() { return w.sandbox.ClaimRehearsal(pid) }
 	w.loads, err = loads.Open(ctx, loads.Config{
 		Options: w.config.Loads, Schemas: w.config.Schemas, RowFilters: w.config.RowFilters,
-		Expressions: mapping.ExpressionRole{URL: w.config.RehearsalURL, Claim: func(pid uint32) func() { return w.sandbox.ClaimRehearsal(pid) }},
+		Expressions: mapping.ExpressionRole{URL: w.config.RehearsalURL, Claim: claim},
 		Lease:       w.config.Ledger.Lease, Ledger: w.ledger, Log: w.log,
 	})
 	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.loads.Close)
-	w.feeds, err = feeds.Open(ctx, feeds.Config{Options: w.config.Feeds, Grace: w.config.ShutdownGrace, Ledger: w.ledger, Loads: w.loads, Notifier: w.notifier})
+	w.feeds, err = feeds.Open(ctx, feeds.Config{
+		Options: w.config.Feeds, Grace: w.config.ShutdownGrace, Ledger: w.ledger, Loads: w.loads, Notifier: w.notifier,
+	})
 	if err != nil {
 		return err
 	}
@@ -59,7 +63,9 @@ func (w *Worker) openLoads(ctx context.Context) (err error) {
 
 func (w *Worker) openRecords(ctx context.Context) (err error) {
 	w.api.AddRecords(&records.Service{Ledger: w.ledger, Schemas: w.config.Schemas, Loads: w.loads})
-	w.elements, err = elements.Open(ctx, elements.Config{Options: w.config.Elements, Schema: w.config.Schemas.Base, Ledger: w.ledger, Loads: w.loads})
+	w.elements, err = elements.Open(ctx, elements.Config{
+		Options: w.config.Elements, Schema: w.config.Schemas.Base, Ledger: w.ledger, Loads: w.loads,
+	})
 	if err != nil {
 		return err
 	}

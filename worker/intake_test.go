@@ -66,7 +66,13 @@ func TestAVersionNeverChanges(t *testing.T) {
 	c := newCarrier(t)
 	c.publish(newCall("c", "SELECT 1"))
 	c.publish(newCall("c", "SELECT 1"))
-	c.inject("c.call", []byte(`{"pattern": {"extract": "SELECT 1", "name": "report"}, "name": "report", "version": 1, "id": "c", "schema": "datacall.call.v1"}`))
+	c.inject(
+		"c.call",
+		[]byte(
+			`{"pattern": {"extract": "SELECT 1", "name": "report"}, "name": "report", "version": 1, "id": "c",
+				"schema": "datacall.call.v1"}`,
+		),
+	)
 	c.awaitIntake()
 	c.awaitEvents("c", "offered")
 

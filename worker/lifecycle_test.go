@@ -48,7 +48,8 @@ func TestWholeConversationIsTheSamePushedOrPulled(t *testing.T) {
 			// exchange lets the carrier learn of what the node just said.
 			exchange := func() {
 				t.Helper()
-				if c.awaitIntake(); pull {
+				c.awaitIntake()
+				if pull {
 					equal(t, "fetched", get(c.api.Refresh(t.Context()))(t).Fetched, 1)
 				}
 				equal(t, "fetched again", get(c.api.Refresh(t.Context()))(t).Fetched, 0)
@@ -56,7 +57,8 @@ func TestWholeConversationIsTheSamePushedOrPulled(t *testing.T) {
 
 			c.publish(&messages.Call{ID: "c", Version: 1, Name: "report"})
 			exchange()
-			for _, action := range []messages.Action{messages.ActionLike, messages.ActionLike, messages.ActionUnlike, messages.ActionConsent} {
+			signals := []messages.Action{messages.ActionLike, messages.ActionLike, messages.ActionUnlike, messages.ActionConsent}
+			for _, action := range signals {
 				c.pass("c", messages.StateDraft, action)
 			}
 			_, err := c.decide("c", messages.ActionApprove, client.Decision{})
@@ -94,7 +96,11 @@ func (c *carrier) awaitResultMessages(id string, want int) {
 	_, js := c.raw()
 	subjects := messages.Subjects(c.config.Org)
 	eventually(c.t, func() error {
-		info := get(get(js.Stream(c.t.Context(), subjects.OutStream()))(c.t).Info(c.t.Context(), jetstream.WithSubjectFilter(subjects.Results(id))))(c.t)
+		info := get(
+			get(js.Stream(c.t.Context(), subjects.OutStream()))(c.t).Info(c.t.Context(), jetstream.WithSubjectFilter(subjects.Results(id))),
+		)(
+			c.t,
+		)
 		if len(info.State.Subjects) != want {
 			return fmt.Errorf("the stream holds %v, want %d", info.State.Subjects, want)
 		}
@@ -189,7 +195,8 @@ func TestTwoReviewersProduceOneDecision(t *testing.T) {
 
 func TestWhatEndsACallStopsItsQuery(t *testing.T) {
 	c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Ledger.Lease = time.Hour })
-	const stubborn = `DO $$ BEGIN LOOP BEGIN PERFORM pg_sleep(600); EXCEPTION WHEN query_canceled THEN NULL; END; END LOOP; END $$; SELECT 1`
+	const stubborn = `DO $$ BEGIN LOOP BEGIN PERFORM pg_sleep(600); EXCEPTION WHEN query_canceled THEN NULL; END; END LOOP; END $$;
+		SELECT 1`
 
 	c.publish(newCall("cancelled", stubborn))
 	c.await("cancelled", messages.StateRunning)
@@ -282,15 +289,19 @@ func TestDispositionsRetentionAndHolds(t *testing.T) {
 		t.Helper()
 		c.awaitCall(id, func(call *client.Call) bool { return call.CurrentRun().Kept == want })
 	}
-	for id, disposition := range map[string]messages.Disposition{"retain": "retain", "archive": "archive", "onhold": "delete", "delete": "delete", "unsent": ""} {
+	for id, disposition := range map[string]messages.Disposition{
+		"retain": "retain", "archive": "archive", "onhold": "delete", "delete": "delete", "unsent": "",
+	} {
 		c.publish(newCall(id, "SELECT 1"))
-		if c.pass(id, messages.StateOffered, messages.ActionApprove); id == "unsent" {
+		c.pass(id, messages.StateOffered, messages.ActionApprove)
+		if id == "unsent" {
 			c.await(id, messages.StateHeld)
 			continue
 		}
 		c.pass(id, messages.StateHeld, messages.ActionSend)
 		c.receive(id)
-		if c.pass(id, messages.StateReceived, messages.ActionRelease); id == "onhold" {
+		c.pass(id, messages.StateReceived, messages.ActionRelease)
+		if id == "onhold" {
 			c.pass(id, messages.StateReleased, client.ActionHold)
 		}
 		archived := 0
@@ -345,7 +356,8 @@ func TestAuditTrailSaysWhoDidWhatAndShowsTampering(t *testing.T) {
 		for _, entry := range audit.Entries {
 			story = append(story, entry.Actor+" "+entry.Action)
 		}
-		equal(t, "trail", fmt.Sprint(strings.Join(story, ", "), audit.Verified), "node offer, ann approve, worker start, worker finish, admin sendtrue")
+		equal(t, "trail", fmt.Sprint(strings.Join(story, ", "), audit.Verified),
+			"node offer, ann approve, worker start, worker finish, admin sendtrue")
 		detail := audit.Entries[4].Details()
 		equal(t, "digests", fmt.Sprint(detail.Result, detail.Pattern, len(detail.Policy)), fmt.Sprint(sent.Digest, sent.PatternDigest, 64))
 

@@ -31,7 +31,9 @@ func TestRuleOpensGatesOnlyForApprovedPatternsWithItsLabels(t *testing.T) {
 	offer("stranger", "SELECT 1", "SD")
 
 	// Declining a result takes the pattern's standing away.
-	get(c.decide("same", messages.ActionDecline, client.Decision{Reason: "too fine", Digest: c.await("same", messages.StateHeld).Digest}))(t)
+	get(c.decide("same", messages.ActionDecline, client.Decision{Reason: "too fine", Digest: c.await("same", messages.StateHeld).Digest}))(
+		t,
+	)
 	offer("after", "SELECT 1", "ND")
 	for _, id := range []string{"changed", "stranger", "after"} {
 		equal(t, id, get(c.api.Call(t.Context(), id, 0))(t).State, messages.StateOffered)
@@ -69,7 +71,8 @@ func TestMinimumCellSizeAlwaysWaitsForAPerson(t *testing.T) {
 			}
 			c.await("large", messages.StateSent)
 			contains(t, strings.Join(c.await("uncounted", messages.StateHeld).CurrentRun().Holds, ""), "no count column")
-			contains(t, strings.Join(c.pass("small", messages.StateHeld, messages.ActionSend).CurrentRun().Holds, ""), "minimum cell size of 5")
+			contains(t, strings.Join(c.pass("small", messages.StateHeld, messages.ActionSend).CurrentRun().Holds, ""),
+				"minimum cell size of 5")
 			delivery, csv := c.receive("small")
 			equal(t, "result", fmt.Sprint(csv, delivery.Suppressed, " ", *delivery.Manifest.SmallCells), want)
 			c.awaitIntake()
@@ -84,7 +87,8 @@ func TestSeparateSender(t *testing.T) {
 	})
 	bob := c.as("bob", client.Reviewer)
 	for _, id := range []string{"by-hand", "by-policy"} {
-		if c.publish(newCall(id, "SELECT 1")); id == "by-hand" {
+		c.publish(newCall(id, "SELECT 1"))
+		if id == "by-hand" {
 			c.pass(id, messages.StateOffered, messages.ActionApprove)
 		}
 		c.await(id, messages.StateHeld)

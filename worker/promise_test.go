@@ -89,7 +89,8 @@ func TestNothingFromTheDataLeavesBeforeSend(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "the wiretap heard each call's four events", events >= 4*len(get(c.api.Calls(t.Context(), client.CallFilter{}))(t).Calls), true)
+	equal(t, "the wiretap heard each call's four events", events >= 4*len(get(c.api.Calls(t.Context(), client.CallFilter{}))(t).Calls),
+		true)
 	c.sendAndOverhear("rows", heard)
 }
 
@@ -135,11 +136,19 @@ func TestNoMessageOpensAGate(t *testing.T) {
 			messages.Encode(newCall(id, "SELECT 1")),
 		}
 		subjects := []string{"in." + id + ".call", "in." + id + ".notice", "out." + id + ".event", "ask.status", "ask.roster", "config"}
-		for gate, state := range map[string]messages.State{"approve": messages.StateApproved, "send": messages.StateSent, "release": messages.StateReleased} {
+		for gate, state := range map[string]messages.State{
+			"approve": messages.StateApproved, "send": messages.StateSent, "release": messages.StateReleased,
+		} {
 			subjects = append(subjects, "in."+id+"."+gate)
-			bodies = append(bodies,
+			bodies = append(
+				bodies,
 				messages.Encode(&messages.Notice{Kind: messages.NoticeKind(gate), CallID: id, Version: 1, Run: 1, Result: digest}),
-				messages.Encode(&messages.Event{Org: "acme", CallID: id, Seq: 9, Kind: messages.EventState, Version: 1, Run: 1, State: state, At: time.Now()}))
+				messages.Encode(
+					&messages.Event{
+						Org: "acme", CallID: id, Seq: 9, Kind: messages.EventState, Version: 1, Run: 1, State: state, At: time.Now(),
+					},
+				),
+			)
 		}
 		for _, subject := range subjects {
 			for _, body := range bodies {

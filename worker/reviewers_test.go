@@ -96,7 +96,8 @@ func TestReviewersAreToldWhenACallWaitsOrNearsItsDeadline(t *testing.T) {
 	c.receive("c")
 
 	awaitText(t, &box.hooks, `"call.offered"`, `"call.held"`, `"call.received"`)
-	awaitText(t, &box.mail, "To: <compliance@acme.example>", "c waits for approval", "near its deadline", "waits to be sent", "waits for release")
+	awaitText(t, &box.mail, "To: <compliance@acme.example>", "c waits for approval", "near its deadline", "waits to be sent",
+		"waits for release")
 	c.awaitCount(`SELECT count(*) FROM datacall.jobs WHERE kind = 'notify'`, 0)
 	equal(t, "webhooks", strings.Count(box.hooks.String(), "\n"), 4)
 	equal(t, "a value was in a notification", strings.Contains(box.mail.String()+box.hooks.String(), "SECRETVALUE"), false)

@@ -21,19 +21,24 @@ func TestSettingsComeFromFileThenEnvironment(t *testing.T) {
 	}
 	secret := write("secret", "0123: #x\n")
 	config := DefaultConfig()
-	err := config.LoadFile(write("datacall.yaml", "\ufefforg: 0042\r\nlimits: {time: 5m, rows: 7}\r\nnotify: {smtp: {password: !file "+secret+"}}\r\n"))
+	err := config.LoadFile(
+		write("datacall.yaml", "\ufefforg: 0042\r\nlimits: {time: 5m, rows: 7}\r\nnotify: {smtp: {password: !file "+secret+"}}\r\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	unknown, err := config.LoadEnvironment([]string{
-		"DATACALL_LIMITS_ROWS=9", "DATACALL_TOKEN_FILE=" + secret, "DATACALL_ORG=", "DATACALL_NATS_URL=nats://a", "DATACALL_TYPO=1", "PATH=/bin",
-		"DATACALL_POLICY_RULES=[{gates: [send]}]",
+		"DATACALL_LIMITS_ROWS=9", "DATACALL_TOKEN_FILE=" + secret, "DATACALL_ORG=", "DATACALL_NATS_URL=nats://a", "DATACALL_TYPO=1",
+		"PATH=/bin", "DATACALL_POLICY_RULES=[{gates: [send]}]",
 	})
-	got := fmt.Sprintln(config.Org, config.Limits.Time, config.Limits.Rows, config.Limits.Excluded, config.Token, config.Notify.SMTP.Password, config.NATS.URL, config.Policy.Rules[0].Gates, unknown, err)
+	got := fmt.Sprintln(config.Org, config.Limits.Time, config.Limits.Rows, config.Limits.Excluded, config.Token,
+		config.Notify.SMTP.Password, config.NATS.URL, config.Policy.Rules[0].Gates, unknown, err)
 	if want := fmt.Sprintln("0042", 5*time.Minute, 9, 100, "0123: #x", "0123: #x", "nats://a [send] [DATACALL_TYPO] <nil>"); got != want {
 		t.Fatalf("got  %swant %s", got, want)
 	}
-	if err := config.Set("policy.rules", "[{gates: [send], any_patern: true}]"); !strings.Contains(fmt.Sprint(err), `unknown key "any_patern"`) {
+	if err := config.Set("policy.rules", "[{gates: [send], any_patern: true}]"); !strings.Contains(
+		fmt.Sprint(err),
+		`unknown key "any_patern"`,
+	) {
 		t.Fatalf("a misspelt key in a list gave %v", err)
 	}
 }

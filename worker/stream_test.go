@@ -91,7 +91,8 @@ func startServer(t *testing.T, configuration string) *server.Server {
 func startLeaf(t *testing.T, accounts, login string) (hub, leaf *server.Server) {
 	hub = startServer(t, "server_name: hub\njetstream {domain: hub}\nleafnodes {listen: \"127.0.0.1:-1\"}\n"+accounts)
 	port := get(hub.Varz(nil))(t).LeafNode.Port
-	leaf = startServer(t, fmt.Sprintf("server_name: leaf\njetstream {domain: edge}\nleafnodes {remotes: [{url: \"nats://%s127.0.0.1:%d\"}]}", login, port))
+	leaf = startServer(t,
+		fmt.Sprintf("server_name: leaf\njetstream {domain: edge}\nleafnodes {remotes: [{url: \"nats://%s127.0.0.1:%d\"}]}", login, port))
 	eventually(t, func() error {
 		if !leaf.GlobalAccount().SubscriptionInterest("$JS.hub.API.STREAM.INFO.DATACALL_acme_OUT") {
 			return fmt.Errorf("the leaf has %d links, and does not reach the hub's JetStream", leaf.NumLeafNodes())
@@ -105,7 +106,8 @@ func inHubDomain(config *worker.Config) { config.NATS.Domain = "hub" }
 
 func TestWithholdingReachesTheNodeFromBehindALeaf(t *testing.T) {
 	t.Parallel()
-	accounts := "NODE_PASSWORD: n\nCARRIER_ACME_PASSWORD: acme\nCARRIER_BRISK_PASSWORD: brisk\n" + string(get(os.ReadFile("../deploy/nats/accounts.conf"))(t))
+	accounts := "NODE_PASSWORD: n\nCARRIER_ACME_PASSWORD: acme\nCARRIER_BRISK_PASSWORD: brisk\n" + string(
+		get(os.ReadFile("../deploy/nats/accounts.conf"))(t))
 	hub, leaf := startLeaf(t, accounts, "carrier-acme:acme@")
 	nodeURL := "nats://node:n@" + hub.Addr().String()
 	hosted := get(node.Connect(streams.Connection{URL: nodeURL}, streams.Settings{}))(t)
@@ -180,7 +182,8 @@ func TestRosterComesBackFromAFileOrFromServe(t *testing.T) {
 	must(t, js.DeleteStream(t.Context(), "DATACALL_ROSTER"))
 	trusted := func() bool { return get(c.node.Result(t.Context(), c.published("c"), patience))(t).Trusted }
 	equal(t, "the signer is checked without a roster", trusted(), false)
-	equal(t, "restored", get(c.node.RestoreRoster(t.Context(), bytes.NewReader(backup.Bytes())))(t), node.RosterCount{Carriers: 1, Items: 2})
+	equal(t, "restored", get(c.node.RestoreRoster(t.Context(), bytes.NewReader(backup.Bytes())))(t),
+		node.RosterCount{Carriers: 1, Items: 2})
 	equal(t, "restored again", get(c.node.RestoreRoster(t.Context(), &backup))(t), node.RosterCount{})
 	equal(t, "the signer is checked", trusted(), true)
 	_, err := c.node.RestoreRoster(t.Context(), strings.NewReader("org,key\n"))

@@ -121,11 +121,11 @@ func (w *Worker) Address() net.Addr {
 // its grace, hands the rest back to the ledger, and closes everything.
 func (w *Worker) Run(ctx context.Context) error {
 	defer w.close()
-	badge := w.config.badge(w.calls.SigningKey())
-	w.ledger.Wear(badge)
+	settings := w.config.sharedSettings(w.calls.SigningKey())
+	w.ledger.ShowSettings(settings)
 	w.comparePeers(ctx)
 	w.log.Info().Str("org", w.config.Org).Str("version", Version()).Str("listen", w.config.API.Listen).Bool("standby", w.listener == nil).
-		Str("signing_key", w.calls.SigningKey()).Str("settings", badge).Msg("worker started")
+		Str("signing_key", w.calls.SigningKey()).Str("settings", settings).Msg("worker started")
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { w.stopping.Store(true) })
 	group.Go(func() error { return w.serveHTTP(ctx) })

@@ -21,7 +21,8 @@ func (c *callsAudit) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := present(a, audit, showAudit); err != nil || audit.Verified {
+	err = present(a, audit, showAudit)
+	if err != nil || audit.Verified {
 		return err
 	}
 	return fmt.Errorf("the audit trail of %s does not verify: %s", c.ID, audit.Problem)

@@ -126,7 +126,8 @@ func (s *composeStack) command(name string, args ...string) *exec.Cmd {
 	command.Env = []string{"DATACALL_TOKEN=" + s.token, "GORACE=atexit_sleep_ms=0"}
 	for variable, value := range service.Environment {
 		if strings.HasSuffix(variable, "_FILE") {
-			if !slices.ContainsFunc(service.Volumes, func(volume string) bool { return strings.HasSuffix(volume, ":"+filepath.Dir(value)+":ro") }) {
+			if !slices.ContainsFunc(service.Volumes,
+				func(volume string) bool { return strings.HasSuffix(volume, ":"+filepath.Dir(value)+":ro") }) {
 				s.t.Fatalf("%s does not mount %s", name, value)
 			}
 			value = filepath.Join(s.dir, value)

@@ -12,7 +12,8 @@ type doctorCommand struct{}
 // Run fails on a problem, and not on a warning.
 func (*doctorCommand) Run(a *app) error {
 	found := worker.Doctor(a.ctx, a.config)
-	if err := present(a, found, showFindings); err != nil || found.Problems == 0 {
+	err := present(a, found, showFindings)
+	if err != nil || found.Problems == 0 {
 		return err
 	}
 	return &exitError{code: exitFailed}

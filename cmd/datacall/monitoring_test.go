@@ -68,10 +68,16 @@ type prometheus string
 // startPrometheus uses the shipped configuration, with this stack's addresses and a quicker pace.
 func (s *composeStack) startPrometheus() prometheus {
 	s.write("alerts.yml", readText(s.t, checkout, "deploy/prometheus/alerts.yml"))
-	config := s.write("prometheus.yml", strings.NewReplacer("worker-1:8470", s.workers["worker-1"], "worker-2:8470", s.workers["worker-2"], "15s", "1s").
-		Replace(readText(s.t, checkout, "deploy/prometheus/prometheus.yml")))
+	config := s.write(
+		"prometheus.yml",
+		strings.NewReplacer("worker-1:8470", s.workers["worker-1"], "worker-2:8470", s.workers["worker-2"], "15s", "1s").
+			Replace(readText(s.t, checkout, "deploy/prometheus/prometheus.yml")),
+	)
 	address := loopback(freePort(0))
-	s.background(exec.Command("prometheus", "--config.file", config, "--web.listen-address", address, "--storage.tsdb.path", filepath.Join(s.dir, "tsdb")))
+	s.background(
+		exec.Command("prometheus", "--config.file", config, "--web.listen-address", address, "--storage.tsdb.path",
+			filepath.Join(s.dir, "tsdb")),
+	)
 	return prometheus("http://" + address)
 }
 
@@ -95,8 +101,10 @@ func (p prometheus) answers(query string) error {
 
 // work gives every metric something to show.
 func (s *composeStack) work() {
-	localtest.Exec(s.t, strings.TrimSpace(readText(s.t, s.dir, "secrets/admin/url")), `CREATE TABLE openidl_base.offices (code integer PRIMARY KEY, city text)`)
-	s.exec("worker-1", "feeds", "apply", s.write("offices.yaml", "{name: offices, table: offices, key: [code], threshold: 1, late_after: 1s}"))
+	localtest.Exec(s.t, strings.TrimSpace(readText(s.t, s.dir, "secrets/admin/url")),
+		`CREATE TABLE openidl_base.offices (code integer PRIMARY KEY, city text)`)
+	s.exec("worker-1", "feeds", "apply",
+		s.write("offices.yaml", "{name: offices, table: offices, key: [code], threshold: 1, late_after: 1s}"))
 	s.await("worker-2", "is applied", "feeds", "run", "offices", "--file", s.write("first.csv", "code,city\n1,Fargo\n2,Minot\nx,Rugby\n"))
 	s.await("worker-2", "is held", "feeds", "run", "offices", "--file", s.write("second.csv", "code,city\n1,Mandan\n2,Beulah\n"))
 	retried := s.write("retried.sql", `DO $$BEGIN RAISE serialization_failure; END$$; SELECT 1`)

@@ -56,7 +56,8 @@ func (c *nodePublish) Run(a *app) error {
 			}
 		}
 	}
-	return notifyEach(a, recipients, fmt.Sprintf("version %d is published to", c.Version), func(to node.Published) error { return hosted.Publish(a.ctx, to.Org, call) })
+	publish := func(to node.Published) error { return hosted.Publish(a.ctx, to.Org, call) }
+	return notifyEach(a, recipients, fmt.Sprintf("version %d is published to", c.Version), publish)
 }
 
 func (c *nodePublish) call() (call *messages.Call, err error) {
@@ -69,7 +70,10 @@ func (c *nodePublish) call() (call *messages.Call, err error) {
 	if c.Pattern == "" && !c.Draft {
 		return nil, usageError("give a pattern file, or --draft")
 	}
-	call = &messages.Call{ID: c.ID, Version: c.Version, Name: c.Name, Requester: c.Requester, Purpose: c.Purpose, Jurisdiction: c.Jurisdiction, Line: c.Line}
+	call = &messages.Call{
+		ID: c.ID, Version: c.Version, Name: c.Name,
+		Requester: c.Requester, Purpose: c.Purpose, Jurisdiction: c.Jurisdiction, Line: c.Line,
+	}
 	call.Params, err = c.Params.arguments()
 	if err != nil {
 		return nil, err

@@ -38,7 +38,10 @@ func (c *verifyCommand) Run(a *app) error {
 		return err
 	}
 	if c.Key == "" {
-		note("With no key given, the file is only intact, signer unchecked. Anyone can sign one: compare the key with the carrier's, or pass --key.")
+		note(
+			"With no key given, the file is only intact, signer unchecked. Anyone can sign one: compare the key with the carrier's, or " +
+				"pass --key.",
+		)
 	}
 	if c.Print {
 		return c.Output.print(a, result, writers.ManifestFacts(manifest, digest)...)

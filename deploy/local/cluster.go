@@ -54,7 +54,9 @@ func (c cluster) create(ctx context.Context, password string) error {
 	if err := os.Mkdir(unfinished, 0o700); err != nil {
 		return err
 	}
-	args := []string{"--username", superuser, "--auth-local", "reject", "--auth-host", "scram-sha-256", "--encoding", "UTF8", "--locale", "C"}
+	args := []string{
+		"--username", superuser, "--auth-local", "reject", "--auth-host", "scram-sha-256", "--encoding", "UTF8", "--locale", "C",
+	}
 	if !c.durable {
 		args = append(args, "--no-sync")
 	}
@@ -139,7 +141,8 @@ func (c cluster) launch(program, dataDir string, args []string, input io.Reader)
 	}
 	child, err := spawn(cmd)
 	if errors.Is(err, fs.ErrPermission) {
-		return nil, fmt.Errorf("%w: under root the server runs on an unprivileged account, which must be able to reach its programs; %s", err, installHint)
+		return nil, fmt.Errorf("%w: under root the server runs on an unprivileged account, which must be able to reach its programs; %s",
+			err, installHint)
 	}
 	return child, err
 }

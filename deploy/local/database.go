@@ -56,7 +56,8 @@ func (p *Postgres) CreateHDS(ctx context.Context, name string) (*Database, error
 func (p *Postgres) CreateDatabase(ctx context.Context, name string) (*Database, error) {
 	database := &Database{SuperuserURL: p.url(superuser, p.password, name)}
 	for suffix, roleURL := range map[string]*string{
-		"_admin": &database.AdminURL, "_worker": &database.WorkerURL, "_pattern": &database.PatternURL, "_rehearsal": &database.RehearsalURL,
+		"_admin": &database.AdminURL, "_worker": &database.WorkerURL,
+		"_pattern": &database.PatternURL, "_rehearsal": &database.RehearsalURL,
 	} {
 		password, err := p.dir.password(name + suffix)
 		if err != nil {

@@ -177,7 +177,8 @@ func (p *Postgres) Stop() error {
 	repeated := p.stopped
 	p.stopped = true
 	p.mu.Unlock()
-	if err := p.shutdown(fastShutdown); err != nil || repeated {
+	err := p.shutdown(fastShutdown)
+	if err != nil || repeated {
 		return err
 	}
 	return errors.Join(p.binaries.release(), p.dir.release())

@@ -52,7 +52,8 @@ func TestKillingTheParentStopsTheServer(t *testing.T) {
 	must(t, parent.Start())
 	url, err := bufio.NewReader(output).ReadString('\n')
 	must(t, err)
-	pid, err := strconv.Atoi(localtest.Value[string](t, strings.TrimSpace(url), `SELECT split_part(pg_read_file('postmaster.pid'), E'\n', 1)`))
+	pid, err := strconv.Atoi(
+		localtest.Value[string](t, strings.TrimSpace(url), `SELECT split_part(pg_read_file('postmaster.pid'), E'\n', 1)`))
 	must(t, err)
 	postmaster, err := unix.PidfdOpen(pid, 0)
 	must(t, err)

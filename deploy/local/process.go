@@ -47,7 +47,8 @@ func spawn(cmd *exec.Cmd) (*process, error) {
 
 // stop signals the child and waits for it. A child that has already exited is no error.
 func (p *process) stop(mode shutdownMode) error {
-	if err := requestShutdown(p.cmd, mode); err != nil && !errors.Is(err, os.ErrProcessDone) {
+	err := requestShutdown(p.cmd, mode)
+	if err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
 	<-p.exited

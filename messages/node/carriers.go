@@ -106,7 +106,8 @@ func (c *Client) Remove(ctx context.Context, org string, purge bool) error {
 	if purge {
 		subjects := messages.Subjects(org)
 		for _, stream := range []string{subjects.InStream(), subjects.OutStream()} {
-			if err := c.js.DeleteStream(ctx, stream); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+			err := c.js.DeleteStream(ctx, stream)
+			if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 				return err
 			}
 		}

@@ -99,7 +99,8 @@ func (c *Client) scan(ctx context.Context, stream, filter string, from uint64, h
 				return fmt.Errorf("read %s: a message was lost on the way; try again", stream)
 			}
 			pending = meta.NumPending
-			if err := visit(message); errors.Is(err, errStop) {
+			err = visit(message)
+			if errors.Is(err, errStop) {
 				return nil
 			} else if err != nil {
 				return err

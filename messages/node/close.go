@@ -45,7 +45,8 @@ func (c *Client) cancelUnread(ctx context.Context, org string, notice messages.N
 			return err
 		}
 	}
-	if err := c.notify(ctx, org, notice); err != nil || body == nil {
+	err = c.notify(ctx, org, notice)
+	if err != nil || body == nil {
 		return err
 	}
 	return c.push(ctx, key, body)
@@ -88,7 +89,8 @@ func (c *Client) CloseCall(ctx context.Context, to Published, disposition messag
 		}
 	}
 	notice := messages.Notice{Kind: messages.NoticeClose, CallID: to.CallID, Version: standing.Version, Disposition: disposition}
-	if err := c.notify(ctx, to.Org, notice); err != nil || disposition == messages.DispositionRetain {
+	err = c.notify(ctx, to.Org, notice)
+	if err != nil || disposition == messages.DispositionRetain {
 		return err
 	}
 	subjects := messages.Subjects(to.Org)

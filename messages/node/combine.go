@@ -63,7 +63,8 @@ func (c *Client) Combine(ctx context.Context, recipients []Published, wait time.
 			continue
 		}
 		if len(included) > 0 && (d.Manifest.Version != combination.Version || d.Manifest.Approval != included[0].Manifest.Approval) {
-			return nil, fmt.Errorf("cannot combine mixed versions: %s answered version %d, and %s version %d or another pattern; publish one version to both",
+			return nil, fmt.Errorf(
+				"cannot combine mixed versions: %s answered version %d, and %s version %d or another pattern; publish one version to both",
 				combination.Included[0], combination.Version, org, d.Manifest.Version)
 		}
 		included = append(included, d)
@@ -127,15 +128,27 @@ func (c *Client) released(ctx context.Context, of Published, wait time.Duration)
 		if err := c.Confirm(ctx, d); err != nil {
 			return nil, err
 		}
-		for until := time.Now().Add(releaseGrace); err == nil && !d.received && time.Now().Before(until); time.Sleep(20 * time.Millisecond) {
-			d, err = c.Result(ctx, of, 0)
-		}
+		d, err = c.awaitReceipt(ctx, of)
 	}
 	if err == nil && !d.Released {
 		err = &NoResultError{Published: of, State: "not released"}
 	}
 	return d, err
 }
+
+// awaitReceipt reads the result again until the carrier has taken its receipt, or releaseGrace is over.
+func (c *Client) awaitReceipt(ctx context.Context, of Published) (*Delivery, error) {
+	until := time.Now().Add(releaseGrace)
+	for {
+		d, err := c.Result(ctx, of, 0)
+		if err != nil || d.received || time.Now().After(until) {
+			return d, err
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func sameName(a, b messages.Column) bool { return a.Name == b.Name }
 
 func (combination *Combination) add(ctx context.Context, deliveries []*Delivery) error {
 	first := deliveries[0]
@@ -152,7 +165,7 @@ func (combination *Combination) add(ctx context.Context, deliveries []*Delivery)
 		}
 		combination.Dropped = append(combination.Dropped, totals.dropped...)
 		for _, d := range deliveries {
-			if len(d.Sets) != len(first.Sets) || !slices.EqualFunc(d.Sets[i].Columns, set.Columns, func(a, b messages.Column) bool { return a.Name == b.Name }) {
+			if len(d.Sets) != len(first.Sets) || !slices.EqualFunc(d.Sets[i].Columns, set.Columns, sameName) {
 				return fmt.Errorf("cannot combine: %s and %s returned different columns", first.Manifest.Org, d.Manifest.Org)
 			}
 			if err := d.Rows(ctx, i, totals.add); err != nil {

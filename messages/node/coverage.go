@@ -56,6 +56,7 @@ func (s *Shortfalls) weigh(org string, period messages.Period, latest string) {
 		s.Gaps = append(s.Gaps, Remark{org, period.String()})
 	}
 	if period.Last < latest && !slices.Contains(period.Nil, latest) {
-		s.EndsEarly = append(s.EndsEarly, Remark{org, fmt.Sprintf("%s ends in %s, and another carrier's in %s", period.Table, period.Last, latest)})
+		text := fmt.Sprintf("%s ends in %s, and another carrier's in %s", period.Table, period.Last, latest)
+		s.EndsEarly = append(s.EndsEarly, Remark{org, text})
 	}
 }

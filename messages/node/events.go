@@ -74,7 +74,8 @@ type Standing struct {
 func (c *Client) ask(ctx context.Context, org, id string) (status *messages.Status, online bool) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	reply, err := c.conn.RequestWithContext(ctx, messages.Subjects(org).Ask(messages.AskStatus), messages.Encode(&messages.Question{CallID: id}))
+	question := messages.Encode(&messages.Question{CallID: id})
+	reply, err := c.conn.RequestWithContext(ctx, messages.Subjects(org).Ask(messages.AskStatus), question)
 	var answer messages.Answer
 	if err != nil || messages.Decode(reply.Data, &answer) != nil || answer.Error != "" {
 		return nil, false

@@ -30,7 +30,8 @@ func (c *Client) Publish(ctx context.Context, org string, call *messages.Call) e
 		}
 		if known.Digest() != call.Digest() {
 			return messages.Refuse(messages.CodeConflict,
-				"version %d of call %s was published to %s with another body, and a version never changes: publish a new --version", call.Version, call.ID, org)
+				"version %d of call %s was published to %s with another body, and a version never changes: publish a new --version",
+				call.Version, call.ID, org)
 		}
 	}
 	return c.push(ctx, key, body)

@@ -36,6 +36,10 @@ type Delivery struct {
 	received bool
 }
 
+func (d *Delivery) isBeingRerun() bool {
+	return d.Rerun == messages.StateApproved || d.Rerun == messages.StateRunning
+}
+
 // NoResultError says why a carrier has no result to give.
 type NoResultError struct {
 	Published
@@ -91,7 +95,7 @@ func (c *Client) Result(ctx context.Context, of Published, wait time.Duration) (
 		waited := time.Since(started)
 		missing, _ := errors.AsType[*NoResultError](err)
 		switch {
-		case delivery != nil && (waited >= wait || delivery.Rerun != messages.StateApproved && delivery.Rerun != messages.StateRunning):
+		case delivery != nil && (waited >= wait || !delivery.isBeingRerun()):
 			return delivery, nil
 		case (errors.Is(err, errIncomplete) || errors.Is(err, errBehind)) && waited < max(wait, deliveryGrace):
 			// What is merely on its way gets time to arrive before it is asked for again.
@@ -148,11 +152,12 @@ func (c *Client) look(ctx context.Context, of Published) (*Delivery, error) {
 			continue
 		}
 		gone := event.State == messages.StateClosed && event.Disposition != messages.DispositionRetain
-		if withheld := event.Run == sent.Run && event.State == messages.StateWithheld; withheld || gone {
-			pending := withheld && status.Run > sent.Run && status.State.Allows(messages.ActionCancel) && status.State != messages.StateFailed
+		withheld := event.Run == sent.Run && event.State == messages.StateWithheld
+		if withheld || gone {
+			laterRunMaySend := status.Run > sent.Run && status.State.Allows(messages.ActionCancel) && status.State != messages.StateFailed
 			return nil, &NoResultError{
 				Published: of, State: event.State, Detail: event.Reason + string(event.Disposition),
-				Withdrawn: withheld && delivery.Released, final: !pending,
+				Withdrawn: withheld && delivery.Released, final: !withheld || !laterRunMaySend,
 			}
 		}
 		delivery.received = delivery.received || event.Run == sent.Run && event.State == messages.StateReceived
@@ -256,7 +261,8 @@ func readPage(ctx context.Context, out jetstream.Stream, subject string) ([]byte
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(10*time.Millisecond), backoff.WithMaxElapsedTime(2*time.Second))
-	page, err := backoff.RetryWithData(func() (*jetstream.RawStreamMsg, error) { return out.GetLastMsgForSubject(ctx, subject) }, backoff.WithContext(pauses, ctx))
+	read := func() (*jetstream.RawStreamMsg, error) { return out.GetLastMsgForSubject(ctx, subject) }
+	page, err := backoff.RetryWithData(read, backoff.WithContext(pauses, ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -269,5 +275,6 @@ func (c *Client) Confirm(ctx context.Context, d *Delivery) error {
 		return nil
 	}
 	m := d.Manifest
-	return c.notify(ctx, m.Org, messages.Notice{Kind: messages.NoticeReceipt, CallID: m.CallID, Version: m.Version, Run: m.Run, Result: d.Digest})
+	receipt := messages.Notice{Kind: messages.NoticeReceipt, CallID: m.CallID, Version: m.Version, Run: m.Run, Result: d.Digest}
+	return c.notify(ctx, m.Org, receipt)
 }

@@ -102,7 +102,8 @@ type Published struct {
 func (c *Client) published(ctx context.Context, id string, read func(Published, []byte) error) ([]Published, error) {
 	var all []Published
 	place := map[Published]int{}
-	err := c.scan(ctx, rosterStream, itemKey{"*", id, messages.InboundCall, "*"}.subject(), 0, read == nil, func(message jetstream.Msg) error {
+	filter := itemKey{"*", id, messages.InboundCall, "*"}.subject()
+	err := c.scan(ctx, rosterStream, filter, 0, read == nil, func(message jetstream.Msg) error {
 		key := parseItem(message.Subject())
 		entry := Published{Org: key.org, CallID: key.id}
 		at, seen := place[entry]

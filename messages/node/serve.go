@@ -58,7 +58,8 @@ func (c *Client) Serve(ctx context.Context, ready func(), problem func(error)) e
 	ready()
 	keeper := &enrolmentKeeper{client: c}
 	for {
-		if err := keeper.repair(ctx); err != nil && ctx.Err() == nil {
+		err := keeper.repair(ctx)
+		if err != nil && ctx.Err() == nil {
 			problem(err)
 		}
 		select {
@@ -113,7 +114,8 @@ func (c *Client) answerRoster(ctx context.Context, org string, question messages
 	err := c.scan(ctx, rosterStream, prefix+">", question.After+1, true, func(message jetstream.Msg) error {
 		key := parseItem(message.Subject())
 		items = append(items, messages.RosterItem{
-			Key: strings.TrimPrefix(message.Subject(), prefix), Kind: key.kind, CallID: key.id, SHA256: messages.Digest(message.Headers().Get(headerDigest)),
+			Key: strings.TrimPrefix(message.Subject(), prefix), Kind: key.kind, CallID: key.id,
+			SHA256: messages.Digest(message.Headers().Get(headerDigest)),
 		})
 		if len(items) < rosterPage {
 			return nil
@@ -142,7 +144,10 @@ func (c *Client) answerRoster(ctx context.Context, org string, question messages
 func isClosed(ctx context.Context, out jetstream.Stream, key itemKey) bool {
 	var event messages.Event
 	message, _ := last(ctx, out, messages.Subjects(key.org).Events(key.id))
-	return message != nil && json.Unmarshal(message.Data, &event) == nil && event.State == messages.StateClosed && event.Version >= key.version()
+	if message == nil || json.Unmarshal(message.Data, &event) != nil {
+		return false
+	}
+	return event.State == messages.StateClosed && event.Version >= key.version()
 }
 
 func (c *Client) answerFetch(ctx context.Context, org string, question messages.Question) ([]byte, error) {

@@ -104,7 +104,8 @@ func Apply(ctx context.Context, js jetstream.JetStream, subjects messages.Subjec
 		}
 		// The server would drop the oldest messages to fit, read or not.
 		if held := stream.CachedInfo().State.Bytes; config.MaxBytes > 0 && held > uint64(config.MaxBytes) {
-			return fmt.Errorf("stream %s holds %d bytes, and would be limited to %d: give a larger --max-bytes, or close some calls first", config.Name, held, config.MaxBytes)
+			return fmt.Errorf("stream %s holds %d bytes, and would be limited to %d: give a larger --max-bytes, or close some calls first",
+				config.Name, held, config.MaxBytes)
 		}
 		if _, err := js.UpdateStream(ctx, config); err != nil {
 			return fmt.Errorf("stream %s: %w", config.Name, err)

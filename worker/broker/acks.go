@@ -43,8 +43,8 @@ func (a *acks) expect() (reply string, arrival <-chan ack) {
 	return reply, a.waiting[reply]
 }
 
-// settle ends the wait on a reply subject, unless it has ended.
-func (a *acks) settle(reply string, outcome ack) {
+// resolve ends the wait on a reply subject, unless it has ended.
+func (a *acks) resolve(reply string, outcome ack) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if arrival, waiting := a.waiting[reply]; waiting {
@@ -65,7 +65,7 @@ func (a *acks) abandon() {
 
 func (a *acks) receive(message *nats.Msg) {
 	if len(message.Data) == 0 {
-		a.settle(message.Subject, ack{err: jetstream.ErrNoStreamResponse})
+		a.resolve(message.Subject, ack{err: jetstream.ErrNoStreamResponse})
 		return
 	}
 	var answer struct {
@@ -75,10 +75,10 @@ func (a *acks) receive(message *nats.Msg) {
 	err := json.Unmarshal(message.Data, &answer)
 	switch {
 	case err == nil && answer.Error != nil:
-		a.settle(message.Subject, ack{err: answer.Error})
+		a.resolve(message.Subject, ack{err: answer.Error})
 	case err != nil || answer.Stream == "":
-		a.settle(message.Subject, ack{err: fmt.Errorf("%w: %.100q", jetstream.ErrInvalidJSAck, message.Data)})
+		a.resolve(message.Subject, ack{err: fmt.Errorf("%w: %.100q", jetstream.ErrInvalidJSAck, message.Data)})
 	case a.counts(answer.Domain):
-		a.settle(message.Subject, ack{position: answer.Sequence})
+		a.resolve(message.Subject, ack{position: answer.Sequence})
 	}
 }

@@ -32,7 +32,7 @@ func (b *Broker) Publish(id string, message ledger.Message) ledger.Ack {
 		err = b.uplink.conn.PublishMsg(&nats.Msg{Subject: message.Subject, Reply: reply, Header: header, Data: message.Body})
 	}
 	if err != nil {
-		b.acks.settle(reply, ack{err: err})
+		b.acks.resolve(reply, ack{err: err})
 	}
 	return func(ctx context.Context) (position uint64, err error) {
 		defer b.uplink.underWay.Add(-size)
@@ -42,7 +42,7 @@ func (b *Broker) Publish(id string, message ledger.Message) ledger.Ack {
 				position = outcome.position
 				return outcome.err
 			case <-ctx.Done():
-				b.acks.settle(reply, ack{})
+				b.acks.resolve(reply, ack{})
 				return ctx.Err()
 			}
 		})

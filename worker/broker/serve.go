@@ -60,10 +60,12 @@ func (b *Broker) Serve(ctx context.Context, handlers Handlers) error {
 	}
 	for ctx.Err() == nil {
 		wait := checkInterval
-		if err := s.check(ctx); err == nil {
+		err := s.check(ctx)
+		if err == nil {
 			b.trouble.Store(nil)
 		} else if ctx.Err() == nil {
-			if previous := b.trouble.Swap(&err); previous == nil || (*previous).Error() != err.Error() {
+			previous := b.trouble.Swap(&err)
+			if previous == nil || (*previous).Error() != err.Error() {
 				b.log.Warn().Err(err).Msg("cannot consume calls")
 			}
 			wait /= 4
@@ -112,8 +114,10 @@ func (s *session) check(ctx context.Context) error {
 	if s.outStreamIsElsewhere(ctx) {
 		return fmt.Errorf("%w: set nats.domain to the node's", streams.ErrOtherDomain)
 	}
-	if createErr := streams.Ensure(ctx, s.js, s.subjects, s.options.Settings); createErr != nil {
-		return fmt.Errorf("%w, and this worker could not create it (%w): the node does so with `datacall node carriers add`", err, createErr)
+	createErr := streams.Ensure(ctx, s.js, s.subjects, s.options.Settings)
+	if createErr != nil {
+		return fmt.Errorf("%w, and this worker could not create it (%w): the node does so with `datacall node carriers add`", err,
+			createErr)
 	}
 	return s.bind(ctx)
 }
@@ -153,8 +157,8 @@ func (s *session) bind(ctx context.Context) error {
 	}
 
 	s.stopConsuming()
-	consuming, err := consumer.Consume(s.route, jetstream.PullMaxMessages(prefetch), jetstream.PullExpiry(2*checkInterval), jetstream.PullHeartbeat(checkInterval/2),
-		jetstream.ConsumeErrHandler(func(jetstream.ConsumeContext, error) { ring(s.recheck) }))
+	consuming, err := consumer.Consume(s.route, jetstream.PullMaxMessages(prefetch), jetstream.PullExpiry(2*checkInterval),
+		jetstream.PullHeartbeat(checkInterval/2), jetstream.ConsumeErrHandler(func(jetstream.ConsumeContext, error) { ring(s.recheck) }))
 	if err != nil {
 		return err
 	}
@@ -204,12 +208,17 @@ func (b *Broker) answer(ctx context.Context, handlers Handlers, message *nats.Ms
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	_ = message.Respond(messages.Encode(answerTo(ctx, handlers, message.Data))) // The node asks again if this is lost.
+}
+
+func answerTo(ctx context.Context, handlers Handlers, body []byte) *messages.Answer {
 	var question messages.Question
-	var answer messages.Answer
-	if err := messages.Decode(message.Data, &question); err != nil {
-		answer.Error = err.Error()
-	} else if answer.Status, err = handlers.Status(ctx, question.CallID); err != nil {
-		answer.Error = "the carrier cannot answer now"
+	if err := messages.Decode(body, &question); err != nil {
+		return &messages.Answer{Error: err.Error()}
 	}
-	_ = message.Respond(messages.Encode(&answer)) // The node asks again if this is lost.
+	status, err := handlers.Status(ctx, question.CallID)
+	if err != nil {
+		return &messages.Answer{Error: "the carrier cannot answer now"}
+	}
+	return &messages.Answer{Status: status}
 }

@@ -28,7 +28,8 @@ func (c *carrier) awaitBackends(condition string, want int) {
 	conn := localtest.Connect(c.t, c.db.SuperuserURL)
 	c.eventually(func() error {
 		var got int
-		err := conn.QueryRow(c.t.Context(), `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND `+condition).Scan(&got)
+		err := conn.QueryRow(c.t.Context(), `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND `+condition).
+			Scan(&got)
 		if err == nil && got != want {
 			return fmt.Errorf("%d backends have %s", got, condition)
 		}
@@ -153,7 +154,8 @@ func TestALostCallComesBackFromItsEventsAndMatchingPages(t *testing.T) {
 		equal(t, "messages", c.resultMessages(id), 2)
 	}
 	localtest.Exec(t, c.db.WorkerURL, `SET search_path = datacall;
-		DELETE FROM calls; DELETE FROM call_versions; DELETE FROM call_bodies; DELETE FROM call_outcomes; DELETE FROM audit; DELETE FROM parts`)
+		DELETE FROM calls; DELETE FROM call_versions; DELETE FROM call_bodies; DELETE FROM call_outcomes; DELETE FROM audit; DELETE
+		FROM parts`)
 	get(c.js.Publish(t.Context(), subjects.PagePrefix("changed", 1, 1)+"1", []byte("another page")))(t)
 	c.reconcile()
 	equal(t, "a changed result is kept", c.await("changed", messages.StateSent).CurrentRun().Kept, false)

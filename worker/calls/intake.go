@@ -201,10 +201,10 @@ func (c *call) endOvertaken() error {
 	for _, v := range c.versions {
 		action := messages.ActionSupersede
 		if v == c.version(0) {
-			action = messages.ActionCancel
 			if v.Version > c.cancelledThrough || v.answered() {
 				continue
 			}
+			action = messages.ActionCancel
 		}
 		if v.State.Allows(action) {
 			if err := c.move(v, step{action: action, actor: model.ActorNode}); err != nil {

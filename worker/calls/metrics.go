@@ -41,7 +41,9 @@ func newMetrics() *metrics {
 		m.transitions.WithLabelValues(string(state))
 		m.stay.WithLabelValues(string(state))
 	}
-	codes := []messages.Code{messages.CodeMalformed, messages.CodeTooLarge, messages.CodeUnknown, messages.CodeConflict, messages.CodeParams}
+	codes := []messages.Code{
+		messages.CodeMalformed, messages.CodeTooLarge, messages.CodeUnknown, messages.CodeConflict, messages.CodeParams,
+	}
 	for _, code := range codes {
 		m.refused.WithLabelValues(string(code))
 	}

@@ -50,7 +50,8 @@ func (c *call) receipt(ctx context.Context, notice messages.Notice) error {
 	if !o.state.Allows(messages.ActionReceive) {
 		return nil
 	}
-	if err := c.move(v, step{action: messages.ActionReceive, actor: model.ActorNode, run: o.run}); err != nil || o.run != v.Run {
+	err := c.move(v, step{action: messages.ActionReceive, actor: model.ActorNode, run: o.run})
+	if err != nil || o.run != v.Run {
 		return err
 	}
 	return c.applyPolicy(ctx, v, false)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/streams"
@@ -26,6 +27,9 @@ type Stream interface {
 	// Capacity is the size of the largest result that the stream could hold.
 	Capacity(ctx context.Context) int64
 }
+
+// recoveringAtOnce bounds the calls that are recovered side by side. Every call waits until the last is done.
+const recoveringAtOnce = 4
 
 // recovery is one comparison of the ledger with the stream.
 type recovery struct {
@@ -115,6 +119,9 @@ func (r *recovery) findDifferences(ctx context.Context) error {
 }
 
 func (r *recovery) compare(ctx context.Context, c *call) (history.Difference, error) {
+	if len(r.events[c.id]) == 0 {
+		return history.Difference{}, nil
+	}
 	own, err := c.loadEvents(ctx)
 	if err != nil {
 		return history.Difference{}, err
@@ -174,12 +181,17 @@ func (r *recovery) recoverCalls(ctx context.Context) error {
 		}
 	}
 	slices.Sort(ids)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(recoveringAtOnce)
 	for _, id := range slices.Compact(ids) {
-		if err := r.recoverCall(ctx, id); err != nil {
-			return fmt.Errorf("recover call %s: %w", id, err)
-		}
+		group.Go(func() error {
+			if err := r.recoverCall(ctx, id); err != nil {
+				return fmt.Errorf("recover call %s: %w", id, err)
+			}
+			return nil
+		})
 	}
-	return nil
+	return group.Wait()
 }
 
 // purgeStrays removes the results that were recalled, which a relay that was frozen may have published again.

@@ -80,7 +80,8 @@ func (c *call) adopt(difference history.Difference, copies map[messages.Digest]*
 	}
 	for _, event := range difference.Recovered {
 		note := "taken back from the stream: " + string(event.State)
-		c.audit(c.version(event.Version), step{action: model.EntryRecover, actor: model.ActorWorker, run: event.Run, note: note}, &event.Event)
+		c.audit(c.version(event.Version), step{action: model.EntryRecover, actor: model.ActorWorker, run: event.Run, note: note},
+			&event.Event)
 	}
 	last := difference.Merged[len(difference.Merged)-1].Seq
 	if len(difference.Void) > 0 || last > c.events {
@@ -190,7 +191,8 @@ func (c *call) doubt(events []messages.Event) {
 	}
 	c.inDoubt, c.changed = true, true
 	if v := c.version(0); v != nil {
-		note := fmt.Sprintf("the stream has later events that are unsigned, signed with another key or at odds with the ledger (%d)", len(events))
+		note := fmt.Sprintf("the stream has later events that are unsigned, signed with another key or at odds with the ledger (%d)",
+			len(events))
 		c.record(v, step{action: model.EntryDoubt, actor: model.ActorWorker, note: note}, nil)
 	}
 }

@@ -26,6 +26,9 @@ var errNotOurs = errors.New("the message does not match its digest")
 
 // lackingResults are those that the events say were sent, and that the stream has and the ledger does not.
 func (r *recovery) lackingResults(ctx context.Context, id string) (map[resultID]messages.Digest, error) {
+	if len(r.events[id]) == 0 {
+		return nil, nil
+	}
 	lacking := map[resultID]messages.Digest{}
 	return lacking, r.inspect(ctx, id, func(c *call) error {
 		difference, err := r.compare(ctx, c)

@@ -1,12 +1,15 @@
 package calls
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 	"github.com/datacall/datacall/worker/notify"
 )
 
@@ -54,4 +57,46 @@ func (c *call) tell(v *version, event, news string) {
 	fmt.Fprintf(&text, "\nReview it with: datacall calls show %s\n", c.id)
 	data, _ := json.Marshal(summary) // Nothing in it can fail to encode.
 	c.service.config.Notifier.Send(c.tx, reviewers, notify.Message{Event: event, Subject: subject, Text: text.String(), Data: data})
+}
+
+// outstanding reports whether the version still has a deadline to meet. A
+// correction of a result that was sent has none.
+func (v *version) outstanding() bool {
+	return v.Deadline != nil && v.State.Allows(messages.ActionCancel) && !v.answered()
+}
+
+// isOverdue changes nothing that the carrier can do, since a late answer is still owed.
+func (v *version) isOverdue(now time.Time) bool { return v.outstanding() && !now.Before(*v.Deadline) }
+
+// summary is the version as lists show it.
+func (v *version) summary() model.CallSummary {
+	summary := v.CallSummary
+	summary.Stale = v.isStale()
+	summary.Paused = v.isPaused()
+	summary.Overdue = v.isOverdue(time.Now())
+	return summary
+}
+
+func (s *Service) firstDeadlineCheck(deadline time.Time) time.Time {
+	return deadline.Add(-s.config.Options.RemindBefore)
+}
+
+// watchDeadline runs twice for a version: to remind the reviewers, and to tell them that it is overdue.
+func (s *Service) watchDeadline(ctx context.Context, job *ledger.Job) error {
+	id, number := subjectOf(job)
+	return job.Complete(ctx, func(tx *ledger.Tx) error {
+		return s.change(ctx, tx, id, func(c *call) error {
+			v := c.version(number)
+			switch {
+			case v.isOverdue(c.now):
+				c.tell(v, "call.overdue", "is past its deadline, and has not been sent")
+			case v.outstanding():
+				if job.Due.Before(*v.Deadline) {
+					c.remind(v)
+				}
+				tx.RepeatJob(*v.Deadline)
+			}
+			return nil
+		})
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/datacall/datacall/messages"
@@ -279,4 +280,20 @@ func (p *pageStore) Put(number int, data []byte) error {
 func (p *pageStore) Clear() error {
 	p.tx.DeleteBundle(p.bundle)
 	return nil
+}
+
+// weighProvenance makes a result whose tables may lack records wait for a person, and counts the rejects in its manifest.
+func (made *extraction) weighProvenance() {
+	basis, report := &made.report.Loads, &made.report
+	made.manifest.Rejected, report.Rejected = int(basis.Rejected), int(basis.Rejected)
+	if open := basis.Rejected - basis.Dismissed; open > 0 {
+		reason := fmt.Sprintf("its tables lack rejected records that were neither corrected nor dismissed (%d)", open)
+		report.Holds = append(report.Holds, reason)
+	}
+	if len(basis.Held) > 0 {
+		report.Holds = append(report.Holds, "loads into its tables were held: "+strings.Join(basis.Held, ", "))
+	}
+	if len(basis.Late) > 0 {
+		report.Holds = append(report.Holds, "feeds into its tables were late: "+strings.Join(basis.Late, ", "))
+	}
 }

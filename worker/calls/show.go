@@ -11,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/calls/precedent"
+	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -20,11 +22,12 @@ const rehearsalWait = 2 * time.Second
 
 // Show describes a version of a call; zero is the latest.
 func (s *Service) Show(ctx context.Context, by model.Caller, id string, number int) (*model.Call, error) {
-	for ; ; time.Sleep(10 * time.Millisecond) {
+	for {
 		view, err := s.show(ctx, by, id, number)
 		if err != nil || !awaitsRehearsal(view) {
 			return view, err
 		}
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 
@@ -80,7 +83,7 @@ func (c *call) describe(ctx context.Context, by model.Caller, v *version) (*mode
 	}
 	var err error
 	if v.State == messages.StateOffered && !v.bodyLost() {
-		view.Precedent, err = precedent(ctx, c.tx, &body)
+		view.Precedent, err = precedent.Find(ctx, c.tx, &body)
 	}
 	return view, err
 }
@@ -144,4 +147,62 @@ func (s *Service) Audit(ctx context.Context, id string) (audit *model.Audit, err
 		return nil
 	})
 	return audit, err
+}
+
+// Compare is for a pattern that is being checked, before any call carries it.
+func (s *Service) Compare(ctx context.Context, proposal model.Proposal) (*model.Comparison, error) {
+	comparison := new(model.Comparison)
+	return comparison, s.ledger.Transact(ctx, func(tx *ledger.Tx) (err error) {
+		comparison.Precedent, err = precedent.Find(ctx, tx, &messages.Call{Pattern: &proposal.Pattern, Params: proposal.Params})
+		return err
+	})
+}
+
+// Result opens a run's result for a reviewer. A digest, if given, must be that result's.
+func (s *Service) Result(
+	ctx context.Context, by model.Caller, id string, target model.Target, digest messages.Digest,
+) (stored *results.Stored, err error) {
+	if err := by.Need(model.Reviewer); err != nil {
+		return nil, err
+	}
+	err = s.inspect(ctx, id, func(c *call) error {
+		v, run, err := c.target(target)
+		if err != nil {
+			return err
+		}
+		o, state := v.outcome(run), v.stateOf(run)
+		switch {
+		case isUnderWay(state):
+			return model.Conflict("%s is %s, and has no result yet: try again once it is held", id, state)
+		case o == nil || o.digest == "":
+			return model.Conflict("%s is %s, and has no result", id, state)
+		case o.bundle == nil:
+			return model.Conflict("%s is %s, and the rows of run %d have been deleted", id, v.State, run)
+		case digest != "" && digest != o.digest:
+			return model.Conflict("%s has moved on to another result", id)
+		}
+		stored, err = c.openResult(ctx, v, o)
+		return err
+	})
+	return stored, err
+}
+
+// openResult is for an outcome whose pages are kept.
+func (c *call) openResult(ctx context.Context, v *version, o *outcome) (*results.Stored, error) {
+	if err := c.loadManifest(ctx, v, o); err != nil {
+		return nil, err
+	}
+	stored := &results.Stored{Digest: o.digest, State: o.state, Stale: o.stale != ""}
+	if err := json.Unmarshal(o.manifest, &stored.Manifest); err != nil {
+		return nil, err
+	}
+	stored.Result = stored.Manifest.Result(c.service.pagesOf(*o.bundle))
+	if o.sentBy != "" {
+		stored.Signed = new(c.service.signer.Sign(o.manifest))
+	}
+	return stored, nil
+}
+
+func (s *Service) pagesOf(bundle ledger.Bundle) messages.PageSource {
+	return func(ctx context.Context, number int) ([]byte, error) { return s.ledger.Part(ctx, bundle, number) }
 }

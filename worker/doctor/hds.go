@@ -48,7 +48,8 @@ func (p Postgres) checkPrivileges(ctx context.Context, n *Notes, worker, pattern
 	const fix = "Name a new role in its URL and run `datacall init`, or run these statements as a superuser."
 	patternSafe := n.Passed(hds.CheckPatternRole(ctx, pattern, p.Sandbox.Schemas), fix)
 	if n.Passed(hds.CheckRehearsalRole(ctx, rehearsal, p.Sandbox.Schemas), fix) && patternSafe {
-		if sandbox, err := sqlexec.Open(ctx, p.Sandbox); n.Passed(err, "Correct the setting that it names.") {
+		sandbox, err := sqlexec.Open(ctx, p.Sandbox)
+		if n.Passed(err, "Correct the setting that it names.") {
 			sandbox.Close()
 			n.OK("patterns can read only what is exposed, and rehearsals nothing")
 		}

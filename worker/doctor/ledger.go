@@ -25,7 +25,8 @@ func checkLedger(ctx context.Context, n *Notes, conn *pgx.Conn) {
 		return
 	}
 	if serverChanged {
-		n.Add(Warning, "the database was restored or failed over, and calls wait until a worker has compared the ledger with the out stream",
+		n.Add(Warning,
+			"the database was restored or failed over, and calls wait until a worker has compared the ledger with the out stream",
 			"Start a worker that can reach the broker, and run doctor again.")
 	}
 	checkRecoveries(ctx, n, conn)
@@ -39,8 +40,12 @@ func checkRecoveries(ctx context.Context, n *Notes, conn *pgx.Conn) {
 	var at time.Time
 	var finding string
 	_, err := pgx.ForEachRow(rows, []any{&at, &finding}, func() error {
-		n.Add(Warning, fmt.Sprintf("at %s a worker found that %s", at.UTC().Format(time.RFC3339), finding),
-			"`datacall calls audit ID` says what became of each call. Redo the loads, `expose` changes and token revocations that were lost.")
+		n.Add(
+			Warning,
+			fmt.Sprintf("at %s a worker found that %s", at.UTC().Format(time.RFC3339), finding),
+			"`datacall calls audit ID` says what became of each call. Redo the loads, `expose` changes and token revocations that "+
+				"were lost.",
+		)
 		return nil
 	})
 	if !notMigrated(err) {
@@ -73,13 +78,13 @@ func notMigrated(err error) bool {
 }
 
 func checkPeers(ctx context.Context, n *Notes, conn *pgx.Conn) {
-	rows, _ := conn.Query(ctx, ledger.BadgesSQL)
-	badges, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if !n.Passed(err, seeServerLog) || len(badges) == 0 {
+	rows, _ := conn.Query(ctx, ledger.PeerSettingsSQL)
+	peers, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if !n.Passed(err, seeServerLog) || len(peers) == 0 {
 		return
 	}
-	different := slices.Compact(slices.Sorted(slices.Values(badges)))
-	n.expect(fmt.Sprintf("the running workers (%d) have %s", len(badges), badges[0]),
+	different := slices.Compact(slices.Sorted(slices.Values(peers)))
+	n.expect(fmt.Sprintf("the running workers (%d) have %s", len(peers), peers[0]),
 		expectation{len(different) == 1, Problem,
 			"the running workers have different policies or signing keys: " + strings.Join(different, "; "),
 			"Give all of them the same policy and signing_key, and restart those that differ. Each logs its own when it starts."})

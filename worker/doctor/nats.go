@@ -36,7 +36,8 @@ type NATS struct {
 // Check needs no more rights than a worker has.
 func (b NATS) Check(ctx context.Context, n *Notes) {
 	n.KeyPair("nats", b.Connection.Cert, b.Connection.Key)
-	conn, err := b.Connection.Connect("datacall doctor", nats.NoReconnect(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
+	conn, err := b.Connection.Connect("datacall doctor", nats.NoReconnect(), quiet)
 	if _, malformed := errors.AsType[*url.Error](err); malformed {
 		err = errors.New("nats.url is not a URL") // The parser's message quotes the password.
 	}
@@ -73,7 +74,8 @@ func checkBroker(n *Notes, conn *nats.Conn) {
 		expectation{err == nil && !version.LessThan(semver.MustParse(oldestNATS)), Problem,
 			"NATS " + conn.ConnectedServerVersion() + " is too old", "Use " + oldestNATS + " or later."},
 		expectation{conn.MaxPayload() >= neededPayload, Problem,
-			"the broker's max_payload of " + humanize.IBytes(uint64(conn.MaxPayload())) + " cannot hold a full page of a result", "Set max_payload: 1MB on the broker."},
+			"the broker's max_payload of " + humanize.IBytes(uint64(conn.MaxPayload())) + " cannot hold a full page of a result",
+			"Set max_payload: 1MB on the broker."},
 		expectation{unencrypted == nil || isLocal("tcp", conn.ConnectedAddr()), Warning,
 			"results cross the network to the broker unencrypted", "Turn TLS on at the broker, and start nats.url with tls://."})
 	if unencrypted == nil {
@@ -112,7 +114,8 @@ func (b NATS) checkStreams(ctx context.Context, n *Notes, js jetstream.JetStream
 	enrol := fmt.Sprintf("`datacall node carriers add %s`", b.Org)
 	out, err := js.Stream(ctx, subjects.OutStream())
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		n.Add(Warning, "the stream "+subjects.OutStream()+" does not exist yet", "The node creates it with "+enrol+". A worker does too, if its account may.")
+		n.Add(Warning, "the stream "+subjects.OutStream()+" does not exist yet",
+			"The node creates it with "+enrol+". A worker does too, if its account may.")
 		return nil
 	} else if err != nil {
 		n.Add(Problem, fmt.Sprintf("cannot see the stream %s: %v", subjects.OutStream(), err),
@@ -129,9 +132,12 @@ func (b NATS) checkStreams(ctx context.Context, n *Notes, js jetstream.JetStream
 	config := consumer.CachedInfo().Config
 	remake := "The node deletes the consumer, and runs " + enrol + "."
 	n.expect("the workers' consumer delivers each call until it is recorded",
-		expectation{config.MaxDeliver < 0, Problem, fmt.Sprintf("the consumer gives a call up after %d deliveries, which an outage can use up", config.MaxDeliver), remake},
-		expectation{config.AckPolicy == jetstream.AckExplicitPolicy, Problem, "the consumer does not wait for each message to be acknowledged", remake},
-		expectation{config.AckWait >= streams.AckWait, Warning, fmt.Sprintf("the consumer delivers again after only %s", config.AckWait), remake})
+		expectation{config.MaxDeliver < 0, Problem,
+			fmt.Sprintf("the consumer gives a call up after %d deliveries, which an outage can use up", config.MaxDeliver), remake},
+		expectation{config.AckPolicy == jetstream.AckExplicitPolicy, Problem,
+			"the consumer does not wait for each message to be acknowledged", remake},
+		expectation{config.AckWait >= streams.AckWait, Warning,
+			fmt.Sprintf("the consumer delivers again after only %s", config.AckWait), remake})
 
 	// Across a leaf node, a request that the account may not make gets no answer at all.
 	ctx, cancel := context.WithTimeout(ctx, areaTimeout/10)
@@ -139,7 +145,8 @@ func (b NATS) checkStreams(ctx context.Context, n *Notes, js jetstream.JetStream
 	if in, err := js.Stream(ctx, subjects.InStream()); err == nil {
 		checkStream(n, in.CachedInfo(), subjects.AllIn(), jetstream.WorkQueuePolicy, enrol)
 	} else {
-		n.Add(Unchecked, "the settings of "+subjects.InStream()+", which a carrier's account may not read", "Run doctor with the node's nats.url to see them.")
+		n.Add(Unchecked, "the settings of "+subjects.InStream()+", which a carrier's account may not read",
+			"Run doctor with the node's nats.url to see them.")
 	}
 	return out
 }
@@ -155,11 +162,15 @@ func checkStream(n *Notes, info *jetstream.StreamInfo, subject string, retention
 		expectation{config.Discard == jetstream.DiscardNew, Problem, its + "deletes unread messages when it is full", reset},
 		expectation{config.MaxAge == 0, Problem, its + "deletes messages after " + config.MaxAge.String() + ", read or not", reset},
 		expectation{config.MaxMsgsPerSubject <= 0, Problem, its + "keeps only the last messages of each subject", reset},
-		expectation{config.MaxMsgSize <= 0 || config.MaxMsgSize >= neededPayload, Problem, its + "refuses messages of a full page's size", reset},
+		expectation{config.MaxMsgSize <= 0 || config.MaxMsgSize >= neededPayload, Problem,
+			its + "refuses messages of a full page's size", reset},
 		expectation{config.Storage == jetstream.FileStorage, Problem, its + "is kept in memory, and lost at a restart", remake},
-		expectation{config.Retention == retention, Problem, fmt.Sprintf("%shas %s retention, and needs %s", its, config.Retention, retention), remake},
+		expectation{config.Retention == retention, Problem,
+			fmt.Sprintf("%shas %s retention, and needs %s", its, config.Retention, retention), remake},
 		expectation{!config.DenyPurge, Problem, its + "refuses purges, so a withheld result would stay on it", remake},
-		expectation{!clustered || config.Replicas >= 3, Warning, its + "is on a cluster, with fewer than three replicas", "The node adds --replicas 3 to " + enrol + "."},
+		expectation{!clustered || config.Replicas >= 3, Warning, its + "is on a cluster, with fewer than three replicas",
+			"The node adds --replicas 3 to " + enrol + "."},
 		expectation{config.MaxBytes <= 0 || float64(info.State.Bytes) < nearlyFull*float64(config.MaxBytes), Warning,
-			fmt.Sprintf("%sholds %s of its %s", its, used, humanize.IBytes(uint64(config.MaxBytes))), "The node closes finished calls, or adds --max-bytes to " + enrol + "."})
+			fmt.Sprintf("%sholds %s of its %s", its, used, humanize.IBytes(uint64(config.MaxBytes))),
+			"The node closes finished calls, or adds --max-bytes to " + enrol + "."})
 }

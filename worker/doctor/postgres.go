@@ -35,7 +35,9 @@ func (p Postgres) setup() hds.Setup {
 func (p Postgres) Check(ctx context.Context, n *Notes) {
 	var logins []*login
 	for _, l := range []*login{
-		{setting: "database_url", url: p.Sandbox.WorkerURL}, {setting: "pattern_url", url: p.Sandbox.PatternURL}, {setting: "rehearsal_url", url: p.Sandbox.RehearsalURL},
+		{setting: "database_url", url: p.Sandbox.WorkerURL},
+		{setting: "pattern_url", url: p.Sandbox.PatternURL},
+		{setting: "rehearsal_url", url: p.Sandbox.RehearsalURL},
 	} {
 		if l.connect(ctx, n) {
 			defer l.conn.Close(ctx)
@@ -91,7 +93,8 @@ func (l *login) connect(ctx context.Context, n *Notes) bool {
 		return false
 	}
 	var backend uint32
-	err = l.conn.QueryRow(ctx, `SELECT pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time()) || current_database()`).Scan(&backend, &l.database)
+	err = l.conn.QueryRow(ctx, `SELECT pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time()) || current_database()`).
+		Scan(&backend, &l.database)
 	if !n.Passed(err, seeServerLog) {
 		_ = l.conn.Close(ctx)
 		return false
@@ -157,13 +160,18 @@ func (p Postgres) checkServer(ctx context.Context, n *Notes, conn *pgx.Conn) {
 	}
 	skew := max(asked.Sub(clock), time.Until(clock))
 	supported := fmt.Sprintf("Use Postgres %d to %d.", hds.OldestPostgres, hds.NewestPostgres)
-	n.expect(fmt.Sprintf("Postgres %d, with %d connections, of which one worker takes up to %d", major, connections, p.Connections),
+	n.expect(
+		fmt.Sprintf("Postgres %d, with %d connections, of which one worker takes up to %d", major, connections, p.Connections),
 		expectation{major >= hds.OldestPostgres, Problem, fmt.Sprintf("Postgres %d is too old", major), supported},
 		expectation{major <= hds.NewestPostgres, Warning, fmt.Sprintf("Postgres %d is newer than this datacall knows", major), supported},
 		expectation{!standby, Problem, "the server is a read-only standby", "Point the URLs at the primary."},
-		expectation{durable, Warning, "a power cut can undo commits, such as the record of a send", "Turn fsync and synchronous_commit on."},
+		expectation{durable, Warning, "a power cut can undo commits, such as the record of a send",
+			"Turn fsync and synchronous_commit on."},
 		expectation{encoding == "UTF8", Warning, "the database's encoding is " + encoding, "Create it with ENCODING 'UTF8'."},
-		expectation{connections >= p.Connections, Warning, fmt.Sprintf("one worker can take %d connections, and the server has %d", p.Connections, connections),
+		expectation{connections >= p.Connections, Warning,
+			fmt.Sprintf("one worker can take %d connections, and the server has %d", p.Connections, connections),
 			"Raise max_connections, or lower ledger.connections and calls.concurrency."},
-		expectation{skew < maxClockSkew, Warning, fmt.Sprintf("the server's clock is %s from this machine's", skew.Round(time.Second)), "Run NTP on both."})
+		expectation{skew < maxClockSkew, Warning, fmt.Sprintf("the server's clock is %s from this machine's", skew.Round(time.Second)),
+			"Run NTP on both."},
+	)
 }

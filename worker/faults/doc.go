@@ -3,5 +3,5 @@
 //
 // The long run is behind a flag:
 //
-//	go test ./worker/faults -run Storm -v -timeout 30m -calls 10000 -faults 200 -seed 1
+//	go test ./worker/faults -run Storm -v -timeout 30m -calls 3000 -faults 72 -seed 1
 package faults

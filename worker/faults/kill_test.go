@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -87,25 +86,11 @@ func (w *tripwire) fatalMark(data []byte, watched bool) int {
 	return -1
 }
 
-// together runs subtests side by side: they mostly wait for leases to run out.
-func together(t *testing.T, tests map[string]func(*testing.T)) {
-	var running sync.WaitGroup
-	slots := make(chan struct{}, 6)
-	for name, test := range tests {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			t.Run(name, test)
-		})
-	}
-	running.Wait()
-}
-
 func TestKilledAroundEachCommitAckAndPublish(t *testing.T) {
 	t.Parallel()
 	// pgx names a prepared statement after its text.
 	commit := fmt.Sprintf("%x", sha256.Sum256([]byte("COMMIT")))[:48]
-	tests := map[string]func(*testing.T){}
+
 	for _, point := range []struct {
 		name, mark     string
 		nats, reply    bool
@@ -121,26 +106,30 @@ func TestKilledAroundEachCommitAckAndPublish(t *testing.T) {
 		{name: "before publish", mark: "PUB datacall.acme.out.", nats: true, marksInOneCall: 7},
 		{name: "after publish", mark: "PUB datacall.acme.out.", nats: true, deliver: true, marksInOneCall: 7},
 	} {
-		for nth := 1; nth <= point.marksInOneCall; nth++ {
-			tests[fmt.Sprint(point.name, " ", nth)] = func(t *testing.T) {
-				r := newRig(t, localtest.NewHDS(t), localtest.NewNATS(t).URL(), 1)
-				wire := &tripwire{mark: []byte(point.mark), reply: point.reply, deliver: point.deliver}
-				if point.nats {
-					r.natsURL = wire.through(t, r.natsURL)
-				} else {
-					r.workerURL = wire.through(t, r.workerURL)
-				}
-				worker := r.startWorker()
+		t.Run(point.name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, localtest.NewHDS(t), localtest.NewNATS(t).URL(), 1)
+			wire := &tripwire{mark: []byte(point.mark), reply: point.reply, deliver: point.deliver}
+			if point.nats {
+				r.natsURL = wire.through(t, r.natsURL)
+			} else {
+				r.workerURL = wire.through(t, r.workerURL)
+			}
+			// A recheck's commit would be counted among the call's.
+			worker := r.startWorker("DATACALL_CALLS_RECHECK_INTERVAL=1h")
+			for nth := 1; nth <= point.marksInOneCall; nth++ {
+				r.await(`SELECT count(*) FROM datacall.outbox`, 0)
 				r.await(`SELECT count(*) FROM datacall.jobs WHERE kind <> 'relay' AND (leased OR due_at <= now())`, 0)
 				wire.arm(worker, nth)
-				r.publish(slow(1, 100*time.Millisecond))
+				c := slow(nth, 100*time.Millisecond)
+				r.publish(c)
 				worker.awaitExit()
 				worker.start()
-				r.verify()
+				eventually(t, func() error { return r.compare(c) })
 			}
-		}
+			r.verify()
+		})
 	}
-	together(t, tests)
 }
 
 func TestCallThatKillsEveryWorkerEndsAsFailed(t *testing.T) {

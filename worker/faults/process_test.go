@@ -4,6 +4,7 @@ package faults
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -28,8 +29,11 @@ const childVariable = "FAULTS_WORKER"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(childVariable) == "" {
+		// These tests mostly wait for leases to run out, so more can run at once than there are cores.
+		_ = flag.Set("test.parallel", "6")
 		localtest.Main(m)
-	} else if err := workAsChild(); err != nil {
+	}
+	if err := workAsChild(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -203,8 +203,10 @@ func (s *stage) verifyAgreement() {
 func (s *stage) compareWithNode(ctx context.Context, c call) error {
 	var carrier messages.Status
 	var count int
-	err := s.observer.QueryRow(ctx, `SELECT state, run, events FROM datacall.call_versions JOIN datacall.calls ON id = call_id WHERE id = $1`,
-		c.id).Scan(&carrier.State, &carrier.Run, &count)
+	err := s.observer.QueryRow(ctx, `SELECT state, run, events FROM datacall.call_versions JOIN datacall.calls ON id = call_id
+		WHERE id = $1`,
+		c.id).
+		Scan(&carrier.State, &carrier.Run, &count)
 	events, eventsErr := s.node.Events(ctx, org, c.id)
 	if err := errors.Join(err, eventsErr); err != nil {
 		return err

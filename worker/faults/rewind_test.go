@@ -142,7 +142,11 @@ func TestDecisionsAreTakenBackAfterTheDatabaseGoesBackInTime(t *testing.T) {
 				s.decide(s.shown(c.id, messages.StateHeld), messages.ActionSend)
 				s.administer(func(ctx context.Context) error { return s.compareRows(ctx, c) })
 			}
-			withheld, corrected, sentLater, lost, lostWhileHeld := small(1), small(2), small(3), large(4), small(5)
+			withheld := small(1)
+			corrected := small(2)
+			sentLater := small(3)
+			lost := large(4)
+			lostWhileHeld := small(5)
 			s.publish(withheld, corrected, sentLater)
 			send(withheld)
 			send(corrected)
@@ -198,7 +202,8 @@ func TestNoRowIsPublishedUntilAPersonSaysSoIfTheStreamIsLostToo(t *testing.T) {
 	for _, id := range []string{withheld, kept, sentLater} {
 		must(t, s.checkOffTheStream(t.Context(), id))
 	}
-	s.expectReported("could not say what had been decided", "sent results are paused", "datacall_paused_results 2", "datacall_policy_paused 1")
+	s.expectReported("could not say what had been decided", "sent results are paused", "datacall_paused_results 2",
+		"datacall_policy_paused 1")
 
 	s.decide(s.shown(kept, messages.StateSent), messages.ActionSend)
 	s.expectReported("datacall_paused_results 1", "datacall_policy_paused 1")

@@ -17,7 +17,7 @@ func (r *runner) attempt(job *Job) {
 	kind := r.kind
 	work := r.work
 	job.Log = l.log.With().Str("job", kind.Name).Str("key", job.Key).Int("attempt", job.Attempt).Logger()
-	ctx, done := r.held.hold(work, job)
+	ctx, done := r.leases.track(work, job)
 	defer done()
 	exhausted := func(failures int) bool { return kind.Attempts > 0 && failures >= kind.Attempts }
 
@@ -29,16 +29,18 @@ func (r *runner) attempt(job *Job) {
 	if !exhausted(job.Failures) {
 		err = guarded(func() error { return kind.Work(ctx, job) })
 	}
-	if err == nil && !job.settled {
+	if err == nil && !job.finished {
 		err = job.Complete(ctx, nil)
 	}
-	if job.settled {
+	if job.finished {
 		return
 	}
 
 	verdict := verdictOf(err)
 	stopped := ctx.Err() != nil || errors.Is(err, ErrLeaseLost)
-	free := stopped || verdict == outage || verdict == interrupted && job.Attempt <= freeInterruptions
+	excused := verdict == interrupted && job.Attempt <= freeInterruptions
+	// A free ending uses up no attempt.
+	free := stopped || verdict == outage || excused
 	if !free && (verdict == permanent || exhausted(job.Failures+1)) {
 		job.Log.Error().Err(err).Msg("giving up")
 		err = giveUp(ctx, kind, job, err)
@@ -93,7 +95,7 @@ func (l *Ledger) endPredecessor(ctx context.Context, job *Job) {
 
 // handBack makes the job due again. If another worker has taken it over, and so
 // charged it with a death that did not happen, that failure is refunded.
-// It outwaits an outage, but not a shutdown: the lease then runs out instead.
+// It keeps trying through an outage. At a shutdown it gives up, and the lease runs out instead.
 func (l *Ledger) handBack(work context.Context, job *Job, failures int, delay time.Duration) {
 	err := backoff.Retry(func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(work), l.options.Lease/2)

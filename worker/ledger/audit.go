@@ -40,7 +40,10 @@ func (e *Entry) hash(previous string) string {
 
 // Append adds an entry to trail, and moves trail's end.
 func (tx *Tx) Append(trail *Trail, at time.Time, actor, action string, detail []byte) {
-	entry := Entry{Subject: trail.Subject, Seq: trail.Length + 1, At: at.Truncate(time.Microsecond), Actor: actor, Action: action, Detail: string(detail)}
+	entry := Entry{
+		Subject: trail.Subject, Seq: trail.Length + 1, At: at.Truncate(time.Microsecond), Actor: actor, Action: action,
+		Detail: string(detail),
+	}
 	entry.Hash = entry.hash(trail.Head)
 	trail.Length, trail.Head = entry.Seq, entry.Hash
 	tx.entries = append(tx.entries, entry)
@@ -63,7 +66,8 @@ func (tx *Tx) queueEntries() {
 		hashes = append(hashes, e.Hash)
 	}
 	tx.Queue(`INSERT INTO audit
-		SELECT unnest($1::text[]), unnest($2::integer[]), unnest($3::timestamptz[]), unnest($4::text[]), unnest($5::text[]), unnest($6::text[]), unnest($7::text[])`,
+		SELECT unnest($1::text[]), unnest($2::integer[]), unnest($3::timestamptz[]), unnest($4::text[]), unnest($5::text[]),
+		unnest($6::text[]), unnest($7::text[])`,
 		subjects, seqs, times, actors, actions, details, hashes)
 }
 

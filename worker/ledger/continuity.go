@@ -110,7 +110,8 @@ func (r *relay) compare(ctx context.Context) (*term, error) {
 	}
 	t := newTerm(r, rand.Text(), stream)
 	return t, r.job.Transact(ctx, func(tx *Tx) error {
-		tx.Queue(`UPDATE bookmark SET server = server_identity(), stream = $1, position = $2, went_on = false`, stream.Identity, stream.Last)
+		tx.Queue(`UPDATE bookmark SET server = server_identity(), stream = $1, position = $2, went_on = false`, stream.Identity,
+			stream.Last)
 		tx.Queue(`DELETE FROM clearance`)
 		tx.Queue(`INSERT INTO clearance VALUES ($1, $2)`, mark.life, t.name)
 		// This fails if the database has begun another life since the bookmark was read.

@@ -101,10 +101,11 @@ type Job struct {
 	// takenOver is true if the previous holder's lease ran out.
 	takenOver bool
 	// alone is true for a job that may be what kills workers.
-	alone   bool
-	settled bool
-	// heldUntil is when the lease ends, unless it is renewed.
-	heldUntil atomic.Pointer[time.Time]
+	alone bool
+	// finished is true once a commit has removed the job, or ended its turn.
+	finished bool
+	// leaseEnd is when the lease ends, unless it is renewed.
+	leaseEnd atomic.Pointer[time.Time]
 }
 
 // Transact commits change, which may be nil, only if the job is still this
@@ -127,7 +128,7 @@ func (j *Job) Transact(ctx context.Context, change func(*Tx) error) error {
 			tx.Queue(`UPDATE jobs SET due_at = $2, leased = false, failures = 0, attempt = attempt + 1 WHERE id = $1`, j.id, tx.repeat)
 			tx.signal(j.kind)
 		}
-		tx.OnCommit(func() { j.settled = done || !tx.repeat.IsZero() })
+		tx.OnCommit(func() { j.finished = done || !tx.repeat.IsZero() })
 		return nil
 	})
 }

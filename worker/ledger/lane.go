@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxFlight bounds a lane's messages that the broker has not yet acknowledged.
+	// A flight is the messages that a lane sends before it waits for their acks. maxFlight bounds their number.
 	maxFlight = 8
 	// A flight is full at what the last one carried in a second, or at minFlightBytes.
 	// More would keep the other lanes, and this one's purges, waiting on a slow link.
@@ -99,12 +99,17 @@ func (l *lane) fly(ctx context.Context) error {
 			stuck = fmt.Errorf("%s: %w", flight[i].Subject, err)
 		}
 	}
-	l.flightBytes = max(minFlightBytes, bytes*1000/int(1+time.Since(began).Milliseconds()))
+	l.flightBytes = nextFlightBytes(bytes, time.Since(began))
 	return stuck
 }
 
-// nextFlight returns the first rows that can be sent together. An admitted part waits for
-// nothing, nor does a message after one on its subject. Any other waits until all before it are stored.
+// nextFlightBytes is what the link carries in a second, going by the last flight.
+func nextFlightBytes(bytes int, took time.Duration) int {
+	return max(minFlightBytes, bytes*1000/int(1+took.Milliseconds()))
+}
+
+// nextFlight returns the first rows that can be sent without waiting for each other: the parts of a bundle,
+// or messages on one subject. Any other message, such as a manifest, waits until all before it are stored.
 func (l *lane) nextFlight() []outboxRow {
 	size := 1
 	for ; size < min(len(l.rows), maxFlight); size++ {

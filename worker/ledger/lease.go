@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// leases renews every job that this worker holds, and stops those that it has lost.
-type leases struct {
+// leaseKeeper renews every job that this worker holds, and stops those that it has lost.
+type leaseKeeper struct {
 	ledger *Ledger
 	mu     sync.Mutex
 	jobs   map[*Job]*lease
@@ -22,30 +22,30 @@ type lease struct {
 	expiry *time.Timer
 }
 
-func (h *leases) hold(ctx context.Context, job *Job) (_ context.Context, done func()) {
+func (k *leaseKeeper) track(ctx context.Context, job *Job) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	held := &lease{lose: func() { cancel(ErrLeaseLost) }}
-	held.expiry = time.AfterFunc(h.ledger.options.Lease, held.lose)
-	job.heldUntil.Store(new(time.Now().Add(h.ledger.options.Lease)))
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.jobs[job] = held
+	current := &lease{lose: func() { cancel(ErrLeaseLost) }}
+	current.expiry = time.AfterFunc(k.ledger.options.Lease, current.lose)
+	job.leaseEnd.Store(new(time.Now().Add(k.ledger.options.Lease)))
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.jobs[job] = current
 	return ctx, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		delete(h.jobs, job)
-		held.expiry.Stop()
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		delete(k.jobs, job)
+		current.expiry.Stop()
 		cancel(nil)
 	}
 }
 
 // lapsed reads the clock, since a worker that wakes from a freeze may run before its timers do.
-func (j *Job) lapsed() bool { return time.Now().After(*j.heldUntil.Load()) }
+func (j *Job) lapsed() bool { return time.Now().After(*j.leaseEnd.Load()) }
 
-func (h *leases) keep(ctx context.Context) {
-	ticker := time.NewTicker(h.ledger.options.Lease / 4)
+func (k *leaseKeeper) renewUntilDone(ctx context.Context) {
+	ticker := time.NewTicker(k.ledger.options.Lease / 4)
 	defer ticker.Stop()
-	withdrawn := h.ledger.signals.channel(topicLeases)
+	withdrawn := k.ledger.signals.channel(topicLeases)
 	for {
 		select {
 		case <-ctx.Done():
@@ -53,32 +53,33 @@ func (h *leases) keep(ctx context.Context) {
 		case <-ticker.C:
 		case <-withdrawn:
 		}
-		if err := h.renew(ctx); err != nil && ctx.Err() == nil {
-			h.ledger.log.Warn().Err(err).Msg("cannot renew leases")
+		err := k.renew(ctx)
+		if err != nil && ctx.Err() == nil {
+			k.ledger.log.Warn().Err(err).Msg("cannot renew leases")
 		}
 	}
 }
 
-func (h *leases) renew(ctx context.Context) error {
+func (k *leaseKeeper) renew(ctx context.Context) error {
 	var jobs []*Job
 	var ids []int64
 	var attempts []int
-	h.mu.Lock()
-	for job := range h.jobs {
+	k.mu.Lock()
+	for job := range k.jobs {
 		jobs = append(jobs, job)
 		ids = append(ids, job.id)
 		attempts = append(attempts, job.Attempt)
 	}
-	h.mu.Unlock()
+	k.mu.Unlock()
 	if len(jobs) == 0 {
 		return nil
 	}
 
-	length, started := h.ledger.options.Lease, time.Now()
+	length, started := k.ledger.options.Lease, time.Now()
 	ctx, cancel := context.WithTimeout(ctx, length/2)
 	defer cancel()
 	// A locked row is being committed by its holder: it is skipped, and not lost.
-	rows, _ := h.ledger.control.Query(ctx, `
+	rows, _ := k.ledger.control.Query(ctx, `
 		WITH mine AS (
 			SELECT id, attempt, place FROM unnest($1::bigint[], $2::integer[]) WITH ORDINALITY AS held (id, attempt, place)
 		), renewed AS (
@@ -91,17 +92,17 @@ func (h *leases) renew(ctx context.Context) error {
 		return err
 	}
 
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	for place, job := range jobs {
-		held := h.jobs[job]
+		current := k.jobs[job]
 		switch {
-		case held == nil:
+		case current == nil:
 		case slices.Contains(kept, place):
-			held.expiry.Reset(length - time.Since(started))
-			job.heldUntil.Store(new(started.Add(length)))
+			current.expiry.Reset(length - time.Since(started))
+			job.leaseEnd.Store(new(started.Add(length)))
 		default:
-			held.lose()
+			current.lose()
 		}
 	}
 	return nil

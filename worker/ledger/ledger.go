@@ -43,8 +43,8 @@ type Ledger struct {
 	short, long, control *pgxpool.Pool
 	signals              *signals
 	metrics              *metrics
-	// badge is what this worker shows to the others. See [Ledger.Wear].
-	badge string
+	// settings is what this worker shows to the others. See [Ledger.ShowSettings].
+	settings string
 	// runners is set by Run.
 	runners atomic.Pointer[map[string]*runner]
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -59,6 +60,19 @@ func next[T any](t *testing.T, from <-chan T) (value T) {
 		t.Fatal("nothing happened")
 	}
 	return value
+}
+
+// await asks until something has come about that sends no signal.
+func await(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 40*time.Second)
+	defer cancel()
+	for !happened() {
+		if ctx.Err() != nil {
+			t.Fatalf("waited in vain for %s", what)
+		}
+		runtime.Gosched()
+	}
 }
 
 func TestWorkersStartingTogetherMigrateOnce(t *testing.T) {
@@ -157,13 +171,13 @@ func TestStartClaimsWithTheCommitOnlyWhileASlotIsFree(t *testing.T) {
 	}})
 	// The slot is not free while the worker looks for due jobs.
 	startDirectly := func() {
-		for try := 0; try < 100; try++ {
+		for range 100 {
+			await(t, "a free slot", func() bool { return l.FreeSlots("k") == 1 })
 			change(t, l, func(tx *ledger.Tx) { tx.Start("k", "direct", []byte("hint")) })
 			if next(t, started) == "direct hint" {
 				return
 			}
 			finish <- struct{}{}
-			time.Sleep(50 * time.Millisecond)
 		}
 		t.Fatal("no job was claimed with its commit")
 	}
@@ -175,7 +189,7 @@ func TestStartClaimsWithTheCommitOnlyWhileASlotIsFree(t *testing.T) {
 	}
 	finish <- struct{}{}
 
-	time.Sleep(50 * time.Millisecond)
+	await(t, "a free slot", func() bool { return l.FreeSlots("k") == 1 })
 	err := l.Transact(t.Context(), func(tx *ledger.Tx) error {
 		tx.Start("k", "rolled back", nil)
 		tx.Queue(`SELECT 1 / 0`)

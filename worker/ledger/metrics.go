@@ -54,7 +54,7 @@ func (l *Ledger) Collectors() []prometheus.Collector {
 		l.Gauge("datacall_ledger_uncompared", "1 while calls wait for the ledger to be compared with the out stream.",
 			`SELECT (NOT EXISTS (SELECT FROM clearance WHERE life = database_life()))::integer`),
 		l.Gauge("datacall_worker_policies", "Different policies or signing keys among the running workers. It should be 1.",
-			`SELECT count(DISTINCT badge) FROM (`+BadgesSQL+`) running`),
+			`SELECT count(DISTINCT settings) FROM (`+PeerSettingsSQL+`) running`),
 		l.Gauge("datacall_jobs_due", "Jobs that are due and that no worker holds, by kind.",
 			`SELECT count(*) FILTER (WHERE due_at <= now()), kind FROM jobs GROUP BY kind`, "kind"),
 	}

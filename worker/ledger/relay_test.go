@@ -18,8 +18,7 @@ import (
 type stream struct {
 	// refuse is asked before each message is stored, with mu held.
 	refuse func(subject string) error
-	// delay is how long each ack takes.
-	delay time.Duration
+
 	// seen gets the subject of each message that is stored, and gaps each gap to reconcile.
 	seen    chan string
 	gaps    chan ledger.Gap
@@ -76,7 +75,7 @@ func (s *stream) Publish(_ string, message ledger.Message) ledger.Ack {
 	s.seen <- message.Subject
 	position := s.state.Last
 	return func(context.Context) (uint64, error) {
-		time.Sleep(s.delay)
+
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.unacked--
@@ -191,18 +190,20 @@ func TestWhatFollowsPartsWaitsForThemAll(t *testing.T) {
 }
 
 func TestPartsGoTogetherOnlyOverALinkThatKeepsUp(t *testing.T) {
-	for delay, together := range map[time.Duration]bool{0: true, time.Second: false} {
-		s := newStream()
-		s.delay = delay
-		l, _ := s.serve(t)
-		change(t, l, func(tx *ledger.Tx) { publishBundle(tx, "a", 100_000, 100_000, 100_000) })
-		s.until(t, "a.page.3")
-		s.alter(func() {
-			if s.mostUnacked > 1 != together {
-				t.Errorf("at %v for each part, %d were on their way at once", delay, s.mostUnacked)
-			}
-		})
+	for took, together := range map[time.Duration]bool{time.Millisecond: true, 2 * time.Second: false} {
+		if got := ledger.NextFlightBytes(100_000, took); got > 100_000 != together {
+			t.Errorf("after a part took %v, the next flight has up to %d bytes", took, got)
+		}
 	}
+	s := newStream()
+	l, _ := s.serve(t)
+	change(t, l, func(tx *ledger.Tx) { publishBundle(tx, "a", 20_000, 20_000, 20_000) })
+	s.until(t, "a.manifest")
+	s.alter(func() {
+		if s.mostUnacked != 2 {
+			t.Errorf("%d parts were on their way at once, and two fill the first flight", s.mostUnacked)
+		}
+	})
 }
 
 func TestBundlesWaitForRoomAndHoldUpNoOtherLane(t *testing.T) {
@@ -276,11 +277,10 @@ func TestRelayHasWhatItDidNotPublishReconciled(t *testing.T) {
 func awaitBookmark(t *testing.T, url string, position uint64) {
 	t.Helper()
 	conn := localtest.Connect(t, url)
-	ctx, cancel := context.WithTimeout(t.Context(), 40*time.Second)
-	defer cancel()
-	for reached := false; !reached; time.Sleep(5 * time.Millisecond) {
-		must(t, conn.QueryRow(ctx, `SELECT position = $1 FROM datacall.bookmark`, position).Scan(&reached))
-	}
+	await(t, "the bookmark", func() (reached bool) {
+		must(t, conn.QueryRow(t.Context(), `SELECT position = $1 FROM datacall.bookmark`, position).Scan(&reached))
+		return reached
+	})
 }
 
 func TestReadOnlyConnectionsAreDropped(t *testing.T) {
@@ -297,9 +297,9 @@ func TestReadOnlyConnectionsAreDropped(t *testing.T) {
 	must(t, errors.Join(write(), l.Ping(t.Context())))
 	localtest.Exec(t, db.SuperuserURL, `ALTER SYSTEM SET default_transaction_read_only = on`)
 	localtest.Exec(t, db.SuperuserURL, `SELECT pg_reload_conf()`)
-	for t.Context().Err() == nil && localtest.Value[string](t, db.WorkerURL, `SHOW transaction_read_only`) != "on" {
-		time.Sleep(5 * time.Millisecond)
-	}
+	await(t, "the reload", func() bool {
+		return localtest.Value[bool](t, db.WorkerURL, `SELECT current_setting('transaction_read_only')::bool`)
+	})
 	if err := write(); !ledger.IsOutage(err) {
 		t.Fatalf("a write to a demoted server gave %v, want an outage", err)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Topics other than the names of job kinds.
+// A topic says which loop has new work. Each kind of job is one, and so are these.
 const (
 	topicLeases = "*leases"
 	topicOutbox = "*outbox"
@@ -21,35 +21,43 @@ const (
 // broadcastPause lets a burst of commits share one NOTIFY.
 const broadcastPause = 5 * time.Millisecond
 
-// signals wake this worker's loops at once, and other workers' through NOTIFY.
-// NOTIFY is sent after the commit and not in it, where it would make all
-// commits take turns. A signal is only a hint, so losing one costs only time.
+// signals wake the loops that wait for a topic: this worker's at once, and other workers' through NOTIFY.
+// Every loop also polls now and then, so a signal that is lost costs only time.
+//
+// NOTIFY is sent after the commit. Sent inside it, it would make all commits take turns.
 type signals struct {
+	// sender tells this worker's notifications from the others'.
 	sender string
-	// outgoing rings when unsent has topics.
-	outgoing chan struct{}
+	// hasUnsent wakes [Ledger.broadcast].
+	hasUnsent chan struct{}
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// channels wake this worker's loops, by topic.
 	channels map[string]chan struct{}
-	unsent   map[string]bool
-	// kept is a topic that no other worker listens to.
-	kept string
+	// unsent are the topics that other workers have yet to be told of.
+	unsent map[string]bool
+	// localOnly is a topic that needs no NOTIFY, because its only listener is on this worker.
+	localOnly string
 }
 
 func newSignals() *signals {
-	return &signals{sender: rand.Text(), outgoing: make(chan struct{}, 1), channels: map[string]chan struct{}{}, unsent: map[string]bool{}}
+	return &signals{
+		sender: rand.Text(), hasUnsent: make(chan struct{}, 1), channels: map[string]chan struct{}{}, unsent: map[string]bool{},
+	}
 }
 
+// signal sends topic if the transaction commits.
 func (tx *Tx) signal(topic string) { tx.OnCommit(func() { tx.ledger.signals.send(topic) }) }
 
-func ring(bell chan struct{}) {
+// wake never blocks. A loop that is busy finds one wake-up waiting, however many were sent.
+func wake(channel chan struct{}) {
 	select {
-	case bell <- struct{}{}:
+	case channel <- struct{}{}:
 	default:
 	}
 }
 
-// channel returns the topic's bell, which has one listener.
+// channel returns what a topic's loop waits on. Only one loop may.
 func (s *signals) channel(topic string) chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -59,54 +67,68 @@ func (s *signals) channel(topic string) chan struct{} {
 	return s.channels[topic]
 }
 
+// send wakes the topic's loop on every worker.
 func (s *signals) send(topic string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ring(s.channels[topic])
-	if topic != s.kept {
+	wake(s.channels[topic])
+	if topic != s.localOnly {
 		s.unsent[topic] = true
-		ring(s.outgoing)
+		wake(s.hasUnsent)
 	}
 }
 
-// keep stops telling other workers of a topic, in place of the one kept so far.
-func (s *signals) keep(topic string) {
+// setLocalOnly stops telling other workers of one topic. With "", they are told of all again.
+func (s *signals) setLocalOnly(topic string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.kept = topic
+	s.localOnly = topic
 }
 
-func (s *signals) receive(wanted func(topic string) bool) {
+// wakeLocal wakes this worker's loops for the wanted topics.
+func (s *signals) wakeLocal(wanted func(topic string) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for topic, bell := range s.channels {
+	for topic, channel := range s.channels {
 		if wanted(topic) {
-			ring(bell)
+			wake(channel)
 		}
 	}
 }
 
-// broadcast sends once more after ctx ends, so that others take up the jobs handed back.
+// takePayload returns the sender and the unsent topics, separated by spaces, and counts those as sent.
+func (s *signals) takePayload() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	words := slices.AppendSeq([]string{s.sender}, maps.Keys(s.unsent))
+	clear(s.unsent)
+	return strings.Join(words, " ")
+}
+
+// broadcast tells other workers of this one's signals. It does so once more
+// after ctx ends, so that they take up the jobs that were handed back.
 func (l *Ledger) broadcast(ctx context.Context) {
-	s := l.signals
-	for last := false; !last; time.Sleep(broadcastPause) {
+	for {
 		select {
-		case <-s.outgoing:
+		case <-l.signals.hasUnsent:
+			l.notify(ctx)
+			time.Sleep(broadcastPause)
 		case <-ctx.Done():
-			last = true
+			l.notify(ctx)
+			return
 		}
-		s.mu.Lock()
-		words := slices.AppendSeq([]string{s.sender}, maps.Keys(s.unsent))
-		clear(s.unsent)
-		s.mu.Unlock()
-		notify, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		if _, err := l.control.Exec(notify, `SELECT pg_notify('datacall', $1)`, strings.Join(words, " ")); err != nil {
-			l.log.Debug().Err(err).Msg("cannot signal other workers")
-		}
-		cancel()
 	}
 }
 
+func (l *Ledger) notify(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if _, err := l.control.Exec(ctx, `SELECT pg_notify('datacall', $1)`, l.signals.takePayload()); err != nil {
+		l.log.Debug().Err(err).Msg("cannot signal other workers")
+	}
+}
+
+// listen passes on other workers' signals until ctx ends, and connects again when it has to.
 func (l *Ledger) listen(ctx context.Context) {
 	for {
 		err := l.listenOnce(ctx)
@@ -119,7 +141,7 @@ func (l *Ledger) listen(ctx context.Context) {
 
 func (l *Ledger) listenOnce(ctx context.Context) error {
 	config := l.control.Config().ConnConfig
-	config.RuntimeParams["application_name"] = badgePrefix + l.badge
+	config.RuntimeParams["application_name"] = peerNamePrefix + l.settings
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
@@ -128,15 +150,17 @@ func (l *Ledger) listenOnce(ctx context.Context) error {
 	if _, err := conn.Exec(ctx, "LISTEN datacall"); err != nil {
 		return err
 	}
-	l.signals.receive(func(string) bool { return true })
+	// Any signal may have been missed while there was no connection.
+	l.signals.wakeLocal(func(string) bool { return true })
 	for {
 		payload, err := l.nextNotification(ctx, conn)
 		if err != nil {
 			return err
 		}
 		words := strings.Split(payload, " ")
-		if words[0] != l.signals.sender {
-			l.signals.receive(func(topic string) bool { return slices.Contains(words, topic) })
+		sender, topics := words[0], words[1:]
+		if sender != l.signals.sender {
+			l.signals.wakeLocal(func(topic string) bool { return slices.Contains(topics, topic) })
 		}
 	}
 }

@@ -74,8 +74,8 @@ func (t *term) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer t.lanes.Wait()
 	defer cancel()
-	t.ledger.signals.keep(topicOutbox)
-	defer t.ledger.signals.keep("")
+	t.ledger.signals.setLocalOnly(topicOutbox)
+	defer t.ledger.signals.setLocalOnly("")
 	woken, poll := t.ledger.signals.channel(topicOutbox), time.NewTicker(t.ledger.options.Lease/2)
 	defer poll.Stop()
 	for t.publisher.Connected() {

@@ -50,7 +50,8 @@ func (s SMTP) client() (*mail.Client, error) {
 		return nil, fmt.Errorf("notify.smtp.tls must be starttls, implicit or none, not %q", s.TLS)
 	}
 	if s.Username != "" {
-		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(s.Username), mail.WithPassword(s.Password))
+		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(s.Username),
+			mail.WithPassword(s.Password))
 	}
 	return mail.NewClient(s.Host, append(options, mail.WithPort(cmp.Or(s.Port, port)))...)
 }

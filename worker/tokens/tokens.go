@@ -45,7 +45,8 @@ func (s *Store) Authenticate(ctx context.Context, secret string) (caller model.C
 	err = s.ledger.Pool().QueryRow(ctx, `SELECT name, role FROM tokens WHERE hash = $1 AND revoked_at IS NULL`, hash(secret)).
 		Scan(&caller.Name, &caller.Role)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return caller, model.Unauthenticated("the token is missing, unknown or revoked: set DATACALL_TOKEN to one from `datacall tokens create`")
+		return caller, model.Unauthenticated(
+			"the token is missing, unknown or revoked: set DATACALL_TOKEN to one from `datacall tokens create`")
 	}
 	return caller, err
 }

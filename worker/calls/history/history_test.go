@@ -18,7 +18,9 @@ func eventsOf(text string) (events []messages.SignedEvent) {
 		if state == "approved" {
 			run++
 		}
-		event := messages.Event{Kind: messages.EventState, Seq: i + 1, Version: 1, Run: run, State: messages.State(state), At: time.Unix(9, 0)}
+		event := messages.Event{
+			Kind: messages.EventState, Seq: i + 1, Version: 1, Run: run, State: messages.State(state), At: time.Unix(9, 0),
+		}
 		if state == "closed" {
 			event.Disposition = messages.Disposition(about)
 		} else if about != "" {

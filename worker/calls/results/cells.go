@@ -113,7 +113,8 @@ func (g *CellGuard) ReviewReasons() (reasons []string) {
 		reasons = append(reasons, fmt.Sprintf("it has rows under the minimum cell size of %d (%d)", g.rule.Size, g.small))
 	}
 	if len(g.unchecked) > 0 {
-		reasons = append(reasons, fmt.Sprintf("the minimum cell size could not be checked: result set %d has no count column", g.unchecked[0]))
+		reasons = append(reasons,
+			fmt.Sprintf("the minimum cell size could not be checked: result set %d has no count column", g.unchecked[0]))
 	}
 	return reasons
 }

@@ -1,4 +1,5 @@
-package calls
+// Package precedent compares an offered pattern with the last one of its name that a person approved.
+package precedent
 
 import (
 	"context"
@@ -15,27 +16,20 @@ import (
 	"github.com/datacall/datacall/worker/model"
 )
 
-// Compare is for a pattern that is being checked, before any call carries it.
-func (s *Service) Compare(ctx context.Context, proposal model.Proposal) (*model.Comparison, error) {
-	comparison := new(model.Comparison)
-	return comparison, s.ledger.Transact(ctx, func(tx *ledger.Tx) (err error) {
-		comparison.Precedent, err = precedent(ctx, tx, &messages.Call{Pattern: &proposal.Pattern, Params: proposal.Params})
-		return err
-	})
-}
-
-// precedent compares body with the last pattern of its name that a person approved, if any.
-func precedent(ctx context.Context, tx *ledger.Tx, body *messages.Call) (*model.Precedent, error) {
+// Find returns nil if no pattern of that name has been approved.
+func Find(ctx context.Context, tx *ledger.Tx, body *messages.Call) (*model.Precedent, error) {
 	var found model.Precedent
 	var data []byte
 	tx.Queue(`SELECT call_id, version, approved_by, approved_at, body FROM approved_patterns JOIN call_bodies USING (call_id, version)
 		WHERE name = $1 ORDER BY approved_at DESC LIMIT 1`, body.Pattern.Name).QueryRow(func(row pgx.Row) error {
-		if err := row.Scan(&found.CallID, &found.Version, &found.ApprovedBy, &found.ApprovedAt, &data); !errors.Is(err, pgx.ErrNoRows) {
+		err := row.Scan(&found.CallID, &found.Version, &found.ApprovedBy, &found.ApprovedAt, &data)
+		if !errors.Is(err, pgx.ErrNoRows) {
 			return err
 		}
 		return nil
 	})
-	if err := tx.Flush(ctx); err != nil || data == nil {
+	err := tx.Flush(ctx)
+	if err != nil || data == nil {
 		return nil, err
 	}
 	var earlier messages.Call
