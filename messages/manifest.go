@@ -11,9 +11,11 @@ type Manifest struct {
 	Version int    `json:"version"`
 	Run     int    `json:"run"`
 	// Approval is the [Call.ApprovalDigest] of what ran.
-	Approval   Digest    `json:"approval"`
-	HDSVersion string    `json:"hds_version"`
-	SnapshotAt time.Time `json:"snapshot_at"`
+	Approval   Digest `json:"approval"`
+	HDSVersion string `json:"hds_version"`
+	// Packs has the version of each pack whose tables or rules were used, by name.
+	Packs      map[string]string `json:"packs,omitempty"`
+	SnapshotAt time.Time         `json:"snapshot_at"`
 	Omissions
 	Coverage
 	// SmallCells is set if any row was under the carrier's minimum cell size.

@@ -28,6 +28,8 @@ type Valuation struct {
 type Requirements struct {
 	// HDS is a semantic version range, such as "^1.0". Empty accepts any.
 	HDS string `json:"hds,omitempty" yaml:"hds"`
+	// Packs has such a range for each pack that must be installed, by name.
+	Packs map[string]string `json:"packs,omitempty" yaml:"packs"`
 }
 
 // ParamType is the SQL type that a parameter's value is checked against.

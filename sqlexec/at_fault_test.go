@@ -61,7 +61,7 @@ func TestAPatternsMistakesFailTheRun(t *testing.T) {
 	f := newClaims(t)
 	f.inBase(
 		t,
-		`CREATE TABLE notes (amount numeric, note text); INSERT INTO notes VALUES (1, 'true'), (1.5, 'maybe'), (2, 'false')`,
+		`CREATE TABLE notes (amount numeric, flag text); INSERT INTO notes VALUES (1, 'true'), (1.5, 'maybe'), (2, 'false')`,
 		"notes",
 	)
 	for sql, want := range map[string]string{
@@ -69,7 +69,7 @@ func TestAPatternsMistakesFailTheRun(t *testing.T) {
 		"select sum(zip_code::int) from personal_auto_claim":                                                     "[id=2]",
 		"select sum(case when loss_amount < 0 then missing_value('a sign') end) from personal_auto_claim":        "[id=4]",
 		"select sum(amount::text::int) from notes":                                                               "[ctid=(0,2)]",
-		"select bool_and(note::boolean) from notes":                                                              "[ctid=(0,2)]",
+		"select bool_and(flag::boolean) from notes":                                                              "[ctid=(0,2)]",
 	} {
 		if failure := f.expectFailure(t, extract(sql), "No record was excluded"); fmt.Sprint(keysOf(failure.Records)) != want {
 			t.Errorf("%s: named %v", sql, failure.Records)

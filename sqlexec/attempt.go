@@ -3,6 +3,7 @@ package sqlexec
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ func (r *run) attempt(t *session.Transaction) (*Outcome, error) {
 		a.survey.Snapshot = string(values[0])
 		return nil
 	})
-	if err := t.CheckVersion(r.pattern.Requires.HDS); err != nil {
+	if err := t.CheckVersions(r.pattern.Requires); err != nil {
 		return nil, err
 	}
 	if err := a.prepareExpected(); err != nil {
@@ -44,11 +45,22 @@ func (r *run) attempt(t *session.Transaction) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	outcome.Packs = a.packsUsed(outcome.Tables)
 	if len(outcome.Tables) == 0 && session.OnlyQueries(r.statements) {
 		outcome.DataState = survey.StateOfNoTable
 		return outcome, nil
 	}
 	return outcome, a.vouchFor(outcome)
+}
+
+// packsUsed goes by the pattern's text for rules, since Postgres inlines them without a trace.
+func (a *attempt) packsUsed(tables []string) map[string]string {
+	var functions []string
+	for _, statement := range a.statements {
+		called, _ := statement.Functions()
+		functions = append(functions, called...)
+	}
+	return a.Packs.Used(slices.Collect(maps.Keys(a.pattern.Requires.Packs)), tables, functions)
 }
 
 // prepareExpected waits for the tables that are known to be needed. Once they are
@@ -201,6 +213,7 @@ func (a *attempt) inspect(tables []string) error {
 	if _, failed := errors.AsType[*findings.PatternError](surveyErr); surveyErr != nil && (!failed || a.survey.Layout == nil) {
 		return surveyErr
 	}
+	tables = a.survey.Consulted(tables)
 	// A table that has been renamed or dropped fails the survey, and that is the better explanation.
 	if err := a.checkSteady(tables); err != nil {
 		return err

@@ -171,7 +171,7 @@ func eventually(t *testing.T, done func() bool) {
 
 func (f fixture) expose(t testing.TB, tables ...string) {
 	t.Helper()
-	if err := hds.Expose(t.Context(), f.db.AdminURL, f.db.Setup(), hds.ExposeRequest{Tables: tables}); err != nil {
+	if _, err := hds.Expose(t.Context(), f.db.AdminURL, f.db.Setup(), hds.ExposeRequest{Tables: tables}); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/findings"
-	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/packs"
 	"github.com/datacall/datacall/sqlexec/session"
 )
 
@@ -34,8 +34,8 @@ func (f fixture) rehearse(t *testing.T, p *messages.Pattern, args messages.Argum
 }
 
 func ruleOf(function string) string {
-	rules := hds.Rules()
-	return rules[slices.IndexFunc(rules, func(r hds.Rule) bool { return r.Function == function })].ID
+	rules := slices.Concat(packs.Initial()[0].Rules, packs.Initial()[1].Rules)
+	return rules[slices.IndexFunc(rules, func(r packs.Rule) bool { return r.Function == function })].ID
 }
 
 func TestRehearsalOfSoundPatterns(t *testing.T) {

@@ -35,7 +35,6 @@ func (s *Sandbox) rehearse(ctx context.Context, p *messages.Pattern, args messag
 		Statements: append([]script.Statement{}, script.Statements(p, s.site)...),
 		Problems:   []*findings.PatternError{}, Sets: []findings.RehearsedSet{}, Notes: []string{},
 	}
-	rehearsal.ReadText(report)
 	p, sampled := script.WithSamples(p, args)
 	if len(sampled) > 0 {
 		report.Notef("No value was given for %s, so the rehearsal used samples, and null for text.", strings.Join(sampled, ", "))

@@ -18,8 +18,10 @@ import (
 
 // Outcome describes a run whose whole result the sink has taken.
 type Outcome struct {
-	HDSVersion string    `json:"hds_version"`
-	SnapshotAt time.Time `json:"snapshot_at"`
+	HDSVersion string `json:"hds_version"`
+	// Packs has the version of each pack whose tables or rules were used.
+	Packs      map[string]string `json:"packs,omitempty"`
+	SnapshotAt time.Time         `json:"snapshot_at"`
 	// Snapshot is pg_current_snapshot() as text.
 	Snapshot string `json:"snapshot"`
 	// Tables are the base schema's tables and views that were read, even through

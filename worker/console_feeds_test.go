@@ -43,21 +43,33 @@ func TestConsoleDecidesAHeldRun(t *testing.T) {
 		is(http.StatusOK, "over the threshold", "city Fargo → <i>Dickinson", "code is not a number", "They leave out 1 rejected record")
 	equal(t, "a reviewer's buttons", first.buttons(), "accept reject")
 	for _, page := range []string{path, "/console/feeds", "/console/feeds/offices"} {
-		equal(t, "a viewer's buttons", viewer.open(page).is(http.StatusOK, "held").lacks("<i>", "Fargo", "Dickinson", "not a number").buttons(), "")
+		equal(
+			t,
+			"a viewer's buttons",
+			viewer.open(page).is(http.StatusOK, "held").lacks("<i>", "Fargo", "Dickinson", "not a number").buttons(),
+			"",
+		)
 	}
 	accept, _ := first.form("accept")
 	_, key := viewer.open("/").form("sign-out")
 	viewer.post(accept, key).is(http.StatusForbidden)
 
 	second := reviewer.open(c.feedOffices("1,Bismarck\n2,Beulah\n3,Mandan\n"))
-	reviewer.follow(reviewer.press(first, "accept").is(http.StatusConflict, "not held"), "See how things stand now").is(http.StatusOK, "has taken its place")
+	reviewer.follow(reviewer.press(first, "accept").is(http.StatusConflict, "not held"), "See how things stand now").
+		is(http.StatusOK, "has taken its place")
 	reviewer.press(second, "reject").is(http.StatusOK, "Nothing was applied", "Decided by reviewer")
 	reviewer.press(reviewer.open(c.feedOffices(changed)), "accept").is(http.StatusOK, "Its changes are in the tables")
 	equal(t, "offices in Williston", c.count(`SELECT count(*) FROM openidl_base.offices WHERE city = 'Williston'`), 1)
 
-	feed := reviewer.follow(reviewer.open("/console/feeds"), "offices").is(http.StatusOK, "Run 4, applied: 4 read: 2 applied, 1 unchanged, 0 filtered, 1 rejected")
+	feed := reviewer.follow(reviewer.open("/console/feeds"), "offices").
+		is(http.StatusOK, "Run 4, applied: 4 read: 2 applied, 1 unchanged, 0 filtered, 1 rejected")
 	equal(t, "bars of runs that are not in the tables", strings.Count(feed.html, `<g class="faded">`), 2)
-	if _, err := c.api.RunFeed(t.Context(), "offices", client.Upload{Name: "headless.csv", Body: strings.NewReader("7,Linton\n")}, client.FeedRun{}); err == nil {
+	if _, err := c.api.RunFeed(
+		t.Context(),
+		"offices",
+		client.Upload{Name: "headless.csv", Body: strings.NewReader("7,Linton\n")},
+		client.FeedRun{},
+	); err == nil {
 		t.Fatal("a file with no header was loaded")
 	}
 	contains(t, reviewer.open("/console/loads/5").is(http.StatusOK, "It failed").html, `class="notice bad prose"`)
@@ -69,11 +81,12 @@ func TestConsoleDecidesAHeldRun(t *testing.T) {
 
 func TestConsoleLeadsFromAResultToItsLoads(t *testing.T) {
 	c := newCarrier(t).withOfficeFeed()
-	must(t, hds.Expose(t.Context(), c.db.AdminURL, c.db.Setup(), hds.ExposeRequest{Tables: []string{"offices"}}))
+	get(hds.Expose(t.Context(), c.db.AdminURL, c.db.Setup(), hds.ExposeRequest{Tables: []string{"offices"}}))(t)
 	v := c.signedIn(client.Reviewer)
 	v.press(v.open(c.feedOffices("1,Fargo\n2,Minot\n3,Mandan\n"+strings.Repeat("x,Nowhere\n", 51))), "accept")
 
-	held := v.heldPage(newCall("q1", "SELECT city FROM offices")).is(http.StatusOK, "This result is partial: 51 records rejected on loading")
+	held := v.heldPage(newCall("q1", "SELECT city FROM offices")).
+		is(http.StatusOK, "This result is partial: 51 records rejected on loading")
 	rejects := v.follow(held, "51 open rejects in run 2 of offices").is(http.StatusOK, "Results count the 51 still open as missing")
 	equal(t, "rejects on the second page", strings.Count(v.follow(rejects, "Next page").html, "<td>open</td>"), 1)
 
@@ -95,5 +108,6 @@ func TestConsoleShowsWhoHasAnswered(t *testing.T) {
 
 	c.answerRequest("hail", "west", "x", "1")
 	reviewer := c.signedIn(client.Reviewer)
-	reviewer.follow(reviewer.open("/console/templates/hail"), "1&nbsp;rejected").is(http.StatusOK, "zip=58801", "sends the whole sheet again")
+	reviewer.follow(reviewer.open("/console/templates/hail"), "1&nbsp;rejected").
+		is(http.StatusOK, "zip=58801", "sends the whole sheet again")
 }

@@ -213,7 +213,7 @@ func TestDoctorChecksBothRolesAndRowSecurity(t *testing.T) {
 		ALTER TABLE shown ENABLE ROW LEVEL SECURITY;
 		ALTER TABLE behind ENABLE ROW LEVEL SECURITY;
 		ALTER TABLE unexposed ENABLE ROW LEVEL SECURITY`)
-	must(t, hds.Expose(t.Context(), db.AdminURL, db.Setup(), hds.ExposeRequest{Tables: []string{"shown", "behind", "front"}}))
+	get(hds.Expose(t.Context(), db.AdminURL, db.Setup(), hds.ExposeRequest{Tables: []string{"shown", "behind", "front"}}))(t)
 	config := configFor(db)
 	contains(t, diagnose(t, config),
 		"could hide records: behind, shown ->", `_pattern" SET temp_file_limit`, `_rehearsal" SET temp_file_limit`)

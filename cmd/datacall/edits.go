@@ -23,8 +23,8 @@ func (c *editsList) Run(a *app) error {
 		for _, table := range found.Tables {
 			for _, edit := range table.Edits {
 				from := "the carrier"
-				if edit.Shipped {
-					from = "datacall"
+				if edit.Pack != "" {
+					from = "pack " + edit.Pack
 				}
 				g.row(table.Name, edit.ID, edit.Severity, from, edit.Wording)
 			}

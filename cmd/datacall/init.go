@@ -23,15 +23,19 @@ func (c *initCommand) Run(a *app) error {
 	}
 	return present(a, done, func(done *hds.InitReport) {
 		say("The HDS is at version %s.", done.Version)
-		if len(done.Unhardened) == 0 {
-			return
-		}
-		say("\nThis administrator could not harden:")
-		for _, finding := range done.Unhardened {
-			say("  %s", finding.Problem)
-		}
-		section("A superuser can, in this database:", done.SuperuserSQL())
+		showUnhardened(done.Unhardened)
 	})
+}
+
+func showUnhardened(findings []hds.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	say("\nThis administrator could not harden:")
+	for _, finding := range findings {
+		say("  %s", finding.Problem)
+	}
+	section("A superuser can, in this database:", (&hds.InitReport{Unhardened: findings}).SuperuserSQL())
 }
 
 func printInitSQL(a *app) error {

@@ -23,6 +23,7 @@ type commandLine struct {
 	Dev  devCommand  `cmd:"" group:"Try it" help:"Run Postgres, NATS and a worker on this machine, kept in a directory."`
 
 	Init       initCommand       `cmd:"" group:"Set up" help:"Create or upgrade the roles, schemas, tables and rule functions."`
+	Packs      packsCommand      `cmd:"" group:"Set up" help:"List and install lines of business: their tables, edits and rules."`
 	Expose     exposeCommand     `cmd:"" group:"Set up" help:"Set what patterns may read; alone, list it."`
 	Worker     workerCommand     `cmd:"" group:"Set up" help:"Run the service: take calls, run feeds, and serve the API and the console."`
 	Tokens     tokensCommand     `cmd:"" group:"Set up" help:"Manage the API's tokens."`

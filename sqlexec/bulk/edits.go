@@ -9,20 +9,17 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/edits"
+	"github.com/datacall/datacall/sqlexec/registry"
 )
 
 // readEdits gives a table its edits. Those of a partition hold for the rows that go to it.
 func (t *Table) readEdits(ctx context.Context, conn *pgx.Conn, schema string) error {
-	defined, err := edits.For(ctx, conn, schema, t.Name)
-	t.Edits = defined.Edits
+	defined, err := registry.For(ctx, conn, schema, t.Name)
+	t.Edits = defined.RecordEdits()
 	if err != nil || !t.Partitioned {
 		return err
 	}
-	var own map[string]edits.Table
-	stored, err := edits.Stored(ctx, conn)
-	if stored {
-		own, err = edits.Own(ctx, conn)
-	}
+	definitions, err := registry.Definitions(ctx, conn)
 	if err != nil {
 		return err
 	}
@@ -30,7 +27,7 @@ func (t *Table) readEdits(ctx context.Context, conn *pgx.Conn, schema string) er
 		FROM pg_partition_tree($1::text::regclass) JOIN pg_class ON oid = relid WHERE level > 0 ORDER BY relname`, t.SQL)
 	var partition, bounds string
 	_, err = pgx.ForEachRow(rows, []any{&partition, &bounds}, func() error {
-		for _, edit := range edits.Merge(own, []string{partition}).Edits {
+		for _, edit := range definitions.Merge(partition).RecordEdits() {
 			edit.Check = "CASE WHEN " + bounds + " THEN (" + edit.Check + ") END"
 			t.Edits = append(t.Edits, edit)
 		}

@@ -1,13 +1,10 @@
 package edits
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"strconv"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // MonthLayout is how a month is written.
@@ -30,20 +27,15 @@ func (p NilPeriod) Covers(company, state string) bool {
 	return (p.Company == "" || p.Company == company) && (p.State == "" || p.State == state)
 }
 
-// NilPeriods lists those that are in force, in order. It needs the ledger's tables: see [Stored].
-func NilPeriods(ctx context.Context, q Querier) ([]NilPeriod, error) {
-	rows, _ := q.Query(ctx, `SELECT table_name, month, company, state, reason, recorded_by, recorded_at
-		FROM datacall.nil_periods WHERE removed_by IS NULL ORDER BY 1, 2, 3, 4`)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[NilPeriod])
-}
-
 // MonthsOf returns the months of a period that is written as 2025, 2025-Q4 or 2025-12.
 func MonthsOf(period string) ([]string, error) {
 	parts := periodForm.FindStringSubmatch(period)
 	if parts == nil {
 		return nil, fmt.Errorf("the period is %.32q: write a year, a quarter or a month, as 2025, 2025-Q4 or 2025-12", period)
 	}
-	year, quarter, month := parts[1], parts[2], parts[3]
+	year := parts[1]
+	quarter := parts[2]
+	month := parts[3]
 	if month != "" {
 		return []string{period}, nil
 	}

@@ -93,13 +93,26 @@ func Clip(text string) string {
 	return strings.ToValidUTF8(text, "?")
 }
 
-// VersionError reports a pattern that was written for another version of the HDS.
+// VersionError reports a pattern that was written for another version of the HDS, or of one of its packs.
 type VersionError struct {
+	Pack     string `json:"pack,omitempty"`
 	Required string `json:"required"`
-	Actual   string `json:"actual"`
+	// Actual is empty for a pack that is not installed.
+	Actual string `json:"actual"`
 }
 
 func (e *VersionError) Error() string {
+	switch {
+	case e.Pack != "" && e.Actual == "":
+		return fmt.Sprintf("the pattern requires the pack %.64s, which is not installed: see `datacall packs list`", e.Pack)
+	case e.Pack != "":
+		return fmt.Sprintf(
+			"the pattern requires version %.64s of the pack %.64s, and this HDS has version %s",
+			e.Required,
+			e.Pack,
+			e.Actual,
+		)
+	}
 	return fmt.Sprintf("the pattern requires HDS version %.64s, and this HDS is version %s", e.Required, e.Actual)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/packs"
 	"github.com/datacall/datacall/sqlexec/script"
 )
 
@@ -26,9 +27,11 @@ type Rehearsal struct {
 	// WithheldColumns are those that the pattern needs, as table.column.
 	WithheldColumns []string `json:"withheld_columns"`
 	// Rules are the ids of the rules whose functions the pattern calls.
-	Rules []string       `json:"rules"`
-	Sets  []RehearsedSet `json:"sets"`
-	Notes []string       `json:"notes"`
+	Rules []string `json:"rules"`
+	// RuleDefinitions are those rules as the HDS had them, the simpler ones first.
+	RuleDefinitions []packs.Rule   `json:"rule_definitions,omitempty"`
+	Sets            []RehearsedSet `json:"sets"`
+	Notes           []string       `json:"notes"`
 }
 
 // RehearsedSet is a result set that the pattern would return.

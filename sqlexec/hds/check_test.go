@@ -11,6 +11,7 @@ import (
 
 // Each case also shows that the fixes in the error make the role safe again.
 func TestUnsafePatternRolesAreRefusedWithAFix(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	pattern, worker := roleOf(t, db.PatternURL), roleOf(t, db.WorkerURL)
 	fill := strings.NewReplacer("$pattern", pattern, "$worker", worker, "$database", strings.TrimSuffix(worker, "_worker"))
@@ -35,7 +36,8 @@ func TestUnsafePatternRolesAreRefusedWithAFix(t *testing.T) {
 		{`GRANT SELECT (id) ON datacall.call TO PUBLIC`, "read datacall.call"},
 		{`CREATE TABLE public.payroll (n int); GRANT SELECT ON public.payroll TO PUBLIC`, "read public.payroll"},
 		{`GRANT SELECT ON pg_statistic TO $pattern`, "read pg_statistic"},
-		{`CREATE FUNCTION public.as_owner() RETURNS int SECURITY DEFINER RETURN 1`, "public.as_owner(), which runs with its owner's rights"},
+		{`CREATE FUNCTION public.as_owner() RETURNS int SECURITY DEFINER RETURN 1`, "public.as_owner(), which runs with its " +
+			"owner's rights"},
 		{`CREATE EXTENSION dblink SCHEMA public`, "public.dblink"},
 		{`GRANT EXECUTE ON FUNCTION pg_read_file(text) TO $pattern`, "pg_read_file"},
 		{`CREATE FOREIGN DATA WRAPPER w; GRANT USAGE ON FOREIGN DATA WRAPPER w TO $pattern`, "wrapper w"},
@@ -57,8 +59,13 @@ func TestUnsafePatternRolesAreRefusedWithAFix(t *testing.T) {
 }
 
 func TestRolesForOtherJobsAreRefused(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
-	wantError(t, hds.CheckRehearsalRole(t.Context(), localtest.Connect(t, db.PatternURL), hds.DefaultSchemas), "read openidl_base.personal_auto_policy")
+	wantError(
+		t,
+		hds.CheckRehearsalRole(t.Context(), localtest.Connect(t, db.PatternURL), hds.DefaultSchemas),
+		"read openidl_base.personal_auto_policy",
+	)
 	wantError(t, hds.CheckPatternRole(t.Context(), localtest.Connect(t, db.WorkerURL), hds.DefaultSchemas), "use schema datacall")
 
 	disguised := localtest.Connect(t, db.SuperuserURL)
@@ -68,8 +75,10 @@ func TestRolesForOtherJobsAreRefused(t *testing.T) {
 }
 
 func TestARunInProgressDoesNotMakeItsRoleUnsafe(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
-	_, err := localtest.Connect(t, db.PatternURL).Exec(t.Context(), `CREATE TEMP TABLE t (n serial); COMMIT; BEGIN; CREATE TABLE openidl_ep.scratch (n int)`)
+	_, err := localtest.Connect(t, db.PatternURL).
+		Exec(t.Context(), `CREATE TEMP TABLE t (n serial); COMMIT; BEGIN; CREATE TABLE openidl_ep.scratch (n int)`)
 	must(t, err)
 	wantSafeRoles(t, db.Setup())
 }

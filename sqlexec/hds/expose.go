@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/registry"
 )
 
 // ErrWouldLeak means that Expose refused a change that would let patterns get round a withheld column.
@@ -21,17 +22,26 @@ type ExposeRequest struct {
 	Withhold []string
 	// Allow are columns to show that would otherwise stay withheld.
 	Allow []string
-	// Remove hides the tables altogether. It goes with neither Withhold nor Allow.
+	// Subject are the columns that together stand for one policyholder, in each of the tables. Without any, that stays as it is.
+	Subject []string
+	// NoSubject says that the tables describe no policyholder.
+	NoSubject bool
+	// Remove hides the tables altogether. It goes with none of the columns above.
 	Remove bool
 }
+
+func (r ExposeRequest) namesSubject() bool { return len(r.Subject) > 0 || r.NoSubject }
 
 // Validate refuses a request that contradicts itself, without connecting.
 func (r ExposeRequest) Validate() error {
 	if len(r.Tables) == 0 {
 		return errors.New("name at least one table")
 	}
-	if r.Remove && len(r.Withhold)+len(r.Allow) > 0 {
-		return errors.New("removing a table hides all of its columns, so none can be withheld or allowed with it")
+	if r.Remove && (len(r.Withhold)+len(r.Allow) > 0 || r.namesSubject()) {
+		return errors.New("removing a table hides all of its columns, so none can be withheld, allowed or made its subject with it")
+	}
+	if r.NoSubject && len(r.Subject) > 0 {
+		return errors.New("a table has columns as its subject, or none, and not both")
 	}
 	for _, column := range r.Withhold {
 		if slices.Contains(r.Allow, column) {
@@ -41,19 +51,16 @@ func (r ExposeRequest) Validate() error {
 	return nil
 }
 
-// Expose applies the whole request or none of it. A table exposed for the first
-// time shows all but its generated keys, and one exposed again keeps hidden what
-// was hidden. It refuses a change after which a view, a partition or a parent
-// table would show what is withheld; but a validation view is withdrawn instead.
-func Expose(ctx context.Context, adminURL string, setup Setup, request ExposeRequest) error {
+// Expose applies the whole request or none of it. A table exposed for the first time shows all
+// but its generated keys, what its pack withholds, and the columns that look personal, which
+// are returned. One exposed again keeps hidden what was hidden. Expose refuses a change after which
+// a view, a partition or a parent table would show what is withheld; but a validation view is withdrawn instead.
+func Expose(ctx context.Context, adminURL string, setup Setup, request ExposeRequest) (personal []Personal, err error) {
 	if err := request.Validate(); err != nil {
-		return err
+		return nil, err
 	}
-	return inInitialisedHDS(ctx, adminURL, setup, func(s session) error {
-		// Two changes that are each safe could leak together, so they take turns. This lock
-		// conflicts with itself and with no read or load, and no pattern has the right to take it.
-		turn := pgx.Identifier{s.Base, "personal_auto_policy"}.Sanitize()
-		if _, err := s.tx.Exec(ctx, "LOCK TABLE "+turn+" IN SHARE UPDATE EXCLUSIVE MODE"); err != nil {
+	err = inInitialisedHDS(ctx, adminURL, setup, func(s session) error {
+		if err := run(ctx, s.tx.Conn(), s.names, "turn.sql"); err != nil {
 			return err
 		}
 		earlierLeaks, err := query[leak](ctx, s, "leaks.sql")
@@ -64,7 +71,13 @@ func Expose(ctx context.Context, adminURL string, setup Setup, request ExposeReq
 		if err != nil {
 			return err
 		}
+		for _, change := range plan {
+			personal = append(personal, change.personal...)
+		}
 		if err := apply(ctx, s, plan); err != nil {
+			return err
+		}
+		if err := request.nameSubject(ctx, s); err != nil {
 			return err
 		}
 		if err := request.withdrawValidationViews(ctx, s); err != nil {
@@ -72,6 +85,27 @@ func Expose(ctx context.Context, adminURL string, setup Setup, request ExposeReq
 		}
 		return request.refuseLeaks(ctx, s, earlierLeaks)
 	})
+	return personal, err
+}
+
+func (r ExposeRequest) nameSubject(ctx context.Context, s session) error {
+	if !r.namesSubject() {
+		return nil
+	}
+	definitions, err := registry.PublicDefinitions(ctx, s.tx)
+	if err != nil {
+		return err
+	}
+	for _, table := range r.Tables {
+		definitions.Subjects[table] = append([]string{}, r.Subject...)
+	}
+	document, err := quoteJSON(definitions.Subjects)
+	if err != nil {
+		return err
+	}
+	const function = "FUNCTION datacall." + string(registry.KindSubjects) + "_named()"
+	_, err = s.tx.Exec(ctx, "CREATE OR REPLACE "+function+" RETURNS void LANGUAGE sql AS ''; COMMENT ON "+function+" IS "+document)
+	return err
 }
 
 func apply(ctx context.Context, s session, plan []change) error {
@@ -96,7 +130,8 @@ func (r ExposeRequest) withdrawValidationViews(ctx context.Context, s session) e
 	}
 	var plan []change
 	for _, found := range leaks {
-		if view := relations[found.Table]; view.Validation && !slices.Contains(r.Tables, view.Table) {
+		view := relations[found.Table]
+		if view.Validation && !slices.Contains(r.Tables, view.Table) {
 			plan = append(plan, change{relation: view})
 		}
 	}
@@ -106,7 +141,8 @@ func (r ExposeRequest) withdrawValidationViews(ctx context.Context, s session) e
 // change is a relation, and the columns that are to be readable in it.
 type change struct {
 	relation
-	wanted []string
+	wanted   []string
+	personal []Personal
 }
 
 func (r ExposeRequest) plan(ctx context.Context, s session) ([]change, error) {
@@ -114,40 +150,79 @@ func (r ExposeRequest) plan(ctx context.Context, s session) ([]change, error) {
 	if err != nil {
 		return nil, err
 	}
-	var plan []change
 	var columns []string
 	for _, table := range r.Tables {
 		found, exists := relations[table]
 		if !exists {
 			return nil, fmt.Errorf("schema %q has no table or view %q; datacall expose, alone, lists them", s.Base, table)
 		}
-		wanted := r.wantedOf(found)
-		if len(wanted) == 0 && !r.Remove {
-			return nil, fmt.Errorf("no column of %q would be readable: allow one, or remove the table", table)
+		if lacking := without(r.Subject, found.columns()); len(lacking) > 0 {
+			return nil, fmt.Errorf("there is no column %q in %s to be its subject", lacking[0], table)
 		}
-		plan = append(plan, change{relation: found, wanted: wanted})
-		columns = slices.Concat(columns, found.Readable, found.Withheld)
+		columns = append(columns, found.columns()...)
 	}
 	// A misspelt name must not pass, for the column that was meant would be exposed.
-	for _, column := range slices.Concat(r.Withhold, r.Allow) {
-		if !slices.Contains(columns, column) {
-			return nil, fmt.Errorf("there is no column %q in %s", column, strings.Join(r.Tables, " or "))
+	if lacking := without(slices.Concat(r.Withhold, r.Allow), columns); len(lacking) > 0 {
+		return nil, fmt.Errorf("there is no column %q in %s", lacking[0], strings.Join(r.Tables, " or "))
+	}
+
+	var plan []change
+	for _, table := range r.Tables {
+		planned, err := r.changeOf(ctx, s, relations[table])
+		if err != nil {
+			return nil, err
 		}
+		plan = append(plan, planned)
 	}
 	return plan, nil
 }
 
-func (r ExposeRequest) wantedOf(found relation) []string {
+func (r relation) columns() []string { return slices.Concat(r.Readable, r.Withheld) }
+
+func (r ExposeRequest) changeOf(ctx context.Context, s session, found relation) (planned change, err error) {
+	planned.relation = found
 	if r.Remove {
-		return nil
+		return planned, nil
 	}
-	hidden := found.Private
-	if found.Exposed.Exposed {
-		hidden = found.Withheld
+	hidden := found.Withheld
+	if !found.Exposed.Exposed {
+		hidden, planned.personal, err = r.hiddenAtFirst(ctx, s, found)
+		if err != nil {
+			return planned, err
+		}
 	}
-	return slices.DeleteFunc(slices.Concat(found.Readable, found.Withheld), func(column string) bool {
-		return slices.Contains(r.Withhold, column) || (slices.Contains(hidden, column) && !slices.Contains(r.Allow, column))
-	})
+	planned.wanted = without(found.columns(), slices.Concat(r.Withhold, without(hidden, r.Allow)))
+	if len(planned.wanted) == 0 {
+		return planned, fmt.Errorf("no column of %q would be readable: name one with --allow, or remove the table", found.Table)
+	}
+	return planned, nil
+}
+
+// hiddenAtFirst returns the columns that a first exposure withholds, and why for those that only look personal.
+func (r ExposeRequest) hiddenAtFirst(ctx context.Context, s session, found relation) ([]string, []Personal, error) {
+	if found.Validation {
+		return nil, nil, nil
+	}
+	packed, err := registry.Tables(ctx, s.tx)
+	if err != nil {
+		return nil, nil, err
+	}
+	hidden := found.Generated
+	decided := slices.Concat(found.Generated, r.Withhold, r.Allow)
+	for _, table := range packed {
+		if table.Name != found.Table {
+			continue
+		}
+		hidden = slices.Concat(hidden, table.Withheld)
+		for _, column := range table.Columns {
+			decided = append(decided, column.Name)
+		}
+	}
+	personal, err := findPersonal(ctx, s, found, without(found.columns(), decided))
+	for _, each := range personal {
+		hidden = append(hidden, each.Column)
+	}
+	return hidden, personal, err
 }
 
 // sql grants by column, never by table, so that a column added later starts out withheld.
@@ -181,10 +256,18 @@ func confirm(ctx context.Context, s session, plan []change) error {
 				"as %q, revoke it from PUBLIC or whichever role holds it", strings.Join(extra, ", "), change.Table, change.Owner)
 		}
 		if len(without(change.wanted, now.Readable)) > 0 {
-			return fmt.Errorf("the administrator may not grant access to %q: connect as its owner %q, or as a member of that role", change.Table, change.Owner)
+			return fmt.Errorf(
+				"the administrator may not grant access to %q: connect as its owner %q, or as a member of that role",
+				change.Table,
+				change.Owner,
+			)
 		}
 		if len(change.wanted) == 0 && len(now.Ancestors) > 0 {
-			return fmt.Errorf("the rows of %q would stay readable through %s: remove that too", change.Table, strings.Join(now.Ancestors, " and "))
+			return fmt.Errorf(
+				"the rows of %q would stay readable through %s: remove that too",
+				change.Table,
+				strings.Join(now.Ancestors, " and "),
+			)
 		}
 	}
 	return nil
@@ -225,6 +308,9 @@ func (r ExposeRequest) refuseLeaks(ctx context.Context, s session, earlier []lea
 	if refused.Len() == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w:%s\nNothing was changed. Redefine or remove the one that shows it, withhold the column in both, or expose the column itself",
-		ErrWouldLeak, refused.String())
+	return fmt.Errorf(
+		"%w:%s\nNothing was changed. Redefine or remove the one that shows it, withhold the column in both, or expose the column itself",
+		ErrWouldLeak,
+		refused.String(),
+	)
 }

@@ -2,26 +2,33 @@ package hds_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/registry"
 )
 
 func withhold(column string, names ...string) hds.ExposeRequest {
 	return hds.ExposeRequest{Tables: names, Withhold: []string{column}}
 }
 
+func allow(column string, names ...string) hds.ExposeRequest {
+	return hds.ExposeRequest{Tables: names, Allow: []string{column}}
+}
+
 func remove(names ...string) hds.ExposeRequest { return hds.ExposeRequest{Tables: names, Remove: true} }
 
 func TestExposeWithholdAllowRemove(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
-	inBase(t, db.AdminURL, `CREATE TABLE agent (id serial PRIMARY KEY, name text, "Tax ""No""" text)`)
+	inBase(t, db.AdminURL, `CREATE TABLE agent (id serial PRIMARY KEY, region text, "Tax ""No""" text)`)
 	wantWithheld(t, db, "agent", "all")
 
 	must(t, expose(t, db, withhold(`Tax "No"`, "agent")))
 	wantWithheld(t, db, "agent", `id Tax "No"`)
-	inBase(t, db.PatternURL, `SELECT tableoid, ctid, name FROM agent`)
+	inBase(t, db.PatternURL, `SELECT tableoid, ctid, region FROM agent`)
 
 	inBase(t, db.AdminURL, `ALTER TABLE agent ADD COLUMN born date`)
 	must(t, expose(t, db, tables("agent")))
@@ -36,7 +43,8 @@ func TestExposeWithholdAllowRemove(t *testing.T) {
 	wantWithheld(t, db, "personal_auto_policy", "id policy_identifier vin")
 }
 
-func TestFirstExposureWithholdsOnlyGeneratedKeys(t *testing.T) {
+func TestFirstExposureWithholdsGeneratedKeys(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	inBase(t, db.WorkerURL, `
 		CREATE TABLE by_identity (id int GENERATED ALWAYS AS IDENTITY, n int);
@@ -48,9 +56,58 @@ func TestFirstExposureWithholdsOnlyGeneratedKeys(t *testing.T) {
 	wantWithheld(t, db, "by_code", "")
 }
 
-func TestExposeRefusesWhatItCannotDoExactly(t *testing.T) {
+func TestFirstExposureWithholdsWhatLooksPersonal(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
-	inBase(t, db.AdminURL, `CREATE TABLE agent (name text, ssn text); CREATE TABLE lone (n int); CREATE TABLE open (a int, b int); GRANT SELECT ON open TO PUBLIC`)
+	inBase(t, db.WorkerURL, `
+		CREATE TABLE book ("PolicyNo" text, insured_name text, street text, c1 text, c2 text, has_email boolean, state text,
+		premium numeric);
+		INSERT INTO book VALUES ('P1', 'Jane Roe', 'Elm', 'jane@home.example', 'retail', true, 'ND', 1)`)
+	personal, err := hds.Expose(t.Context(), db.AdminURL, db.Setup(), allow("street", "book"))
+	must(t, err)
+	const want = "[{book PolicyNo a policy's or a person's number} {book insured_name a name} {book c1 email addresses}]"
+	if got := fmt.Sprint(personal); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	wantWithheld(t, db, "book", "PolicyNo insured_name c1")
+
+	must(t, expose(t, db, allow("c1", "book")))
+	must(t, expose(t, db, tables("book")))
+	wantWithheld(t, db, "book", "PolicyNo insured_name")
+}
+
+func TestASubjectIsThePacksUntilTheCarrierNamesAnother(t *testing.T) {
+	t.Parallel()
+	db := localtest.NewHDS(t)
+	inBase(t, db.WorkerURL, `CREATE TABLE book (policy_no text, state text); CREATE TABLE codes (code text)`)
+	must(t, expose(t, db, hds.ExposeRequest{Tables: []string{"book"}, Subject: []string{"policy_no"}}))
+	must(t, expose(t, db, hds.ExposeRequest{Tables: []string{"personal_auto_claim"}, Subject: []string{"vin"}}))
+	must(t, expose(t, db, hds.ExposeRequest{Tables: []string{"codes"}, NoSubject: true}))
+	wantError(t, expose(t, db, hds.ExposeRequest{Tables: []string{"book", "codes"}, Subject: []string{"state"}}), `"state" in codes`)
+	initialise(t, db)
+
+	conn := localtest.Connect(t, db.PatternURL)
+	for table, want := range map[string]string{
+		"book": "[policy_no] false", "codes": "[] true",
+		"personal_auto_claim": "[vin] false", "personal_auto_policy": "[company_code policy_identifier] false",
+	} {
+		definition, err := registry.For(t.Context(), conn, "openidl_base", table)
+		must(t, err)
+		if got := fmt.Sprint(definition.Subject, definition.NoSubject); got != want {
+			t.Errorf("%s: got %s, want %s", table, got, want)
+		}
+	}
+}
+
+func TestExposeRefusesWhatItCannotDoExactly(t *testing.T) {
+	t.Parallel()
+	db := localtest.NewHDS(t)
+	inBase(
+		t,
+		db.AdminURL,
+		`CREATE TABLE agent (region text, ssn text); CREATE TABLE lone (n int); CREATE TABLE open (a int, b int); GRANT SELECT
+			ON open TO PUBLIC`,
+	)
 	inBase(t, db.SuperuserURL, `CREATE TABLE theirs (n int)`)
 	initialise(t, db)
 	for want, request := range map[string]hds.ExposeRequest{
@@ -69,12 +126,13 @@ func TestExposeRefusesWhatItCannotDoExactly(t *testing.T) {
 }
 
 func TestViewsThatShowWhatIsWithheldAreRefused(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	inBase(t, db.WorkerURL, `CREATE TABLE datacall.call (id int)`)
 	inBase(t, db.AdminURL, `
 		CREATE TABLE private (n int);
 		CREATE VIEW public.inner_view AS SELECT vin AS code FROM personal_auto_policy;
-		CREATE MATERIALIZED VIEW inner_stored AS SELECT vin FROM personal_auto_claim;
+		CREATE MATERIALIZED VIEW inner_stored AS SELECT vin AS code FROM personal_auto_claim;
 		CREATE FUNCTION public.vins() RETURNS SETOF text LANGUAGE sql AS 'SELECT vin FROM openidl_base.personal_auto_policy';
 		CREATE FUNCTION public.as_owner() RETURNS int LANGUAGE sql SECURITY DEFINER RETURN 1;
 		CREATE VIEW inner_call AS SELECT public.vins()`)
@@ -93,13 +151,14 @@ func TestViewsThatShowWhatIsWithheldAreRefused(t *testing.T) {
 		{"VIEW", "ledger", `SELECT id FROM datacall.call`, "datacall.call, which is not exposed"},
 		{"VIEW", "catalog", `SELECT stavalues1::text FROM pg_statistic`, "pg_statistic, which is not exposed"},
 		{"VIEW", "definer", `SELECT public.as_owner()`, "calls public.as_owner()"},
-		{"MATERIALIZED VIEW", "stored", `SELECT vin FROM personal_auto_policy`, vin},
+		{"MATERIALIZED VIEW", "stored", `SELECT vin AS code FROM personal_auto_policy`, vin},
 		{"MATERIALIZED VIEW", "stored_call", `SELECT * FROM inner_call`, "calls public.vins()"},
 		{"MATERIALIZED VIEW", "stored_query", `SELECT query_to_xml('SELECT 1', true, true, '')`, "calls query_to_xml"},
 	} {
 		inBase(t, db.AdminURL, "CREATE "+test.kind+" "+test.name+" AS "+test.query)
 		err := expose(t, db, tables(test.name))
-		if wantError(t, err, test.name, test.want); !errors.Is(err, hds.ErrWouldLeak) {
+		wantError(t, err, test.name, test.want)
+		if !errors.Is(err, hds.ErrWouldLeak) {
 			t.Errorf("%s: got %v, want ErrWouldLeak", test.name, err)
 		}
 		wantWithheld(t, db, test.name, "all")
@@ -107,6 +166,7 @@ func TestViewsThatShowWhatIsWithheldAreRefused(t *testing.T) {
 }
 
 func TestExposedViewsHoldTheirSourcesOpen(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	inBase(t, db.AdminURL, `
 		CREATE VIEW zips AS SELECT zip_code, state, reporting_code(coverage_code, deductible_code) FROM personal_auto_policy;
@@ -122,12 +182,18 @@ func TestExposedViewsHoldTheirSourcesOpen(t *testing.T) {
 }
 
 func TestViewsRedefinedToLeakAreFoundAndCanBeRemovedOneByOne(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	inBase(t, db.AdminURL, `CREATE VIEW a AS SELECT state FROM personal_auto_policy; CREATE VIEW b AS SELECT state FROM a`)
 	must(t, expose(t, db, tables("a", "b")))
 	inBase(t, db.AdminURL, `CREATE OR REPLACE VIEW a AS SELECT vin AS state FROM personal_auto_policy`)
 
-	wantError(t, hds.CheckPatternRole(t.Context(), localtest.Connect(t, db.PatternURL), hds.DefaultSchemas), "a reads the withheld", "b reads the withheld")
+	wantError(
+		t,
+		hds.CheckPatternRole(t.Context(), localtest.Connect(t, db.PatternURL), hds.DefaultSchemas),
+		"a reads the withheld",
+		"b reads the withheld",
+	)
 	wantError(t, expose(t, db, tables("a")), "a reads the withheld")
 	must(t, expose(t, db, remove("a")))
 	must(t, expose(t, db, remove("b")))
@@ -135,6 +201,7 @@ func TestViewsRedefinedToLeakAreFoundAndCanBeRemovedOneByOne(t *testing.T) {
 }
 
 func TestPartitionsAndChildrenAreNoWayRound(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	inBase(t, db.AdminURL, `
 		CREATE TABLE home (year int, state text, owner text) PARTITION BY LIST (year);
@@ -146,10 +213,10 @@ func TestPartitionsAndChildrenAreNoWayRound(t *testing.T) {
 	must(t, expose(t, db, withhold("owner", "home")))
 	inBase(t, db.PatternURL, `SELECT tableoid, ctid, state FROM home`)
 
-	wantError(t, expose(t, db, tables("home_2000_nd")), "column owner is withheld")
-	wantError(t, expose(t, db, tables("owners")), "not exposed")
-	wantError(t, expose(t, db, tables("old_policy")), "column vin is withheld")
-	wantError(t, expose(t, db, tables("vehicle")), "column vin is withheld")
+	wantError(t, expose(t, db, allow("owner", "home_2000_nd")), "column owner is withheld")
+	wantError(t, expose(t, db, allow("owner", "owners")), "not exposed")
+	wantError(t, expose(t, db, allow("vin", "old_policy")), "column vin is withheld")
+	wantError(t, expose(t, db, allow("vin", "vehicle")), "column vin is withheld")
 	wantError(t, expose(t, db, remove("home_2000")), "readable through openidl_base.home")
 
 	must(t, expose(t, db, withhold("owner", "home_2000_nd")))
@@ -160,6 +227,7 @@ func TestPartitionsAndChildrenAreNoWayRound(t *testing.T) {
 }
 
 func TestConcurrentChangesCannotLeakTogether(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	inBase(t, db.AdminURL, `CREATE VIEW zips AS SELECT zip_code FROM personal_auto_claim`)
 	outcomes := make(chan error)

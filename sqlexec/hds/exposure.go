@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/edits"
+	"github.com/datacall/datacall/sqlexec/registry"
 )
 
 // ErrNotInitialised means that the database lacks the roles, schemas or tables that Init makes.
@@ -30,16 +32,22 @@ type Exposed struct {
 	Exposed  bool     `json:"exposed"`
 	Readable []string `json:"readable"`
 	Withheld []string `json:"withheld"`
+	// Subject are the columns that stand for one policyholder, as table.column if they are another table's.
+	Subject []string `json:"subject,omitempty" db:"-"`
+	// NoSubject marks a table that describes no policyholder.
+	NoSubject bool `json:"no_subject,omitempty" db:"-"`
 }
 
 // relation is a row of relations.sql.
 type relation struct {
 	Exposed
-	// Private are the columns that a first exposure withholds: generated keys and the shipped identifiers.
-	Private []string
+	// Generated are the keys that the table fills itself, Texts the columns of text, and Flags the booleans.
+	Generated, Texts, Flags []string
 	// Ancestors are the exposed tables through which its rows can be read.
 	Ancestors []string
 	Owner     string
+	// Sampleable means that the administrator can safely read some of its rows.
+	Sampleable bool
 	// Validation is set on the validation views that Init keeps.
 	Validation bool
 }
@@ -48,8 +56,14 @@ type relation struct {
 func Exposure(ctx context.Context, adminURL string, setup Setup) ([]Exposed, error) {
 	var listing []Exposed
 	err := inInitialisedHDS(ctx, adminURL, setup, func(s session) error {
+		definitions, err := registry.PublicDefinitions(ctx, s.tx)
+		if err != nil {
+			return err
+		}
 		relations, err := query[relation](ctx, s, "relations.sql")
 		for _, found := range relations {
+			definition := definitions.Merge(found.Table)
+			found.Subject, found.NoSubject = subjectOf(definition), definition.NoSubject
 			listing = append(listing, found.Exposed)
 		}
 		return err
@@ -58,6 +72,17 @@ func Exposure(ctx context.Context, adminURL string, setup Setup) ([]Exposed, err
 		return nil, fmt.Errorf("list what is exposed: %w", err)
 	}
 	return listing, nil
+}
+
+func subjectOf(table edits.Table) []string {
+	if table.SubjectFrom == nil {
+		return table.Subject
+	}
+	var qualified []string
+	for _, column := range table.Subject {
+		qualified = append(qualified, table.SubjectFrom.Table+"."+column)
+	}
+	return qualified
 }
 
 // inInitialisedHDS runs work in one transaction of the administrator's.
@@ -70,7 +95,7 @@ func inInitialisedHDS(ctx context.Context, adminURL string, setup Setup, work fu
 		return err
 	}
 	return asAdministrator(ctx, adminURL, func(conn *pgx.Conn) error {
-		return inSession(ctx, conn, names{Schemas: setup.Schemas, Pattern: role{Name: pattern.role}}, func(s session) error {
+		return inSession(ctx, conn, names{Schemas: setup.Schemas, Pattern: pattern}, func(s session) error {
 			found, err := query[struct{}](ctx, s, "initialised.sql")
 			if err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 	"github.com/datacall/datacall/deploy/local"
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/packs"
 )
 
 func withUser(t *testing.T, rawURL string, user *url.Userinfo) string {
@@ -27,6 +28,7 @@ func wantSafeRoles(t *testing.T, setup hds.Setup) {
 }
 
 func TestEachRoleCanDoItsJobAndNoMore(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	wantSafeRoles(t, db.Setup())
 	inBase(t, db.WorkerURL, `
@@ -34,7 +36,8 @@ func TestEachRoleCanDoItsJobAndNoMore(t *testing.T) {
 		INSERT INTO personal_auto_policy (months_covered) VALUES (0); INSERT INTO personal_auto_claim (id) VALUES (7);
 		UPDATE personal_auto_policy SET vin = 'V'; DELETE FROM personal_auto_claim;
 		SELECT setval(pg_get_serial_sequence('personal_auto_claim', 'id'), 7)`)
-	scratch := `BEGIN; CREATE TABLE openidl_ep.scratch (n int); CREATE TEMP TABLE t (n int); SELECT openidl_ep.datediff('2000-01-01', '2000-02-01'); ROLLBACK`
+	scratch := `BEGIN; CREATE TABLE openidl_ep.scratch (n int); CREATE TEMP TABLE t (n int);
+		SELECT openidl_ep.datediff('2000-01-01', '2000-02-01'); ROLLBACK`
 	localtest.Exec(t, db.PatternURL, scratch+`; SELECT tableoid, ctid, state FROM openidl_base.personal_auto_policy`)
 	localtest.Exec(t, db.RehearsalURL, scratch)
 
@@ -56,8 +59,12 @@ func TestEachRoleCanDoItsJobAndNoMore(t *testing.T) {
 }
 
 func TestRepeatingInitKeepsWhatTheCarrierDecided(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
-	must(t, expose(t, db, hds.ExposeRequest{Tables: []string{"personal_auto_policy"}, Withhold: []string{"zip_code"}, Allow: []string{"vin"}}))
+	must(
+		t,
+		expose(t, db, hds.ExposeRequest{Tables: []string{"personal_auto_policy"}, Withhold: []string{"zip_code"}, Allow: []string{"vin"}}),
+	)
 	must(t, expose(t, db, hds.ExposeRequest{Tables: []string{"personal_auto_claim"}, Remove: true}))
 	if report := initialise(t, db); len(report.Unhardened) > 0 {
 		t.Errorf("a hardened database has findings: %v", report.Unhardened)
@@ -67,6 +74,7 @@ func TestRepeatingInitKeepsWhatTheCarrierDecided(t *testing.T) {
 }
 
 func TestInitRefusesToDowngrade(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	localtest.Exec(t, db.AdminURL, `CREATE OR REPLACE FUNCTION openidl_ep.hds_version() RETURNS text RETURN '10.0.0'`)
 	_, err := hds.Init(t.Context(), db.AdminURL, db.Setup())
@@ -74,6 +82,7 @@ func TestInitRefusesToDowngrade(t *testing.T) {
 }
 
 func TestRepeatingInitDoesNotWaitForARunningCall(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	_, err := localtest.Connect(t, db.PatternURL).Exec(t.Context(), `BEGIN; SELECT state FROM openidl_base.personal_auto_policy`)
 	must(t, err)
@@ -83,6 +92,7 @@ func TestRepeatingInitDoesNotWaitForARunningCall(t *testing.T) {
 }
 
 func TestInitAdoptsTablesThatTheCarrierHas(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewDatabase(t)
 	inBase(t, db.AdminURL, `CREATE SCHEMA openidl_base;
 		CREATE TABLE personal_auto_policy (state varchar(2), months_covered numeric, insured_name text, vin text);
@@ -91,16 +101,25 @@ func TestInitAdoptsTablesThatTheCarrierHas(t *testing.T) {
 		CREATE TABLE agent (id serial PRIMARY KEY, name text)`)
 	initialise(t, db)
 
-	kept := localtest.Value[string](t, db.WorkerURL, `SELECT concat_ws(' ', id, state, insured_name, premium_amount) FROM openidl_base.personal_auto_policy`)
+	kept := localtest.Value[string](
+		t,
+		db.WorkerURL,
+		`SELECT concat_ws(' ', id, state, insured_name, premium_amount) FROM openidl_base.personal_auto_policy`,
+	)
 	if kept != "1 ND Jane Roe" {
 		t.Errorf("the row is now %q", kept)
 	}
 	wantWithheld(t, db, "personal_auto_policy", "insured_name vin id policy_identifier")
 	wantWithheld(t, db, "agent", "all")
-	inBase(t, db.WorkerURL, `INSERT INTO agent (name) VALUES ('A'); SELECT setval('agent_id_seq', 9); INSERT INTO personal_auto_claim (state) VALUES ('ND')`)
+	inBase(
+		t,
+		db.WorkerURL,
+		`INSERT INTO agent (name) VALUES ('A'); SELECT setval('agent_id_seq', 9); INSERT INTO personal_auto_claim (state) VALUES ('ND')`,
+	)
 }
 
 func TestInitNamesTypeConflictsAndChangesNothing(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewDatabase(t)
 	inBase(t, db.AdminURL, `CREATE SCHEMA openidl_base; CREATE TABLE personal_auto_policy (premium_amount float8, accounting_date text)`)
 	_, err := hds.Init(t.Context(), db.AdminURL, db.Setup())
@@ -110,9 +129,11 @@ func TestInitNamesTypeConflictsAndChangesNothing(t *testing.T) {
 	}
 	_, err = hds.Exposure(t.Context(), db.AdminURL, db.Setup())
 	wantError(t, err, "run datacall init")
+	wantError(t, addPack(t, db, pet(t)), "Run datacall init")
 }
 
 func TestInitReportsWhatOnlyASuperuserCanDo(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewDatabase(t)
 	admin := roleOf(t, db.AdminURL)
 	name := strings.TrimSuffix(admin, "_admin")
@@ -121,7 +142,8 @@ func TestInitReportsWhatOnlyASuperuserCanDo(t *testing.T) {
 		CREATE SCHEMA openidl_base AUTHORIZATION `+admin+`; CREATE TABLE openidl_base.theirs (n int)`)
 
 	script := initialise(t, db).SuperuserSQL()
-	for _, want := range []string{"pg_logical_emit_message", "lo_create", "REVOKE CREATE ON SCHEMA public", "GRANT TEMPORARY", "openidl_base.theirs"} {
+	parts := []string{"pg_logical_emit_message", "lo_create", "REVOKE CREATE ON SCHEMA public", "GRANT TEMPORARY", "openidl_base.theirs"}
+	for _, want := range parts {
 		if !strings.Contains(script, want) {
 			t.Errorf("the superuser's SQL lacks %q:\n%s", want, script)
 		}
@@ -133,6 +155,7 @@ func TestInitReportsWhatOnlyASuperuserCanDo(t *testing.T) {
 }
 
 func TestScriptRunsInPsqlWithAnyNamesAndHoldsNoPassword(t *testing.T) {
+	t.Parallel()
 	const awkward, password = ` "a'\ :b $$ $roles$ $settle$ %I é`, "pä ss'w@rd+"
 	db := localtest.NewDatabase(t)
 	login := func(role string) string {
@@ -147,13 +170,26 @@ func TestScriptRunsInPsqlWithAnyNamesAndHoldsNoPassword(t *testing.T) {
 	if strings.Contains(script, "w@rd") {
 		t.Error("the script holds a password")
 	}
-	psql := exec.CommandContext(t.Context(), filepath.Join(localtest.Postgres(t).BinDir(), "psql"), "-X", "-v", "ON_ERROR_STOP=1", db.AdminURL)
+	for _, pack := range []*packs.Pack{packs.Shipped()[3], pet(t)} {
+		packScript, err := hds.PackScript(setup, pack)
+		must(t, err)
+		script += packScript
+	}
+	psql := exec.CommandContext(
+		t.Context(),
+		filepath.Join(localtest.Postgres(t).BinDir(), "psql"),
+		"-X",
+		"-v",
+		"ON_ERROR_STOP=1",
+		db.AdminURL,
+	)
 	psql.Stdin = strings.NewReader(script)
 	if output, err := psql.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	wantSafeRoles(t, setup)
-	must(t, hds.Expose(t.Context(), db.AdminURL, setup, hds.ExposeRequest{Tables: []string{"personal_auto_claim"}, Withhold: []string{"state"}}))
+	_, err = hds.Expose(t.Context(), db.AdminURL, setup, withhold("state", "personal_auto_claim"))
+	must(t, err)
 }
 
 func TestURLWithoutPasswordLeavesItAlone(t *testing.T) {
@@ -166,6 +202,7 @@ func TestURLWithoutPasswordLeavesItAlone(t *testing.T) {
 }
 
 func TestInitRefusesABadSetup(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewDatabase(t)
 	for want, spoil := range map[string]func(*local.Database){
 		"three different roles":    func(db *local.Database) { db.RehearsalURL = db.PatternURL },

@@ -57,7 +57,8 @@ func initialise(t *testing.T, db *local.Database) *hds.InitReport {
 }
 
 func expose(t *testing.T, db *local.Database, request hds.ExposeRequest) error {
-	return hds.Expose(t.Context(), db.AdminURL, db.Setup(), request)
+	_, err := hds.Expose(t.Context(), db.AdminURL, db.Setup(), request)
+	return err
 }
 
 func tables(names ...string) hds.ExposeRequest { return hds.ExposeRequest{Tables: names} }
@@ -70,7 +71,8 @@ func wantWithheld(t *testing.T, db *local.Database, table, want string) {
 	got := "no such table"
 	for _, entry := range listing {
 		if entry.Table == table {
-			if got = "all"; entry.Exposed {
+			got = "all"
+			if entry.Exposed {
 				got = strings.Join(entry.Withheld, " ")
 			}
 		}

@@ -9,79 +9,91 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/deploy/local/localtest"
-	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/packs"
+	"github.com/datacall/datacall/sqlexec/registry"
 )
 
 const withRules = "&search_path=openidl_ep,openidl_base"
 
-func TestEveryWorkedExample(t *testing.T) {
-	conn := localtest.Connect(t, localtest.NewHDS(t).RehearsalURL+withRules)
-	for _, rule := range hds.Rules() {
-		var signature string
-		must(t, conn.QueryRow(t.Context(), `SELECT format('%s(%s) returns %s', proname, pg_get_function_arguments(oid), pg_get_function_result(oid))
-			FROM pg_proc WHERE oid = $1::text::regproc AND provolatile = 'i' AND proparallel = 's'`, rule.Function).Scan(&signature))
-		if signature != rule.Signature || rule.Wording == "" || len(rule.Examples) == 0 {
-			t.Errorf("%s lacks wording or examples, or its signature should be %s", rule.ID, signature)
+func TestTheRules(t *testing.T) {
+	t.Parallel()
+	db := localtest.NewHDS(t)
+	// Adding a pack runs its worked examples, which init spares itself.
+	for _, pack := range packs.Shipped() {
+		must(t, addPack(t, db, pack))
+	}
+	wantSafeRoles(t, db.Setup())
+	conn := localtest.Connect(t, db.PatternURL+withRules)
+	t.Run("are inlined", func(t *testing.T) { rulesAreInlined(t, conn) })
+	t.Run("give null for a missing value", func(t *testing.T) { missingValuesGiveNull(t, conn) })
+	t.Run("round as exact fractions do", func(t *testing.T) { roundedSumsAreExact(t, conn) })
+	t.Run("ignore the search path", func(t *testing.T) { rulesIgnoreTheSearchPath(t, conn) })
+}
+
+func rulesAreInlined(t *testing.T, conn *pgx.Conn) {
+	columnOfType := map[string]string{
+		"date": "accounting_date", "numeric": "premium_amount", "text": "coverage_code", "integer": "months_covered",
+		"bigint": "months_covered", "numeric[]": "ARRAY[premium_amount]",
+	}
+	argumentType := regexp.MustCompile(` ([\w\[\]]+)[,)]`)
+	rules, err := registry.Rules(t.Context(), conn)
+	must(t, err)
+	if len(rules) < 30 {
+		t.Fatalf("only %d rules are installed", len(rules))
+	}
+	for _, rule := range rules {
+		var arguments []string
+		for _, match := range argumentType.FindAllStringSubmatch(rule.Head(), -1) {
+			arguments = append(arguments, columnOfType[match[1]])
 		}
-		for _, example := range rule.Examples {
-			var got string
-			must(t, conn.QueryRow(t.Context(), "SELECT ("+example.SQL+")::text").Scan(&got))
-			if got != example.Want {
-				t.Errorf("%s: %s: got %s, want %s", rule.ID, example.Description, got, example.Want)
+		var plan string
+		call := fmt.Sprintf("%s(%s)", rule.Function, strings.Join(arguments, ", "))
+		must(t, conn.QueryRow(t.Context(), "EXPLAIN (VERBOSE, FORMAT JSON) SELECT "+call+" FROM personal_auto_policy").Scan(&plan))
+		for _, other := range rules {
+			if regexp.MustCompile(`\b` + other.Function + `\(`).MatchString(plan) {
+				t.Errorf("%s is not inlined in %s:\n%s", other.ID, rule.ID, plan)
 			}
 		}
 	}
 }
 
-func TestThePlannerInlinesEveryRule(t *testing.T) {
-	db := localtest.NewHDS(t)
-	columnOfType := map[string]string{"date": "accounting_date", "numeric": "premium_amount", "text": "coverage_code", "integer": "months_covered"}
-	argumentType := regexp.MustCompile(` (\w+)[,)]`)
-	for _, rule := range hds.Rules() {
-		var arguments []string
-		for _, match := range argumentType.FindAllStringSubmatch(rule.Signature, -1) {
-			arguments = append(arguments, columnOfType[match[1]])
-		}
-		plan := localtest.Value[string](t, db.PatternURL, fmt.Sprintf(
-			"EXPLAIN (VERBOSE, FORMAT JSON) SELECT openidl_ep.%s(%s) FROM openidl_base.personal_auto_policy", rule.Function, strings.Join(arguments, ", ")))
-		if strings.Contains(strings.ReplaceAll(plan, "openidl_ep.refuse_zero_months", ""), "openidl_ep.") {
-			t.Errorf("%s is not inlined:\n%s", rule.ID, plan)
-		}
-	}
-}
-
-func TestRulesIgnoreTheSearchPath(t *testing.T) {
-	conn := localtest.Connect(t, localtest.NewHDS(t).PatternURL)
+func rulesIgnoreTheSearchPath(t *testing.T, conn *pgx.Conn) {
 	_, err := conn.Exec(t.Context(), `BEGIN; SET search_path = openidl_ep, pg_catalog;
 		CREATE FUNCTION date_part(text, date) RETURNS float8 RETURN 0;
 		CREATE FUNCTION round(numeric, int) RETURNS numeric RETURN 0`)
 	must(t, err)
 	var earned string
-	must(t, conn.QueryRow(t.Context(), `SELECT earned_premium('1', 600, 6, '2000-03-15', '2000-09-15', '2000-01-01', '2001-01-01')::text`).Scan(&earned))
+	must(
+		t,
+		conn.QueryRow(t.Context(), `SELECT earned_premium('1', 600, 6, '2000-03-15', '2000-09-15', '2000-01-01', '2001-01-01')::text`).
+			Scan(&earned),
+	)
 	if earned != "600" {
 		t.Errorf("earned %s, want 600", earned)
 	}
 }
 
-func TestAMissingValueGivesNullNotAFigure(t *testing.T) {
-	url := localtest.NewHDS(t).PatternURL + withRules
+func missingValuesGiveNull(t *testing.T, conn *pgx.Conn) {
 	for _, call := range []string{
 		`months_in_window(NULL, '2000-09-15', '2000-01-01', '2001-01-01')`,
 		`car_years('1', 1, '2000-03-15', NULL, '2000-01-01', '2001-01-01')`,
 		`earned_premium(NULL, 600, 6, '2000-03-15', '2000-09-15', '2000-01-01', '2001-01-01')`,
+		`daily_earned_premium(600, '2000-03-15', NULL, NULL, '2000-01-01', '2001-01-01')`,
 		`written_premium('1', 600, NULL, '2000-01-01', '2001-01-01')`,
 		`incurred_loss('3', 500, '2000-01-01', NULL, '2000-01-01', '2001-01-01', '2000-12-31')`,
 	} {
-		if !localtest.Value[bool](t, url, "SELECT "+call+" IS NULL") {
+		var isNull bool
+		must(t, conn.QueryRow(t.Context(), "SELECT "+call+" IS NULL").Scan(&isNull))
+		if !isNull {
 			t.Errorf("%s is not null", call)
 		}
 	}
 }
 
 // A few cents over terms that share factors often add up to exactly half a cent.
-func TestRoundedSumsAgreeWithExactFractions(t *testing.T) {
-	conn := localtest.Connect(t, localtest.NewHDS(t).PatternURL+withRules)
+func roundedSumsAreExact(t *testing.T, conn *pgx.Conn) {
 	ctx := t.Context()
 	rapid.Check(t, func(t *rapid.T) {
 		cents := rapid.SliceOfN(rapid.Int64Range(-9, 9), 3, 3).Draw(t, "cents")
@@ -92,7 +104,8 @@ func TestRoundedSumsAgreeWithExactFractions(t *testing.T) {
 		}
 		var agrees bool
 		err := conn.QueryRow(ctx, `
-			SELECT round_amount(sum(earned_premium('1', cents * 0.01, months, '2000-12-15', '2001-12-15', '2000-01-01', '2001-01-01'))) = $3::text::numeric
+			SELECT round_amount(sum(earned_premium('1', cents * 0.01, months, '2000-12-15', '2001-12-15', '2000-01-01',
+			'2001-01-01'))) = $3::text::numeric
 			FROM unnest($1::int8[], $2::int8[]) AS premium (cents, months)`, cents, months, exact.FloatString(2)).Scan(&agrees)
 		if err != nil || !agrees {
 			t.Fatalf("want %s; error %v", exact.FloatString(2), err)

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// Version is the version of the tables and rules, which hds_version() returns.
+	// Version is the version of the roles, schemas and initial packs, which hds_version() returns.
 	Version = "1.0.1"
 	// LedgerSchema is where the worker keeps its own tables.
 	LedgerSchema = "datacall"
@@ -55,39 +55,37 @@ type Setup struct {
 
 // Validate checks the setup without connecting.
 func (s Setup) Validate() error {
-	_, err := s.logins()
-	return errors.Join(s.Schemas.Validate(), err)
+	_, err := s.names()
+	return err
 }
 
-type login struct{ role, password string }
-
-type logins struct{ worker, pattern, rehearsal login }
-
-func (s Setup) logins() (logins, error) {
+// names returns the schemas and the three roles, if all are valid.
+func (s Setup) names() (names, error) {
 	worker, workerErr := parseLogin("worker", s.WorkerURL)
 	pattern, patternErr := parseLogin("pattern", s.PatternURL)
 	rehearsal, rehearsalErr := parseLogin("rehearsal", s.RehearsalURL)
-	if err := errors.Join(workerErr, patternErr, rehearsalErr); err != nil {
-		return logins{}, err
+	if err := errors.Join(s.Schemas.Validate(), workerErr, patternErr, rehearsalErr); err != nil {
+		return names{}, err
 	}
-	if worker.role == pattern.role || worker.role == rehearsal.role || pattern.role == rehearsal.role {
-		return logins{}, errors.New("the worker, pattern and rehearsal URLs must name three different roles")
+	if worker.Name == pattern.Name || worker.Name == rehearsal.Name || pattern.Name == rehearsal.Name {
+		return names{}, errors.New("the worker, pattern and rehearsal URLs must name three different roles")
 	}
-	return logins{worker, pattern, rehearsal}, nil
+	return names{Schemas: s.Schemas, Worker: worker, Pattern: pattern, Rehearsal: rehearsal}, nil
 }
 
 // parseLogin never quotes the URL in an error, because it holds the password.
-func parseLogin(purpose, rawURL string) (login, error) {
+func parseLogin(purpose, rawURL string) (role, error) {
 	parsed, err := url.Parse(rawURL)
 	if err != nil || (parsed.Scheme != "postgres" && parsed.Scheme != "postgresql") {
-		return login{}, fmt.Errorf("the %s URL must look like postgres://ROLE:PASSWORD@HOST/DATABASE, with special characters percent-encoded", purpose)
+		const form = "postgres://ROLE:PASSWORD@HOST/DATABASE"
+		return role{}, fmt.Errorf("the %s URL must look like %s, with special characters percent-encoded", purpose, form)
 	}
 	// To libpq a plus sign is not a space.
 	parsed.RawQuery = strings.ReplaceAll(parsed.RawQuery, "+", "%2B")
 	query := parsed.Query()
 	password, _ := parsed.User.Password()
-	found := login{role: cmp.Or(query.Get("user"), parsed.User.Username()), password: cmp.Or(query.Get("password"), password)}
-	return found, checkName("role in the "+purpose+" URL", found.role)
+	found := role{Name: cmp.Or(query.Get("user"), parsed.User.Username()), password: cmp.Or(query.Get("password"), password)}
+	return found, checkName("role in the "+purpose+" URL", found.Name)
 }
 
 func checkName(what, name string) error {

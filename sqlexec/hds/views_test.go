@@ -18,13 +18,16 @@ func wantPatternReads(t *testing.T, db *local.Database, columns, view, want stri
 }
 
 func TestValidationViewsTotalAndFindSuspects(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	inBase(t, db.WorkerURL, `
-		INSERT INTO personal_auto_policy (state, coverage_code, transaction_code, accounting_date, accounting_term_expiration, months_covered, premium_amount, exposure)
+		INSERT INTO personal_auto_policy (state, coverage_code, transaction_code, accounting_date, accounting_term_expiration,
+		months_covered, premium_amount, exposure)
 		VALUES ('ND', '1', '1', '2024-01-15', '2024-07-15', 6, 600, 1), ('ND', '1', '1', '2024-01-02', '2024-01-02', 0, 50.5, 1),
 		       ('ZZ', 'Q', '2', '2024-02-15', '2024-05-15', 6, 7, NULL);
 		INSERT INTO personal_auto_claim (state, coverage_code, transaction_code, accounting_date, accident_date, loss_amount, claim_count)
-		VALUES ('DC', 'T', '2', '2024-01-15', '2024-01-31', 10, 1), ('DC', 'T', '3', '2024-01-15', '2024-02-01', 20, 0), (NULL, NULL, NULL, NULL, NULL, NULL, NULL)`)
+		VALUES ('DC', 'T', '2', '2024-01-15', '2024-01-31', 10, 1), ('DC', 'T', '3', '2024-01-15', '2024-02-01', 20, 0), (NULL, NULL,
+		NULL, NULL, NULL, NULL, NULL)`)
 
 	wantPatternReads(t, db, `period, state_name, coverage_name, transaction_name, records, premium_amount`, "auto_policy_totals",
 		"2024-01-01 North Dakota Bodily Injury Premium 2 650.5; 2024-02-01 Paid loss 1 7")
@@ -35,13 +38,18 @@ func TestValidationViewsTotalAndFindSuspects(t *testing.T) {
 	wantPatternReads(t, db, `loss_amount, problem`, "auto_claim_suspects",
 		"20 The accident's month is after the accounting month; 20 The reserve is not booked in a quarter's last month; "+
 			"no accident date; no accounting date; no coverage code; no loss amount; no state; no transaction code")
-	if localtest.Value[bool](t, db.PatternURL, `SELECT bool_or(openidl_ep.reporting_name(openidl_ep.reporting_code(code, NULL)) NOT LIKE meaning || '%')
-		FROM openidl_base.auto_codes WHERE field = 'coverage_code'`) {
+	if localtest.Value[bool](
+		t,
+		db.PatternURL,
+		`SELECT bool_or(openidl_ep.reporting_name(openidl_ep.reporting_code(code, NULL)) NOT LIKE meaning || '%')
+		FROM openidl_base.auto_codes WHERE field = 'coverage_code'`,
+	) {
 		t.Error("the codes in words disagree with the rules")
 	}
 }
 
 func TestValidationViewsGiveWayToWithholding(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	must(t, expose(t, db, withhold("zip_code", "personal_auto_policy", "personal_auto_claim")))
 	wantWithheld(t, db, "auto_policy_totals", "")
@@ -65,6 +73,7 @@ func TestValidationViewsGiveWayToWithholding(t *testing.T) {
 }
 
 func TestValidationViewsFollowTheTablesAndSpareTheCarriersOwn(t *testing.T) {
+	t.Parallel()
 	db := localtest.NewHDS(t)
 	inBase(t, db.AdminURL, `INSERT INTO personal_auto_claim (loss_amount) VALUES (1); ALTER TABLE personal_auto_claim RENAME TO old_claim;
 		DROP VIEW auto_codes; CREATE TABLE auto_codes (mine int)`)

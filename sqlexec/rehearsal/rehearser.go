@@ -10,7 +10,8 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
-	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/packs"
+	"github.com/datacall/datacall/sqlexec/registry"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/sqlexec/sqltext"
@@ -61,7 +62,12 @@ type Trial struct {
 }
 
 func (r *rehearser) rehearse(t *session.Transaction, patternRole string, statements []script.Statement) (err error) {
-	if err := t.CheckVersion(r.pattern.Requires.HDS); err != nil {
+	rules, err := session.QueryJSON[[]packs.Rule](t.Conn, registry.KindRules.ReadSQL())
+	if err != nil {
+		return err
+	}
+	readText(r.report, slices.Concat(rules...))
+	if err := t.CheckVersions(r.pattern.Requires); err != nil {
 		return err
 	}
 	r.Stage, err = standin.NewStage(t, patternRole)
@@ -318,8 +324,8 @@ func (r *rehearser) allowWithheld(table standin.Relation, at int) (bool, error) 
 	return len(r.allowed[table.Name]) > len(known), nil
 }
 
-// ReadText finds the rules by name, since Postgres inlines them without a trace.
-func ReadText(r *findings.Rehearsal) {
+// readText finds the rules by name, since Postgres inlines them without a trace.
+func readText(r *findings.Rehearsal, rules []packs.Rule) {
 	called, defined := map[string]bool{}, map[string]bool{}
 	teardown := false
 	for _, statement := range r.Statements {
@@ -335,12 +341,13 @@ func ReadText(r *findings.Rehearsal) {
 			defined[definition] = true
 		}
 	}
-	for _, rule := range hds.Rules() {
+	for _, rule := range rules {
 		switch {
 		case defined[rule.Function]:
 			r.Notef("The pattern defines its own %s, which is not the rule %s.", rule.Function, rule.ID)
 		case called[rule.Function]:
 			r.Rules = append(r.Rules, rule.ID)
+			r.RuleDefinitions = append(r.RuleDefinitions, rule)
 		}
 	}
 	if len(defined) > 0 && !r.ParsedOnly {

@@ -102,6 +102,14 @@ func validate(p *messages.Pattern) error {
 			return fmt.Errorf(`requires.hds is %.64q, which is not a version range such as "^1.0"`, p.Requires.HDS)
 		}
 	}
+	for name, required := range p.Requires.Packs {
+		if err := messages.CheckID("a name under requires.packs", name); err != nil {
+			return err
+		}
+		if _, err := semver.NewConstraint(required); err != nil {
+			return fmt.Errorf(`requires.packs.%s is %.64q, which is not a version range such as "^1.0"`, name, required)
+		}
+	}
 	return nil
 }
 

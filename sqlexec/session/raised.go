@@ -2,11 +2,14 @@ package session
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/Masterminds/semver/v3"
+	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/script"
 )
@@ -54,17 +57,28 @@ func RaisedByPostgres(err error) *findings.PatternError {
 	return nil
 }
 
-func (t *Transaction) CheckVersion(required string) error {
-	if required == "" {
+// CheckVersions returns a [*findings.VersionError] unless the HDS and its packs are those that a pattern was written for.
+func (t *Transaction) CheckVersions(required messages.Requirements) error {
+	if required.HDS == "" && len(required.Packs) == 0 {
 		return nil
 	}
 	if err := t.Sync(); err != nil {
 		return err
 	}
-	// Compiling has checked the range.
-	constraint, _ := semver.NewConstraint(required)
-	if version, err := semver.NewVersion(t.HdsVersion); err != nil || !constraint.Check(version) {
-		return &findings.VersionError{Required: required, Actual: t.HdsVersion}
+	if required.HDS != "" && !satisfies(t.HdsVersion, required.HDS) {
+		return &findings.VersionError{Required: required.HDS, Actual: t.HdsVersion}
+	}
+	for _, name := range slices.Sorted(maps.Keys(required.Packs)) {
+		installed := t.Packs.Version(name)
+		if !satisfies(installed, required.Packs[name]) {
+			return &findings.VersionError{Pack: name, Required: required.Packs[name], Actual: installed}
+		}
 	}
 	return nil
+}
+
+func satisfies(version, versionRange string) bool {
+	constraint, _ := semver.NewConstraint(versionRange) // Compiling has checked the range.
+	parsed, err := semver.NewVersion(version)
+	return err == nil && constraint.Check(parsed)
 }

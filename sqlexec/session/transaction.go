@@ -3,6 +3,7 @@ package session
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/packs"
+	"github.com/datacall/datacall/sqlexec/registry"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/sqlexec/sqltext"
 )
@@ -25,6 +28,7 @@ type Transaction struct {
 
 	// The snapshot's details are set by the first sync.
 	HdsVersion string
+	Packs      packs.Installed
 	Snapshot   string
 	SnapshotAt time.Time
 	// current is the statement that was sent last.
@@ -48,6 +52,11 @@ func (t *Transaction) QueueBegin() {
 			t.SnapshotAt, err = time.Parse("2006-01-02 15:04:05+00", string(values[2]))
 			return err
 		})
+	t.Packs = nil
+	t.SendOwn(registry.KindPack.ReadSQL(), func(values [][]byte) error {
+		t.Packs = append(t.Packs, packs.Summary{})
+		return json.Unmarshal(values[0], &t.Packs[len(t.Packs)-1])
+	})
 }
 
 // QueueSnapshotCheck fails a pattern that has seen a second snapshot. Postgres 15

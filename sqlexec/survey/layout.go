@@ -6,8 +6,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/sqlexec/edits"
+	"github.com/datacall/datacall/sqlexec/registry"
 )
 
 //go:embed layout.sql
@@ -53,7 +52,7 @@ func (o *Observer) PresentLayout(ctx context.Context) (now *Layout, err error) {
 	return now, err
 }
 
-func (o *Observer) readLayout(ctx context.Context, q edits.Querier) (*Layout, error) {
+func (o *Observer) readLayout(ctx context.Context, q registry.Querier) (*Layout, error) {
 	rows, _ := q.Query(ctx, layoutSQL, o.base, o.patternRole)
 	relations, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[Relation])
 	l := &Layout{ByOID: map[uint32]*Relation{}, ByName: map[string]*Relation{}}

@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/datacall/datacall/sqlexec/edits"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/registry"
 	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/sqlexec/sqltext"
 )
@@ -139,7 +139,7 @@ func (o *Observer) canReadLedger(ctx context.Context, conn *pgx.Conn) (bool, err
 	if o.seesLedger.Load() {
 		return true, nil
 	}
-	stored, err := edits.Stored(ctx, conn)
+	stored, err := registry.Stored(ctx, conn)
 	if stored {
 		o.seesLedger.Store(true)
 	}

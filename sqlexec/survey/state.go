@@ -36,6 +36,32 @@ const tableStateSQL = `SELECT coalesce(sum(records), 0)::bigint,
 // routinesStateSQL covers the rules, and any function that a view calls.
 const routinesStateSQL = `SELECT coalesce(sum(hashtextextended(concat(oid, ' ', xmin), 0)), 0)::text FROM pg_proc WHERE oid >= 16384`
 
+// readStates reads those of [Survey.deciding] that have not been read yet.
+func (s *Survey) readStates(conn *pgx.Conn, table *Table) error {
+	for _, each := range s.deciding(table) {
+		if each.stateRead {
+			continue
+		}
+		if err := each.readState(s.ctx, conn); err != nil {
+			return err
+		}
+		each.stateRead = true
+	}
+	return nil
+}
+
+// decidingState covers all of [Survey.deciding], and is unknown if any of theirs is.
+func (s *Survey) decidingState(table *Table) DataState {
+	var parts []string
+	for _, each := range s.deciding(table) {
+		if each.state == "" {
+			return ""
+		}
+		parts = append(parts, string(each.state))
+	}
+	return stateOf(parts)
+}
+
 func (t *Table) readState(ctx context.Context, conn *pgx.Conn) error {
 	family := t.family()
 	opaque := slices.ContainsFunc(family, func(r *Relation) bool { return r.Kind == kindForeignTable || r.RowSecurity })
@@ -57,10 +83,11 @@ func (t *Table) readState(ctx context.Context, conn *pgx.Conn) error {
 func (s *Survey) DataState(names []string) DataState {
 	parts := append(s.Layout.Versions(names), s.routines)
 	for _, table := range s.audited(names) {
-		if table.state == "" {
+		state := s.decidingState(table)
+		if state == "" {
 			return ""
 		}
-		parts = append(parts, string(table.state), table.definitionState())
+		parts = append(parts, string(state), table.definitionState())
 	}
 	return stateOf(parts)
 }
@@ -87,7 +114,7 @@ func (o *Observer) DataState(ctx context.Context, tables []string) (DataState, e
 	now := o.NewSurvey(ctx, "")
 	err := now.Look(func(conn *pgx.Conn) error {
 		for _, table := range now.audited(tables) {
-			if err := table.readState(ctx, conn); err != nil {
+			if err := now.readStates(conn, table); err != nil {
 				return err
 			}
 		}
@@ -127,8 +154,10 @@ func (o *Observer) Activity(ctx context.Context) ([]TableActivity, error) {
 	var activity []TableActivity
 	for name, r := range now.Layout.ByName {
 		parts := []string{now.routines, now.Table(r).definitionState()}
-		for _, member := range r.family() {
-			parts = append(parts, member.Version, strconv.FormatInt(writes[member.OID], 10))
+		for _, table := range now.deciding(now.Table(r)) {
+			for _, member := range table.family() {
+				parts = append(parts, member.Version, strconv.FormatInt(writes[member.OID], 10))
+			}
 		}
 		activity = append(activity, TableActivity{Table: name, Stamp: string(stateOf(parts))})
 	}

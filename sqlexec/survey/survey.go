@@ -14,6 +14,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/edits"
+	"github.com/datacall/datacall/sqlexec/registry"
 	"github.com/datacall/datacall/sqlexec/sqltext"
 )
 
@@ -25,10 +26,10 @@ type Survey struct {
 	Snapshot string
 
 	// These are read at the first look.
-	Layout   *Layout
-	routines string
-	own      map[string]edits.Table
-	nils     []edits.NilPeriod
+	Layout      *Layout
+	routines    string
+	definitions edits.Definitions
+	nils        []edits.NilPeriod
 
 	tables map[*Relation]*Table
 	// unsaved are the answers to store once the look is over.
@@ -44,6 +45,8 @@ type Table struct {
 	nils       []edits.NilPeriod
 
 	state DataState
+	// stateRead tells a state that cannot be known from one that has not been read.
+	stateRead bool
 	// records is known only with the state.
 	records int64
 	// Profile is nil until the table has been surveyed.
@@ -73,16 +76,20 @@ func (s *Survey) readDefinitions(conn *pgx.Conn) error {
 	if err := conn.QueryRow(s.ctx, routinesStateSQL).Scan(&s.routines); err != nil {
 		return err
 	}
+	s.definitions, err = registry.PublicDefinitions(s.ctx, conn)
+	if err != nil {
+		return err
+	}
 	stored, err := s.observer.canReadLedger(s.ctx, conn)
 	if err != nil {
 		return err
 	}
 	if stored {
-		s.own, err = edits.Own(s.ctx, conn)
+		s.definitions.Own, err = registry.Own(s.ctx, conn)
 		if err != nil {
 			return err
 		}
-		s.nils, err = edits.NilPeriods(s.ctx, conn)
+		s.nils, err = registry.NilPeriods(s.ctx, conn)
 		if err != nil {
 			return err
 		}
@@ -97,7 +104,7 @@ func (s *Survey) Table(r *Relation) *Table {
 		s.tables[r] = &Table{
 			Relation:   r,
 			Source:     sqltext.Name(s.observer.base, r.Name),
-			Definition: edits.Merge(s.own, lineage),
+			Definition: s.definitions.Merge(lineage...),
 			nils:       slices.DeleteFunc(slices.Clone(s.nils), func(p edits.NilPeriod) bool { return !slices.Contains(lineage, p.Table) }),
 		}
 	}
@@ -126,6 +133,19 @@ func (s *Survey) audited(names []string) []*Table {
 	return append(s.Direct(names), s.tablesOf(behind)...)
 }
 
+// deciding is a table, and those that its rejecting edits look in. Together they decide which of its records are valid.
+func (s *Survey) deciding(table *Table) []*Table {
+	return append([]*Table{table}, s.tablesOf(s.Layout.Named(table.Definition.LooksIn()))...)
+}
+
+// Consulted adds to names the tables that their rejecting edits look in, which must be as whole as they are.
+func (s *Survey) Consulted(names []string) []string {
+	for _, table := range s.audited(names) {
+		names = sqltext.Union(names, table.Definition.LooksIn())
+	}
+	return names
+}
+
 // Examine surveys the tables that have not been yet.
 func (s *Survey) Examine(names []string) error {
 	unseen := func(t *Table) bool { return t.Profile == nil }
@@ -137,7 +157,7 @@ func (s *Survey) Examine(names []string) error {
 			if !unseen(table) {
 				continue
 			}
-			if err := table.readState(s.ctx, conn); err != nil {
+			if err := s.readStates(conn, table); err != nil {
 				return err
 			}
 			if err := s.readProfile(conn, table); err != nil {
@@ -159,15 +179,15 @@ type savedAnswer struct {
 	answer   []byte
 }
 
-// answer runs a query that scans one table for one JSON value, unless the ledger
-// has its answer for this very state. So edits are evaluated once for each change
-// of a table, and not once for each call.
+// answer runs a query that scans one table for one JSON value, unless the ledger has its
+// answer for this very state of the table and of those that its edits look in. So edits
+// are evaluated once for each change, and not once for each call.
 func answer[T any](s *Survey, conn *pgx.Conn, table *Table, sql string) (found T, err error) {
 	// An edit may depend on today's date.
 	const savedSQL = `SELECT answer FROM datacall.table_answers
 		WHERE (table_name, question, state) = ($1, $2, $3) AND day = current_date`
-	saved := savedAnswer{table: table.Name, question: messages.DigestOf([]byte(s.routines + sql)), state: table.state}
-	worthSaving := table.records >= minRecordsToSave && s.observer.seesLedger.Load()
+	saved := savedAnswer{table: table.Name, question: messages.DigestOf([]byte(s.routines + sql)), state: s.decidingState(table)}
+	worthSaving := saved.state != "" && table.records >= minRecordsToSave && s.observer.seesLedger.Load()
 	if worthSaving {
 		err := conn.QueryRow(s.ctx, savedSQL, saved.table, saved.question, saved.state).Scan(&saved.answer)
 		if err != nil && !errors.Is(err, pgx.ErrNoRows) {

@@ -18,6 +18,9 @@ import (
 //go:embed valuation.sql
 var valuationSQL string
 
+//go:embed valuation_events.sql
+var valuationEventsSQL string
+
 // book is one company's business in one state.
 type book struct {
 	Company string `json:"company"`
@@ -32,7 +35,7 @@ func (s *Survey) CheckValuation(names []string, valued script.Valuation) error {
 		return nil
 	}
 	for _, table := range tables {
-		if table.Definition.Losses == nil {
+		if table.Definition.Losses == nil && table.Definition.Events == nil {
 			continue
 		}
 		if err := s.checkLosses(table, valued); err != nil {
@@ -50,7 +53,10 @@ func (s *Survey) checkLosses(table *Table, valued script.Valuation) error {
 	hint := fmt.Sprintf("Load them. If there are none, record that with `datacall periods nil %s %s --reason TEXT`", table.Name, month)
 	refusal := findings.Errorf("the losses of the valuation month, %s, are not loaded", month)
 
-	if !slices.Contains(table.Profile.Months, month) && !isNil(book{valued.Company, valued.State}) {
+	// Reserves that are reported anew must be there in the month itself. Events are loaded as far as their latest.
+	hasEvents := table.Definition.Events != nil
+	reaches := func(loaded string) bool { return loaded == month || hasEvents && loaded > month }
+	if !slices.ContainsFunc(table.Profile.Months, reaches) && !isNil(book{valued.Company, valued.State}) {
 		refusal.Message += ": " + table.period().String()
 		refusal.Hint = hint + "."
 		return refusal
@@ -62,16 +68,24 @@ func (s *Survey) checkLosses(table *Table, valued script.Valuation) error {
 	}
 	var lacking []string
 	for _, each := range books {
+		name := fmt.Sprintf("company %q in %q", each.Company, each.State)
+		if hasEvents {
+			name, each.State = fmt.Sprintf("company %q", each.Company), valued.State
+		}
 		asked := edits.NilPeriod{Company: valued.Company, State: valued.State}.Covers(each.Company, each.State)
 		if asked && !isNil(each) {
-			lacking = append(lacking, fmt.Sprintf("company %q in %q", each.Company, each.State))
+			lacking = append(lacking, name)
 		}
 	}
 	if len(lacking) == 0 {
 		return nil
 	}
-	refusal.Message = findings.Clip(refusal.Message + " for all that had reserves open the quarter before: " + strings.Join(lacking, ", "))
-	refusal.Hint = hint + ", with --company and --state."
+	which, flags := "had reserves open the quarter before", "--company and --state"
+	if hasEvents {
+		which, flags = "have claims open", "--company"
+	}
+	refusal.Message = findings.Clip(fmt.Sprintf("%s for all that %s: %s", refusal.Message, which, strings.Join(lacking, ", ")))
+	refusal.Hint = hint + ", with " + flags + "."
 	return refusal
 }
 
@@ -80,21 +94,32 @@ func (s *Survey) booksWithoutLosses(table *Table, valued time.Time) (books []boo
 		first := time.Date(valued.Year(), valued.Month()+time.Month(months), 1, 0, 0, 0, 0, time.UTC)
 		return sqltext.Text(first.Format(time.DateOnly))
 	}
-	losses := table.Definition.Losses
-	sql := strings.NewReplacer(
+	parts := []string{
 		"{table}", table.Source,
 		"{period}", sqltext.Name(table.Definition.Period),
-		"{company}", sqltext.Name(losses.Company),
-		"{state}", sqltext.Name(losses.State),
-		"{claim}", sqltext.Names(append([]string{losses.Company, losses.State}, losses.Claim...)),
-		"{reserve}", losses.Reserve,
-		"{amount}", sqltext.Name(losses.Amount),
 		"{first_broken}", edits.FirstBrokenSQL(table.Definition.Rejecting()),
 		"{previous}", monthsLater(-3),
 		"{quarter}", monthsLater(-2),
 		"{month}", monthsLater(0),
 		"{next}", monthsLater(1),
-	).Replace(valuationSQL)
+	}
+	var sql string
+	if events := table.Definition.Events; events != nil {
+		sql = strings.NewReplacer(append(parts,
+			"{company}", sqltext.Name(events.Company),
+			"{claim}", sqltext.Names(append([]string{events.Company}, events.Claim...)),
+			"{close}", events.Close,
+		)...).Replace(valuationEventsSQL)
+	} else {
+		losses := table.Definition.Losses
+		sql = strings.NewReplacer(append(parts,
+			"{company}", sqltext.Name(losses.Company),
+			"{state}", sqltext.Name(losses.State),
+			"{claim}", sqltext.Names(append([]string{losses.Company, losses.State}, losses.Claim...)),
+			"{reserve}", losses.Reserve,
+			"{amount}", sqltext.Name(losses.Amount),
+		)...).Replace(valuationSQL)
+	}
 	err = s.Look(func(conn *pgx.Conn) (err error) {
 		books, err = answer[[]book](s, conn, table, sql)
 		return err

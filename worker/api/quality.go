@@ -7,8 +7,16 @@ import (
 	"github.com/datacall/datacall/worker/quality"
 )
 
-// AddQuality serves edits and nil periods.
+// AddQuality serves packs, rules, edits and nil periods.
 func (s *Server) AddQuality(service *quality.Service) {
+	route(s, operation("GET /v1/packs", "listPacks", "List the packs that are installed or shipped"),
+		func(ctx context.Context, _ client.Caller, _ *struct{}) (*client.PackList, error) {
+			return service.Packs(ctx)
+		})
+	route(s, operation("GET /v1/rules", "listRules", "List the rules of the installed packs"),
+		func(ctx context.Context, _ client.Caller, _ *struct{}) (*client.RuleList, error) {
+			return service.Rules(ctx)
+		})
 	type oneTable struct {
 		Table string `query:"table" pattern:"^[^\\x00]*$" doc:"By default, every table that has a definition"`
 	}

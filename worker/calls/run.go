@@ -125,7 +125,7 @@ func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Cal
 
 	made := &extraction{bundle: store.bundle, state: ran.DataState, manifest: messages.Manifest{
 		Coverage:   ran.Coverage,
-		HDSVersion: ran.HDSVersion, SnapshotAt: ran.SnapshotAt.UTC(), Sets: sets, SmallCells: cells.Found(),
+		HDSVersion: ran.HDSVersion, Packs: ran.Packs, SnapshotAt: ran.SnapshotAt.UTC(), Sets: sets, SmallCells: cells.Found(),
 		Omissions: messages.Omissions{Excluded: len(ran.Excluded), Suppressed: cells.Suppressed()},
 	}}
 	made.report = model.RunReport{

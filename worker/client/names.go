@@ -71,6 +71,7 @@ type (
 	NilReport          = model.NilReport
 	OpenRejects        = model.OpenRejects
 	Origin             = model.Origin
+	PackList           = model.PackList
 	Precedent          = model.Precedent
 	Preview            = model.Preview
 	Proposal           = model.Proposal
@@ -86,6 +87,7 @@ type (
 	Resumed            = model.Resumed
 	Role               = model.Role
 	RowCounts          = model.RowCounts
+	RuleList           = model.RuleList
 	Run                = model.Run
 	RunOptions         = model.RunOptions
 	RunReport          = model.RunReport

@@ -33,3 +33,13 @@ func (c *Client) NilPeriods(ctx context.Context) (*NilPeriodList, error) {
 func (c *Client) RecordNil(ctx context.Context, report NilReport) (*NilPeriodList, error) {
 	return decode[NilPeriodList](ctx, c, withJSON(http.MethodPost, "/v1/nil-periods", report))
 }
+
+// Packs lists the packs that are installed, or that ship and could be.
+func (c *Client) Packs(ctx context.Context) (*PackList, error) {
+	return decode[PackList](ctx, c, get("/v1/packs", nil))
+}
+
+// Rules lists the rules of the installed packs.
+func (c *Client) Rules(ctx context.Context) (*RuleList, error) {
+	return decode[RuleList](ctx, c, get("/v1/rules", nil))
+}

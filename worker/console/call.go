@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/packs"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -115,11 +115,11 @@ func (p *callPage) Arguments() (arguments []argument) {
 }
 
 // Rules are those that the rehearsal found, the simpler ones first.
-func (p *callPage) Rules() []hds.Rule {
+func (p *callPage) Rules() []packs.Rule {
 	if p.Call.Rehearsal == nil {
 		return nil
 	}
-	return slices.DeleteFunc(hds.Rules(), func(rule hds.Rule) bool { return !slices.Contains(p.Call.Rehearsal.Rules, rule.ID) })
+	return p.Call.Rehearsal.RuleDefinitions
 }
 
 type event struct {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"github.com/datacall/datacall/sqlexec/edits"
+	"github.com/datacall/datacall/sqlexec/packs"
 )
 
 // EditList is the definitions of tables: what ships, and what the carrier has added.
@@ -57,4 +58,14 @@ type NilReport struct {
 // NilPeriodList is the months for which there is nothing to load.
 type NilPeriodList struct {
 	Periods []edits.NilPeriod `json:"periods"`
+}
+
+// PackList is the packs that are installed, or that ship and could be.
+type PackList struct {
+	Packs []packs.Listed `json:"packs"`
+}
+
+// RuleList is the rules of the installed packs, the simpler ones first.
+type RuleList struct {
+	Rules []packs.Rule `json:"rules"`
 }

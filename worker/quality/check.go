@@ -11,17 +11,17 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/edits"
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 const defaultListed = 20
 
 // Check counts the records that break each edit, and names the first of them.
-func (s *Service) Check(ctx context.Context, by client.Caller, filter client.EditCheck) (*client.EditReport, error) {
-	if err := by.Need(client.Reviewer); err != nil {
+func (s *Service) Check(ctx context.Context, by model.Caller, filter model.EditCheck) (*model.EditReport, error) {
+	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
-	report := &client.EditReport{Tables: []client.CheckedTable{}}
+	report := &model.EditReport{Tables: []model.CheckedTable{}}
 	err := s.transact(ctx, func(conn *pgx.Conn) error {
 		tables, err := s.definitions(ctx, conn, filter.Table)
 		if err != nil {
@@ -40,7 +40,7 @@ func (s *Service) Check(ctx context.Context, by client.Caller, filter client.Edi
 	return report, err
 }
 
-func (s *Service) checkTable(ctx context.Context, conn *pgx.Conn, table edits.Table, limit int) (*client.CheckedTable, error) {
+func (s *Service) checkTable(ctx context.Context, conn *pgx.Conn, table edits.Table, limit int) (*model.CheckedTable, error) {
 	found, err := s.describe(ctx, conn, table.Name)
 	if err != nil {
 		return nil, err
@@ -63,16 +63,17 @@ func (s *Service) checkTable(ctx context.Context, conn *pgx.Conn, table edits.Ta
 		}
 		sql := fmt.Sprintf(`SELECT %s FROM %s WHERE %s LIMIT %d`, key, s.source(table.Name), edit.BrokenSQL(), limit)
 		rows, _ := conn.Query(ctx, sql, pgx.QueryExecModeExec)
-		if checked.Edits[i].Keys, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
-			return nil, refusal(err, table.Name)
+		checked.Edits[i].Keys, err = pgx.CollectRows(rows, pgx.RowTo[string])
+		if err != nil {
+			return nil, refusal(fmt.Errorf("%s: %w", table.Name, err))
 		}
 	}
 	return checked, nil
 }
 
 // count evaluates all of a table's edits in one scan.
-func (s *Service) count(ctx context.Context, conn *pgx.Conn, table edits.Table) (*client.CheckedTable, error) {
-	checked := &client.CheckedTable{Table: table.Name, Edits: []client.CheckedEdit{}}
+func (s *Service) count(ctx context.Context, conn *pgx.Conn, table edits.Table) (*model.CheckedTable, error) {
+	checked := &model.CheckedTable{Table: table.Name, Edits: []model.CheckedEdit{}}
 	// Rows that a policy hides would pass for rows that are sound.
 	rowSecurity := "off"
 	if slices.Contains(s.rowFilters, table.Name) {
@@ -94,7 +95,7 @@ func (s *Service) count(ctx context.Context, conn *pgx.Conn, table edits.Table) 
 		return nil, s.blameEdit(ctx, conn, table, err)
 	}
 	for i, edit := range table.Edits {
-		checked.Edits = append(checked.Edits, client.CheckedEdit{
+		checked.Edits = append(checked.Edits, model.CheckedEdit{
 			ID: edit.ID, Wording: edit.Wording, Severity: edit.Severity, Records: broken[i],
 		})
 	}
@@ -108,12 +109,12 @@ func (s *Service) blameEdit(ctx context.Context, conn *pgx.Conn, table edits.Tab
 		return failure
 	}
 	if _, err := conn.Exec(ctx, "SELECT FROM "+s.source(table.Name)+" LIMIT 0"); err != nil {
-		return refusal(err, table.Name)
+		return refusal(fmt.Errorf("%s: %w", table.Name, err))
 	}
 	for _, edit := range table.Edits {
 		if _, err := conn.Exec(ctx, "SELECT count("+edit.BrokenSQL()+") FROM "+s.source(table.Name)); err != nil {
-			return refusal(err, fmt.Sprintf("%s, edit %s cannot be evaluated on every record", table.Name, edit.ID))
+			return refusal(fmt.Errorf("%s, edit %s cannot be evaluated on every record: %w", table.Name, edit.ID, err))
 		}
 	}
-	return refusal(failure, table.Name)
+	return refusal(fmt.Errorf("%s: %w", table.Name, failure))
 }

@@ -7,6 +7,9 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -14,8 +17,10 @@ import (
 	"github.com/datacall/datacall/sqlexec/edits"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/sqlexec/packs"
+	"github.com/datacall/datacall/sqlexec/registry"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
 )
 
 //go:embed migrations/*.sql
@@ -70,8 +75,8 @@ func (s *Service) source(table string) string {
 }
 
 // List returns the definition of one table, or of each that has any for "".
-func (s *Service) List(ctx context.Context, table string) (*client.EditList, error) {
-	list := &client.EditList{Tables: []edits.Table{}}
+func (s *Service) List(ctx context.Context, table string) (*model.EditList, error) {
+	list := &model.EditList{Tables: []edits.Table{}}
 	err := s.transact(ctx, func(conn *pgx.Conn) (err error) {
 		list.Tables, err = s.definitions(ctx, conn, table)
 		return err
@@ -80,24 +85,13 @@ func (s *Service) List(ctx context.Context, table string) (*client.EditList, err
 }
 
 func (s *Service) definitions(ctx context.Context, conn *pgx.Conn, only string) ([]edits.Table, error) {
-	names := []string{only}
-	if only == "" {
-		var shipped []string
-		for _, table := range edits.Shipped() {
-			shipped = append(shipped, table.Name)
-		}
-		rows, _ := conn.Query(ctx, `SELECT unnest($1::text[]) UNION SELECT table_name FROM datacall.edit_tables ORDER BY 1`, shipped)
-		var err error
-		if names, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
-			return nil, err
-		}
-	} else if _, err := s.describe(ctx, conn, only); err != nil {
+	names, err := s.definedTables(ctx, conn, only)
+	if err != nil {
 		return nil, err
 	}
-
-	var tables []edits.Table
+	tables := []edits.Table{}
 	for _, name := range names {
-		table, err := edits.For(ctx, conn, s.setup.Schemas.Base, name)
+		table, err := registry.For(ctx, conn, s.setup.Schemas.Base, name)
 		if err != nil {
 			return nil, err
 		}
@@ -107,11 +101,35 @@ func (s *Service) definitions(ctx context.Context, conn *pgx.Conn, only string) 
 	return tables, nil
 }
 
-// refusal makes an error in the caller's SQL theirs to see. Any other stays as it is.
-func refusal(err error, about string) error {
+// definedTables names one table if it is there, or for "" each that a pack or the carrier defines.
+func (s *Service) definedTables(ctx context.Context, conn *pgx.Conn, only string) ([]string, error) {
+	if only != "" {
+		_, err := s.describe(ctx, conn, only)
+		return []string{only}, err
+	}
+	all, err := registry.Definitions(ctx, conn)
+	names := slices.AppendSeq(slices.Collect(maps.Keys(all.Packed)), maps.Keys(all.Own))
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// Packs lists the packs that are installed or shipped.
+func (s *Service) Packs(ctx context.Context) (*model.PackList, error) {
+	installed, err := registry.Packs(ctx, s.ledger.Pool())
+	return &model.PackList{Packs: installed.List()}, err
+}
+
+// Rules lists the rules of the installed packs.
+func (s *Service) Rules(ctx context.Context) (*model.RuleList, error) {
+	rules, err := registry.Rules(ctx, s.ledger.Pool())
+	return &model.RuleList{Rules: append([]packs.Rule{}, rules...)}, err
+}
+
+// refusal makes an error in the caller's SQL theirs to see, with what it was wrapped in. Any other stays as it is.
+func refusal(err error) error {
 	raised, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || fault.Classify(err) != fault.Permanent {
 		return err
 	}
-	return client.Invalid("%s: %s", about, raised.Message)
+	return model.Invalid("%s", strings.Replace(err.Error(), raised.Error(), raised.Message, 1))
 }

@@ -5,27 +5,25 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/sqlexec/edits"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // described is what the catalog says of a table.
 type described struct {
 	// Parent is empty unless it is a partition or a child.
-	Parent string
-	// Categories has each column's pg_type.typcategory, by name.
-	Categories map[string]string
-	Dates      []string
-	Key        []string
+	Parent  string
+	Columns map[string]edits.ColumnKind
+	Key     []string
 }
-
-const numericCategory = "N"
 
 func (s *Service) describe(ctx context.Context, conn *pgx.Conn, table string) (described, error) {
 	rows, _ := conn.Query(ctx, `SELECT
 			coalesce((SELECT min(inhparent::regclass::text) FROM pg_inherits WHERE inhrelid = c.oid), ''),
-			coalesce(json_object_agg(attname, typcategory) FILTER (WHERE attname IS NOT NULL), '{}'),
-			array_agg(attname::text) FILTER (WHERE coalesce(nullif(typbasetype, 0), atttypid) = ANY ('{date,timestamp,timestamptz}'::regtype[])),
+			coalesce(json_object_agg(attname, CASE
+				WHEN coalesce(nullif(typbasetype, 0), atttypid) = ANY ('{date,timestamp,timestamptz}'::regtype[]) THEN 'date'
+				WHEN typcategory = 'N' THEN 'number'
+				ELSE 'other' END) FILTER (WHERE attname IS NOT NULL), '{}'),
 			ARRAY(SELECT part.attname::text FROM pg_constraint, unnest(conkey) WITH ORDINALITY AS key (number, place), pg_attribute AS part
 				WHERE conrelid = c.oid AND contype = 'p' AND (part.attrelid, part.attnum) = (c.oid, number) ORDER BY place)
 		FROM pg_class AS c
@@ -35,7 +33,7 @@ func (s *Service) describe(ctx context.Context, conn *pgx.Conn, table string) (d
 		GROUP BY c.oid`, s.source(table), table)
 	found, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[described])
 	if errors.Is(err, pgx.ErrNoRows) {
-		return found, client.NotFound("schema %s has no table %q", s.setup.Schemas.Base, table)
+		return found, model.NotFound("schema %s has no table %q", s.setup.Schemas.Base, table)
 	}
 	return found, err
 }

@@ -1,7 +1,5 @@
 -- The tables and views of the base schema, with what the pattern role can read of each.
-WITH layout AS (
-{{template "columns.sql" .}}
-), ancestry AS (
+WITH ancestry AS (
 {{template "ancestry.sql" .}}
 ), pattern AS (
     SELECT current_setting('datacall.pattern_role') AS role
@@ -11,10 +9,14 @@ SELECT relname::text,
        columns.readable IS NOT NULL,
        coalesce(columns.readable, '{}'),
        coalesce(columns.withheld, '{}'),
-       coalesce(columns.private, '{}'),
+       coalesce(columns.generated, '{}'),
+       coalesce(columns.texts, '{}'),
+       coalesce(columns.flags, '{}'),
        ARRAY(SELECT ancestor::regclass::text FROM ancestry
              WHERE descendant = pg_class.oid AND has_any_column_privilege(role, ancestor, 'SELECT') ORDER BY 1),
        pg_get_userbyid(relowner)::text,
+       -- To read a view, or through a row policy, would run its owner's code with the administrator's rights.
+       relkind IN ('r', 'p', 'm') AND relispopulated AND NOT relrowsecurity AND has_table_privilege(pg_class.oid, 'SELECT'),
        coalesce(starts_with(obj_description(pg_class.oid, 'pg_class'), {{literal .ViewMark}}), false)
 FROM pattern, pg_class, LATERAL (
     SELECT array_agg(attname::text ORDER BY attnum) FILTER (WHERE may_read) AS readable,
@@ -25,9 +27,11 @@ FROM pattern, pg_class, LATERAL (
                -- In a primary or unique key, a default that calls a function, such as gen_random_uuid(), generates it.
                OR (default_value ~ '\w\(' AND attgenerated = '' AND EXISTS (
                    SELECT FROM pg_index WHERE indrelid = attrelid AND indisunique AND attnum = ANY (indkey)
-                                          AND (indnkeyatts = 1 OR atttypid = 'uuid'::regtype)))
-               OR (relname, attname) IN (SELECT table_name, column_name FROM layout WHERE NOT exposed)) AS private
+                                          AND (indnkeyatts = 1 OR atttypid = 'uuid'::regtype)))) AS generated,
+           array_agg(attname::text ORDER BY attnum) FILTER (WHERE typcategory = 'S') AS texts,
+           array_agg(attname::text) FILTER (WHERE typcategory = 'B') AS flags
     FROM pg_attribute
+    JOIN pg_type ON pg_type.oid = atttypid
     LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     CROSS JOIN pg_get_expr(adbin, adrelid) AS default_value
     CROSS JOIN has_column_privilege(role, attrelid, attnum, 'SELECT') AS may_read
