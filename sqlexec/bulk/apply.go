@@ -10,7 +10,7 @@ import (
 )
 
 // apply writes the changes of every record that stands, and counts them.
-func (w *Written) apply() {
+func (w *writer) apply() {
 	for _, t := range w.targets {
 		if w.err == nil && w.spool.marks&hasBlank != 0 {
 			w.advanceSequences(t)
@@ -18,7 +18,7 @@ func (w *Written) apply() {
 		if j := t.journal; j != nil && !j.byContent && t.hadRows && containsAll(t.written(), j.columns) {
 			// Entries for rows that someone else has deleted, and whose keys are coming back.
 			w.exec(`DELETE FROM %s AS o USING %s AS s WHERE NOT s."#known" AND %s AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`,
-				t.Journal, w.standing(t.changes), equal("s", j.columns, "o", j.columns), t.Table.SQL, equal("t", j.columns, "o", j.columns))
+				t.Journal, w.accepted(t.changes), equal("s", j.columns, "o", j.columns), t.Table.SQL, equal("t", j.columns, "o", j.columns))
 		}
 	}
 	if w.err != nil {
@@ -28,7 +28,7 @@ func (w *Written) apply() {
 		last: w.spool.records,
 		run: func(condition string) {
 			for _, t := range w.targets {
-				w.sparingly(t, func() { w.applyTo(t, condition) })
+				w.byIndexIfFew(t, func() { w.applyTo(t, condition) })
 			}
 		},
 		prepare: func() {
@@ -40,7 +40,7 @@ func (w *Written) apply() {
 		},
 		fail: func(number int64, fault *pgconn.PgError) {
 			for _, t := range w.targets {
-				w.refuse(t, t.Table.blamed(fault), literal(fault.Message), `%s AS s WHERE "#n" = %d`, t.changes, number)
+				w.reject(t, t.Table.blamed(fault), literal(fault.Message), `%s AS s WHERE "#n" = %d`, t.changes, number)
 			}
 		},
 	})
@@ -67,18 +67,18 @@ func (t *Table) blamed(fault *pgconn.PgError) []string {
 	return []string{fault.ColumnName}
 }
 
-// distinct is the standing changes that meet a condition, with a shared row only once.
-func (w *Written) distinct(t *target, condition string) string {
+// distinct is the accepted changes that meet a condition, with a shared row only once.
+func (w *writer) distinct(t *target, condition string) string {
 	if t.Shared {
 		return fmt.Sprintf(`(SELECT * FROM (SELECT DISTINCT ON (%s) * FROM %s AS s WHERE %s ORDER BY %[1]s, "#n") AS s ORDER BY "#n")`,
-			list("", t.Key), w.standing(t.changes), condition)
+			list("", t.Key), w.accepted(t.changes), condition)
 	}
-	return fmt.Sprintf(`(SELECT * FROM %s AS s WHERE %s)`, w.standing(t.changes), condition)
+	return fmt.Sprintf(`(SELECT * FROM %s AS s WHERE %s)`, w.accepted(t.changes), condition)
 }
 
 // applyTo is one statement, so that foreign keys are checked after all of it.
 // The insert waits for the update, which may free a unique value.
-func (w *Written) applyTo(t *target, condition string) {
+func (w *writer) applyTo(t *target, condition string) {
 	update, guard := `SELECT WHERE false`, t.guardEdits(w.raise)
 	if columns := t.updatable(); t.Mode != Insert && !t.empty && len(columns) > 0 {
 		update = fmt.Sprintf(`UPDATE %s AS t SET (%s) = ROW(%s) FROM %s AS s WHERE %s RETURNING %s`, t.Table.SQL,
@@ -88,7 +88,7 @@ func (w *Written) applyTo(t *target, condition string) {
 		condition += fmt.Sprintf(` AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, t.Table.SQL, equal("s", t.Key, "t", t.Key))
 	}
 	from := w.distinct(t, condition) + " AS s WHERE (SELECT count(*) FROM updated) >= 0"
-	if t.generates() && (w.refused > 0 || len(t.Lookups) > 0 || t.Shared || t.Mode != Insert && !t.empty) {
+	if t.generates() && (w.rejected > 0 || len(t.Lookups) > 0 || t.Shared || t.Mode != Insert && !t.empty) {
 		from += ` ORDER BY "#n"` // A join has mixed the rows, and ids should follow the records' order.
 	}
 	insert := fmt.Sprintf(`INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s`, t.Table.SQL, list("", t.written()),
@@ -113,7 +113,7 @@ func (t *target) generates() bool {
 	return slices.ContainsFunc(t.Table.Columns, func(c Column) bool { return c.Sequence != "" && !slices.Contains(t.Columns, c.Name) })
 }
 
-func (w *Written) count() {
+func (w *writer) count() {
 	var records []string
 	var rowCount int64
 	for _, t := range w.targets {
@@ -124,13 +124,34 @@ func (w *Written) count() {
 		}
 		t.result.Inserted, t.result.Updated, t.result.Rewritten = t.result.Inserted+counts[0], counts[1], counts[2]
 		if t.result.Updated > t.result.Rewritten {
-			w.sparingly(t, func() { w.recordUpdates(t) })
+			w.byIndexIfFew(t, func() { w.recordUpdates(t) })
 		}
 		rowCount += counts[0] + counts[1]
-		records = append(records, `SELECT "#n" FROM `+w.standing(t.changes)+` AS s`)
+		records = append(records, `SELECT "#n" FROM `+w.accepted(t.changes)+` AS s`)
 	}
 	if w.spool.marks&manyRowed != 0 || slices.ContainsFunc(w.targets, func(t *target) bool { return t.Shared }) {
 		rowCount = value[int64](&w.session, `SELECT count(*) FROM (SELECT DISTINCT * FROM (%s) AS s) AS s`, strings.Join(records, " UNION ALL "))
 	}
-	w.Applied += rowCount
+	w.result.Applied += rowCount
+}
+
+// suppliedIDs are the columns whose values come in place of a sequence's.
+func (t *target) suppliedIDs() (columns []*Column) {
+	for _, name := range t.Columns {
+		if column := t.Table.Column(name); column.Sequence != "" && slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, column.BaseType) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+// advanceSequences moves each sequence past the ids that were supplied, even by
+// rejected records: their corrections would overwrite a row that was given one.
+func (w *writer) advanceSequences(t *target) {
+	for _, column := range t.suppliedIDs() {
+		w.exec(`SELECT setval(seqrelid, least(highest, seqmax)::bigint)
+			FROM pg_sequence, (SELECT greatest((SELECT max(%[1]s) FROM %[2]s), (SELECT max(%[1]s) FROM %[3]s AS s))) AS used (highest)
+			WHERE seqrelid = %[4]s::regclass AND seqincrement > 0 AND highest >= (SELECT last_value + is_called::integer FROM %[5]s)`,
+			ident(column.Name), t.Table.SQL, cmp.Or(t.stage, t.Table.SQL), literal(column.Sequence), column.Sequence)
+	}
 }

@@ -31,8 +31,11 @@ var encoders = map[string]encoder{
 
 var typeModifier = regexp.MustCompile(`\(.*\)`)
 
-// encoder returns nil for a type that only Postgres can read.
-func (c *Column) encoder() encoder { return encoders[typeModifier.ReplaceAllString(c.BaseType, "")] }
+// encoderFor takes a type as format_type names it. It returns nil for one that only Postgres can read.
+func encoderFor(baseType string) encoder { return encoders[withoutModifier(baseType)] }
+
+// withoutModifier takes the length or precision out of a type's name.
+func withoutModifier(name string) string { return typeModifier.ReplaceAllString(name, "") }
 
 // epoch is what Postgres counts days and microseconds from.
 var epoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)

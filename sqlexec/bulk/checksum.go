@@ -58,7 +58,7 @@ func (j *journal) keepChecksums(s *session, run int64, columns []string, from st
 
 // recordChecksums comes last, so that it sees what triggers have made of the rows.
 // A journal that goes by content needs none, since it loses a row that is changed.
-func (w *Written) recordChecksums(t *target) {
+func (w *writer) recordChecksums(t *target) {
 	count := t.result.Inserted + t.result.Updated
 	if t.journal.byContent || count == 0 {
 		return
@@ -66,11 +66,11 @@ func (w *Written) recordChecksums(t *target) {
 	from := t.Table.SQL + " AS t"
 	switch {
 	case !t.hadRows || count < t.estimatedRows*2 && t.estimatedRows < count*2:
-		// Those of other rows do no harm, and are sooner taken along than left out.
+		// The run wrote much of the table. Checksums of its other rows do no harm, and cost less than leaving them out.
 	case t.stage == "":
 		from += " WHERE " + t.fresh
 	case len(t.Key) > 0 && !w.direct:
-		from += fmt.Sprintf(` WHERE EXISTS (SELECT FROM %s AS s WHERE "#differs" AND %s)`, w.standing(t.changes), equal("s", t.Key, "t", t.Key))
+		from += fmt.Sprintf(` WHERE EXISTS (SELECT FROM %s AS s WHERE "#differs" AND %s)`, w.accepted(t.changes), equal("s", t.Key, "t", t.Key))
 	default:
 		from = fmt.Sprintf(`%s WHERE o."#run" = %d`, t.journal.pairs(), w.plan.Run)
 	}
@@ -116,7 +116,7 @@ func (j *journal) altered(s *session, run int64, earlier string) (keys string) {
 	return keys
 }
 
-// carryChecksums lets earlier runs know their restored rows again, in which a trigger may have set such as the time of the last change.
+// carryChecksums gives earlier runs new checksums of their restored rows, in which a trigger may have set a time stamp.
 func (j *journal) carryChecksums(s *session, earlier string) {
 	if !j.table.Triggers || j.byContent {
 		return

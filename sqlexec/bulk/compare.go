@@ -15,18 +15,18 @@ import (
 //	"#prior"    the run that the journal has for the key
 //
 // It compares with the rows themselves, so one that was changed by hand is put right.
-func (w *Written) compare(t *target) {
+func (w *writer) compare(t *target) {
 	if t.Mode == Insert || t.empty {
 		t.changedRows, t.changes = t.stagedRows, `(SELECT *, false AS "#known", true AS "#differs", NULL::jsonb AS "#before", NULL::bigint AS "#prior" FROM `+t.stage+` AS s)`
 	} else {
 		w.findChanges(t)
 	}
 	if t.Mode == Update {
-		w.refuse(t, t.Key, literal("is not in "+t.Table.Name), `%s AS s WHERE NOT "#known"`, w.standing(t.changes))
+		w.reject(t, t.Key, literal("is not in "+t.Table.Name), `%s AS s WHERE NOT "#known"`, w.accepted(t.changes))
 	}
 	for _, column := range t.Table.Columns {
 		if t.Table.Needs(&column) && !slices.Contains(t.written(), column.Name) {
-			w.refuse(t, []string{column.Name}, literal("is required in a new row"), `%s AS s WHERE NOT "#known"`, w.standing(t.changes))
+			w.reject(t, []string{column.Name}, literal("is required in a new row"), `%s AS s WHERE NOT "#known"`, w.accepted(t.changes))
 		}
 	}
 }
@@ -44,63 +44,84 @@ func (c *Column) differ(value string) string {
 	return value + `::text COLLATE "C" IS DISTINCT FROM t.` + ident(c.Name) + "::text"
 }
 
-func (w *Written) findChanges(t *target) {
-	if !t.Table.IsUnique(t.Key) && value[bool](&w.session, `SELECT true FROM %s AS t WHERE %s GROUP BY %s HAVING count(*) > 1 LIMIT 1`,
-		t.Table.SQL, complete("t", t.Key), list("", t.Key)) {
-		w.err = refusal("%s has several rows with one value of the key (%s), so a record could mean any of them", t.Table.Name, strings.Join(t.Key, ", "))
+// findChanges joins the stage to the table, and stores the rows that are to be written.
+func (w *writer) findChanges(t *target) {
+	w.requireUniqueKey(t)
+	sameKey := equal("s", t.Key, "t", t.Key)
+	match := t.Table.SQL + " AS t ON " + sameKey
+	var settings []setting
+	if w.probes(t) {
+		match = fmt.Sprintf(`LATERAL (SELECT ctid, * FROM %s AS t WHERE %s OFFSET 0) AS t ON true`, t.Table.SQL, sameKey)
+		settings = []setting{{"enable_seqscan", "off"}, {"enable_bitmapscan", "off"}}
 	}
-	incoming := func(name string) string {
-		if t.Mode == Agree || t.Table.Column(name).fillsBlank() {
-			return fmt.Sprintf("coalesce(s.%s, t.%[1]s)", ident(name))
-		}
-		return "s." + ident(name)
-	}
-	differences := each(t.updatable(), func(name string) string { return t.Table.Column(name).differ(incoming(name)) })
-	differs := "(" + strings.Join(append(differences, "t.ctid IS NULL"), " OR ") + ")"
-	before, wanted := "NULL::jsonb", differs
-	if t.journal != nil || w.plan.Preview {
-		before = fmt.Sprintf("CASE WHEN t.ctid IS NOT NULL AND (%s OR %t) THEN %s END", differs, t.Adopt, t.Table.image("t"))
-	}
-	if t.Rewrite {
-		wanted = "true"
-	} else if t.Adopt {
-		wanted += fmt.Sprintf(" OR ROW(%s) IN (SELECT %s FROM %s AS staged EXCEPT SELECT %[2]s FROM %[4]s)", list("s.", t.Key), list("", t.Key), t.stage, t.Journal)
-	}
-	match, probes := t.Table.SQL+" AS t ON "+equal("s", t.Key, "t", t.Key), w.probes(t)
-	if probes {
-		match = fmt.Sprintf(`LATERAL (SELECT ctid, * FROM %s AS t WHERE %s OFFSET 0) AS t ON true`, t.Table.SQL, equal("s", t.Key, "t", t.Key))
-	}
-	changed := fmt.Sprintf(`SELECT s."#n", %s, t.ctid IS NOT NULL AS "#known", %s AS "#differs", %s AS "#before"
-		FROM %s AS s LEFT JOIN %s WHERE %s`, joined(t.written(), ", ", func(name string) string { return incoming(name) + " AS " + ident(name) }),
-		differs, before, w.standing(t.stage), match, wanted)
+	changed := w.changedRows(t, match)
 	if t.journal == nil {
 		changed = `SELECT *, NULL::bigint AS "#prior" FROM (` + changed + `) AS s`
 	}
-	if find := func() { t.changes, t.changedRows = w.materialize("changed", "%s", changed) }; probes {
-		w.with(find, setting{"enable_seqscan", "off"}, setting{"enable_bitmapscan", "off"})
-	} else {
-		find()
-	}
+	w.with(func() { t.changes, t.changedRows = w.materialize("changed", "%s", changed) }, settings...)
 	w.analyzeRows(t, t.changes)
 	if t.journal != nil {
 		// In a step of its own, so that this join is planned for the few rows that changed.
-		w.sparingly(t, func() {
-			t.changes, _ = w.materialize("changes", `SELECT s.*, o."#run" AS "#prior" FROM %s AS s LEFT JOIN %s AS o ON %s`, t.changes, t.Journal, equal("s", t.Key, "o", t.Key))
+		w.byIndexIfFew(t, func() {
+			t.changes, _ = w.materialize("changes", `SELECT s.*, o."#run" AS "#prior" FROM %s AS s LEFT JOIN %s AS o ON %s`,
+				t.changes, t.Journal, equal("s", t.Key, "o", t.Key))
 		})
 		w.analyzeRows(t, t.changes)
 	}
 	w.guardKnownRows(t)
 }
 
+// requireUniqueKey looks at the rows where no index vouches for the key.
+func (w *writer) requireUniqueKey(t *target) {
+	if t.Table.IsUnique(t.Key) {
+		return
+	}
+	repeated := value[bool](&w.session, `SELECT true FROM %s AS t WHERE %s GROUP BY %s HAVING count(*) > 1 LIMIT 1`,
+		t.Table.SQL, complete("t", t.Key), list("", t.Key))
+	if repeated {
+		w.err = refusal("%s has several rows with one value of the key (%s), so a record could mean any of them",
+			t.Table.Name, strings.Join(t.Key, ", "))
+	}
+}
+
+// incoming is the value that a column is to have. Where a blank cannot mean null, it keeps that of the row t.
+func (t *target) incoming(name string) string {
+	if t.Mode == Agree || t.Table.Column(name).fillsBlank() {
+		return fmt.Sprintf("coalesce(s.%s, t.%[1]s)", ident(name))
+	}
+	return "s." + ident(name)
+}
+
+// changedRows is the query for a target's changes, without "#prior". match joins the table's row t.
+func (w *writer) changedRows(t *target, match string) string {
+	differences := each(t.updatable(), func(name string) string { return t.Table.Column(name).differ(t.incoming(name)) })
+	differs := "(" + strings.Join(append(differences, "t.ctid IS NULL"), " OR ") + ")"
+	before := "NULL::jsonb"
+	if t.journal != nil || w.plan.Preview {
+		before = fmt.Sprintf("CASE WHEN t.ctid IS NOT NULL AND (%s OR %t) THEN %s END", differs, t.Adopt, t.Table.image("t"))
+	}
+	wanted := differs
+	if t.Rewrite {
+		wanted = "true"
+	} else if t.Adopt {
+		// A row that is not in the journal is adopted, even if nothing in it differs.
+		wanted += fmt.Sprintf(" OR ROW(%s) IN (SELECT %s FROM %s AS staged EXCEPT SELECT %[2]s FROM %[4]s)",
+			list("s.", t.Key), list("", t.Key), t.stage, t.Journal)
+	}
+	values := joined(t.written(), ", ", func(name string) string { return t.incoming(name) + " AS " + ident(name) })
+	return fmt.Sprintf(`SELECT s."#n", %s, t.ctid IS NOT NULL AS "#known", %s AS "#differs", %s AS "#before"
+		FROM %s AS s LEFT JOIN %s WHERE %s`, values, differs, before, w.accepted(t.stage), match, wanted)
+}
+
 // guardKnownRows rejects the changes that the writer has no right to make.
-func (w *Written) guardKnownRows(t *target) {
+func (w *writer) guardKnownRows(t *target) {
 	switch {
 	case t.journal == nil || t.Mode == Agree:
 	case t.Adopt:
 		for _, name := range t.Others {
 			if other := readJournal(&w.session, name, t.Table); other != nil {
-				w.refuse(t, t.Key, literal("is the key of a row that another feed wrote"), `%s AS s WHERE "#prior" IS NULL AND EXISTS (SELECT FROM %s WHERE %s)`,
-					w.standing(t.changes), other.pairs(), equal("s", t.Key, "t", t.Key))
+				w.reject(t, t.Key, literal("is the key of a row that another feed wrote"), `%s AS s WHERE "#prior" IS NULL AND EXISTS (SELECT FROM %s WHERE %s)`,
+					w.accepted(t.changes), other.pairs(), equal("s", t.Key, "t", t.Key))
 			}
 		}
 		w.exec(`UPDATE %s SET "#differs" = true WHERE "#prior" IS NULL AND NOT "#differs"`, t.changes)
@@ -108,6 +129,6 @@ func (w *Written) guardKnownRows(t *target) {
 		if t.Rewrite {
 			w.exec(`DELETE FROM %s WHERE "#prior" IS NULL AND NOT "#differs"`, t.changes)
 		}
-		w.refuse(t, t.Key, literal("is the key of a row that this feed did not write (see adopt)"), `%s AS s WHERE "#known" AND "#prior" IS NULL`, w.standing(t.changes))
+		w.reject(t, t.Key, literal("is the key of a row that this feed did not write (see adopt)"), `%s AS s WHERE "#known" AND "#prior" IS NULL`, w.accepted(t.changes))
 	}
 }

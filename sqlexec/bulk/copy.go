@@ -8,33 +8,6 @@ import (
 	"slices"
 )
 
-// Rows wait in COPY's text format, and are sent in its binary one where every column has an [encoder].
-
-const copyNull = `\N` + "\t"
-
-var (
-	copyEscapes   = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
-	copyUnescapes = [256]byte{'\\': '\\', 't': '\t', 'n': '\n', 'r': '\r'}
-)
-
-// appendCopyFields writes values in COPY's text format, each followed by a tab.
-func appendCopyFields(dst []byte, values [][]byte) []byte {
-	for _, value := range values {
-		if value == nil {
-			dst = append(dst, copyNull...)
-			continue
-		}
-		start := 0
-		for i, c := range value {
-			if escape := copyEscapes[c]; escape != 0 {
-				dst, start = append(append(dst, value[start:i]...), '\\', escape), i+1
-			}
-		}
-		dst = append(append(dst, value[start:]...), '\t')
-	}
-	return dst
-}
-
 // copyStream is the data of a COPY: one target's rows, of the records under a cursor.
 type copyStream struct {
 	*cursor

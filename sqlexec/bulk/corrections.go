@@ -22,18 +22,18 @@ const (
 // Corrects says that the record at hand is the correction of one that an earlier
 // transaction rejected. since is that transaction's pg_current_xact_id().
 func (in *Input) Corrects(since int64) {
-	in.spool.corrections = append(in.spool.corrections, correction{in.records + 1, since})
+	in.corrections = append(in.corrections, correction{in.records + 1, since})
 }
 
 // findOvertaken finds the corrections that would change a row which that
 // transaction, or a later one, has written. Where ids cannot be compared, as in a
 // restored database or after they have wrapped round, it takes the row to be newer.
-func (w *Written) findOvertaken() {
-	if w.err != nil || len(w.spool.corrections) == 0 {
+func (w *writer) findOvertaken() {
+	if w.err != nil || len(w.input.corrections) == 0 {
 		return
 	}
-	records := numbers(each(w.spool.corrections, func(c correction) int64 { return c.record }))
-	since := numbers(each(w.spool.corrections, func(c correction) int64 { return c.since }))
+	records := numbers(each(w.input.corrections, func(c correction) int64 { return c.record }))
+	since := numbers(each(w.input.corrections, func(c correction) int64 { return c.since }))
 	var overtaken []int64
 	for _, t := range w.targets {
 		if t.Mode == Insert || t.Mode == Agree || t.empty {
@@ -43,22 +43,22 @@ func (w *Written) findOvertaken() {
 			SELECT s."#n" FROM %s AS s LEFT JOIN %s AS t ON %s
 			JOIN (SELECT *, pg_current_xact_id()::text::bigint - since AS age FROM unnest(%s, %s) AS c (record, since)) AS c ON c.record = s."#n"
 			WHERE s."#differs" AND (c.since = %d OR s."#known" AND (c.since = %d OR c.age < 0 OR c.age >= 2 ^ 31 OR age(t.xmin) <= c.age)))`,
-			w.standing(t.changes), t.Table.SQL, equal("s", t.Key, "t", t.Key), records, since, SinceClosed, SinceUnknown)...)
+			w.accepted(t.changes), t.Table.SQL, equal("s", t.Key, "t", t.Key), records, since, SinceClosed, SinceUnknown)...)
 	}
 	slices.Sort(overtaken)
 	overtaken = slices.Compact(overtaken)
-	w.Overtaken = int64(len(overtaken))
-	w.OvertakenLines = w.linesOf(overtaken[:min(len(overtaken), listedOvertaken)])
+	w.result.Overtaken = int64(len(overtaken))
+	w.result.OvertakenLines = w.linesOf(overtaken[:min(len(overtaken), listedOvertaken)])
 }
 
 // countRepeated counts the new rows without a key that are also among those of the run to compare with.
-func (w *Written) countRepeated() {
+func (w *writer) countRepeated() {
 	for _, t := range w.targets {
 		if w.plan.CompareWith == 0 || t.journal == nil || len(t.Key) > 0 {
 			continue
 		}
 		rowsOf := fmt.Sprintf(`SELECT %s FROM %s WHERE o."#run" =`, rowText("t", t.written()), t.journal.pairs())
-		w.Repeated += value[int64](&w.session, `SELECT count(*) FROM (%s %d INTERSECT ALL %[1]s %[3]d) AS repeated`,
+		w.result.Repeated += value[int64](&w.session, `SELECT count(*) FROM (%s %d INTERSECT ALL %[1]s %[3]d) AS repeated`,
 			rowsOf, w.plan.Run, w.plan.CompareWith)
 	}
 }

@@ -18,13 +18,13 @@ type checkedEdit struct {
 }
 
 // checkEdits rejects the staged records that break a rejecting edit, and notes those that break a warning one.
-func (w *Written) checkEdits(t *target) {
+func (w *writer) checkEdits(t *target) {
 	for _, l := range t.Lookups {
 		if len(l.Table.Edits) == 0 {
 			continue
 		}
 		w.findBreaches(l.Table, l.Table.Edits, fmt.Sprintf(`(SELECT s."#n", %s AS "#key", l.* FROM %s AS s JOIN %s AS l ON l.%s = s.%s)`,
-			t.keyText(), w.standing(t.stage), l.Table.SQL, ident(l.ID), ident(l.Column)))
+			t.keyText(), w.accepted(t.stage), l.Table.SQL, ident(l.ID), ident(l.Column)))
 	}
 	foreseen := t.Table.Edits
 	if t.Table.Triggers {
@@ -34,18 +34,18 @@ func (w *Written) checkEdits(t *target) {
 	if len(foreseen) == 0 || w.err != nil {
 		return
 	}
-	staged := w.standing(t.stage)
-	if screen := w.spool.screen; screen.covers(t.index) && screen.doubts <= maxSuspects {
+	staged := w.accepted(t.stage)
+	if screen := w.screen; screen.covers(t.index) && screen.doubts <= maxListed {
 		if screen.doubts == 0 {
 			return
 		}
 		staged = fmt.Sprintf(`(SELECT * FROM %s AS s WHERE "#n" = ANY (%s))`, staged, numbers(screen.doubted()))
 	}
-	w.findBreaches(t.Table, foreseen, t.prospects(staged, t.Table.columnsIn(checksOf(foreseen)...)))
+	w.findBreaches(t.Table, foreseen, t.asWritten(staged, t.Table.columnsIn(checksOf(foreseen)...)))
 }
 
-// prospects is a query for some columns of the staged rows, as they would be in the table once written.
-func (t *target) prospects(staged string, wanted []string) string {
+// asWritten is a query for some columns of the staged rows, as they would be in the table once written.
+func (t *target) asWritten(staged string, wanted []string) string {
 	updates := t.Mode != Insert && !t.empty
 	inputs := slices.Clone(wanted)
 	computed := []string{"*"}
@@ -59,7 +59,7 @@ func (t *target) prospects(staged string, wanted []string) string {
 	selected := []string{`s."#n"`, t.keyText() + ` AS "#key"`}
 	for _, column := range t.Table.Columns {
 		if slices.Contains(inputs, column.Name) && !column.Computed {
-			selected = append(selected, t.prospect(&column, updates)+" AS "+ident(column.Name))
+			selected = append(selected, t.valueAsWritten(&column, updates)+" AS "+ident(column.Name))
 		}
 	}
 	from := staged + " AS s"
@@ -69,8 +69,8 @@ func (t *target) prospects(staged string, wanted []string) string {
 	return fmt.Sprintf(`(SELECT %s FROM (SELECT %s FROM %s) AS s)`, strings.Join(computed, ", "), strings.Join(selected, ", "), from)
 }
 
-// prospect is the value that a column gets from the staged row s and, in an update, from the table's row t.
-func (t *target) prospect(c *Column, updates bool) string {
+// valueAsWritten is the value that a column gets from the staged row s and, in an update, from the table's row t.
+func (t *target) valueAsWritten(c *Column, updates bool) string {
 	given, known := "s."+ident(c.Name), "t."+ident(c.Name)
 	fallback := "(" + cmp.Or(c.Default, "NULL") + ")::" + c.BaseType
 	if updates {
@@ -88,7 +88,7 @@ func (t *target) prospect(c *Column, updates bool) string {
 }
 
 // findBreaches checks rows, each of which has a table's columns after its record's "#n" and "#key".
-func (w *Written) findBreaches(table *Table, checked []edits.Edit, rows string) {
+func (w *writer) findBreaches(table *Table, checked []edits.Edit, rows string) {
 	if w.findings == "" {
 		w.findings = temporary("findings")
 		w.exec(`CREATE TABLE %s ("#n" bigint, key text, edit integer, failure text) ON COMMIT DROP`, w.findings)
@@ -108,7 +108,7 @@ func (w *Written) findBreaches(table *Table, checked []edits.Edit, rows string) 
 	}
 	if w.try(true, func() { note(checked, first, "true") }) != nil {
 		// A record on which an edit fails has not passed it.
-		rows, _ = w.materialize("prospects", `SELECT * FROM %s AS s`, rows)
+		rows, _ = w.materialize("rows", `SELECT * FROM %s AS s`, rows)
 		w.exec(`CREATE INDEX ON %s ("#n")`, rows)
 		for i := range checked {
 			w.isolate(trial{
@@ -121,17 +121,17 @@ func (w *Written) findBreaches(table *Table, checked []edits.Edit, rows string) 
 			})
 		}
 	}
-	w.refuseBreaches(first)
+	w.rejectBreaches(first)
 }
 
-// refuseBreaches rejects each record for the first rejecting edit that it breaks, of those from a number on.
-func (w *Written) refuseBreaches(first int) {
+// rejectBreaches rejects each record for the first rejecting edit that it breaks, of those from a number on.
+func (w *writer) rejectBreaches(first int) {
 	for _, number := range value[[]int](&w.session, `SELECT ARRAY(SELECT DISTINCT edit FROM %s WHERE edit >= %d ORDER BY 1)`, w.findings, first) {
 		edit := w.edits[number]
 		if edit.Severity != edits.Reject {
 			continue
 		}
-		w.addRefusals(`SELECT "#n", key, %s, concat_ws(': it cannot be checked: ', %s, failure) FROM %s WHERE edit = %d`,
+		w.addRejects(`SELECT "#n", key, %s, concat_ws(': it cannot be checked: ', %s, failure) FROM %s WHERE edit = %d`,
 			literal(strings.Join(edit.table.columnsIn(edit.Check), ", ")), literal(edit.String()), w.findings, number)
 	}
 }
@@ -148,7 +148,7 @@ func (t *target) guardEdits(raise string) string {
 }
 
 // withRaise runs steps while there is a function that fails with its argument, if any target needs it.
-func (w *Written) withRaise(steps func()) {
+func (w *writer) withRaise(steps func()) {
 	if !slices.ContainsFunc(w.targets, func(t *target) bool { return t.Table.Triggers && len(t.Table.Edits) > 0 }) {
 		steps()
 		return

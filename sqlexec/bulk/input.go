@@ -31,22 +31,33 @@ type Input struct {
 	spool  *spool
 	shapes []shape
 
-	block, rows, scratch []byte
-	marks                marks
-	// keys are those of the block's rows, and unsent the lookup values that the record at hand is the first to have.
-	keys   []blockKey
-	unsent []xxh3.Uint128
-	seen   keyFilter
-	sent   *valueCache
-	// records counts those that have ended, and months are those of the record at hand.
+	// block has the records that have not been passed to the spool yet, and keys those of their rows.
+	block []byte
+	keys  []blockKey
+	// records counts those that have ended.
 	records int64
-	months  []month
+
+	// These are of the record at hand. unsent has the lookup values that it is the first to have.
+	rows   []byte
+	marks  marks
+	months []month
+	unsent []xxh3.Uint128
+
+	// seen has the keys so far, and sent the lookup values that need not be spelled out again.
+	seen keyFilter
+	sent *valueCache
+	// seenMonths are those of the accepted rows, in the plan's MonthColumn.
+	seenMonths  map[month]bool
+	corrections []correction
+
+	scratch []byte
 }
 
-// shape has places among the values of a target's row.
+// shape says where things are among the values of a target's row.
 type shape struct {
-	// own is the number of its own columns, and blanks are those that fill a blank.
-	own         int
+	// own is the number of values before those of the lookups.
+	own int
+	// key has the places of the key's columns, and blanks of those in which a blank means the default.
 	key, blanks []int
 	// month is the place of the plan's MonthColumn, or -1.
 	month int
@@ -60,7 +71,7 @@ type shape struct {
 type blockKey struct {
 	hash  xxh3.Uint128
 	marks int
-	// highest keys are above all before them, so the filter's false alarms can be ignored. In a sorted source, all are.
+	// highest is set for a key above all before it, which cannot be a repeat whatever the filter says.
 	highest bool
 }
 
@@ -68,7 +79,7 @@ type blockKey struct {
 const blockBytes = 256 << 10
 
 func newInput(ctx context.Context, plan *Plan, spool *spool) *Input {
-	in := &Input{ctx: ctx, spool: spool}
+	in := &Input{ctx: ctx, spool: spool, seenMonths: map[month]bool{}}
 	for _, target := range plan.Targets {
 		s := shape{own: len(target.Columns), lookups: each(target.Lookups, func(l Lookup) int { return len(l.Columns) })}
 		s.month = slices.Index(target.Columns, plan.MonthColumn)
@@ -97,8 +108,10 @@ func (in *Input) Row(target int, values [][]byte) {
 	in.rows = append(binary.AppendUvarint(in.rows, uint64(target)), 0, 0, 0, 0)
 	start := len(in.rows)
 	in.rows = appendCopyFields(in.rows, values[:s.own])
-	for i, rest := 0, values[s.own:]; i < len(s.lookups); i, rest = i+1, rest[s.lookups[i]:] {
-		in.appendLookup(uint64(target<<16|i), rest[:s.lookups[i]])
+	rest := values[s.own:]
+	for i, width := range s.lookups {
+		in.appendLookup(uint64(target<<16|i), rest[:width])
+		rest = rest[width:]
 	}
 	in.rows[len(in.rows)-1] = '\n'
 	binary.LittleEndian.PutUint32(in.rows[start-4:], uint32(len(in.rows)-start))
@@ -111,9 +124,14 @@ func (in *Input) Row(target int, values [][]byte) {
 			in.marks |= hasBlank
 		}
 	}
-	if len(s.key) == 0 {
-		return
+	if len(s.key) > 0 {
+		in.noteKey(target, values)
 	}
+}
+
+// noteKey keeps the hash of a row's key for [Input.flush], which marks the records that may repeat one.
+func (in *Input) noteKey(target int, values [][]byte) {
+	s := &in.shapes[target]
 	in.scratch = in.scratch[:0]
 	for _, place := range s.key {
 		if in.scratch = append(append(in.scratch, values[place]...), 0); values[place] == nil {
@@ -152,7 +170,7 @@ func (in *Input) Accept(line int, origin []byte) error {
 		*in.sent.slot(hash) = hash
 	}
 	for _, month := range in.months {
-		in.spool.months[month] = true
+		in.seenMonths[month] = true
 	}
 	return in.end(line, origin)
 }
@@ -199,7 +217,7 @@ func (in *Input) flush() error {
 	return in.Replay(block)
 }
 
-// Replay adds the records of one of [Written.Blocks], from a write with the same plan.
+// Replay adds the records of one of [Pending.Blocks], from a write with the same plan.
 func (in *Input) Replay(block []byte) error {
 	if err := in.ctx.Err(); err != nil || len(block) == 0 {
 		return err

@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -22,7 +23,7 @@ type trial struct {
 // isolate does the work for every row but those that fail alone. Stretches
 // shrink at a failure and grow again after it. One that passes is taken back
 // and done anew outside the savepoint, so that none pile up.
-func (w *Written) isolate(work trial) {
+func (w *writer) isolate(work trial) {
 	if w.try(true, func() { work.run("true") }) == nil {
 		return
 	}
@@ -36,37 +37,57 @@ func (w *Written) isolate(work trial) {
 		}
 		return fault
 	}
-	var orphans []int64
+	orphans := w.tryStretches(work, attempt)
+	w.retryOrphans(work, attempt, orphans)
+	if work.last > manyRows {
+		w.exec(`SET LOCAL enable_nestloop = off`)
+	}
+}
+
+// attemptFunc does the work for the rows from first to last, or none of it.
+type attemptFunc func(first, last int64) *pgconn.PgError
+
+// tryStretches goes through all the rows. It returns those that lack a parent, which may yet come.
+func (w *writer) tryStretches(work trial, attempt attemptFunc) (orphans []int64) {
 	failures := 0
-	for first, size := int64(1), int64(256); first <= work.last && w.err == nil; {
-		switch fault := attempt(first, first+size-1); {
+	first, size := int64(1), int64(256)
+	for first <= work.last && w.err == nil {
+		fault := attempt(first, first+size-1)
+		switch {
 		case fault == nil:
-			first, size = first+size, size+(size+1)/2
+			first += size
+			size += (size + 1) / 2
+			continue
 		case size > 1:
 			size = max(1, size/4)
+			continue
 		case failures == maxIsolated:
 			w.err = fmt.Errorf("the database refused more than %d records one by one, the last with: %w", maxIsolated, fault)
 		case fault.Code == foreignKeyViolation:
-			orphans, first, failures = append(orphans, first), first+1, failures+1
+			orphans = append(orphans, first)
 		default:
 			work.fail(first, fault)
-			first, failures = first+1, failures+1
 		}
+		first++
+		failures++
 	}
-	// An orphan's parent may have come after it, and may itself have been one.
-	for stuck := false; len(orphans) > 0 && w.err == nil; {
+	return orphans
+}
+
+// retryOrphans goes round while any gets in, since a parent may itself have been an orphan. The rest then fail.
+func (w *writer) retryOrphans(work trial, attempt attemptFunc, orphans []int64) {
+	stuck := false
+	for len(orphans) > 0 && w.err == nil {
 		var left []int64
-		for i := range orphans {
-			number := orphans[len(orphans)-1-i]
-			if fault := attempt(number, number); fault != nil && stuck {
+		for _, number := range slices.Backward(orphans) {
+			fault := attempt(number, number)
+			if fault != nil && stuck {
 				work.fail(number, fault)
 			} else if fault != nil {
 				left = append(left, number)
 			}
 		}
-		stuck, orphans = len(left) == len(orphans), left
-	}
-	if work.last > manyRows {
-		w.exec(`SET LOCAL enable_nestloop = off`)
+		stuck = len(left) == len(orphans)
+		orphans = left
 	}
 }

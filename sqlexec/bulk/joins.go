@@ -31,7 +31,7 @@ func (s *session) analyze(temporary string, table *Table, named ...string) {
 }
 
 // analyzeRows is for a stage, or for changes.
-func (w *Written) analyzeRows(t *target, temporary string) {
+func (w *writer) analyzeRows(t *target, temporary string) {
 	named := slices.Concat(t.Key, []string{"#known", t.Parent})
 	for i := range t.Lookups {
 		named = append(named, lookupHash(i))
@@ -49,6 +49,10 @@ var withLoops = setting{"enable_nestloop", "on"}
 
 // with runs steps under some settings, and puts back those that were in force.
 func (s *session) with(steps func(), settings ...setting) {
+	if len(settings) == 0 {
+		steps()
+		return
+	}
 	before := value[[]string](s, `SELECT ARRAY[%s]`, joined(settings, ", ", func(c setting) string { return "current_setting('" + c.name + "')" }))
 	s.exec("%s", joined(settings, "; ", func(c setting) string { return "SET LOCAL " + c.name + " = " + c.value }))
 	steps()
@@ -70,7 +74,7 @@ func (s *session) estimate(table string) int64 {
 }
 
 // restrainLoops leaves nested loops to writes that are small, into tables whose size the planner knows.
-func (w *Written) restrainLoops() {
+func (w *writer) restrainLoops() {
 	var staged int64
 	blind := false
 	for _, t := range w.targets {
@@ -87,7 +91,7 @@ func (w *Written) restrainLoops() {
 // probes reports that a stage is best matched to its table row by row, through
 // the index: it is small beside the table, or very large and both are in the key's
 // order. A hash join would read all of the table, or write both to disk.
-func (w *Written) probes(t *target) bool {
+func (w *writer) probes(t *target) bool {
 	key := t.Table.KeyAmong(t.Key)
 	if t.stagedRows <= manyRows || key == nil || len(t.Lookups) > 0 || t.Adopt {
 		return false
@@ -98,9 +102,9 @@ func (w *Written) probes(t *target) bool {
 		WHERE pg_class.oid IN (%[3]s::regclass, %[4]s::regclass)`, inOrder, literal(key[0]), literal(t.stage), literal(t.Table.SQL), hashedBytes)
 }
 
-// sparingly runs steps that join a target's changes to its table and journal,
+// byIndexIfFew runs steps that join a target's changes to its table and journal,
 // and lets them go by index if the changes are few.
-func (w *Written) sparingly(t *target, steps func()) {
+func (w *writer) byIndexIfFew(t *target, steps func()) {
 	if t.stagedRows <= manyRows || t.changedRows*fewShare >= t.estimatedRows || !t.Table.IsUnique(t.Key) {
 		steps()
 		return

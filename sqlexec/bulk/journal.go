@@ -37,7 +37,7 @@ func readJournal(s *session, name Journal, table *Table) *journal {
 	return j
 }
 
-func (w *Written) openJournal(t *target) {
+func (w *writer) openJournal(t *target) {
 	if t.Journal == "" {
 		return
 	}
@@ -101,7 +101,7 @@ func (j *journal) pairs() string {
 }
 
 // recordUpdates keeps the earlier version of each row that changed, and marks the row as this run's.
-func (w *Written) recordUpdates(t *target) {
+func (w *writer) recordUpdates(t *target) {
 	if t.journal == nil {
 		t.result.Overwrote = []int64{0}
 		return
@@ -115,7 +115,7 @@ func (w *Written) recordUpdates(t *target) {
 	w.noteOverwritten(t, changed)
 }
 
-func (w *Written) noteOverwritten(t *target, from string) {
+func (w *writer) noteOverwritten(t *target, from string) {
 	runs := rows(&w.session, pgx.RowTo[int64], `SELECT DISTINCT coalesce("#prior", 0) FROM %s AS s`, from)
 	t.result.Overwrote = slices.Compact(slices.Sorted(slices.Values(append(runs, t.result.Overwrote...))))
 }

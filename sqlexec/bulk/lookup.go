@@ -28,7 +28,7 @@ func (l *Lookup) staged(index int) []string {
 func lookupHash(lookup int) string { return fmt.Sprint("#lookup", lookup) }
 
 // resolveLookups makes a stage into a query that has ids in place of the lookups' values.
-func (w *Written) resolveLookups(t *target) {
+func (w *writer) resolveLookups(t *target) {
 	if len(t.Lookups) == 0 {
 		return
 	}
@@ -40,10 +40,10 @@ func (w *Written) resolveLookups(t *target) {
 		found, _ := w.materialize("found", `SELECT "#hash", final_id::%s FROM %s AS v JOIN %s ON incoming_id = v.%s`, t.Table.Column(l.Column).BaseType, values, l.ids, ident(l.ID))
 		// With a key, the join is left out of the queries that do not need its ids.
 		w.exec(`ALTER TABLE %s ADD PRIMARY KEY ("#hash"); ANALYZE %[1]s`, found)
-		if w.refused > 0 || value[bool](&w.session, `SELECT EXISTS (TABLE %s)`, failed) {
-			w.refuse(t, []string{l.Column}, "coalesce(f.reason, "+literal("has a value that "+l.Table.Name+" cannot hold")+")",
+		if w.rejected > 0 || value[bool](&w.session, `SELECT EXISTS (TABLE %s)`, failed) {
+			w.reject(t, []string{l.Column}, "coalesce(f.reason, "+literal("has a value that "+l.Table.Name+" cannot hold")+")",
 				`%s AS s LEFT JOIN %s AS f ON f."#hash" = %s WHERE %[3]s IS NOT NULL AND NOT EXISTS (SELECT FROM %s WHERE "#hash" = %[3]s)`,
-				w.standing(t.stage), failed, hash, found)
+				w.accepted(t.stage), failed, hash, found)
 		}
 		selected = append(selected, fmt.Sprintf("l%d.final_id AS %s", i, ident(l.Column)))
 		joins = append(joins, fmt.Sprintf(`LEFT JOIN %s AS l%d ON l%[2]d."#hash" = %s`, found, i, hash))
@@ -58,7 +58,7 @@ func (w *Written) resolveLookups(t *target) {
 
 // insertValues finds or inserts each distinct value. It returns the table of
 // those values, and that of the ones which were refused, with the reasons.
-func (w *Written) insertValues(l *lookup, index int) (values, failed string) {
+func (w *writer) insertValues(l *lookup, index int) (values, failed string) {
 	staged := l.staged(index)
 	idType, _, _ := strings.Cut(l.Table.Column(l.ID).BaseType, "(")
 	// A record that was refused for another column still brings the values for those that follow it.
@@ -106,24 +106,24 @@ func renamed(from, to []string) string {
 	return strings.Join(pairs, ", ")
 }
 
-// settleLookups takes back the new values that only rejected records had, and counts the rest.
-func (w *Written) settleLookups() {
+// dropUnusedLookups takes back the new values that only rejected records had, and counts the rest.
+func (w *writer) dropUnusedLookups() {
 	for _, l := range w.lookups {
 		result := TableResult{Table: l.Table.Name, Lookup: true}
 		result.Inserted = value[int64](&w.session, `SELECT count(DISTINCT final_id) FROM %s WHERE inserted`, l.ids)
-		if w.refused > 0 {
+		if w.rejected > 0 {
 			var unused string
 			for _, user := range w.lookups {
 				if user.Table.SQL == l.Table.SQL {
-					unused += fmt.Sprintf(` AND NOT EXISTS (SELECT FROM %s AS s WHERE s.%s = t.%s)`, w.standing(user.target.stage), ident(user.Column), ident(user.ID))
+					unused += fmt.Sprintf(` AND NOT EXISTS (SELECT FROM %s AS s WHERE s.%s = t.%s)`, w.accepted(user.target.stage), ident(user.Column), ident(user.ID))
 				}
 			}
 			result.Inserted -= w.exec(`DELETE FROM %s AS t WHERE %s IN (SELECT final_id FROM %s WHERE inserted)%s`, l.Table.SQL, ident(l.ID), l.ids, unused)
 		}
-		if i := slices.IndexFunc(w.Tables, func(r TableResult) bool { return r.Lookup && r.Table == result.Table }); i >= 0 {
-			w.Tables[i].Inserted += result.Inserted
+		if i := slices.IndexFunc(w.result.Tables, func(r TableResult) bool { return r.Lookup && r.Table == result.Table }); i >= 0 {
+			w.result.Tables[i].Inserted += result.Inserted
 		} else {
-			w.Tables = append(w.Tables, result)
+			w.result.Tables = append(w.result.Tables, result)
 		}
 	}
 }

@@ -3,7 +3,9 @@ package bulk
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -37,7 +39,7 @@ func (s *Span) has(day string) string {
 }
 
 // checkPeriod deletes what the plan replaces, and then notes the periods that the tables still have earlier rows for.
-func (w *Written) checkPeriod() {
+func (w *writer) checkPeriod() {
 	p := w.plan.Period
 	if p == nil {
 		return
@@ -46,7 +48,7 @@ func (w *Written) checkPeriod() {
 	for _, t := range w.targets {
 		var days []string
 		if t.stage != "" {
-			days = append(days, p.days(w.standing(t.stage), "true"))
+			days = append(days, p.days(w.accepted(t.stage), "true"))
 		}
 		if t.fresh != "" {
 			days = append(days, p.days(t.Table.SQL, t.fresh))
@@ -70,7 +72,7 @@ func (w *Written) checkPeriod() {
 
 // replace deletes from each table what its own new rows replace, and also what
 // the runs that wrote those rows put in the other tables for the same period.
-func (w *Written) replace(p *Period, covered map[*target]string) {
+func (w *writer) replace(p *Period, covered map[*target]string) {
 	var groups, runs []string
 	inPeriod := p.Replace.has("t." + ident(p.Column))
 	for _, t := range w.targets {
@@ -89,11 +91,11 @@ func (w *Written) replace(p *Period, covered map[*target]string) {
 		if t.result.Retained > 0 && w.err == nil {
 			w.err = refusal("other rows refer to %d of the rows of %s that are to be replaced", t.result.Retained, t.Table.Name)
 		}
-		w.Unreplaced = w.Unreplaced || value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS t WHERE %s AND %s NOT IN (%s))`,
+		w.result.Unreplaced = w.result.Unreplaced || value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS t WHERE %s AND %s NOT IN (%s))`,
 			t.Table.SQL, inPeriod, p.group("t"), strings.Join(groups, " UNION "))
 	}
-	if len(p.Within) > 0 && w.Unreplaced {
-		w.Spared = w.firstOf(joined(w.targets, " UNION ", func(t *target) string {
+	if len(p.Within) > 0 && w.result.Unreplaced {
+		w.result.Spared = w.firstOf(joined(w.targets, " UNION ", func(t *target) string {
 			return fmt.Sprintf(`SELECT %s FROM %s WHERE %s AND (o."#run", %s) IN (SELECT "#run", "#by" FROM %s) AND %[1]s NOT IN (%[6]s)`,
 				p.group("t"), t.journal.pairs(), inPeriod, rowText("t", p.By), superseded, strings.Join(groups, " UNION "))
 		}))
@@ -101,14 +103,14 @@ func (w *Written) replace(p *Period, covered map[*target]string) {
 }
 
 // findVacated notes what a replacement has deleted with nothing in its place, now that all rejects are known.
-func (w *Written) findVacated() {
+func (w *writer) findVacated() {
 	p := w.plan.Period
 	if p == nil || p.Replace == nil {
 		return
 	}
 	var before, after []string
 	for _, t := range w.targets {
-		added, _ := w.materialize("added", "%s", p.days(w.standing(t.stage), p.Replace.has(ident(p.Column))))
+		added, _ := w.materialize("added", "%s", p.days(w.accepted(t.stage), p.Replace.has(ident(p.Column))))
 		after = append(after, "TABLE "+added)
 		if len(t.gone) == 0 {
 			continue
@@ -118,12 +120,34 @@ func (w *Written) findVacated() {
 		t.result.Vacated = w.firstOf(fmt.Sprintf(`SELECT "#group" FROM %s EXCEPT SELECT "#group" FROM %s`, deleted, added))
 	}
 	if len(before) > 0 {
-		w.VacatedPeriods = w.firstOf(fmt.Sprintf(`SELECT period FROM (%s) AS p EXCEPT SELECT period FROM (%s) AS p`,
+		w.result.VacatedPeriods = w.firstOf(fmt.Sprintf(`SELECT period FROM (%s) AS p EXCEPT SELECT period FROM (%s) AS p`,
 			p.periods(strings.Join(before, " UNION ")), p.periods(strings.Join(after, " UNION "))))
 	}
 }
 
 // firstOf lists the first of the distinct texts that a query yields.
-func (w *Written) firstOf(query string) []string {
+func (w *writer) firstOf(query string) []string {
 	return value[[]string](&w.session, `SELECT ARRAY(SELECT DISTINCT * FROM (%s) AS found ORDER BY 1 LIMIT %d)`, query, listedOverlaps)
+}
+
+// month counts months from the start of the year 0.
+type month int
+
+// appendMonth takes a date or a time stamp as the parser spells it. Null and infinity have no month.
+func appendMonth(months []month, date []byte) []month {
+	if len(date) < len(time.DateOnly) {
+		return months
+	}
+	year, yearErr := strconv.Atoi(string(date[:4]))
+	number, monthErr := strconv.Atoi(string(date[5:7]))
+	if yearErr != nil || monthErr != nil {
+		return months
+	}
+	return append(months, month(12*year+number-1))
+}
+
+func firstDays(months map[month]bool) []time.Time {
+	return each(slices.Sorted(maps.Keys(months)), func(m month) time.Time {
+		return time.Date(int(m/12), time.Month(m%12+1), 1, 0, 0, 0, 0, time.UTC)
+	})
 }

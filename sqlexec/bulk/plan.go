@@ -5,11 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/datacall/datacall/sqlexec/changes"
 	"github.com/datacall/datacall/sqlexec/hds"
 )
 
 // Mode says what becomes of a row whose key is in the table, or is not.
-type Mode string
+type Mode = changes.Mode
 
 // The modes.
 const (
@@ -24,7 +25,7 @@ const (
 )
 
 // Format numbers what outlasts a write: the JSON of a [Plan], the bytes of
-// [Written.Blocks] and the tables of a [Journal]. Store it beside them. It goes
+// [Pending.Blocks] and the tables of a [Journal]. Store it beside them. It goes
 // up with any change that an earlier program would misread.
 const Format = 1
 
@@ -48,7 +49,7 @@ type Plan struct {
 	MonthColumn string `json:"-"`
 	// CompareWith, if set, is an earlier run whose rows are not expected again.
 	CompareWith int64 `json:"-"`
-	// Preview says that [Written.Preview] will be called, which otherwise may have to make the write again.
+	// Preview says that [Pending.Preview] will be called, which otherwise may have to make the write again.
 	Preview bool `json:"Preview"`
 }
 

@@ -7,57 +7,68 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/sqlexec/changes"
 )
-
-// Change is one row of a preview.
-type Change struct {
-	Table  string `json:"table"`
-	Action string `json:"action" enum:"insert,update,delete"`
-	Key    string `json:"key,omitempty"`
-	// Fields has, of an update, only those that differ.
-	Fields []FieldChange `json:"fields"`
-}
-
-// FieldChange is a value before and after. Nil is null, or no row.
-type FieldChange struct {
-	Name   string  `json:"name"`
-	Before *string `json:"before"`
-	After  *string `json:"after"`
-}
 
 // previewedCharacters bounds each value of a preview.
 const previewedCharacters = 200
 
-// Preview returns the first changes of each kind to each table, before the write is kept or discarded.
-func (w *Written) Preview(ctx context.Context, each int) ([]Change, error) {
-	w.prepareReport(ctx)
-	var changes []Change
-	for _, t := range w.targets {
-		sample := func(action, before, after, from string, names []string) {
-			changes = append(changes, rows(&w.session, pgx.RowToStructByPos[Change], `SELECT %s, '%s', concat_ws(', ', %s),
-					(SELECT coalesce(json_agg(json_build_object('name', name, 'before', left(before, %[4]d), 'after', left(after, %[4]d))), '[]')
-					 FROM (VALUES %[5]s) AS field (name, before, after) WHERE before IS DISTINCT FROM after)
-				FROM (%[6]s LIMIT %[7]d) AS s`, literal(t.Table.Name), action, strings.TrimPrefix(list("s.", t.Key)+", NULL", ", "), previewedCharacters,
-				joined(names, ", ", func(name string) string {
-					spell := strings.NewReplacer("{literal}", literal(name), "{column}", "s."+ident(name)+"::text")
-					return "(" + literal(name) + ", " + spell.Replace(before) + ", " + spell.Replace(after) + ")"
-				}), from, each)...)
-		}
-		changed := `SELECT * FROM %s AS s ORDER BY "#n"`
-		sample("insert", "NULL::text", "{column}", fmt.Sprintf(changed, w.distinct(t, `NOT "#known"`)), t.written())
-		sample("update", `s."#before" ->> {literal}`, "{column}", fmt.Sprintf(changed, w.distinct(t, `"#known" AND "#differs"`)), t.written())
-		if len(t.gone) > 0 {
-			sample("delete", "{column}", "NULL::text", t.allGone()+` ORDER BY "#row"`, t.Table.ColumnNames())
-		}
-	}
-	return changes, w.err
+// sample says how to preview one kind of change.
+type sample struct {
+	action string
+	// rows is a query for the changed rows, and columns are those to show.
+	rows    string
+	columns []string
+	// before and after give the expression for a column's value in the row s.
+	before, after func(column string) string
 }
 
-// prepareReport makes the write again if it kept too little to say what it changed.
-func (w *Written) prepareReport(ctx context.Context) {
-	if w.ctx = ctx; !w.plan.Preview && (w.direct || slices.ContainsFunc(w.targets, func(t *target) bool { return t.journal == nil })) {
-		w.restage()
+// Preview returns the first changes of each kind to each table, before the write is kept or discarded.
+func (p *Pending) Preview(ctx context.Context, limit int) ([]changes.Change, error) {
+	w := p.staged(ctx)
+	null := func(string) string { return "NULL::text" }
+	own := func(column string) string { return "s." + ident(column) + "::text" }
+	earlier := func(column string) string { return `s."#before" ->> ` + literal(column) }
+	var preview []changes.Change
+	for _, t := range w.targets {
+		changed := func(condition string) string {
+			return `SELECT * FROM ` + w.distinct(t, condition) + ` AS s ORDER BY "#n"`
+		}
+		samples := []sample{
+			{"insert", changed(`NOT "#known"`), t.written(), null, own},
+			{"update", changed(`"#known" AND "#differs"`), t.written(), earlier, own},
+		}
+		if len(t.gone) > 0 {
+			samples = append(samples, sample{"delete", t.allGone() + ` ORDER BY "#row"`, t.Table.ColumnNames(), own, null})
+		}
+		for _, s := range samples {
+			preview = append(preview, w.readSample(t, s, limit)...)
+		}
 	}
+	return preview, w.err
+}
+
+func (w *writer) readSample(t *target, s sample, limit int) []changes.Change {
+	key := strings.TrimPrefix(list("s.", t.Key)+", NULL", ", ")
+	fields := joined(s.columns, ", ", func(name string) string {
+		return fmt.Sprintf("(%s, %s, %s)", literal(name), s.before(name), s.after(name))
+	})
+	return rows(&w.session, pgx.RowToStructByPos[changes.Change], `SELECT %s, '%s', concat_ws(', ', %s), (
+			SELECT coalesce(json_agg(json_build_object('name', name, 'before', left(before, %[4]d), 'after', left(after, %[4]d))), '[]')
+			FROM (VALUES %[5]s) AS field (name, before, after) WHERE before IS DISTINCT FROM after)
+		FROM (%[6]s LIMIT %[7]d) AS s`, literal(t.Table.Name), s.action, key, previewedCharacters, fields, s.rows, limit)
+}
+
+// staged returns a writer that knows each change. A write that took a short cut is made again for that.
+func (p *Pending) staged(ctx context.Context) *writer {
+	w := p.resume(ctx)
+	lacksImages := slices.ContainsFunc(w.targets, func(t *target) bool { return t.journal == nil })
+	if !w.plan.Preview && (w.direct || lacksImages) {
+		w.restage()
+		p.Result = w.result
+	}
+	return w
 }
 
 func (t *target) allGone() string {
@@ -65,17 +76,17 @@ func (t *target) allGone() string {
 }
 
 // Fingerprint is the same for two writes of the same records only if they made
-// the same changes to the same rows.
-func (w *Written) Fingerprint(ctx context.Context) (string, error) {
-	w.prepareReport(ctx)
-	parts := []string{fmt.Sprint(w.Applied, w.Unchanged, w.Rejected)}
-	sum := func(text, from string) {
-		parts = append(parts, value[string](&w.session, `SELECT count(*) || ':' || coalesce(sum(hashtextextended(%s, 0)), 0) FROM %s AS s`, text, from))
+// the same changes to the same rows. It is stored, so its form cannot change.
+func (p *Pending) Fingerprint(ctx context.Context) (string, error) {
+	w := p.staged(ctx)
+	parts := []string{fmt.Sprint(p.Applied, p.Unchanged, p.Rejected)}
+	sum := func(text, from string) string {
+		return value[string](&w.session, `SELECT count(*) || ':' || coalesce(sum(hashtextextended(%s, 0)), 0) FROM %s AS s`, text, from)
 	}
 	for _, t := range w.targets {
-		sum(`concat("#n", "#before")`, w.standing(t.changes))
+		parts = append(parts, sum(`concat("#n", "#before")`, w.accepted(t.changes)))
 		if len(t.gone) > 0 {
-			sum("ROW("+list("", t.Table.ColumnNames())+")::text", "("+t.allGone()+")")
+			parts = append(parts, sum("ROW("+list("", t.Table.ColumnNames())+")::text", "("+t.allGone()+")"))
 		}
 		parts = append(parts, t.result.Overlaps...)
 	}

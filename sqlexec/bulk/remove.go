@@ -60,7 +60,7 @@ func (r Reference) joins(child, parent string) string {
 }
 
 // delete removes a target's rows, and keeps their images.
-func (w *Written) delete(t *target, condition string) {
+func (w *writer) delete(t *target, condition string) {
 	r := t.journal.remove(&w.session, slices.Concat(t.Table.Referrers, t.hierarchy()), condition)
 	if t.result.Retained = r.retained; r.deleted > 0 {
 		t.result.Deleted, t.gone = t.result.Deleted+r.deleted, append(t.gone, r.gone)
@@ -70,14 +70,14 @@ func (w *Written) delete(t *target, condition string) {
 }
 
 // prune deletes the rows whose key no record has, not even a rejected one.
-func (w *Written) prune() {
+func (w *writer) prune() {
 	pruned := slices.DeleteFunc(slices.Clone(w.targets), func(t *target) bool { return !t.Prune || t.result.Owned == 0 })
 	if len(pruned) == 0 || w.err != nil {
 		return
 	}
 	spared, known := w.spared(pruned)
 	if !known {
-		w.Unpruned = true
+		w.result.Unpruned = true
 		return
 	}
 	for _, t := range slices.Backward(pruned) {
@@ -93,20 +93,20 @@ func (w *Written) prune() {
 	}
 }
 
-// spared is a condition for the further entries o that may be of a rejected
-// record's earlier version. It is not known if any of them could be.
-func (w *Written) spared(pruned []*target) (condition string, known bool) {
+// spared is a condition that is true of the journal entries o which may belong to a rejected record, and
+// so must not be pruned. known is false if a reject's key cannot be read, since any entry could then be its own.
+func (w *writer) spared(pruned []*target) (condition string, known bool) {
 	lacks := func(from string, key []string) bool {
 		return value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS s WHERE NOT %s)`, from, complete("s", key))
 	}
 	switch key := w.plan.RecordKey; {
-	case w.spool.rejects+w.refused == 0 && w.plan.Composite:
+	case w.spool.rejects+w.rejected == 0 && w.plan.Composite:
 		return "false", true
 	case w.spool.unknownKeys > 0 || w.plan.Composite && len(key) == 0:
 		return "", false
 	case w.plan.Composite:
 		rejects, _ := w.materialize("rejects", "%s", joined(w.targets, " UNION ", func(t *target) string {
-			return fmt.Sprintf(`SELECT %s FROM %s AS s WHERE "#n" < 0 OR "#n" IN (SELECT "#n" FROM %s)`, list("", key), t.stage, w.refusals)
+			return fmt.Sprintf(`SELECT %s FROM %s AS s WHERE "#n" < 0 OR "#n" IN (SELECT "#n" FROM %s)`, list("", key), t.stage, w.rejects)
 		}))
 		w.exec(`ANALYZE %s`, rejects)
 		return fmt.Sprintf(`EXISTS (SELECT FROM %s AS r WHERE %s)`, rejects, equal("r", key, "o", key)), !lacks(rejects, key)

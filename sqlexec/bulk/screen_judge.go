@@ -16,8 +16,8 @@ const (
 )
 
 // copyScreened is [session.copyIn] for a stream that asks which records are doubted.
-func (w *Written) copyScreened(into string, stream *copyStream) (copied int64) {
-	if w.spool.screen == nil {
+func (w *writer) copyScreened(into string, stream *copyStream) (copied int64) {
+	if w.screen == nil {
 		return w.copyIn(into, stream)
 	}
 	blocks, stop := stream.cursor, stream.stop
@@ -39,8 +39,8 @@ func (w *Written) copyScreened(into string, stream *copyStream) (copied int64) {
 }
 
 // judgeCombinations settles whether each record that the screen has seen so far is doubted.
-func (w *Written) judgeCombinations() {
-	s := w.spool.screen
+func (w *writer) judgeCombinations() {
+	s := w.screen
 	s.mu.Lock()
 	sightings := s.sightings
 	s.sightings = nil
@@ -76,7 +76,7 @@ func (w *Written) judgeCombinations() {
 }
 
 // judge marks the combinations that pass a group's edits. If an edit fails on any, none is marked.
-func (w *Written) judge(g *editGroup, combinations []*combination) {
+func (w *writer) judge(g *editGroup, combinations []*combination) {
 	if len(combinations) == 0 {
 		return
 	}
@@ -114,7 +114,7 @@ func (w *Written) judge(g *editGroup, combinations []*combination) {
 // arrayType has no precision where a sign, which stands for the value, might not fit it.
 func (p part) arrayType() string {
 	if p.signOnly {
-		return typeModifier.ReplaceAllString(p.BaseType, "")
+		return withoutModifier(p.BaseType)
 	}
 	return p.BaseType
 }

@@ -19,8 +19,8 @@ type spool struct {
 	size    int64
 	// end is io.EOF or the source's error, once there are no more blocks.
 	end error
-	// screen, if set, sees each block first.
-	screen *screen
+	// inspect sees each block before any reader does.
+	inspect func(block)
 	tally
 }
 
@@ -36,21 +36,18 @@ type tally struct {
 	unknownKeys int64
 	// marks has each mark that some accepted record has, and blankKey if any record has it.
 	marks marks
-	// suspects has the numbers of the records that may repeat a key, up to one more than maxSuspects.
-	suspects []int64
+	// repeats has the numbers of the records that may repeat a key, up to one more than maxListed.
+	repeats []int64
 	// keyless is set if an accepted record lacks its key.
 	keyless bool
-	// months are those that accepted rows have in the plan's MonthColumn.
-	months map[month]bool
-	// corrections are the records that [Input.Corrects] was told of.
-	corrections []correction
 }
 
-const maxSuspects = 250_000
+// maxListed bounds a list of records' numbers in a statement. With more, all records are checked.
+const maxListed = 250_000
 
-func newSpool(plan *Plan) (*spool, error) {
+func newSpool(inspect func(block)) (*spool, error) {
 	file, err := tempfile.New()
-	return &spool{file: file, grown: sync.NewCond(new(sync.Mutex)), screen: newScreen(plan), tally: tally{months: map[month]bool{}}}, err
+	return &spool{file: file, grown: sync.NewCond(new(sync.Mutex)), inspect: inspect}, err
 }
 
 func (s *spool) add(data []byte) error {
@@ -59,25 +56,36 @@ func (s *spool) add(data []byte) error {
 	}
 	added := extent{offset: s.size, before: s.records, size: len(data)}
 	s.size += int64(len(data))
-	for r := range (block{data: data, before: added.before}).records() {
-		if s.records++; r.marks&rejected == 0 {
-			s.keyless = s.keyless || r.marks&blankKey != 0
-			if s.marks |= r.marks; r.marks&mayRepeat != 0 && len(s.suspects) <= maxSuspects {
-				s.suspects = append(s.suspects, r.number)
-			}
-			continue
-		}
-		if s.rejects, s.marks = s.rejects+1, s.marks|r.marks&blankKey; len(r.rowBytes) == 0 {
-			s.unknownKeys++
-		}
+	b := block{data: data, before: added.before}
+	for r := range b.records() {
+		s.count(r)
 	}
-	if s.screen != nil {
-		s.screen.add(block{data: data, before: added.before})
-	}
+	s.inspect(b)
 	s.announce(func() { s.extents = append(s.extents, added) })
 	return nil
 }
 
+func (t *tally) count(r *record) {
+	t.records++
+	if r.marks&rejected != 0 {
+		t.rejects++
+		t.marks |= r.marks & blankKey
+		if len(r.rowBytes) == 0 {
+			t.unknownKeys++
+		}
+		return
+	}
+	t.marks |= r.marks
+	t.keyless = t.keyless || r.marks&blankKey != 0
+	if r.marks&mayRepeat != 0 && len(t.repeats) <= maxListed {
+		t.repeats = append(t.repeats, r.number)
+	}
+}
+
+// close removes the records from disk.
+func (s *spool) close() { s.file.Close() }
+
+// finish says that there are no more blocks, and why if the source failed.
 func (s *spool) finish(err error) {
 	if err == nil {
 		err = io.EOF

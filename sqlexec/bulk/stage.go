@@ -40,9 +40,9 @@ func (c *Column) collated() string {
 
 // stageRecords copies each target's rows into a temporary table. A value that
 // Postgres has yet to check is staged as text, so the copy cannot fail on it.
-func (w *Written) stageRecords() {
-	w.refusals = temporary("refusals")
-	w.exec(`CREATE TABLE %s ("#n" bigint PRIMARY KEY, key text, field text, reason text) ON COMMIT DROP`, w.refusals)
+func (w *writer) stageRecords() {
+	w.rejects = temporary("rejects")
+	w.exec(`CREATE TABLE %s ("#n" bigint PRIMARY KEY, key text, field text, reason text) ON COMMIT DROP`, w.rejects)
 	for _, t := range w.targets {
 		t.stage = temporary("stage")
 		columns := t.staged()
@@ -68,25 +68,25 @@ func (w *Written) stageRecords() {
 	w.restrainLoops()
 }
 
-// standing is the rows of a stage or of changes whose records have not been rejected.
-func (w *Written) standing(table string) string {
-	if w.refused == 0 {
+// accepted is the rows of a stage or of changes whose records have not been rejected.
+func (w *writer) accepted(table string) string {
+	if w.rejected == 0 {
 		return `(SELECT * FROM ` + table + ` AS s WHERE "#n" > 0)`
 	}
-	return `(SELECT * FROM ` + table + ` AS s WHERE "#n" > 0 AND NOT EXISTS (SELECT FROM ` + w.refusals + ` AS r WHERE r."#n" = s."#n"))`
+	return `(SELECT * FROM ` + table + ` AS s WHERE "#n" > 0 AND NOT EXISTS (SELECT FROM ` + w.rejects + ` AS r WHERE r."#n" = s."#n"))`
 }
 
-// refuse rejects the records of the rows s that from yields. The reason is an expression.
-func (w *Written) refuse(t *target, fields []string, reason, from string, args ...any) int64 {
-	return w.addRefusals(`SELECT s."#n", %s, %s, %s FROM %s`, t.keyText(), literal(strings.Join(fields, ", ")), reason, fmt.Sprintf(from, args...))
+// reject rejects the records of the rows s that from yields. The reason is an expression.
+func (w *writer) reject(t *target, fields []string, reason, from string, args ...any) int64 {
+	return w.addRejects(`SELECT s."#n", %s, %s, %s FROM %s`, t.keyText(), literal(strings.Join(fields, ", ")), reason, fmt.Sprintf(from, args...))
 }
 
-// addRefusals takes a query for each record's number, key, field and reason. A record's first refusal stands.
-func (w *Written) addRefusals(query string, args ...any) int64 {
-	count := w.exec(`INSERT INTO %s %s ON CONFLICT DO NOTHING`, w.refusals, fmt.Sprintf(query, args...))
-	w.refused += count
+// addRejects takes a query for each record's number, key, field and reason. A record's first refusal stands.
+func (w *writer) addRejects(query string, args ...any) int64 {
+	count := w.exec(`INSERT INTO %s %s ON CONFLICT DO NOTHING`, w.rejects, fmt.Sprintf(query, args...))
+	w.rejected += count
 	if count > 1 {
-		w.exec(`ANALYZE %s ("#n")`, w.refusals)
+		w.exec(`ANALYZE %s ("#n")`, w.rejects)
 	}
 	return count
 }
@@ -103,7 +103,7 @@ func (t *target) keyText() string {
 }
 
 // checkTypes has Postgres read the values that were staged as text, and gives them their types.
-func (w *Written) checkTypes(t *target) {
+func (w *writer) checkTypes(t *target) {
 	var retyped []string
 	for _, c := range t.staged() {
 		if c.Parsed {
@@ -117,7 +117,7 @@ func (w *Written) checkTypes(t *target) {
 		bad, count := w.materialize("unreadable", `SELECT * FROM (SELECT value, %s(value) AS reason
 			FROM (SELECT DISTINCT %s FROM %s) AS staged (value) OFFSET 0) AS tried WHERE reason IS NOT NULL`, complaint, name, t.stage)
 		if count > 0 {
-			w.refuse(t, []string{c.field}, "bad.reason", `%s AS s JOIN %s AS bad ON bad.value = s.%s`, w.standing(t.stage), bad, name)
+			w.reject(t, []string{c.field}, "bad.reason", `%s AS s JOIN %s AS bad ON bad.value = s.%s`, w.accepted(t.stage), bad, name)
 			w.exec(`UPDATE %s SET %s WHERE %s IN (SELECT value FROM %s)`, t.stage,
 				joined(c.siblings, ", ", func(name string) string { return ident(name) + " = NULL" }), name, bad)
 		}

@@ -112,7 +112,7 @@ func Describe(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, name str
 	table := new(Table)
 	err := pgx.ErrNoRows
 	if len(name) <= maxNameBytes && !strings.ContainsRune(name, 0) {
-		if err = holdColumns(ctx, conn, pgx.Identifier{schemas.Base, name}.Sanitize()); err == nil {
+		if err = lockColumns(ctx, conn, pgx.Identifier{schemas.Base, name}.Sanitize()); err == nil {
 			err = conn.QueryRow(ctx, tableSQL, schemas.Base, name).Scan(table)
 		}
 	}
@@ -131,8 +131,8 @@ func Describe(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, name str
 	return table, table.readEdits(ctx, conn, schemas.Base)
 }
 
-// holdColumns waits for any ALTER TABLE that is under way, and makes later ones wait. LOCK would fail outside a transaction.
-func holdColumns(ctx context.Context, conn *pgx.Conn, table string) error {
+// lockColumns waits for any ALTER TABLE that is under way, and makes later ones wait. LOCK would fail outside a transaction.
+func lockColumns(ctx context.Context, conn *pgx.Conn, table string) error {
 	s := &session{ctx: ctx, conn: conn}
 	if value[bool](s, `SELECT relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT') FROM pg_class WHERE oid = to_regclass(%s)`, literal(table)) {
 		s.exec(`SELECT FROM ONLY %s LIMIT 0`, table)
@@ -198,6 +198,8 @@ func (c Column) SameAs(earlier Column) bool {
 	earlier.ReadAs = c.ReadAs
 	return c == earlier
 }
+
+func (c *Column) encoder() encoder { return encoderFor(c.BaseType) }
 
 // fillsBlank reports a column in which a blank means its default, or on update
 // the value that it has, since it cannot mean null.

@@ -44,7 +44,7 @@ func Undo(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, run int64, t
 			return nil, fmt.Errorf("read the journal of %s: %w", t.Table.Name, cmp.Or(s.err, pgx.ErrNoRows))
 		}
 		results[i] = TableResult{Table: t.Table.Name, Overwrote: []int64{run}}
-		u.common, u.result, u.earlier = t.Common, &results[i], u.disown(s, run)
+		u.common, u.result, u.earlier = t.Common, &results[i], u.returnEntries(s, run)
 		u.changed = u.altered(s, run, u.earlier)
 		u.refuseChanged(s, fmt.Sprint(`"#restored" OR `, !u.common))
 	}
@@ -89,9 +89,9 @@ func (u *undoing) refuseChanged(s *session, condition string) {
 	}
 }
 
-// disown gives the entries of the rows that a run updated back to their earlier
+// returnEntries gives the entries of the rows that a run updated back to their earlier
 // runs, and returns a table of the earlier versions.
-func (j *journal) disown(s *session, run int64) (earlier string) {
+func (j *journal) returnEntries(s *session, run int64) (earlier string) {
 	earlier, _ = s.materialize("earlier", `SELECT prior AS "#prior", deleted AS "#deleted", %s FROM %s WHERE run = %d`,
 		joined(j.table.Columns, ", ", func(c Column) string {
 			return fmt.Sprintf("(image ->> %s)::%s AS %s", literal(c.Name), c.BaseType, ident(c.Name))

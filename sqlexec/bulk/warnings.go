@@ -26,7 +26,7 @@ type WarnedEdit struct {
 }
 
 // listWarnings comes last, since a record that has been rejected is not warned of.
-func (w *Written) listWarnings() {
+func (w *writer) listWarnings() {
 	if w.findings == "" {
 		return
 	}
@@ -35,9 +35,9 @@ func (w *Written) listWarnings() {
 		Edit   int
 		Key    string
 	}
-	standing := w.standing(w.findings)
-	w.Warned = value[int64](&w.session, `SELECT count(DISTINCT "#n") FROM %s AS s`, standing)
-	if w.Warned == 0 {
+	standing := w.accepted(w.findings)
+	w.result.Warned = value[int64](&w.session, `SELECT count(DISTINCT "#n") FROM %s AS s`, standing)
+	if w.result.Warned == 0 {
 		return
 	}
 	counted := func(row pgx.CollectableRow) (WarnedEdit, error) {
@@ -47,17 +47,17 @@ func (w *Written) listWarnings() {
 		edit := w.edits[number]
 		return WarnedEdit{Table: edit.table.Name, Edit: edit.ID, Wording: edit.Wording, Records: records}, err
 	}
-	w.WarnedEdits = rows(&w.session, counted, `SELECT edit, count(DISTINCT "#n") FROM %s AS s GROUP BY edit ORDER BY edit`, standing)
+	w.result.WarnedEdits = rows(&w.session, counted, `SELECT edit, count(DISTINCT "#n") FROM %s AS s GROUP BY edit ORDER BY edit`, standing)
 	first := rows(&w.session, pgx.RowToStructByPos[finding], `SELECT "#n", edit, key FROM %s AS s ORDER BY 1, 2 LIMIT %d`, standing, listedWarnings)
 	lines := w.linesOf(each(first, func(f finding) int64 { return f.Number }))
 	for i, line := range lines {
 		edit := w.edits[first[i].Edit]
-		w.Warnings = append(w.Warnings, Warning{Line: line, Key: first[i].Key, Table: edit.table.Name, Edit: edit.ID})
+		w.result.Warnings = append(w.result.Warnings, Warning{Line: line, Key: first[i].Key, Table: edit.table.Name, Edit: edit.ID})
 	}
 }
 
 // linesOf gives the lines of records whose numbers are in order. It reads only the blocks that have them.
-func (w *Written) linesOf(records []int64) (lines []int64) {
+func (w *writer) linesOf(records []int64) (lines []int64) {
 	blocks := cursor{spool: w.spool}
 	for len(lines) < len(records) && w.err == nil {
 		blocks.next = w.spool.blockOf(records[len(lines)])

@@ -25,9 +25,6 @@ type Manifest struct {
 	Tables []Heading `json:"tables"`
 }
 
-// Source takes a snapshot, and passes each table to each. It fails unless all of it arrived.
-type Source func(scope Scope, each func(Heading, io.Reader) error) error
-
 // FileName is the file of a saved snapshot that holds the table.
 func FileName(table string) string { return url.QueryEscape(table) + ".tsv" }
 

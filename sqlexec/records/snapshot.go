@@ -7,22 +7,15 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/records/snapshot"
 )
 
-// Scope chooses what a snapshot holds. A column is named as COLUMN, or as TABLE.COLUMN.
-type Scope struct {
-	Tables []string `json:"tables,omitempty" query:"table,explode" doc:"Every table by default"`
-	Ignore []string `json:"ignore,omitempty" query:"ignore,explode" doc:"Columns to leave out"`
-	Keep   []string `json:"keep,omitempty" query:"keep,explode" doc:"Generated ids and time stamps to hold as they are"`
-}
-
-// Heading describes a table of a snapshot.
-type Heading struct {
-	Table string `json:"table"`
-	// Key is the columns that tell rows apart, which come first. It is empty if only generated ids do.
-	Key     []string `json:"key,omitempty"`
-	LeftOut []string `json:"left_out,omitempty"`
-}
+// The terms that the API's client shares.
+type (
+	Scope   = snapshot.Scope
+	Heading = snapshot.Heading
+	Source  = snapshot.Source
+)
 
 // Opener returns where a table of a snapshot is to be written.
 type Opener = func(Heading) (io.Writer, error)
@@ -31,14 +24,14 @@ type Opener = func(Heading) (io.Writer, error)
 // returns for it: a header, then the rows in COPY's text format, in byte order
 // of their fields. All are read at one moment. conn must not be in a transaction.
 func WriteSnapshot(ctx context.Context, conn *pgx.Conn, schema string, scope Scope, open Opener, rowFilters ...string) error {
-	tables, chosen, err := scope.read(ctx, conn, schema)
+	tables, chosen, err := readScope(ctx, conn, schema, scope)
 	if err != nil {
 		return err
 	}
 	view := View{Schema: schema, Tables: tables.withParents(chosen), RowFilters: rowFilters}
 	return view.Read(ctx, conn, func() error {
 		// The tables may have changed while their locks were awaited.
-		tables, chosen, err := scope.read(ctx, conn, schema)
+		tables, chosen, err := readScope(ctx, conn, schema, scope)
 		if err != nil {
 			return err
 		}
@@ -68,12 +61,13 @@ func writeSorted(ctx context.Context, conn *pgx.Conn, w io.Writer, header, query
 	return rows.finish(w)
 }
 
-func (s Scope) read(ctx context.Context, conn *pgx.Conn, schema string) (all catalog, chosen []*table, err error) {
+// readScope returns the schema's tables, and those of them that the scope has.
+func readScope(ctx context.Context, conn *pgx.Conn, schema string, s Scope) (all catalog, chosen []*table, err error) {
 	all, err = readCatalog(ctx, conn, schema, "")
 	if err != nil {
 		return catalog{}, nil, err
 	}
-	chosen, err = s.choose(all)
+	chosen, err = all.choose(s)
 	return all, chosen, err
 }
 
@@ -94,20 +88,21 @@ func (c catalog) withParents(tables []*table) []string {
 	return names
 }
 
-func (s Scope) choose(from catalog) ([]*table, error) {
+func (c catalog) choose(s Scope) ([]*table, error) {
 	for _, name := range s.Tables {
-		if _, err := from.table(name); err != nil {
+		if _, err := c.table(name); err != nil {
 			return nil, err
 		}
 	}
 	for _, name := range slices.Concat(s.Ignore, s.Keep) {
-		if !slices.ContainsFunc(from.tables, func(t *table) bool {
-			return slices.ContainsFunc(t.Columns, func(c column) bool { return names([]string{name}, t, c) })
-		}) {
+		hasColumn := func(t *table) bool {
+			return slices.ContainsFunc(t.Columns, func(col column) bool { return names([]string{name}, t, col) })
+		}
+		if !slices.ContainsFunc(c.tables, hasColumn) {
 			return nil, invalid("no table has the column %q", name)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(from.tables), func(t *table) bool {
+	return slices.DeleteFunc(slices.Clone(c.tables), func(t *table) bool {
 		if len(s.Tables) == 0 {
 			return t.View || t.Partition
 		}

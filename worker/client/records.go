@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/datacall/datacall/sqlexec/records"
+	"github.com/datacall/datacall/sqlexec/records/snapshot"
 	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
@@ -32,8 +32,8 @@ func (c *Client) DeleteRecords(ctx context.Context, table, where string, dryRun 
 }
 
 // Snapshots gives snapshots of the base schema, for [records.Save] and [records.Compare].
-func (c *Client) Snapshots(ctx context.Context) records.Source {
-	return func(scope records.Scope, each func(records.Heading, io.Reader) error) error {
+func (c *Client) Snapshots(ctx context.Context) snapshot.Source {
+	return func(scope snapshot.Scope, each func(snapshot.Heading, io.Reader) error) error {
 		response, err := c.open(ctx, get("/v1/snapshot", url.Values{"table": scope.Tables, "ignore": scope.Ignore, "keep": scope.Keep}))
 		if err != nil {
 			return err
@@ -51,7 +51,7 @@ func (c *Client) Snapshots(ctx context.Context) records.Source {
 			} else if err != nil {
 				return fmt.Errorf("the snapshot is incomplete: %w", err)
 			}
-			var heading records.Heading
+			var heading snapshot.Heading
 			text, err := url.QueryUnescape(part.Header.Get(SnapshotHeader))
 			if err := errors.Join(err, json.Unmarshal([]byte(text), &heading)); err != nil {
 				return fmt.Errorf("read the worker's answer: %w", err)

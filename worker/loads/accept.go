@@ -85,19 +85,19 @@ func (s *Service) checkUnmoved(ctx context.Context, conn *pgx.Conn, id int64, pl
 func (s *Service) replay(ctx context.Context, conn *pgx.Conn, o *outcome) ([]bulk.TableResult, error) {
 	o.Plan.Schemas, o.Plan.RowFilters = s.config.Schemas, s.config.RowFilters
 	o.Plan.Preview = true
-	written, err := bulk.Write(ctx, conn, o.Plan, s.heldRecords(o))
+	pending, err := bulk.Write(ctx, conn, o.Plan, s.heldRecords(o))
 	if err != nil {
 		return nil, err
 	}
-	defer written.Close()
-	fingerprint, err := written.Fingerprint(ctx)
+	defer pending.Close()
+	fingerprint, err := pending.Fingerprint(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if fingerprint != o.Fingerprint {
 		return nil, errMovedOn
 	}
-	return written.Tables, written.Keep(ctx)
+	return pending.Tables, pending.Keep(ctx)
 }
 
 func (s *Service) heldRecords(o *outcome) bulk.Source {

@@ -36,7 +36,7 @@ type rejects struct {
 	first  []model.Reject
 }
 
-func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, values pgvalue.ValueOptions, program *mapping.Program, written *bulk.Written) (*rejects, error) {
+func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, values pgvalue.ValueOptions, program *mapping.Program, pending *bulk.Pending) (*rejects, error) {
 	file, err := tempfile.New()
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, valu
 	r.header = bytes.Clone(line.Bytes())
 	var row []byte
 	var number int64
-	err = written.Rejects(ctx, func(found bulk.Reject) error {
+	err = pending.Rejects(ctx, func(found bulk.Reject) error {
 		number++
 		reject := model.Reject{Number: number, Line: int64(found.Line), Key: brief(found.Key), Field: brief(found.Field), Reason: brief(found.Reason), Status: model.RejectOpen}
 		if len(r.first) < listedRejects {

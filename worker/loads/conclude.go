@@ -12,35 +12,35 @@ import (
 const previewed = 50
 
 // conclude judges a write, and keeps, holds or discards it.
-func (e *execution) conclude(ctx context.Context, program *mapping.Program, written *bulk.Written) error {
+func (e *execution) conclude(ctx context.Context, program *mapping.Program, pending *bulk.Pending) error {
 	if err := e.watch.refusal(); err != nil {
 		return err
 	}
-	rejects, err := collectRejects(ctx, e.run.ID, e.reader, e.spec.Values, program, written)
+	rejects, err := collectRejects(ctx, e.run.ID, e.reader, e.spec.Values, program, pending)
 	if err != nil {
 		return err
 	}
 	defer rejects.Close()
 	e.run.Rejects = rejects.first
-	count(&e.run, &written.Result, program, e.spec.Mapping.Control.Amount != "")
-	e.judge(ctx, &written.Result, program.Totals.Stated)
-	if err := e.keepOrDiscard(ctx, written); err != nil {
+	count(&e.run, &pending.Result, program, e.spec.Mapping.Control.Amount != "")
+	e.judge(ctx, &pending.Result, program.Totals.Stated)
+	if err := e.keepOrDiscard(ctx, pending); err != nil {
 		return err
 	}
-	if err := e.checkRepeat(ctx, program, &written.Result); err != nil {
+	if err := e.checkRepeat(ctx, program, &pending.Result); err != nil {
 		return err
 	}
 	if err := rejects.store(ctx, e.tx, e.conn); err != nil {
 		return err
 	}
-	if err := e.record(ctx, written); err != nil {
+	if err := e.record(ctx, pending); err != nil {
 		return err
 	}
 	return e.end(ctx, e.tx, &e.run, model.LoadRunning)
 }
 
 // keepOrDiscard decides the run's state. A write that is taken back leaves its preview.
-func (e *execution) keepOrDiscard(ctx context.Context, written *bulk.Written) (err error) {
+func (e *execution) keepOrDiscard(ctx context.Context, pending *bulk.Pending) (err error) {
 	switch {
 	case e.spec.Options.DryRun:
 		e.run.State = model.LoadDryRun
@@ -48,35 +48,35 @@ func (e *execution) keepOrDiscard(ctx context.Context, written *bulk.Written) (e
 		e.run.State = model.LoadHeld
 	default:
 		e.run.State = model.LoadApplied
-		return written.Keep(ctx)
+		return pending.Keep(ctx)
 	}
-	e.run.Preview, err = written.Preview(ctx, previewed)
+	e.run.Preview, err = pending.Preview(ctx, previewed)
 	if err != nil {
 		return err
 	}
-	e.outcome.Fingerprint, err = written.Fingerprint(ctx)
+	e.outcome.Fingerprint, err = pending.Fingerprint(ctx)
 	if err != nil {
 		return err
 	}
-	if err := written.Discard(ctx); err != nil {
+	if err := pending.Discard(ctx); err != nil {
 		return err
 	}
 	return e.restoreCutRun(ctx)
 }
 
 // record stores what the run's state needs later.
-func (e *execution) record(ctx context.Context, written *bulk.Written) error {
+func (e *execution) record(ctx context.Context, pending *bulk.Pending) error {
 	if e.run.State == model.LoadDryRun {
 		return nil
 	}
 	e.tx.Queue(`UPDATE load_runs SET digest = $2 WHERE id = $1`, e.run.ID, e.outcome.Digest)
 	if e.run.State == model.LoadHeld {
-		return e.storeHeld(ctx, written)
+		return e.storeHeld(ctx, pending)
 	}
 	if e.cutRun != nil {
 		if _, err := e.recordUndo(ctx, e.tx, e.cutRun, e.run.By); err != nil {
 			return err
 		}
 	}
-	return e.recordApplied(ctx, e.tx, &e.run, &e.outcome, written.Tables)
+	return e.recordApplied(ctx, e.tx, &e.run, &e.outcome, pending.Tables)
 }

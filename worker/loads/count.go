@@ -52,7 +52,7 @@ func countRows(run *model.LoadRun, tables []bulk.TableResult) {
 	run.Tables = nil
 	for _, table := range tables {
 		rows := model.RowCounts{Inserted: table.Inserted, Updated: table.Updated, Deleted: table.Deleted}
-		run.Tables = append(run.Tables, model.TableCounts{Table: table.Table, RowCounts: rows, Journal: table.Journal, Lookup: table.Lookup})
+		run.Tables = append(run.Tables, model.TableCounts{Table: table.Table, RowCounts: rows, Journal: string(table.Journal), Lookup: table.Lookup})
 		if !table.Lookup {
 			run.Inserted, run.Updated, run.Deleted = run.Inserted+rows.Inserted, run.Updated+rows.Updated, run.Deleted+rows.Deleted
 		}

@@ -34,10 +34,10 @@ type outcome struct {
 func (o *outcome) replaces() bool { return o.Plan.Period != nil && o.Plan.Period.Replace != nil }
 
 // storeHeld stores the mapped records, so that accepting needs neither the source nor the mapping again.
-func (e *execution) storeHeld(ctx context.Context, written *bulk.Written) error {
+func (e *execution) storeHeld(ctx context.Context, pending *bulk.Pending) error {
 	o := &e.outcome
 	o.Bundle = ledger.NewBundle()
-	for block, err := range written.Blocks() {
+	for block, err := range pending.Blocks() {
 		if err != nil {
 			return err
 		}

@@ -101,12 +101,12 @@ func (e *execution) execute(ctx context.Context) error {
 			return err
 		}
 	}
-	written, err := bulk.Write(ctx, e.conn, e.outcome.Plan, program.Feed)
+	pending, err := bulk.Write(ctx, e.conn, e.outcome.Plan, program.Feed)
 	if err != nil {
 		return err
 	}
-	defer written.Close()
-	return e.conclude(ctx, program, written)
+	defer pending.Close()
+	return e.conclude(ctx, program, pending)
 }
 
 func (e *execution) plan(ctx context.Context) error {

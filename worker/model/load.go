@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/changes"
 )
 
 // LoadState is where a run of a load or a feed stands.
@@ -97,7 +97,7 @@ const (
 )
 
 // Change is a row of a preview.
-type Change = bulk.Change
+type Change = changes.Change
 
 // LoadCounts count records, each once, and then rows. Those of a held or dry run say what it would do.
 type LoadCounts struct {
@@ -129,8 +129,8 @@ func (c LoadCounts) Records() string {
 type TableCounts struct {
 	Table string `json:"table"`
 	RowCounts
-	Journal bulk.Journal `json:"journal,omitempty" doc:"The ledger's table of the feed's rows here, each with the run that wrote it"`
-	Lookup  bool         `json:"lookup,omitempty" doc:"A table of unique values, whose rows are not in the run's counts"`
+	Journal string `json:"journal,omitempty" doc:"The ledger's table of the feed's rows here, each with the run that wrote it"`
+	Lookup  bool   `json:"lookup,omitempty" doc:"A table of unique values, whose rows are not in the run's counts"`
 }
 
 // Control are a run's control totals. Read is the sum of the next three.

@@ -3,7 +3,7 @@ package model
 import (
 	"io"
 
-	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/changes"
 )
 
 // Upload is a file that is streamed to the worker. Its name tells its format.
@@ -25,11 +25,11 @@ type RunOptions struct {
 // LoadOptions say how a file is written to a table.
 type LoadOptions struct {
 	RunOptions
-	Mode   bulk.Mode `query:"mode" enum:"insert,update,upsert" default:"insert"`
-	Key    []string  `query:"key,explode" doc:"The columns or the name of a unique key; by default the first that the file has, the primary key first"`
-	Ignore []string  `query:"ignore,explode" doc:"Columns of the file to leave out, or *"`
-	Amount string    `query:"amount" doc:"A numeric column to add up in the control totals"`
-	Read   string    `query:"read" doc:"File and value settings as YAML or JSON, such as {date_order: mdy}"`
+	Mode   changes.Mode `query:"mode" enum:"insert,update,upsert" default:"insert"`
+	Key    []string     `query:"key,explode" doc:"The columns or the name of a unique key; by default the first that the file has, the primary key first"`
+	Ignore []string     `query:"ignore,explode" doc:"Columns of the file to leave out, or *"`
+	Amount string       `query:"amount" doc:"A numeric column to add up in the control totals"`
+	Read   string       `query:"read" doc:"File and value settings as YAML or JSON, such as {date_order: mdy}"`
 }
 
 // LoadFilter selects runs.

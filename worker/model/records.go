@@ -10,5 +10,5 @@ type Deletion struct {
 	Run      int64    `json:"run,omitempty" doc:"Its place in the history of loads"`
 }
 
-// SnapshotHeader is the header of each part of a snapshot that holds its [records.Heading], as JSON escaped for a query string.
+// SnapshotHeader is the header of each part of a snapshot that holds its [snapshot.Heading], as JSON escaped for a query string.
 const SnapshotHeader = "Datacall-Table"

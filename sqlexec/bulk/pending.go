@@ -1,0 +1,130 @@
+package bulk
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"math"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Pending is a write that has been made, and waits for [Pending.Keep] or
+// [Pending.Discard]. Until then the connection is not for other use.
+type Pending struct {
+	Result
+	writer *writer
+}
+
+// resume returns the writer, whose statements now run under ctx.
+func (p *Pending) resume(ctx context.Context) *writer {
+	p.writer.ctx = ctx
+	return p.writer
+}
+
+// Keep leaves the changes to the caller's commit.
+func (p *Pending) Keep(ctx context.Context) error {
+	w := p.resume(ctx)
+	for _, t := range w.targets {
+		w.advanceSequences(t)
+		if t.journal != nil {
+			t.journal.index(&w.session, len(t.Key) > 0)
+			w.byIndexIfFew(t, func() { w.recordChecksums(t) })
+		}
+	}
+	w.leave()
+	w.exec(`RELEASE bulk`)
+	return w.err
+}
+
+// Discard takes the changes back, and leaves the transaction open.
+func (p *Pending) Discard(ctx context.Context) error {
+	w := p.resume(ctx)
+	w.exec(`ROLLBACK TO bulk; RELEASE bulk`)
+	return w.err
+}
+
+// Close removes the records from disk.
+func (p *Pending) Close() { p.writer.spool.close() }
+
+// Blocks yields the records in the form that [Input.Replay] takes. Each block is valid until the next.
+func (p *Pending) Blocks() iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		blocks := cursor{spool: p.writer.spool}
+		for {
+			block, err := blocks.read()
+			if errors.Is(err, io.EOF) || !yield(block.data, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Rejects visits every reject, in the records' order, before the write is kept
+// or discarded. The connection is busy meanwhile, and Origin is valid only during a visit.
+func (p *Pending) Rejects(ctx context.Context, visit func(Reject) error) error {
+	if p.Rejected == 0 {
+		return nil
+	}
+	w := p.writer
+	var late lateRejects
+	if w.rejected > 0 {
+		late.rows, _ = w.conn.Query(ctx, `SELECT * FROM `+w.rejects+` ORDER BY "#n"`, pgx.QueryExecModeExec)
+		defer late.rows.Close()
+	}
+	blocks := cursor{spool: w.spool}
+	for left := p.Rejected; left > 0; {
+		b, err := blocks.read()
+		if err != nil {
+			return err
+		}
+		for r := range b.records() {
+			reject, found, err := late.rejectOf(r)
+			if found {
+				left--
+				err = visit(reject)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// lateRejects reads, in step with the records, the rejects that the write added to those of the source.
+type lateRejects struct {
+	// rows is nil if there are none.
+	rows pgx.Rows
+	// next is the reject of the record with this number.
+	next   Reject
+	number int64
+}
+
+// rejectOf must be given every record, in order.
+func (l *lateRejects) rejectOf(r *record) (reject Reject, found bool, err error) {
+	for l.rows != nil && l.number < r.number {
+		if !l.rows.Next() {
+			l.number = math.MaxInt64
+			err = l.rows.Err()
+			break
+		}
+		if err := l.rows.Scan(&l.number, &l.next.Key, &l.next.Field, &l.next.Reason); err != nil {
+			return reject, false, err
+		}
+	}
+	switch {
+	case err != nil:
+		return reject, false, err
+	case r.marks&rejected != 0:
+		reject = Reject{Key: string(r.key), Field: string(r.field), Reason: string(r.reason)}
+	case r.number == l.number:
+		reject = l.next
+		reject.Late = true
+	default:
+		return reject, false, nil
+	}
+	reject.Line, reject.Origin = r.line, r.origin
+	return reject, true, nil
+}
