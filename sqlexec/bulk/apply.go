@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 )
 
 // apply writes the changes of every record that stands, and counts them.
 func (w *writer) apply() {
 	for _, t := range w.targets {
-		if w.err == nil && w.spool.marks&hasBlank != 0 {
+		if w.err == nil && w.spool.Marks&spool.HasBlank != 0 {
 			w.advanceSequences(t)
 		}
 		if j := t.journal; j != nil && !j.byContent && t.hadRows && containsAll(t.written(), j.columns) {
@@ -25,7 +26,7 @@ func (w *writer) apply() {
 		return
 	}
 	w.isolate(trial{
-		last: w.spool.records,
+		last: w.spool.Records,
 		run: func(condition string) {
 			for _, t := range w.targets {
 				w.byIndexIfFew(t, func() { w.applyTo(t, condition) })
@@ -129,7 +130,7 @@ func (w *writer) count() {
 		rowCount += counts[0] + counts[1]
 		records = append(records, `SELECT "#n" FROM `+w.accepted(t.changes)+` AS s`)
 	}
-	if w.spool.marks&manyRowed != 0 || slices.ContainsFunc(w.targets, func(t *target) bool { return t.Shared }) {
+	if w.spool.Marks&spool.ManyRowed != 0 || slices.ContainsFunc(w.targets, func(t *target) bool { return t.Shared }) {
 		rowCount = value[int64](&w.session, `SELECT count(*) FROM (SELECT DISTINCT * FROM (%s) AS s) AS s`, strings.Join(records, " UNION ALL "))
 	}
 	w.result.Applied += rowCount

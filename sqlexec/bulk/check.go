@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 )
 
 // These checks reject by set what would otherwise have to be found by trial.
@@ -47,11 +49,11 @@ func (w *writer) checkRows(t *target) {
 func (w *writer) checkKey(t *target) {
 	from := w.accepted(t.stage)
 	exact := !slices.ContainsFunc(t.Key, func(name string) bool { return !slices.Contains(t.Columns, name) || !t.Table.Column(name).exact() })
-	suspects := w.spool.repeats
+	suspects := w.spool.Repeats
 	if exact && len(suspects) == 0 {
 		return
 	}
-	if exact && len(suspects) <= maxListed {
+	if exact && len(suspects) <= spool.MaxRepeats {
 		keys, _ := w.materialize("suspects", `SELECT %s FROM %s AS s WHERE "#n" = ANY (%s)`, list("", t.Key), t.stage, numbers(suspects))
 		w.exec(`ANALYZE %s`, keys)
 		from, _ = w.materialize("suspected", `SELECT * FROM %s AS s WHERE (%s) IN (TABLE %s)`, from, list("", t.Key), keys)
@@ -62,7 +64,7 @@ func (w *writer) checkKey(t *target) {
 // mayLackKey is false if [Input] saw that every row has its key, which spares a scan.
 // It cannot see a key that a lookup gives, or that only Postgres can read.
 func (w *writer) mayLackKey(t *target) bool {
-	return w.err == nil && (w.spool.marks&blankKey != 0 || !containsAll(t.Columns, t.Key) ||
+	return w.err == nil && (w.spool.Marks&spool.BlankKey != 0 || !containsAll(t.Columns, t.Key) ||
 		slices.ContainsFunc(t.Key, func(name string) bool { return !t.Table.Column(name).Parsed }))
 }
 

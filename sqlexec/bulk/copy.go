@@ -6,16 +6,19 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/datacall/datacall/sqlexec/bulk/pgcopy"
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 )
 
 // copyStream is the data of a COPY: one target's rows, of the records under a cursor.
 type copyStream struct {
-	*cursor
+	*spool.Cursor
 	target int
 	// encoders has one for each value of a row. If any is nil, the rows go as text.
-	encoders []encoder
+	encoders []pgcopy.Encoder
 	// number gives the "#n" of a record's rows, or zero to leave them out. It is sent, before their values, only if numbered is set.
-	number   func(*record) int64
+	number   func(*spool.Record) int64
 	numbered bool
 	// size is the number of values that is sent, or zero for text.
 	size         int
@@ -28,7 +31,7 @@ func (s *session) copyIn(into string, c *copyStream) int64 {
 		return 0
 	}
 	format, data := "text", io.Reader(c)
-	if !slices.ContainsFunc(c.encoders, func(e encoder) bool { return e == nil }) {
+	if !slices.ContainsFunc(c.encoders, func(e pgcopy.Encoder) bool { return e == nil }) {
 		const header, trailer = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00", "\xff\xff"
 		format, data = "binary", io.MultiReader(bytes.NewBufferString(header), c, bytes.NewBufferString(trailer))
 		if c.size = len(c.encoders); c.numbered {
@@ -42,7 +45,7 @@ func (s *session) copyIn(into string, c *copyStream) int64 {
 
 func (c *copyStream) Read(p []byte) (int, error) {
 	for len(c.unread) == 0 {
-		block, err := c.read()
+		block, err := c.Cursor.Read()
 		if err == nil {
 			err = c.render(block)
 		}
@@ -55,17 +58,17 @@ func (c *copyStream) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (c *copyStream) render(b block) error {
+func (c *copyStream) render(b spool.Block) error {
 	c.data = c.data[:0]
-	for r := range b.records() {
+	for r := range b.Records() {
 		number := c.number(r)
-		for target, text := range r.rows() {
+		for target, text := range r.Rows() {
 			switch {
 			case number == 0 || target != c.target:
 			case c.size == 0:
 				c.data = append(c.data, text...)
 			case !c.appendBinary(number, text):
-				return fmt.Errorf("line %d has a value that did not come from its column's parser", r.line)
+				return fmt.Errorf("line %d has a value that did not come from its column's parser", r.Line)
 			}
 		}
 	}
@@ -81,7 +84,7 @@ func (c *copyStream) appendBinary(number int64, text []byte) (ok bool) {
 	}
 	for _, encode := range c.encoders {
 		if text[0] == '\\' && text[1] == 'N' {
-			dst, text = binary.BigEndian.AppendUint32(dst, null), text[len(copyNull):]
+			dst, text = binary.BigEndian.AppendUint32(dst, null), text[len(pgcopy.Null):]
 			continue
 		}
 		end, start := bytes.IndexByte(text, '\t'), len(dst)+4

@@ -3,6 +3,9 @@ package bulk
 import (
 	"fmt"
 	"slices"
+
+	"github.com/datacall/datacall/sqlexec/bulk/pgcopy"
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 )
 
 // firstSegment is in blocks. Each later segment is a quarter larger, so that no input needs 64 savepoints.
@@ -94,15 +97,15 @@ func (w *writer) freshCondition(t *target, segments string) string {
 // copySegment copies the next blocks, up to stop or the spool's end, and reports whether they went in.
 func (w *writer) copySegment(segments string, stop int) bool {
 	inserted := make([]int64, len(w.targets))
-	var blocks cursor
+	var blocks spool.Cursor
 	fault := w.try(true, func() {
 		for i, t := range w.targets {
 			if t.fresh != "" {
 				w.exec(`INSERT INTO %s DEFAULT VALUES`, segments)
 			}
-			blocks = cursor{spool: w.spool, next: w.copied, stop: stop}
-			encoders := each(t.Columns, func(name string) encoder { return t.Table.Column(name).encoder() })
-			stream := &copyStream{cursor: &blocks, target: t.index, number: w.directNumber, encoders: encoders}
+			blocks = spool.Cursor{Spool: w.spool, Next: w.copied, Stop: stop}
+			encoders := each(t.Columns, func(name string) pgcopy.Encoder { return t.Table.Column(name).encoder() })
+			stream := &copyStream{Cursor: &blocks, target: t.index, number: w.directNumber, encoders: encoders}
 			inserted[i] = w.copyScreened(t.Table.SQL+" ("+list("", t.Columns)+")", stream)
 		}
 	})
@@ -114,7 +117,7 @@ func (w *writer) copySegment(segments string, stop int) bool {
 		w.result.Applied += inserted[i]
 		t.empty = t.empty && inserted[i] == 0
 	}
-	w.copied = blocks.next
+	w.copied = blocks.Next
 	return true
 }
 
@@ -122,7 +125,7 @@ func (w *writer) copySegment(segments string, stop int) bool {
 func (w *writer) needsStage() bool {
 	// Sequences must pass the ids of rejected records too, which are read from a stage.
 	suppliesIDs := slices.ContainsFunc(w.targets, func(t *target) bool { return len(t.suppliedIDs()) > 0 })
-	return w.spool.marks&^blankKey != 0 || w.spool.rejects > 0 && suppliesIDs || w.screen.hasDoubts()
+	return w.spool.Marks&^spool.BlankKey != 0 || w.spool.Rejects > 0 && suppliesIDs || w.screen.hasDoubts()
 }
 
 // journalCopiedRows returns false if it finds other rows than were copied. Old rows can have
@@ -142,9 +145,9 @@ func (w *writer) journalCopiedRows() bool {
 }
 
 // directNumber is zero for a record that must be staged.
-func (w *writer) directNumber(r *record) int64 {
-	if r.direct() && !w.screen.isDoubted(r.number) {
-		return r.number
+func (w *writer) directNumber(r *spool.Record) int64 {
+	if r.Direct() && !w.screen.isDoubted(r.Number) {
+		return r.Number
 	}
 	return 0
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/datacall/datacall/sqlexec/edits"
 )
 
+// maxListedDoubts bounds the records that are picked out of a stage by number. With more, all are checked.
+const maxListedDoubts = 250_000
+
 // checkedEdit is an edit that a write has checked. Its place among them is its number in the findings.
 type checkedEdit struct {
 	edits.Edit
@@ -35,7 +38,7 @@ func (w *writer) checkEdits(t *target) {
 		return
 	}
 	staged := w.accepted(t.stage)
-	if screen := w.screen; screen.covers(t.index) && screen.doubts <= maxListed {
+	if screen := w.screen; screen.covers(t.index) && screen.doubts <= maxListedDoubts {
 		if screen.doubts == 0 {
 			return
 		}
@@ -112,7 +115,7 @@ func (w *writer) findBreaches(table *Table, checked []edits.Edit, rows string) {
 		w.exec(`CREATE INDEX ON %s ("#n")`, rows)
 		for i := range checked {
 			w.isolate(trial{
-				last:    w.spool.records,
+				last:    w.spool.Records,
 				run:     func(condition string) { note(checked[i:i+1], first+i, condition) },
 				prepare: func() {},
 				fail: func(number int64, fault *pgconn.PgError) {

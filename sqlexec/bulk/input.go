@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"encoding/hex"
 	"slices"
 
+	"github.com/datacall/datacall/sqlexec/bulk/pgcopy"
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 	"github.com/zeebo/xxh3"
 )
 
@@ -28,7 +29,7 @@ type Source func(ctx context.Context, in *Input) error
 // hold on to the slices that it is given.
 type Input struct {
 	ctx    context.Context
-	spool  *spool
+	spool  *spool.Spool
 	shapes []shape
 
 	// block has the records that have not been passed to the spool yet, and keys those of their rows.
@@ -39,13 +40,13 @@ type Input struct {
 
 	// These are of the record at hand. unsent has the lookup values that it is the first to have.
 	rows   []byte
-	marks  marks
+	marks  spool.Marks
 	months []month
 	unsent []xxh3.Uint128
 
 	// seen has the keys so far, and sent the lookup values that need not be spelled out again.
-	seen keyFilter
-	sent *valueCache
+	seen spool.KeyFilter
+	sent *spool.ValueCache
 	// seenMonths are those of the accepted rows, in the plan's MonthColumn.
 	seenMonths  map[month]bool
 	corrections []correction
@@ -78,8 +79,8 @@ type blockKey struct {
 // blockBytes is the size at which records are passed on.
 const blockBytes = 256 << 10
 
-func newInput(ctx context.Context, plan *Plan, spool *spool) *Input {
-	in := &Input{ctx: ctx, spool: spool, seenMonths: map[month]bool{}}
+func newInput(ctx context.Context, plan *Plan, records *spool.Spool) *Input {
+	in := &Input{ctx: ctx, spool: records, seenMonths: map[month]bool{}}
 	for _, target := range plan.Targets {
 		s := shape{own: len(target.Columns), lookups: each(target.Lookups, func(l Lookup) int { return len(l.Columns) })}
 		s.month = slices.Index(target.Columns, plan.MonthColumn)
@@ -92,7 +93,7 @@ func newInput(ctx context.Context, plan *Plan, spool *spool) *Input {
 			}
 		}
 		if in.shapes = append(in.shapes, s); len(s.lookups) > 0 && in.sent == nil {
-			in.sent = new(valueCache)
+			in.sent = new(spool.ValueCache)
 		}
 	}
 	return in
@@ -103,25 +104,24 @@ func newInput(ctx context.Context, plan *Plan, spool *spool) *Input {
 func (in *Input) Row(target int, values [][]byte) {
 	s := &in.shapes[target]
 	if len(in.rows) > 0 {
-		in.marks |= manyRowed
+		in.marks |= spool.ManyRowed
 	}
-	in.rows = append(binary.AppendUvarint(in.rows, uint64(target)), 0, 0, 0, 0)
+	in.rows = spool.BeginRow(in.rows, target)
 	start := len(in.rows)
-	in.rows = appendCopyFields(in.rows, values[:s.own])
+	in.rows = pgcopy.AppendFields(in.rows, values[:s.own])
 	rest := values[s.own:]
 	for i, width := range s.lookups {
 		in.appendLookup(uint64(target<<16|i), rest[:width])
 		rest = rest[width:]
 	}
-	in.rows[len(in.rows)-1] = '\n'
-	binary.LittleEndian.PutUint32(in.rows[start-4:], uint32(len(in.rows)-start))
+	spool.EndRow(in.rows, start)
 
 	if s.month >= 0 {
 		in.months = appendMonth(in.months, values[s.month])
 	}
 	for _, place := range s.blanks {
 		if values[place] == nil {
-			in.marks |= hasBlank
+			in.marks |= spool.HasBlank
 		}
 	}
 	if len(s.key) > 0 {
@@ -135,7 +135,7 @@ func (in *Input) noteKey(target int, values [][]byte) {
 	in.scratch = in.scratch[:0]
 	for _, place := range s.key {
 		if in.scratch = append(append(in.scratch, values[place]...), 0); values[place] == nil {
-			in.marks |= blankKey
+			in.marks |= spool.BlankKey
 		}
 	}
 	highest := cmp.Or(len(in.scratch)-len(s.highest), bytes.Compare(in.scratch, s.highest)) > 0
@@ -149,25 +149,25 @@ func (in *Input) noteKey(target int, values [][]byte) {
 // then the values, as nulls if an accepted record is known to have had them.
 func (in *Input) appendLookup(seed uint64, values [][]byte) {
 	if !slices.ContainsFunc(values, func(value []byte) bool { return value != nil }) {
-		in.rows = appendCopyFields(append(in.rows, copyNull...), values)
+		in.rows = pgcopy.AppendFields(append(in.rows, pgcopy.Null...), values)
 		return
 	}
-	in.scratch = appendCopyFields(in.scratch[:0], values)
+	in.scratch = pgcopy.AppendFields(in.scratch[:0], values)
 	hash := xxh3.Hash128Seed(in.scratch, seed)
 	digits := hash.Bytes()
-	if in.rows = append(hex.AppendEncode(in.rows, digits[:]), '\t'); *in.sent.slot(hash) != hash {
+	if in.rows = append(hex.AppendEncode(in.rows, digits[:]), '\t'); *in.sent.Slot(hash) != hash {
 		in.rows, in.unsent = append(in.rows, in.scratch...), append(in.unsent, hash)
 		return
 	}
 	for range values {
-		in.rows = append(in.rows, copyNull...)
+		in.rows = append(in.rows, pgcopy.Null...)
 	}
 }
 
 // Accept ends a record. Its origin comes back if it is rejected later.
 func (in *Input) Accept(line int, origin []byte) error {
 	for _, hash := range in.unsent {
-		*in.sent.slot(hash) = hash
+		*in.sent.Slot(hash) = hash
 	}
 	for _, month := range in.months {
 		in.seenMonths[month] = true
@@ -179,16 +179,12 @@ func (in *Input) Accept(line int, origin []byte) error {
 // keys, whose earlier versions stay. If it has none, or one lacks its key,
 // nothing is pruned, since any row could be its earlier version.
 func (in *Input) Reject(reject Reject) error {
-	in.marks |= rejected
+	in.marks |= spool.Rejected
 	return in.end(reject.Line, reject.Origin, reject.Key, reject.Field, reject.Reason)
 }
 
 func (in *Input) end(line int, origin []byte, texts ...string) error {
-	in.block = binary.AppendUvarint(append(in.block, byte(in.marks)), uint64(line))
-	in.block = appendSized(appendSized(in.block, origin), in.rows)
-	for _, text := range texts {
-		in.block = appendSized(in.block, []byte(text))
-	}
+	in.block = spool.AppendRecord(in.block, in.marks, line, origin, in.rows, texts...)
 	in.rows, in.unsent, in.months, in.marks = in.rows[:0], in.unsent[:0], in.months[:0], 0
 	in.records++
 	if len(in.block) < blockBytes {
@@ -201,14 +197,14 @@ func (in *Input) flush() error {
 	switch {
 	case len(in.keys) == 0 || in.seen != nil:
 	case len(in.block) < blockBytes: // Only the last block is short.
-		in.seen = newKeyFilter(len(in.keys))
+		in.seen = spool.NewKeyFilter(len(in.keys))
 	default:
-		in.seen = newKeyFilter(filterLines)
+		in.seen = spool.NewKeyFilter(spool.FilterLines)
 	}
 	// In one loop, the processor overlaps the filter's cache misses.
 	for _, key := range in.keys {
-		if in.seen.add(key.hash) && !key.highest {
-			in.block[key.marks] |= byte(mayRepeat)
+		if in.seen.Add(key.hash) && !key.highest {
+			in.block[key.marks] |= byte(spool.MayRepeat)
 		}
 	}
 	block := in.block
@@ -222,5 +218,5 @@ func (in *Input) Replay(block []byte) error {
 	if err := in.ctx.Err(); err != nil || len(block) == 0 {
 		return err
 	}
-	return in.spool.add(block)
+	return in.spool.Add(block)
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 )
 
 // Pending is a write that has been made, and waits for [Pending.Keep] or
@@ -46,15 +47,15 @@ func (p *Pending) Discard(ctx context.Context) error {
 }
 
 // Close removes the records from disk.
-func (p *Pending) Close() { p.writer.spool.close() }
+func (p *Pending) Close() { p.writer.spool.Close() }
 
 // Blocks yields the records in the form that [Input.Replay] takes. Each block is valid until the next.
 func (p *Pending) Blocks() iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		blocks := cursor{spool: p.writer.spool}
+		blocks := spool.Cursor{Spool: p.writer.spool}
 		for {
-			block, err := blocks.read()
-			if errors.Is(err, io.EOF) || !yield(block.data, err) || err != nil {
+			block, err := blocks.Read()
+			if errors.Is(err, io.EOF) || !yield(block.Data, err) || err != nil {
 				return
 			}
 		}
@@ -73,13 +74,13 @@ func (p *Pending) Rejects(ctx context.Context, visit func(Reject) error) error {
 		late.rows, _ = w.conn.Query(ctx, `SELECT * FROM `+w.rejects+` ORDER BY "#n"`, pgx.QueryExecModeExec)
 		defer late.rows.Close()
 	}
-	blocks := cursor{spool: w.spool}
+	blocks := spool.Cursor{Spool: w.spool}
 	for left := p.Rejected; left > 0; {
-		b, err := blocks.read()
+		b, err := blocks.Read()
 		if err != nil {
 			return err
 		}
-		for r := range b.records() {
+		for r := range b.Records() {
 			reject, found, err := late.rejectOf(r)
 			if found {
 				left--
@@ -103,8 +104,8 @@ type lateRejects struct {
 }
 
 // rejectOf must be given every record, in order.
-func (l *lateRejects) rejectOf(r *record) (reject Reject, found bool, err error) {
-	for l.rows != nil && l.number < r.number {
+func (l *lateRejects) rejectOf(r *spool.Record) (reject Reject, found bool, err error) {
+	for l.rows != nil && l.number < r.Number {
 		if !l.rows.Next() {
 			l.number = math.MaxInt64
 			err = l.rows.Err()
@@ -117,14 +118,14 @@ func (l *lateRejects) rejectOf(r *record) (reject Reject, found bool, err error)
 	switch {
 	case err != nil:
 		return reject, false, err
-	case r.marks&rejected != 0:
-		reject = Reject{Key: string(r.key), Field: string(r.field), Reason: string(r.reason)}
-	case r.number == l.number:
+	case r.Marks&spool.Rejected != 0:
+		reject = Reject{Key: string(r.Key), Field: string(r.Field), Reason: string(r.Reason)}
+	case r.Number == l.number:
 		reject = l.next
 		reject.Late = true
 	default:
 		return reject, false, nil
 	}
-	reject.Line, reject.Origin = r.line, r.origin
+	reject.Line, reject.Origin = r.Line, r.Origin
 	return reject, true, nil
 }

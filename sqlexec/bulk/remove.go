@@ -100,9 +100,9 @@ func (w *writer) spared(pruned []*target) (condition string, known bool) {
 		return value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS s WHERE NOT %s)`, from, complete("s", key))
 	}
 	switch key := w.plan.RecordKey; {
-	case w.spool.rejects+w.rejected == 0 && w.plan.Composite:
+	case w.spool.Rejects+w.rejected == 0 && w.plan.Composite:
 		return "false", true
-	case w.spool.unknownKeys > 0 || w.plan.Composite && len(key) == 0:
+	case w.spool.UnknownKeys > 0 || w.plan.Composite && len(key) == 0:
 		return "", false
 	case w.plan.Composite:
 		rejects, _ := w.materialize("rejects", "%s", joined(w.targets, " UNION ", func(t *target) string {

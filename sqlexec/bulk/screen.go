@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/datacall/datacall/sqlexec/bulk/pgcopy"
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 	"github.com/datacall/datacall/sqlexec/edits"
 )
 
@@ -71,20 +73,20 @@ func newScreen(plan *Plan) *screen {
 func (s *screen) covers(target int) bool { return s != nil && s.targets[target] != nil }
 
 // add must see a block before anything reads it.
-func (s *screen) add(b block) {
+func (s *screen) add(b spool.Block) {
 	if s == nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for r := range b.records() {
+	for r := range b.Records() {
 		switch {
-		case r.marks&rejected != 0:
-		case r.marks&hasBlank != 0:
-			s.sightings = append(s.sightings, sighting{r.number, unknown})
+		case r.Marks&spool.Rejected != 0:
+		case r.Marks&spool.HasBlank != 0:
+			s.sightings = append(s.sightings, sighting{r.Number, unknown})
 		default:
-			for target, text := range r.rows() {
-				s.addRow(r.number, s.targets[target], text)
+			for target, text := range r.Rows() {
+				s.addRow(r.Number, s.targets[target], text)
 			}
 		}
 	}
@@ -94,7 +96,7 @@ func (s *screen) addRow(record int64, target *screenedTarget, text []byte) {
 	if target == nil {
 		return
 	}
-	s.fields = splitFields(s.fields[:0], text, target.width)
+	s.fields = pgcopy.SplitFields(s.fields[:0], text, target.width)
 	for _, g := range target.groups {
 		s.values = s.values[:0]
 		for _, p := range g.parts {

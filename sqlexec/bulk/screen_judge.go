@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/bulk/pgcopy"
 )
 
 // A batch of blocks is copied once its combinations have been judged. The least
@@ -20,18 +21,18 @@ func (w *writer) copyScreened(into string, stream *copyStream) (copied int64) {
 	if w.screen == nil {
 		return w.copyIn(into, stream)
 	}
-	blocks, stop := stream.cursor, stream.stop
-	defer func() { blocks.stop = stop }()
-	for w.err == nil && (stop == 0 || blocks.next < stop) {
-		ready, ended := w.spool.awaitBlocks(blocks.next + leastBatch)
+	blocks, stop := stream.Cursor, stream.Stop
+	defer func() { blocks.Stop = stop }()
+	for w.err == nil && (stop == 0 || blocks.Next < stop) {
+		ready, ended := w.spool.AwaitBlocks(blocks.Next + leastBatch)
 		w.judgeCombinations()
 		if ended {
-			blocks.stop = stop
+			blocks.Stop = stop
 			return copied + w.copyIn(into, stream)
 		}
-		blocks.stop = min(ready, blocks.next+mostBatch)
+		blocks.Stop = min(ready, blocks.Next+mostBatch)
 		if stop > 0 {
-			blocks.stop = min(blocks.stop, stop)
+			blocks.Stop = min(blocks.Stop, stop)
 		}
 		copied += w.copyIn(into, stream)
 	}
@@ -114,7 +115,7 @@ func (w *writer) judge(g *editGroup, combinations []*combination) {
 // arrayType has no precision where a sign, which stands for the value, might not fit it.
 func (p part) arrayType() string {
 	if p.signOnly {
-		return withoutModifier(p.BaseType)
+		return pgcopy.WithoutModifier(p.BaseType)
 	}
 	return p.BaseType
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 )
 
 // The columns that temporary tables have beside a table's own start with "#".
@@ -52,16 +54,16 @@ func (w *writer) stageRecords() {
 			}
 		}
 		w.exec(`CREATE TABLE %s ("#n" bigint, %s) ON COMMIT DROP`, t.stage, joined(columns, ", ", func(c stagedColumn) string { return ident(c.name) + " " + c.declaration() }))
-		blocks, wantsRejects := &cursor{spool: w.spool}, t.Prune || len(t.suppliedIDs()) > 0
-		t.stagedRows = w.copyScreened(t.stage, &copyStream{cursor: blocks, target: t.index, encoders: each(columns, stagedColumn.encoder), numbered: true,
-			number: func(r *record) int64 {
+		blocks, wantsRejects := &spool.Cursor{Spool: w.spool}, t.Prune || len(t.suppliedIDs()) > 0
+		t.stagedRows = w.copyScreened(t.stage, &copyStream{Cursor: blocks, target: t.index, encoders: each(columns, stagedColumn.encoder), numbered: true,
+			number: func(r *spool.Record) int64 {
 				switch {
-				case r.marks&rejected != 0 && wantsRejects:
-					return -r.number
-				case r.marks&rejected != 0 || blocks.next <= w.copied && w.directNumber(r) != 0:
+				case r.Marks&spool.Rejected != 0 && wantsRejects:
+					return -r.Number
+				case r.Marks&spool.Rejected != 0 || blocks.Next <= w.copied && w.directNumber(r) != 0:
 					return 0
 				}
-				return r.number
+				return r.Number
 			}})
 		w.analyzeRows(t, t.stage)
 	}

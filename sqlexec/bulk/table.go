@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/datacall/datacall/sqlexec/bulk/pgcopy"
 	"github.com/datacall/datacall/sqlexec/edits"
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/rowsecurity"
@@ -199,7 +200,7 @@ func (c Column) SameAs(earlier Column) bool {
 	return c == earlier
 }
 
-func (c *Column) encoder() encoder { return encoderFor(c.BaseType) }
+func (c *Column) encoder() pgcopy.Encoder { return pgcopy.EncoderFor(c.BaseType) }
 
 // fillsBlank reports a column in which a blank means its default, or on update
 // the value that it has, since it cannot mean null.

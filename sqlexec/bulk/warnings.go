@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 )
 
 // listedWarnings bounds [Result.Warnings].
@@ -58,16 +59,16 @@ func (w *writer) listWarnings() {
 
 // linesOf gives the lines of records whose numbers are in order. It reads only the blocks that have them.
 func (w *writer) linesOf(records []int64) (lines []int64) {
-	blocks := cursor{spool: w.spool}
+	blocks := spool.Cursor{Spool: w.spool}
 	for len(lines) < len(records) && w.err == nil {
-		blocks.next = w.spool.blockOf(records[len(lines)])
-		b, err := blocks.read()
+		blocks.Next = w.spool.BlockOf(records[len(lines)])
+		b, err := blocks.Read()
 		if err != nil {
 			w.err = fmt.Errorf("read the records again: %w", err)
 		}
-		for r := range b.records() {
-			for len(lines) < len(records) && records[len(lines)] == r.number {
-				lines = append(lines, int64(r.line))
+		for r := range b.Records() {
+			for len(lines) < len(records) && records[len(lines)] == r.Number {
+				lines = append(lines, int64(r.Line))
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/bulk/spool"
 )
 
 // writer does the work of one [Write]. Its steps are SQL statements, which stop at the session's first error.
@@ -17,7 +18,7 @@ type writer struct {
 	result Result
 	// input belongs to the source's goroutine until the spool has ended.
 	input  *Input
-	spool  *spool
+	spool  *spool.Spool
 	screen *screen
 	// targets has parents first.
 	targets []*target
@@ -73,7 +74,7 @@ func Write(ctx context.Context, conn *pgx.Conn, plan Plan, source Source) (*Pend
 		return nil, err
 	}
 	screen := newScreen(&plan)
-	records, err := newSpool(screen.add)
+	records, err := spool.New(screen.add)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func Write(ctx context.Context, conn *pgx.Conn, plan Plan, source Source) (*Pend
 	sourceErr := make(chan error, 1)
 	go func() {
 		err := fill(in, source)
-		records.finish(err)
+		records.Finish(err)
 		sourceErr <- err
 	}()
 	w.write()
@@ -97,7 +98,7 @@ func Write(ctx context.Context, conn *pgx.Conn, plan Plan, source Source) (*Pend
 		w.err = err
 	}
 	if w.err != nil {
-		records.close()
+		records.Close()
 		return nil, w.err
 	}
 	return &Pending{Result: w.result, writer: w}, nil
@@ -139,9 +140,9 @@ func (w *writer) write() {
 	}
 	w.countRepeated()
 	if w.err == nil {
-		w.result.Rejected = w.spool.rejects + w.rejected
-		w.result.Unchanged = w.spool.records - w.result.Rejected - w.result.Applied
-		w.result.Keyless = w.spool.keyless || slices.ContainsFunc(w.targets, func(t *target) bool { return len(t.Key) == 0 })
+		w.result.Rejected = w.spool.Rejects + w.rejected
+		w.result.Unchanged = w.spool.Records - w.result.Rejected - w.result.Applied
+		w.result.Keyless = w.spool.Keyless || slices.ContainsFunc(w.targets, func(t *target) bool { return len(t.Key) == 0 })
 		w.result.Months = firstDays(w.input.seenMonths)
 	}
 }

@@ -1,4 +1,5 @@
-package bulk
+// Package pgcopy spells values in the text and binary formats of Postgres's COPY.
+package pgcopy
 
 import (
 	"bytes"
@@ -16,9 +17,9 @@ import (
 // that saves, since they allocate for each value.
 
 // An encoder appends the binary form of a value, which must be spelled as a pgvalue.Parser gives it.
-type encoder func(dst, text []byte) (out []byte, ok bool)
+type Encoder func(dst, text []byte) (out []byte, ok bool)
 
-var encoders = map[string]encoder{
+var encoders = map[string]Encoder{
 	"text": encodeText, "character varying": encodeText, "character": encodeText, "bpchar": encodeText, "json": encodeText,
 	"jsonb": encodeJSONB, "boolean": encodeBoolean, "uuid": encodeUUID, "numeric": encodeNumeric,
 	"smallint": integerEncoder(2), "integer": integerEncoder(4), "bigint": integerEncoder(8),
@@ -31,11 +32,11 @@ var encoders = map[string]encoder{
 
 var typeModifier = regexp.MustCompile(`\(.*\)`)
 
-// encoderFor takes a type as format_type names it. It returns nil for one that only Postgres can read.
-func encoderFor(baseType string) encoder { return encoders[withoutModifier(baseType)] }
+// EncoderFor takes a type as format_type names it. It returns nil for one that only Postgres can read.
+func EncoderFor(baseType string) Encoder { return encoders[WithoutModifier(baseType)] }
 
-// withoutModifier takes the length or precision out of a type's name.
-func withoutModifier(name string) string { return typeModifier.ReplaceAllString(name, "") }
+// WithoutModifier takes the length or precision out of a type's name.
+func WithoutModifier(name string) string { return typeModifier.ReplaceAllString(name, "") }
 
 // epoch is what Postgres counts days and microseconds from.
 var epoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -67,7 +68,7 @@ func encodeUUID(dst, text []byte) ([]byte, bool) {
 	return append(dst, id[:]...), err == nil
 }
 
-func integerEncoder(size int) encoder {
+func integerEncoder(size int) Encoder {
 	return func(dst, text []byte) ([]byte, bool) {
 		value, err := strconv.ParseInt(string(text), 10, 8*size)
 		return binary.BigEndian.AppendUint64(dst, uint64(value)<<(64-8*size))[:len(dst)+size], err == nil
@@ -133,7 +134,7 @@ func encodeDate(dst, text []byte) ([]byte, bool) {
 }
 
 // timeEncoder counts microseconds from origin. A layout takes a fraction after its seconds.
-func timeEncoder(layout string, origin time.Time) encoder {
+func timeEncoder(layout string, origin time.Time) Encoder {
 	return func(dst, text []byte) ([]byte, bool) {
 		if infinite, ok := infinity(text); ok {
 			return binary.BigEndian.AppendUint64(dst, uint64(infinite)), true

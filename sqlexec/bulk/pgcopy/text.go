@@ -1,21 +1,21 @@
-package bulk
+package pgcopy
 
 import "bytes"
 
-// copyNull is a null field, with the tab after it.
+// Null is a null field, with the tab after it.
 
-const copyNull = `\N` + "\t"
+const Null = `\N` + "\t"
 
 var (
 	copyEscapes   = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
 	copyUnescapes = [256]byte{'\\': '\\', 't': '\t', 'n': '\n', 'r': '\r'}
 )
 
-// appendCopyFields writes values in COPY's text format, each followed by a tab.
-func appendCopyFields(dst []byte, values [][]byte) []byte {
+// AppendFields writes values in COPY's text format, each followed by a tab.
+func AppendFields(dst []byte, values [][]byte) []byte {
 	for _, value := range values {
 		if value == nil {
-			dst = append(dst, copyNull...)
+			dst = append(dst, Null...)
 			continue
 		}
 		start := 0
@@ -29,8 +29,8 @@ func appendCopyFields(dst []byte, values [][]byte) []byte {
 	return dst
 }
 
-// splitFields appends the first count fields of a row.
-func splitFields(fields [][]byte, row []byte, count int) [][]byte {
+// SplitFields appends the first count fields of a row.
+func SplitFields(fields [][]byte, row []byte, count int) [][]byte {
 	for range count {
 		end := bytes.IndexByte(row, '\t')
 		if end < 0 {
