@@ -10,6 +10,7 @@ import (
 	"github.com/datacall/datacall/worker/calls"
 	"github.com/datacall/datacall/worker/console"
 	"github.com/datacall/datacall/worker/elements"
+	"github.com/datacall/datacall/worker/elements/deliveries"
 	"github.com/datacall/datacall/worker/feeds"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
@@ -63,13 +64,13 @@ func (w *Worker) openLoads(ctx context.Context) (err error) {
 
 func (w *Worker) openRecords(ctx context.Context) (err error) {
 	w.api.AddRecords(&records.Service{Ledger: w.ledger, Schemas: w.config.Schemas, Loads: w.loads})
-	w.elements, err = elements.Open(ctx, elements.Config{
-		Options: w.config.Elements, Schema: w.config.Schemas.Base, Ledger: w.ledger, Loads: w.loads,
-	})
+	config := elements.Config{Options: w.config.Elements, Schema: w.config.Schemas.Base, Ledger: w.ledger, Loads: w.loads}
+	w.elements, err = elements.Open(ctx, config)
 	if err != nil {
 		return err
 	}
 	w.api.AddElements(w.elements)
+	w.api.AddDeliveries(deliveries.New(config, w.elements))
 	w.jobs = append(w.jobs, w.elements.Jobs()...)
 	w.metrics.MustRegister(w.elements.Collectors()...)
 	return nil

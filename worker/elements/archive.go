@@ -25,7 +25,7 @@ func (s *Service) SegmentValues(ctx context.Context, by model.Caller, id int64, 
 	if err := by.Need(model.Admin); err != nil {
 		return err
 	}
-	return s.view(ctx, func(conn *pgx.Conn) error {
+	return s.View(ctx, func(conn *pgx.Conn) error {
 		_, err := writeArchive(ctx, conn, id, w)
 		return err
 	})
@@ -51,7 +51,7 @@ func (s *Service) Archive(ctx context.Context, by model.Caller, id int64, proof 
 	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
-	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+	err = s.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		archive := newArchiveDigest()
 		if segment, err = writeArchive(ctx, conn, id, archive); err != nil {
 			return err
@@ -61,7 +61,7 @@ func (s *Service) Archive(ctx context.Context, by model.Caller, id int64, proof 
 		}
 		segment.State = model.SegmentArchived
 		tx.Queue(`UPDATE element_segments SET state = 'archived', archive_digest = $2 WHERE id = $1`, id, proof.Digest)
-		queueRelease(tx)
+		QueuePurge(tx)
 		return nil
 	})
 	return segment, err
@@ -103,7 +103,7 @@ func (s *Service) Restore(ctx context.Context, by model.Caller, from io.Reader) 
 	if err != nil {
 		return nil, err
 	}
-	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+	err = s.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		err := conn.QueryRow(ctx, selectSegments+`WHERE archive_digest = $1`, digest.sum()).Scan(&segment)
 		switch {
 		case errors.Is(err, pgx.ErrNoRows):
@@ -135,7 +135,7 @@ func restore(ctx context.Context, tx *ledger.Tx, segment *model.Segment, archive
 	return err
 }
 
-func checkStillAsked(ctx context.Context, db querier, request, recipient string) error {
+func checkStillAsked(ctx context.Context, db Querier, request, recipient string) error {
 	var asked bool
 	err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM element_templates WHERE (request, recipient) = ($1, $2) AND current)`, request, recipient).Scan(&asked)
 	if err == nil && !asked {

@@ -14,42 +14,42 @@ import (
 	"github.com/datacall/datacall/worker/model"
 )
 
-// catalog has each element's versions in order, from 1.
-type catalog map[string][]model.Element
+// Catalog has each element's versions in order, from 1.
+type Catalog map[string][]model.Element
 
-func readCatalog(ctx context.Context, db querier) (catalog, error) {
+func ReadCatalog(ctx context.Context, db Querier) (Catalog, error) {
 	rows, _ := db.Query(ctx, `SELECT definition FROM element_versions ORDER BY name, version`)
 	versions, err := pgx.CollectRows(rows, pgx.RowTo[model.Element])
-	found := catalog{}
+	found := Catalog{}
 	for _, version := range versions {
 		found[version.Name] = append(found[version.Name], version)
 	}
 	return found, err
 }
 
-func (c catalog) names() []string { return slices.Sorted(maps.Keys(c)) }
+func (c Catalog) Names() []string { return slices.Sorted(maps.Keys(c)) }
 
-// latest has the element's current unit. The element must exist.
-func (c catalog) latest(name string) model.Element { return c[name][len(c[name])-1] }
+// Latest has the element's current unit. The element must exist.
+func (c Catalog) Latest(name string) model.Element { return c[name][len(c[name])-1] }
 
-// during is the latest version that has begun by the start of p. It must last to the end of p.
-func (c catalog) during(name string, p period) (model.Element, error) {
+// During is the latest version that has begun by the start of p. It must last to the end of p.
+func (c Catalog) During(name string, p Period) (model.Element, error) {
 	for _, version := range slices.Backward(c[name]) {
-		if version.ValidFrom > p.start.Format(time.DateOnly) {
+		if version.ValidFrom > p.Start.Format(time.DateOnly) {
 			continue
 		}
-		if version.ValidTo != "" && version.ValidTo < p.end.Format(time.DateOnly) {
-			return version, fmt.Errorf("%s is not valid in %s: version %d ends on %s", name, p.label, version.Version, version.ValidTo)
+		if version.ValidTo != "" && version.ValidTo < p.End.Format(time.DateOnly) {
+			return version, fmt.Errorf("%s is not valid in %s: version %d ends on %s", name, p.Label, version.Version, version.ValidTo)
 		}
 		return version, nil
 	}
-	return model.Element{}, fmt.Errorf("%s is not valid in %s: it starts on %s", name, p.label, c[name][0].ValidFrom)
+	return model.Element{}, fmt.Errorf("%s is not valid in %s: it starts on %s", name, p.Label, c[name][0].ValidFrom)
 }
 
-// choose resolves names and masks such as storm_* to elements that are collected, each once.
-func (c catalog) choose(wanted []string, found *problems) []string {
+// Choose resolves names and masks such as storm_* to elements that are collected, each once.
+func (c Catalog) Choose(wanted []string, found *Problems) []string {
 	if len(wanted) == 0 {
-		found.add("elements: name at least one")
+		found.Add("elements: name at least one")
 	}
 	var chosen, all []string
 	seen := map[string]bool{}
@@ -58,20 +58,20 @@ func (c catalog) choose(wanted []string, found *problems) []string {
 		switch {
 		case strings.Contains(mask, "*"):
 			if all == nil {
-				all = c.names()
+				all = c.Names()
 			}
 			matches = slices.DeleteFunc(slices.Clone(all), func(name string) bool {
 				matched, _ := path.Match(mask, name) // A malformed mask matches nothing.
-				return !matched || c.latest(name).Formula != ""
+				return !matched || c.Latest(name).Formula != ""
 			})
 		case c[mask] == nil:
 			matches = nil
-		case c.latest(mask).Formula != "":
-			found.add("elements: %s is calculated, as %s: name its inputs in its place", mask, c.latest(mask).Formula)
+		case c.Latest(mask).Formula != "":
+			found.Add("elements: %s is calculated, as %s: name its inputs in its place", mask, c.Latest(mask).Formula)
 			continue
 		}
 		if len(matches) == 0 {
-			found.add("elements: %q is not in the catalog", mask)
+			found.Add("elements: %q is not in the catalog", mask)
 		}
 		for _, name := range matches {
 			if !seen[name] {
@@ -83,10 +83,10 @@ func (c catalog) choose(wanted []string, found *problems) []string {
 }
 
 // chooseDuring gives the versions of the chosen elements that are valid in p.
-func (c catalog) chooseDuring(wanted []string, p period, found *problems) (valid []model.Element) {
-	for _, name := range c.choose(wanted, found) {
-		element, err := c.during(name, p)
-		if found.check("elements", err); err == nil {
+func (c Catalog) chooseDuring(wanted []string, p Period, found *Problems) (valid []model.Element) {
+	for _, name := range c.Choose(wanted, found) {
+		element, err := c.During(name, p)
+		if found.Check("elements", err); err == nil {
 			valid = append(valid, element)
 		}
 	}
@@ -98,13 +98,13 @@ func (s *Service) Elements(ctx context.Context, by model.Caller, filter model.El
 	if err := by.Need(model.Viewer); err != nil {
 		return nil, err
 	}
-	all, err := readCatalog(ctx, s.ledger.LongPool())
+	all, err := ReadCatalog(ctx, s.ledger.LongPool())
 	if err != nil {
 		return nil, err
 	}
 	list := &model.ElementList{Elements: []model.Element{}}
 	for name, versions := range all {
-		latest := all.latest(name)
+		latest := all.Latest(name)
 		if !strings.Contains(strings.ToLower(name+"\n"+latest.Description), strings.ToLower(filter.Search)) ||
 			filter.Identifier != "" && !slices.Contains(latest.Identifiers, filter.Identifier) {
 			continue
@@ -124,9 +124,9 @@ func isNumeric(element model.Element) bool {
 	return element.Type == model.Number || element.Type == model.Integer
 }
 
-// scaleOf is how many base units the element's unit is.
-func scaleOf(element model.Element) string { return cmp.Or(element.Scale, "1") }
+// ScaleOf is how many base units the element's unit is.
+func ScaleOf(element model.Element) string { return cmp.Or(element.Scale, "1") }
 
-var postgresTypes = map[model.ElementType]string{
+var PostgresTypes = map[model.ElementType]string{
 	model.Number: "numeric", model.Integer: "bigint", model.Text: "text", model.Date: "date", model.Boolean: "boolean",
 }

@@ -22,14 +22,14 @@ func (s *Service) Apply(ctx context.Context, by model.Caller, file model.Upload,
 	}
 	r := &revision{change: model.CatalogChange{DryRun: options.DryRun, Revised: []model.Element{}}}
 	if err := r.read(file, options.Read); err != nil {
-		return nil, refusal(err)
+		return nil, Refusal(err)
 	}
-	return &r.change, s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) (err error) {
-		if r.catalog, err = readCatalog(ctx, conn); err != nil {
+	return &r.change, s.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) (err error) {
+		if r.catalog, err = ReadCatalog(ctx, conn); err != nil {
 			return err
 		}
-		if r.merge(); r.found.count > 0 || options.DryRun {
-			return r.found.err()
+		if r.merge(); r.found.Count > 0 || options.DryRun {
+			return r.found.Err()
 		}
 		tx.Queue(`INSERT INTO element_versions SELECT e->>'name', (e->'version')::integer, e, $2 FROM unnest($1::jsonb[]) AS e`, r.added, by.Name)
 		return nil
@@ -39,10 +39,10 @@ func (s *Service) Apply(ctx context.Context, by model.Caller, file model.Upload,
 // revision is a catalog file on its way into the catalog.
 type revision struct {
 	proposals []proposal
-	catalog   catalog
+	catalog   Catalog
 	added     []model.Element
 	change    model.CatalogChange
-	found     problems
+	found     Problems
 }
 
 type proposal struct {
@@ -68,10 +68,10 @@ func (r *revision) read(from model.Upload, settings string) error {
 		r.proposals = append(r.proposals, proposal{element, spelled.place, spelled.placeOf("formula")})
 		return nil
 	})
-	if err == nil && len(r.proposals)+r.found.count == 0 {
+	if err == nil && len(r.proposals)+r.found.Count == 0 {
 		return errCatalogSize
 	}
-	return cmp.Or(err, r.found.err())
+	return cmp.Or(err, r.found.Err())
 }
 
 func (r *revision) merge() {
@@ -80,11 +80,11 @@ func (r *revision) merge() {
 	for i, p := range r.proposals {
 		if i > 0 {
 			if before := r.proposals[i-1]; before.Name == p.Name && (before.Version == 0 || before.Version == p.Version) {
-				r.found.add("%s: %s is also at %s: give each its own version", p.place, p.Name, before.place)
+				r.found.Add("%s: %s is also at %s: give each its own version", p.place, p.Name, before.place)
 				continue
 			}
 		}
-		r.found.check(p.place, r.mergeOne(p.Element))
+		r.found.Check(p.place, r.mergeOne(p.Element))
 	}
 	r.change.Added = len(r.catalog) - known
 	r.checkFormulas()
@@ -92,7 +92,7 @@ func (r *revision) merge() {
 
 func (r *revision) mergeOne(e model.Element) error {
 	earlier := r.catalog[e.Name]
-	if err := settleScale(&e, earlier); err != nil {
+	if err := inheritScale(&e, earlier); err != nil {
 		return err
 	}
 	// With no version given, it is the latest unless it differs from it.
@@ -117,17 +117,17 @@ func (r *revision) mergeOne(e model.Element) error {
 	return nil
 }
 
-// settleScale never guesses what a unit is worth: a wrong guess would be a figure that is out by a thousand.
-func settleScale(e *model.Element, earlier []model.Element) error {
+// inheritScale never guesses what a unit is worth: a wrong guess would be a figure that is out by a thousand.
+func inheritScale(e *model.Element, earlier []model.Element) error {
 	same := slices.IndexFunc(earlier, func(version model.Element) bool { return strings.EqualFold(version.Unit, e.Unit) })
 	switch {
-	case same >= 0 && (e.Scale == "" || e.Scale == scaleOf(earlier[same])):
+	case same >= 0 && (e.Scale == "" || e.Scale == ScaleOf(earlier[same])):
 		e.Scale = earlier[same].Scale
 	case same >= 0:
-		return fmt.Errorf("%s has the unit %q with scale %s in version %d: a new scale needs a new unit", e.Name, e.Unit, scaleOf(earlier[same]), same+1)
+		return fmt.Errorf("%s has the unit %q with scale %s in version %d: a new scale needs a new unit", e.Name, e.Unit, ScaleOf(earlier[same]), same+1)
 	case len(earlier) > 0 && isNumeric(*e) && e.Scale == "":
 		return fmt.Errorf("%s changes its unit to %q, so it needs a scale: %q has scale %s, and a unit a thousand times that has a thousand times the scale",
-			e.Name, e.Unit, earlier[0].Unit, scaleOf(earlier[0]))
+			e.Name, e.Unit, earlier[0].Unit, ScaleOf(earlier[0]))
 	}
 	return nil
 }
@@ -139,14 +139,14 @@ func checkSuccession(first, next model.Element) error {
 		return fmt.Errorf("%s cannot change between collected and calculated: use a new name", next.Name)
 	case first.Type != next.Type && (!isNumeric(first) || !isNumeric(next)):
 		return fmt.Errorf("%s cannot change from %s to %s: use a new name", next.Name, first.Type, next.Type)
-	case groupOf(first) != groupOf(next):
-		return fmt.Errorf("%s cannot change its identifiers from [%s]: use a new name", next.Name, groupOf(first))
+	case GroupOf(first) != GroupOf(next):
+		return fmt.Errorf("%s cannot change its identifiers from [%s]: use a new name", next.Name, GroupOf(first))
 	}
 	return nil
 }
 
-// groupOf names the identifiers that an element hangs on, whatever their order.
-func groupOf(e model.Element) string {
+// GroupOf names the identifiers that an element hangs on, whatever their order.
+func GroupOf(e model.Element) string {
 	return strings.Join(slices.Sorted(slices.Values(e.Identifiers)), ", ")
 }
 
@@ -161,9 +161,9 @@ func (r *revision) checkFormulas() {
 		checked[name] = fmt.Errorf("%s depends on itself", name)
 		var err error
 		for _, version := range r.catalog[name] {
-			inputs, _ := formulaInputs(version.Formula) // It was checked, and a collected element has none.
+			inputs, _ := FormulaInputs(version.Formula) // It was checked, and a collected element has none.
 			for _, input := range inputs {
-				if r.catalog[input] == nil || !isNumeric(r.catalog.latest(input)) {
+				if r.catalog[input] == nil || !isNumeric(r.catalog.Latest(input)) {
 					err = errors.New(input + " is not a number in the catalog")
 				}
 				err = cmp.Or(err, visit(input))
@@ -174,7 +174,7 @@ func (r *revision) checkFormulas() {
 	}
 	for _, p := range r.proposals {
 		if p.Formula != "" {
-			r.found.check(p.formulaPlace, visit(p.Name))
+			r.found.Check(p.formulaPlace, visit(p.Name))
 		}
 	}
 }

@@ -13,19 +13,19 @@ import (
 )
 
 // check looks at an element alone, and gives its identifiers and scale their usual spelling.
-func (spelled entry) check(e *model.Element, found *problems) {
+func (spelled entry) check(e *model.Element, found *Problems) {
 	refuse := func(wrong bool, key, problem string) {
 		if wrong {
-			found.add("%s: %s", spelled.placeOf(key), problem)
+			found.Add("%s: %s", spelled.placeOf(key), problem)
 		}
 	}
-	found.check(spelled.placeOf("name"), checkColumnName(e.Name))
+	found.Check(spelled.placeOf("name"), CheckColumnName(e.Name))
 	for i, identifier := range e.Identifiers {
 		e.Identifiers[i] = strings.ToLower(identifier)
-		found.check(spelled.placeOf("identifiers"), checkColumnName(e.Identifiers[i], templateColumns...))
+		found.Check(spelled.placeOf("identifiers"), CheckColumnName(e.Identifiers[i], templateColumns...))
 		refuse(slices.Contains(e.Identifiers[:i], e.Identifiers[i]), "identifiers", identifier+" is there twice")
 	}
-	if postgresTypes[e.Type] == "" {
+	if PostgresTypes[e.Type] == "" {
 		return
 	}
 	numeric, ordered := isNumeric(*e), isNumeric(*e) || e.Type == model.Date
@@ -45,11 +45,11 @@ func (spelled entry) check(e *model.Element, found *problems) {
 	if wrong, ok := errors.AsType[*mapping.Error](err); ok {
 		refuse(true, wrong.Setting, wrong.Reason)
 	} else {
-		found.check(spelled.place, err)
+		found.Check(spelled.place, err)
 	}
 	if e.Formula != "" {
-		inputs, err := formulaInputs(e.Formula)
-		found.check(spelled.placeOf("formula"), err)
+		inputs, err := FormulaInputs(e.Formula)
+		found.Check(spelled.placeOf("formula"), err)
 		refuse(err == nil && len(inputs) == 0, "formula", "it names no element")
 		refuse(e.Type != model.Number, "type", "a formula gives a number")
 		for _, key := range []string{"identifiers", "min", "max", "pattern", "in", "combine", "over_time"} {

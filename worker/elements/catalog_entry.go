@@ -33,7 +33,7 @@ func (e entry) placeOf(key string) string {
 type entryReader struct {
 	entry
 	parsers parsers
-	found   *problems
+	found   *Problems
 }
 
 func (r entryReader) parse(key string, as model.ElementType, field pgvalue.Field) string {
@@ -42,7 +42,7 @@ func (r entryReader) parse(key string, as model.ElementType, field pgvalue.Field
 	}
 	value, _, err := r.parsers[as].Append(nil, field)
 	if err != nil {
-		r.found.add("%s: %q: %v", r.placeOf(key), field.Text, err)
+		r.found.Add("%s: %q: %v", r.placeOf(key), field.Text, err)
 	}
 	return string(value)
 }
@@ -78,14 +78,14 @@ func (r entryReader) element() model.Element {
 	}
 	if version := r.value("version", model.Integer); version != "" {
 		if e.Version, _ = strconv.Atoi(version); e.Version < 1 {
-			r.found.add("%s: versions count from 1", r.placeOf("version"))
+			r.found.Add("%s: versions count from 1", r.placeOf("version"))
 		}
 	}
 	if e.Type == "" && e.Formula != "" {
 		e.Type = model.Number
 	}
-	if postgresTypes[e.Type] == "" {
-		r.found.add("%s: %q is not a type: use number, integer, text, date or boolean", r.placeOf("type"), e.Type)
+	if PostgresTypes[e.Type] == "" {
+		r.found.Add("%s: %q is not a type: use number, integer, text, date or boolean", r.placeOf("type"), e.Type)
 		return e
 	}
 	e.Min, e.Max, e.In = r.value("min", e.Type), r.value("max", e.Type), r.list("in", e.Type)

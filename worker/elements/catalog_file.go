@@ -20,19 +20,19 @@ var catalogKeys = []string{
 }
 
 // readEntries passes on each entry as it is read, since one takes many times the memory of its element.
-func readEntries(file *upload, found *problems, each func(entry) error) error {
+func readEntries(file *upload, found *Problems, each func(entry) error) error {
 	if file.options.Format == "" && slices.Contains([]string{"", ".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file.Name))) {
 		return readYAMLEntries(file.Body, found, each)
 	}
 	return readSheetEntries(file, found, each)
 }
 
-func readYAMLEntries(from io.Reader, found *problems, each func(entry) error) error {
-	text, err := readDefinition(from)
+func readYAMLEntries(from io.Reader, found *Problems, each func(entry) error) error {
+	text, err := ReadDefinition(from)
 	if err != nil {
 		return err
 	}
-	document, err := decodeYAML[struct{ Elements []yaml.Node }](text)
+	document, err := DecodeYAML[struct{ Elements []yaml.Node }](text)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func readYAMLEntries(from io.Reader, found *problems, each func(entry) error) er
 		next := entry{place: fmt.Sprintf("line %d", node.Line), settings: map[string]setting{}}
 		var values map[string]yaml.Node
 		if node.Decode(&values) != nil {
-			found.add("%s: an element is keys with values, each key once", next.place)
+			found.Add("%s: an element is keys with values, each key once", next.place)
 			continue
 		}
 		for _, key := range catalogKeys {
@@ -50,7 +50,7 @@ func readYAMLEntries(from io.Reader, found *problems, each func(entry) error) er
 			}
 		}
 		for key, value := range values {
-			found.add("line %d: unknown key %q: use %s", value.Line, key, strings.Join(catalogKeys, ", "))
+			found.Add("line %d: unknown key %q: use %s", value.Line, key, strings.Join(catalogKeys, ", "))
 		}
 		if err := each(next); err != nil {
 			return err
@@ -59,13 +59,13 @@ func readYAMLEntries(from io.Reader, found *problems, each func(entry) error) er
 	return nil
 }
 
-func yamlSetting(key string, value *yaml.Node, found *problems) setting {
+func yamlSetting(key string, value *yaml.Node, found *Problems) setting {
 	read := setting{place: fmt.Sprintf("line %d (%s)", value.Line, key)}
 	var text string
 	if value.Decode(&text) == nil {
 		read.field.Text = []byte(strings.TrimSpace(text))
 	} else if key != "identifiers" && key != "in" || value.Decode(&read.items) != nil {
-		found.add("%s: takes a plain value; put text that starts with [ or { in quotes", read.place)
+		found.Add("%s: takes a plain value; put text that starts with [ or { in quotes", read.place)
 	}
 	return read
 }
@@ -73,7 +73,7 @@ func yamlSetting(key string, value *yaml.Node, found *problems) setting {
 // remarksColumn is passed over. Any other unknown column may be a misspelt rule, which must not be lost.
 var remarksColumn = regexp.MustCompile(`(?i)^(note|remark|comment)`)
 
-func readSheetEntries(file *upload, found *problems, each func(entry) error) error {
+func readSheetEntries(file *upload, found *Problems, each func(entry) error) error {
 	reader, err := file.open(catalogKeys)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func readSheetEntries(file *upload, found *problems, each func(entry) error) err
 		}
 		next := entry{place: fmt.Sprintf("row %d", record.Line), settings: map[string]setting{}}
 		if record.Problem != "" {
-			found.add("%s %s", next.place, record.Problem)
+			found.Add("%s %s", next.place, record.Problem)
 			continue
 		}
 		for _, key := range catalogKeys {

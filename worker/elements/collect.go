@@ -17,6 +17,20 @@ import (
 // maxSheetBytes bounds the text of a sheet's values and keys, which are held in memory.
 const maxSheetBytes = 64 << 20
 
+// NewAnswer is an answer that is being stored.
+type NewAnswer struct {
+	*model.Collection
+	// Replaces is the segment of the recipient's earlier answer, or zero.
+	Replaces int64
+	By       string
+}
+
+// AnswerFunc is called in the transaction that stores an answer.
+type AnswerFunc func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, answer NewAnswer) error
+
+// OnAnswer sets the function that follows each answer. Call it before the first one.
+func (s *Service) OnAnswer(follow AnswerFunc) { s.onAnswer = follow }
+
 // Collect checks a filled template, and makes its good cells the recipient's
 // segment. An earlier answer is replaced in the same commit.
 func (s *Service) Collect(ctx context.Context, by model.Caller, file model.Upload, options model.CollectOptions) (*model.Collection, error) {
@@ -25,13 +39,13 @@ func (s *Service) Collect(ctx context.Context, by model.Caller, file model.Uploa
 	}
 	filled, err := s.readSheet(ctx, file, options)
 	if err != nil {
-		return nil, refusal(err)
+		return nil, Refusal(err)
 	}
 	next := newSubmission(filled, writers.Visible(file.Name), by)
 	if next.Values == 0 && !options.Force {
 		return nil, next.refuseAsEmpty()
 	}
-	return &next.Collection, s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+	return &next.Collection, s.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		if err := next.compare(ctx, conn, options.Force); err != nil || next.Outcome == model.AnswerUnchanged {
 			return err
 		}
@@ -39,7 +53,7 @@ func (s *Service) Collect(ctx context.Context, by model.Caller, file model.Uploa
 			next.Outcome = model.AnswerChecked
 			return nil
 		}
-		return next.store(ctx, tx, conn)
+		return next.store(ctx, tx, conn, s.onAnswer)
 	})
 }
 

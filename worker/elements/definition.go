@@ -13,7 +13,7 @@ import (
 
 const maxDefinitionBytes = 16 << 20
 
-func readDefinition(from io.Reader) ([]byte, error) {
+func ReadDefinition(from io.Reader) ([]byte, error) {
 	text, err := yamlfile.ReadText(from, maxDefinitionBytes)
 	if err != nil {
 		return nil, model.Invalid("%v", err)
@@ -34,18 +34,18 @@ func expectedShape(message string) string {
 	return "expected keys with values, as in {key: value}"
 }
 
-// decodeYAML takes one document, with no key that it does not know.
-func decodeYAML[T any](text []byte) (decoded T, err error) {
+// DecodeYAML takes one document, with no key that it does not know.
+func DecodeYAML[T any](text []byte) (decoded T, err error) {
 	if err := yamlfile.Decode(string(text), &decoded); err != nil {
 		return decoded, model.Invalid("%s", wrongShape.ReplaceAllStringFunc(err.Error(), expectedShape))
 	}
 	return decoded, nil
 }
 
-// oneOrMany is a YAML list that needs no brackets when it has one item.
-type oneOrMany[T any] []T
+// OneOrMany is a YAML list that needs no brackets when it has one item.
+type OneOrMany[T any] []T
 
-func (list *oneOrMany[T]) UnmarshalYAML(node *yaml.Node) error {
+func (list *OneOrMany[T]) UnmarshalYAML(node *yaml.Node) error {
 	items := node.Content
 	if node.Kind != yaml.SequenceNode {
 		items = []*yaml.Node{node}

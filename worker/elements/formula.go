@@ -24,9 +24,9 @@ var (
 	errNotFormula = errors.New("is not arithmetic: use elements, numbers, + - * /, parentheses, round, abs, coalesce, least and greatest")
 )
 
-// formulaSQL translates a formula, asking input for the SQL of each element that it names.
+// FormulaSQL translates a formula, asking input for the SQL of each element that it names.
 // Only what is listed here gets through, so a formula can read and call nothing else.
-func formulaSQL(formula string, input func(name string) (string, error)) (string, error) {
+func FormulaSQL(formula string, input func(name string) (string, error)) (string, error) {
 	if len(formula) > maxFormulaBytes {
 		return "", fmt.Errorf("is longer than %d characters", maxFormulaBytes)
 	}
@@ -101,9 +101,9 @@ func (t translator) join(before, between, after string, nodes ...ast.Expr) (stri
 	return before + strings.Join(parts, between) + after, nil
 }
 
-// formulaInputs lists the elements that a formula names, each once.
-func formulaInputs(formula string) (names []string, err error) {
-	_, err = formulaSQL(formula, func(name string) (string, error) {
+// FormulaInputs lists the elements that a formula names, each once.
+func FormulaInputs(formula string) (names []string, err error) {
+	_, err = FormulaSQL(formula, func(name string) (string, error) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}

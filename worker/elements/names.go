@@ -11,8 +11,8 @@ const maxNameBytes = 63
 
 var sqlName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 
-// checkName accepts what can name a table or a column as it is.
-func checkName(name string) error {
+// CheckName accepts what can name a table or a column as it is.
+func CheckName(name string) error {
 	switch {
 	case !sqlName.MatchString(name):
 		return fmt.Errorf("%q is not a name: use lower-case letters, digits and _, starting with a letter", name)
@@ -23,14 +23,14 @@ func checkName(name string) error {
 }
 
 var (
-	// periodColumns open every delivered table.
-	periodColumns = []string{"period", "period_start", "period_end"}
+	// PeriodColumns open every delivered table.
+	PeriodColumns = []string{"period", "period_start", "period_end"}
 	systemColumns = []string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}
 )
 
-func checkColumnName(name string, alsoTaken ...string) error {
-	if slices.Contains(slices.Concat(periodColumns, systemColumns, alsoTaken), name) {
+func CheckColumnName(name string, alsoTaken ...string) error {
+	if slices.Contains(slices.Concat(PeriodColumns, systemColumns, alsoTaken), name) {
 		return fmt.Errorf("the name %q is reserved", name)
 	}
-	return checkName(name)
+	return CheckName(name)
 }

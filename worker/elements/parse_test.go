@@ -31,11 +31,11 @@ var formulas = map[string]string{
 
 func TestFormulasAreOnlyArithmetic(t *testing.T) {
 	for formula, want := range formulas {
-		if got, err := formulaSQL(formula, bracketed); got != want || (err == nil) != (want != "") {
+		if got, err := FormulaSQL(formula, bracketed); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q: got %q and %v, want %q", formula, got, err, want)
 		}
 	}
-	if _, err := formulaSQL(strings.Repeat("least(1,", 40)+"a"+strings.Repeat(")", 40), bracketed); err == nil {
+	if _, err := FormulaSQL(strings.Repeat("least(1,", 40)+"a"+strings.Repeat(")", 40), bracketed); err == nil {
 		t.Error("a formula that doubles at each step was taken")
 	}
 }
@@ -46,7 +46,7 @@ func FuzzFormula(f *testing.F) {
 	}
 	allowed := regexp.MustCompile(`^(\[\w*\]|[\d.]+::numeric|::integer|[-+*/] |[ (),=0]|nullif|round|abs|coalesce|least|greatest|num_nulls|CASE|WHEN|THEN|END)*$`)
 	f.Fuzz(func(t *testing.T, formula string) {
-		if sql, err := formulaSQL(formula, bracketed); err == nil && !allowed.MatchString(sql) {
+		if sql, err := FormulaSQL(formula, bracketed); err == nil && !allowed.MatchString(sql) {
 			t.Fatalf("%q became %s", formula, sql)
 		}
 	})
@@ -67,10 +67,10 @@ var periodLists = map[string]string{
 
 func TestPeriods(t *testing.T) {
 	for text, want := range periodLists {
-		periods, err := parsePeriods([]string{text})
+		periods, err := ParsePeriods([]string{text})
 		var got string
 		for _, p := range periods {
-			got += p.label + " " + p.start.Format(time.DateOnly) + " " + p.end.Format(time.DateOnly) + ";"
+			got += p.Label + " " + p.Start.Format(time.DateOnly) + " " + p.End.Format(time.DateOnly) + ";"
 		}
 		if got != want || (err == nil) != (want != "") {
 			t.Errorf("%s: got %q and %v, want %q", text, got, err, want)
@@ -83,9 +83,9 @@ func FuzzPeriods(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		periods, _ := parsePeriods([]string{text})
+		periods, _ := ParsePeriods([]string{text})
 		for _, p := range periods {
-			if again, err := parsePeriod(p.label); err != nil || again != p || p.end.Before(p.start) {
+			if again, err := ParsePeriod(p.Label); err != nil || again != p || p.End.Before(p.Start) {
 				t.Fatalf("%q gave %+v, whose label gives %+v, %v", text, p, again, err)
 			}
 		}

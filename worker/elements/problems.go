@@ -8,39 +8,39 @@ import (
 	"github.com/datacall/datacall/worker/model"
 )
 
-const maxProblems = 20
+const MaxProblems = 20
 
-// problems collects what is wrong with a file, so that one attempt shows them all.
-type problems struct {
+// Problems collects what is wrong with a file, so that one attempt shows them all.
+type Problems struct {
 	first []string
-	count int
+	Count int
 }
 
-func (p *problems) add(format string, args ...any) {
+func (p *Problems) Add(format string, args ...any) {
 	problem := fmt.Sprintf(format, args...)
 	if slices.Contains(p.first, problem) {
 		return
 	}
-	if p.count++; p.count <= maxProblems {
+	if p.Count++; p.Count <= MaxProblems {
 		p.first = append(p.first, problem)
 	}
 }
 
-// check adds err, if there is one, as a problem at place.
-func (p *problems) check(place string, err error) {
+// Check adds err, if there is one, as a problem at place.
+func (p *Problems) Check(place string, err error) {
 	if err != nil {
-		p.add("%s: %v", place, err)
+		p.Add("%s: %v", place, err)
 	}
 }
 
-func (p *problems) err() error {
+func (p *Problems) Err() error {
 	switch {
-	case p.count == 0:
+	case p.Count == 0:
 		return nil
-	case p.count == 1:
+	case p.Count == 1:
 		return model.Invalid("%s", p.first[0])
-	case p.count > maxProblems:
-		return model.Invalid("%d problems, of which the first are:\n  %s", p.count, strings.Join(p.first, "\n  "))
+	case p.Count > MaxProblems:
+		return model.Invalid("%d problems, of which the first are:\n  %s", p.Count, strings.Join(p.first, "\n  "))
 	}
-	return model.Invalid("%d problems:\n  %s", p.count, strings.Join(p.first, "\n  "))
+	return model.Invalid("%d problems:\n  %s", p.Count, strings.Join(p.first, "\n  "))
 }

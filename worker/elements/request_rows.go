@@ -9,21 +9,21 @@ import (
 )
 
 // keyChoices stands for every combination of the values that it gives its identifiers.
-type keyChoices map[string]oneOrMany[string]
+type keyChoices map[string]OneOrMany[string]
 
-func (r requestDefinition) templateFor(recipient recipientDefinition, elements []model.Element, found *problems) *template {
+func (r requestDefinition) templateFor(recipient recipientDefinition, elements []model.Element, found *Problems) *template {
 	t := &template{request: r.Name, recipient: recipient.Name, elements: elements, keys: map[string][]packedKey{}}
 	for _, element := range elements {
-		group := groupOf(element)
+		group := GroupOf(element)
 		if _, known := t.keys[group]; !known {
 			keys, err := r.keysFor(recipient, element)
-			found.check("recipient "+recipient.Name, err)
+			found.Check("recipient "+recipient.Name, err)
 			t.keys[group] = keys
 		}
 		t.rows += len(t.keys[group])
 	}
 	if t.rows > maxTemplateRows {
-		found.add("recipient %s: %v", recipient.Name, errManyRows)
+		found.Add("recipient %s: %v", recipient.Name, errManyRows)
 	}
 	return t
 }

@@ -1,9 +1,9 @@
 // Package elements answers calls for data that no table holds. A catalog says
 // what can be asked for; a request sends each recipient a template; what comes
-// back is stored a value to a row, in segments; and a delivery turns those
+// back is stored a value to a row, in segments. Package deliveries turns those
 // values into typed tables that a data call can read.
 //
-// Every write goes through [Service.change], under one lock, so a delivery is
+// Every write goes through [Service.Change], under one lock, so a delivery is
 // built from whole segments and never meets a resubmission halfway.
 package elements
 
@@ -16,7 +16,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
@@ -45,8 +44,9 @@ type Config struct {
 
 // Service is safe for concurrent use, and any number can share a ledger.
 type Service struct {
-	config Config
-	ledger *ledger.Ledger
+	config   Config
+	ledger   *ledger.Ledger
+	onAnswer AnswerFunc
 }
 
 const jobRetention = "element_retention"
@@ -57,6 +57,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		return nil, errors.New("elements.retention must not be below zero")
 	}
 	s := &Service{config: config, ledger: config.Ledger}
+	s.OnAnswer(func(context.Context, *ledger.Tx, *pgx.Conn, NewAnswer) error { return nil })
 	if err := s.ledger.Migrate(ctx, "elements", migrations); err != nil || config.Options.Retention == 0 {
 		return s, err
 	}
@@ -79,14 +80,14 @@ func (s *Service) Collectors() []prometheus.Collector {
 	}
 }
 
-// querier is a pool or a connection.
-type querier interface {
+// Querier is a pool or a connection.
+type Querier interface {
 	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
 	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
 }
 
-// change commits what write does, unless it returns an error.
-func (s *Service) change(ctx context.Context, write loads.Work) error {
+// Change commits what write does, unless it returns an error.
+func (s *Service) Change(ctx context.Context, write loads.Work) error {
 	return s.config.Loads.Transact(ctx, "elements", func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		if _, err := conn.Exec(ctx, lockWriters); err != nil {
 			return err
@@ -98,14 +99,14 @@ func (s *Service) change(ctx context.Context, write loads.Work) error {
 // lockWriters makes writers take turns. Readers do not wait.
 const lockWriters = `LOCK TABLE element_segments IN EXCLUSIVE MODE`
 
-// view runs read on one snapshot.
-func (s *Service) view(ctx context.Context, read func(*pgx.Conn) error) error {
+// View runs read on one snapshot.
+func (s *Service) View(ctx context.Context, read func(*pgx.Conn) error) error {
 	return pgx.BeginTxFunc(ctx, s.ledger.LongPool(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly},
 		func(tx pgx.Tx) error { return read(tx.Conn()) })
 }
 
-// refusal turns what is wrong with a file into an answer for the caller.
-func refusal(err error) error {
+// Refusal turns what is wrong with a file into an answer for the caller.
+func Refusal(err error) error {
 	_, unreadable := errors.AsType[*badinput.FileError](err)
 	_, ambiguous := errors.AsType[*badinput.AmbiguousError](err)
 	_, impossible := errors.AsType[*records.RequestError](err)
@@ -114,7 +115,3 @@ func refusal(err error) error {
 	}
 	return err
 }
-
-func quote(names ...string) string { return pgx.Identifier(names).Sanitize() }
-
-func literal(text string) string { return hds.QuoteLiteral(text) }

@@ -59,7 +59,7 @@ func newSheet(issued *template, reader *tabular.Reader, parsers parsers) (*sheet
 	}
 	indexes := map[string]*keyIndex{}
 	for _, element := range issued.elements {
-		group := groupOf(element)
+		group := GroupOf(element)
 		if indexes[group] == nil {
 			indexes[group] = newKeyIndex(issued.keys[group])
 		}

@@ -24,7 +24,7 @@ func (s *Service) Requests(ctx context.Context, by model.Caller, name string) (*
 func (s *Service) requests(ctx context.Context, name, recipient string) ([]model.ElementRequest, error) {
 	rows, _ := s.ledger.LongPool().Query(ctx, `
 		SELECT r.name, r.period, coalesce(r.due::text, ''), r.instructions, t.recipient, t.id, t.row_count,
-			(SELECT count(*) FROM element_segments WHERE (request, recipient) = (t.request, t.recipient)), `+segmentJSON+`
+			(SELECT count(*) FROM element_segments WHERE (request, recipient) = (t.request, t.recipient)), `+SegmentJSON+`
 		FROM element_requests r JOIN element_templates t ON t.request = r.name AND t.current
 		LEFT JOIN element_segments s ON (s.request, s.recipient) = (t.request, t.recipient) AND s.state <> 'replaced'
 		WHERE $1 IN ('', r.name) AND $2 IN ('', t.recipient)
@@ -42,7 +42,7 @@ func (s *Service) requests(ctx context.Context, name, recipient string) ([]model
 			requests = append(requests, request)
 		}
 		last := &requests[len(requests)-1]
-		if asked.State = stateOf(asked.Template, asked.Answer); asked.State == model.Answered || asked.State == model.AnsweredInPart {
+		if asked.State = StateOf(asked.Template, asked.Answer); asked.State == model.Answered || asked.State == model.AnsweredInPart {
 			last.Answered++
 		}
 		asked.Overdue = asked.State != model.Answered && asked.State != model.AnswerDropped && request.Due != "" && request.Due < today
@@ -52,7 +52,7 @@ func (s *Service) requests(ctx context.Context, name, recipient string) ([]model
 	return requests, err
 }
 
-func stateOf(currentTemplate string, answer *model.Segment) model.AnswerState {
+func StateOf(currentTemplate string, answer *model.Segment) model.AnswerState {
 	switch {
 	case answer == nil:
 		return model.Waiting

@@ -72,7 +72,7 @@ func (c cell) appendQuoted(line []byte) []byte {
 // refuseAsEmpty keeps a template that came back unfilled from wiping out an answer.
 func (s *submission) refuseAsEmpty() error {
 	lines := []string{"no cell has a good value, so nothing was stored: use force to take it as a nil return"}
-	for _, reject := range s.Rejects[:min(len(s.Rejects), maxProblems)] {
+	for _, reject := range s.Rejects[:min(len(s.Rejects), MaxProblems)] {
 		lines = append(lines, reject.String())
 	}
 	return model.Invalid("%s", strings.Join(lines, "\n  "))
@@ -97,18 +97,18 @@ func (s *submission) compare(ctx context.Context, conn *pgx.Conn, force bool) er
 		return err
 	}
 	s.replaces, s.account.Supersedes = earlier[0].ID, earlier[0].Run
-	switch standing := earlier[0]; {
-	case standing.State == model.SegmentDropped:
+	switch current := earlier[0]; {
+	case current.State == model.SegmentDropped:
 		return nil
-	case standing.Same && standing.State == model.SegmentStored:
-		s.Outcome, s.Segment, s.Run = model.AnswerUnchanged, standing.ID, standing.Run
+	case current.Same && current.State == model.SegmentStored:
+		s.Outcome, s.Segment, s.Run = model.AnswerUnchanged, current.ID, current.Run
 		return nil
-	case force || standing.Same:
+	case force || current.Same:
 	case len(earlier) > 1:
 		return model.Conflict("these are the answers of %s, which %s replaced on %s: use force to go back to them",
-			earlier[1].File, standing.File, standing.At.UTC().Format(time.DateOnly))
-	case standing.CurrentVersion && !s.template.current:
-		return model.Conflict("this is an earlier template than %s, which %s has answered: use force to go back to it", standing.File, s.Recipient)
+			earlier[1].File, current.File, current.At.UTC().Format(time.DateOnly))
+	case current.CurrentVersion && !s.template.current:
+		return model.Conflict("this is an earlier template than %s, which %s has answered: use force to go back to it", current.File, s.Recipient)
 	}
 	s.Outcome = model.AnswerReplaced
 	return nil
@@ -116,7 +116,7 @@ func (s *submission) compare(ctx context.Context, conn *pgx.Conn, force bool) er
 
 var valueColumns = []string{"segment", "version", "period", "element", "identifiers", "value", "cell"}
 
-func (s *submission) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+func (s *submission) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, follow AnswerFunc) error {
 	run, err := loads.RecordAccount(ctx, tx, loads.Change{Action: "collect", By: s.by, Source: s.File}, s.account)
 	if err != nil {
 		return err
@@ -127,11 +127,11 @@ func (s *submission) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) e
 		VALUES ($1, $2, $3, 'stored', $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id`,
 		s.Request, s.Recipient, s.template.id, s.File, s.digest, s.versions, s.Values, s.Blank, s.Rejected, s.by, s.Run,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&s.Segment) })
-	queueRelease(tx)
+	QueuePurge(tx)
 	if err := tx.Flush(ctx); err != nil {
 		return err
 	}
-	if err := s.outdateDeliveries(ctx, tx, conn); err != nil {
+	if err := follow(ctx, tx, conn, NewAnswer{Collection: &s.Collection, Replaces: s.replaces, By: s.by}); err != nil {
 		return err
 	}
 	if err := tx.Flush(ctx); err != nil {

@@ -48,7 +48,7 @@ func (t *template) store(ctx context.Context, conn *pgx.Conn) error {
 	return err
 }
 
-func readTemplate(ctx context.Context, db querier, id string) (*template, error) {
+func readTemplate(ctx context.Context, db Querier, id string) (*template, error) {
 	t := &template{id: id}
 	err := db.QueryRow(ctx, `SELECT request, recipient, (SELECT period FROM element_requests WHERE name = request), current, keys, row_count, (
 			SELECT json_agg(definition ORDER BY position)

@@ -38,7 +38,7 @@ func (s *Service) Template(ctx context.Context, by model.Caller, name, recipient
 		return form.WriteCSV(w)
 	}
 	form.Instructions = append([]string{"For " + recipient + "."}, request.Instructions...)
-	return refusal(form.WriteXLSX(w))
+	return Refusal(form.WriteXLSX(w))
 }
 
 func (t *template) form() writers.Form {
@@ -51,7 +51,7 @@ func (t *template) form() writers.Form {
 	for _, element := range t.elements {
 		rule := cellRule(element)
 		section := writers.FormSection{Rule: rule}
-		for _, packed := range t.keys[groupOf(element)] {
+		for _, packed := range t.keys[GroupOf(element)] {
 			issued := packed.unpack()
 			row, hint := append(make([]string, 0, len(form.Columns)), element.Name, element.Description), rule.Hint
 			for _, name := range identifiers {

@@ -25,7 +25,7 @@ func newUpload(file model.Upload, settings string) (*upload, error) {
 		return nil, err
 	}
 	u := &upload{Upload: file, options: options.ReadOptions, parsers: parsers{}}
-	for elementType, postgresType := range postgresTypes {
+	for elementType, postgresType := range PostgresTypes {
 		if u.parsers[elementType], err = pgvalue.NewParser(postgresType, options.ValueOptions); err != nil {
 			return nil, err
 		}
@@ -38,7 +38,7 @@ func (u *upload) open(expected []string) (*tabular.Reader, error) {
 }
 
 func newChecker(e model.Element) (mapping.Checker, error) {
-	field := mapping.Field{Type: postgresTypes[e.Type], Pattern: e.Pattern, In: e.In}
+	field := mapping.Field{Type: PostgresTypes[e.Type], Pattern: e.Pattern, In: e.In}
 	if e.Min != "" {
 		field.Min = &e.Min
 	}

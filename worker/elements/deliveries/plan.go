@@ -1,4 +1,4 @@
-package elements
+package deliveries
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -17,8 +18,8 @@ const maxColumns = 1600
 
 // plan is what a delivery will hold, as far as that is known without reading a value.
 type plan struct {
-	*deliveryDefinition
-	catalog catalog
+	*definition
+	catalog elements.Catalog
 	// elements are the collected ones, in the order of their columns.
 	elements []string
 	sources  []source
@@ -32,44 +33,44 @@ type plan struct {
 // source is a segment that goes into a delivery.
 type source struct {
 	id   int64
-	span period
+	span elements.Period
 	// target is the delivery's period that holds span, from 0.
 	target   int
 	versions map[string]int
 }
 
-func newPlan(ctx context.Context, db querier, definition *deliveryDefinition, all catalog) (*plan, error) {
-	var found problems
-	p := &plan{deliveryDefinition: definition, catalog: all, elements: all.choose(definition.Elements, &found), gaps: []string{}, notes: []string{}}
+func newPlan(ctx context.Context, db elements.Querier, definition *definition, all elements.Catalog) (*plan, error) {
+	var found elements.Problems
+	p := &plan{definition: definition, catalog: all, elements: all.Choose(definition.Elements, &found), gaps: []string{}, notes: []string{}}
 	for _, key := range p.By {
 		path, _ := p.pathTo(key) // The definition was checked.
 		for _, name := range p.elements {
-			if element := all.latest(name); !slices.Contains(element.Identifiers, path[0]) {
-				found.add("by: %s hangs on [%s], so it cannot be given by %s", name, groupOf(element), key)
+			if element := all.Latest(name); !slices.Contains(element.Identifiers, path[0]) {
+				found.Add("by: %s hangs on [%s], so it cannot be given by %s", name, elements.GroupOf(element), key)
 			}
 		}
 		if slices.Contains(p.elements, key) {
-			found.add("by: %s is also an element, and a table cannot have two columns of one name", key)
+			found.Add("by: %s is also an element, and a table cannot have two columns of one name", key)
 		}
 	}
 	for _, identifier := range p.translatedIdentifiers() {
-		if found.count == 0 && !slices.ContainsFunc(p.elements, func(name string) bool { return slices.Contains(all.latest(name).Identifiers, identifier) }) {
-			found.add("translate: none of the elements hangs on %s", identifier)
+		if found.Count == 0 && !slices.ContainsFunc(p.elements, func(name string) bool { return slices.Contains(all.Latest(name).Identifiers, identifier) }) {
+			found.Add("translate: none of the elements hangs on %s", identifier)
 		}
 	}
 	for _, name := range p.Formulas {
-		if all[name] == nil || all.latest(name).Formula == "" {
-			found.add("formulas: %q is not a formula in the catalog", name)
+		if all[name] == nil || all.Latest(name).Formula == "" {
+			found.Add("formulas: %q is not a formula in the catalog", name)
 		}
 	}
-	if err := errors.Join(found.err(), p.checkWidth(len(p.elements))); err != nil {
+	if err := errors.Join(found.Err(), p.checkWidth(len(p.elements))); err != nil {
 		return nil, err
 	}
 	return p, p.findSources(ctx, db)
 }
 
 func (p *plan) checkWidth(values int) error {
-	if total := len(periodColumns) + len(p.By) + values; total > maxColumns {
+	if total := len(elements.PeriodColumns) + len(p.By) + values; total > maxColumns {
 		return model.Invalid("%s would have %d columns, and Postgres allows %d: split it into several deliveries", p.Name, total, maxColumns)
 	}
 	return nil
@@ -84,11 +85,11 @@ type answer struct {
 
 // answersFor lists the recipients who were asked for any of the elements, or gave any, between the ends of the definition's periods.
 // If only is not nil, it lists no other than that answer's.
-func answersFor(ctx context.Context, db querier, d *deliveryDefinition, elements []string, only *model.Collection) ([]answer, error) {
+func answersFor(ctx context.Context, db elements.Querier, d *definition, collected []string, only *model.Collection) ([]answer, error) {
 	only = cmp.Or(only, new(model.Collection))
 	// Planned each time, so that the filter falls away or uses its index.
 	rows, _ := db.Query(ctx, `
-		SELECT r.name, t.recipient, r.period, t.id, `+segmentJSON+`,
+		SELECT r.name, t.recipient, r.period, t.id, `+elements.SegmentJSON+`,
 			(SELECT jsonb_object_agg(name, versions->name) FROM unnest($1::text[]) AS name WHERE versions ? name)
 		FROM element_requests r JOIN (SELECT id, request, recipient, elements FROM element_templates WHERE current) t ON t.request = r.name
 		LEFT JOIN element_segments s ON (s.request, s.recipient) = (t.request, t.recipient) AND s.state <> 'replaced'
@@ -96,27 +97,27 @@ func answersFor(ctx context.Context, db querier, d *deliveryDefinition, elements
 			AND (s.versions ?| $1 OR EXISTS (SELECT unnest(t.elements) INTERSECT SELECT unnest($1)))
 			AND ($5 = '' OR t.request = $5 AND t.recipient = $6)
 		ORDER BY r.name, t.recipient`, pgx.QueryExecModeCacheDescribe,
-		elements, d.periods[0].start, d.periods[len(d.periods)-1].end, []string(d.Requests), only.Request, only.Recipient)
+		collected, d.periods[0].Start, d.periods[len(d.periods)-1].End, []string(d.Requests), only.Request, only.Recipient)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[answer])
 }
 
 // place finds the period that an answer belongs in. If there is none, target is -1,
 // and overlapped is any period that the answer is too long for.
-func (d *deliveryDefinition) place(a answer) (from source, overlapped string) {
+func (d *definition) place(a answer) (from source, overlapped string) {
 	from = source{target: -1, versions: a.Versions}
-	from.span, _ = parsePeriod(a.Period) // It was checked when the request was made.
+	from.span, _ = elements.ParsePeriod(a.Period) // It was checked when the request was made.
 	for i, target := range d.periods {
-		if target.contains(from.span) {
+		if target.Contains(from.span) {
 			from.target = i
-		} else if target.overlaps(from.span) {
-			overlapped = target.label
+		} else if target.Overlaps(from.span) {
+			overlapped = target.Label
 		}
 	}
 	return from, overlapped
 }
 
-func (p *plan) findSources(ctx context.Context, db querier) error {
-	answers, err := answersFor(ctx, db, p.deliveryDefinition, p.elements, nil)
+func (p *plan) findSources(ctx context.Context, db elements.Querier) error {
+	answers, err := answersFor(ctx, db, p.definition, p.elements, nil)
 	if err != nil {
 		return err
 	}
@@ -124,7 +125,7 @@ func (p *plan) findSources(ctx context.Context, db querier) error {
 	for i := range p.present {
 		p.present[i] = map[string]bool{}
 	}
-	var found problems
+	var found elements.Problems
 	drawn, blank := map[string]bool{}, 0
 	for _, a := range answers {
 		from, overlapped := p.place(a)
@@ -139,7 +140,7 @@ func (p *plan) findSources(ctx context.Context, db querier) error {
 		switch {
 		case a.Segment == nil || a.Segment.State == model.SegmentDropped:
 		case a.Segment.State == model.SegmentArchived:
-			found.add("the answer of %s to %s is archived: restore it, or leave %s out", a.Recipient, a.Request, a.Period)
+			found.Add("the answer of %s to %s is archived: restore it, or leave %s out", a.Recipient, a.Request, a.Period)
 		default:
 			from.id = a.Segment.ID
 			p.sources, blank = append(p.sources, from), blank+a.Segment.Blank
@@ -153,17 +154,17 @@ func (p *plan) findSources(ctx context.Context, db querier) error {
 	}
 	for _, name := range p.Requests {
 		if !drawn[name] {
-			found.add("requests: %q is not a request for these elements in these periods", name)
+			found.Add("requests: %q is not a request for these elements in these periods", name)
 		}
 	}
-	if found.count == 0 && !slices.ContainsFunc(p.sources, func(from source) bool { return len(from.versions) > 0 }) {
-		return model.Conflict("%s", strings.Join(append([]string{"no value of these elements is stored for these periods"}, p.gaps[:min(len(p.gaps), maxProblems)]...), "\n  "))
+	if found.Count == 0 && !slices.ContainsFunc(p.sources, func(from source) bool { return len(from.versions) > 0 }) {
+		return model.Conflict("%s", strings.Join(append([]string{"no value of these elements is stored for these periods"}, p.gaps[:min(len(p.gaps), elements.MaxProblems)]...), "\n  "))
 	}
-	return found.err()
+	return found.Err()
 }
 
 func (p *plan) noteGapsIn(a answer) {
-	switch stateOf(a.Template, a.Segment) {
+	switch elements.StateOf(a.Template, a.Segment) {
 	case model.Waiting:
 		p.addGap(fmt.Sprintf("%s has not answered %s", a.Recipient, a.Request), a, 1)
 	case model.AnswerDropped:

@@ -1,4 +1,4 @@
-package elements
+package deliveries
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/records"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
+	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -20,14 +21,14 @@ func (s *Service) Export(ctx context.Context, by model.Caller, name, summary str
 	if err := by.Need(model.Admin); err != nil {
 		return err
 	}
-	conn, err := s.ledger.LongPool().Acquire(ctx)
+	conn, err := s.config.Ledger.LongPool().Acquire(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Release()
 	view := records.View{Schema: s.config.Schema, Tables: []string{cmp.Or(summary, name)}, RowFilters: s.config.Loads.RowFilters()}
 	// One snapshot, so that the gaps are those of the rows.
-	return refusal(view.Read(ctx, conn.Conn(), func() error {
+	return elements.Refusal(view.Read(ctx, conn.Conn(), func() error {
 		d, err := readDelivery(ctx, conn, name)
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-package elements
+package deliveries
 
 import (
 	"cmp"
@@ -11,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/sqlexec/rowsecurity"
+	"github.com/datacall/datacall/sqlexec/sqltext"
+	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -31,7 +33,7 @@ func (l *lookups) object(ctx context.Context, names []string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		objects[i] = fmt.Sprintf("jsonb_strip_nulls(jsonb_build_object(%s, %s))", literal(name), value)
+		objects[i] = fmt.Sprintf("jsonb_strip_nulls(jsonb_build_object(%s, %s))", sqltext.Text(name), value)
 	}
 	return cmp.Or(strings.Join(objects, " || "), "'{}'::jsonb"), nil
 }
@@ -41,7 +43,7 @@ func (l *lookups) valueOf(ctx context.Context, name string) (value string, err e
 	if value, known := l.sql[name]; known {
 		return value, nil
 	}
-	value = fmt.Sprintf(`(known->>%s) COLLATE "C"`, literal(name))
+	value = fmt.Sprintf(`(known->>%s) COLLATE "C"`, sqltext.Text(name))
 	if grouping, ok := l.Groups[name]; ok {
 		if value, err = l.valueOf(ctx, grouping.Of); err != nil {
 			return "", err
@@ -64,7 +66,7 @@ func (l *lookups) join(ctx context.Context, file string, through dictionary, nam
 	l.joined++
 	table := fmt.Sprint("lookup", l.joined)
 	query := render(file, struct{ Table, From, To, Sources string }{
-		quote(l.schema, through.Table), quote(through.Table, through.From), quote(through.Table, through.To),
+		sqltext.Name(l.schema, through.Table), sqltext.Name(through.Table, through.From), sqltext.Name(through.Table, through.To),
 		"SELECT DISTINCT " + value + " AS source FROM " + l.from + " WHERE " + value + " IS NOT NULL",
 	})
 	err := rowsecurity.During(ctx, l.conn, l.schema, l.rowFilters, through.Table, func() error { return l.temporary(ctx, table, query) })
@@ -77,14 +79,14 @@ func (l *lookups) join(ctx context.Context, file string, through dictionary, nam
 		return "", err
 	}
 	rows, _ := l.conn.Query(ctx, "SELECT source, problem FROM pg_temp."+table+" WHERE problem IS NOT NULL ORDER BY source", pgx.QueryExecModeDescribeExec)
-	var found problems
+	var found elements.Problems
 	var source, problem string
 	if _, err := pgx.ForEachRow(rows, []any{&source, &problem}, func() error {
-		found.add("in the dictionary %s, the %s %q %s", through.Table, name, source, problem)
+		found.Add("in the dictionary %s, the %s %q %s", through.Table, name, source, problem)
 		return nil
 	}); err != nil {
 		return "", err
 	}
 	l.from += fmt.Sprintf(" LEFT JOIN pg_temp.%s ON %[1]s.source = %s", table, value)
-	return table + ".target", found.err()
+	return table + ".target", found.Err()
 }

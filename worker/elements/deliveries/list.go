@@ -1,10 +1,11 @@
-package elements
+package deliveries
 
 import (
 	"context"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -12,22 +13,22 @@ import (
 type builtDelivery struct {
 	model.Delivery
 	segments   []int64
-	definition *deliveryDefinition
+	definition *definition
 }
 
 // readDeliveries takes an empty name for all.
-func readDeliveries(ctx context.Context, db querier, name string) ([]*builtDelivery, error) {
+func readDeliveries(ctx context.Context, db elements.Querier, name string) ([]*builtDelivery, error) {
 	rows, _ := db.Query(ctx, `SELECT report, segments FROM element_deliveries WHERE $1 IN ('', name) ORDER BY name`, name)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (d *builtDelivery, err error) {
 		d = new(builtDelivery)
 		if err = row.Scan(&d.Delivery, &d.segments); err == nil {
-			d.definition, err = parseDelivery([]byte(d.Definition))
+			d.definition, err = parseDefinition([]byte(d.Definition))
 		}
 		return d, err
 	})
 }
 
-func readDelivery(ctx context.Context, db querier, name string) (*builtDelivery, error) {
+func readDelivery(ctx context.Context, db elements.Querier, name string) (*builtDelivery, error) {
 	found, err := readDeliveries(ctx, db, name)
 	if err != nil {
 		return nil, err
@@ -38,25 +39,25 @@ func readDelivery(ctx context.Context, db querier, name string) (*builtDelivery,
 }
 
 // checkStale sets Stale if a build would now draw on other answers.
-func (d *builtDelivery) checkStale(ctx context.Context, db querier) error {
-	standing, err := d.standingSegments(ctx, db, nil)
-	d.Stale = !slices.Equal(standing, d.segments)
+func (d *builtDelivery) checkStale(ctx context.Context, db elements.Querier) error {
+	current, err := d.currentSegments(ctx, db, nil)
+	d.Stale = !slices.Equal(current, d.segments)
 	return err
 }
 
-// standingSegments are those that a build would draw on now. only is as for [answersFor].
-func (d *builtDelivery) standingSegments(ctx context.Context, db querier, only *model.Collection) (standing []int64, err error) {
-	var elements []string
+// currentSegments are those that a build would draw on now. only is as for [answersFor].
+func (d *builtDelivery) currentSegments(ctx context.Context, db elements.Querier, only *model.Collection) (current []int64, err error) {
+	var collected []string
 	for _, c := range d.Columns {
-		elements = append(elements, c.Name)
+		collected = append(collected, c.Name)
 	}
-	answers, err := answersFor(ctx, db, d.definition, elements, only)
+	answers, err := answersFor(ctx, db, d.definition, collected, only)
 	for _, a := range answers {
 		if from, _ := d.definition.place(a); from.target >= 0 && a.Segment != nil && a.Segment.State != model.SegmentDropped {
-			standing = append(standing, a.Segment.ID)
+			current = append(current, a.Segment.ID)
 		}
 	}
-	return standing, err
+	return current, err
 }
 
 // Deliveries lists the deliveries, without their columns.
@@ -65,7 +66,7 @@ func (s *Service) Deliveries(ctx context.Context, by model.Caller) (*model.Deliv
 		return nil, err
 	}
 	list := &model.DeliveryList{Deliveries: []model.Delivery{}}
-	return list, s.view(ctx, func(conn *pgx.Conn) error {
+	return list, s.answers.View(ctx, func(conn *pgx.Conn) error {
 		all, err := readDeliveries(ctx, conn, "")
 		for _, d := range all {
 			if err := d.checkStale(ctx, conn); err != nil {
@@ -83,9 +84,9 @@ func (s *Service) Delivery(ctx context.Context, by model.Caller, name string) (*
 	if err := by.Need(model.Viewer); err != nil {
 		return nil, err
 	}
-	d, err := readDelivery(ctx, s.ledger.LongPool(), name)
+	d, err := readDelivery(ctx, s.config.Ledger.LongPool(), name)
 	if err != nil {
 		return nil, err
 	}
-	return &d.Delivery, d.checkStale(ctx, s.ledger.LongPool())
+	return &d.Delivery, d.checkStale(ctx, s.config.Ledger.LongPool())
 }

@@ -1,4 +1,4 @@
-package elements
+package deliveries
 
 import (
 	"errors"
@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/datacall/datacall/sqlexec/sqltext"
+	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -19,16 +21,16 @@ type column struct {
 }
 
 // columns are those of a table that has these elements, with the formulas that they allow.
-func (p *plan) columns(elements []string) (columns []column, err error) {
-	for _, name := range elements {
+func (p *plan) columns(collected []string) (columns []column, err error) {
+	for _, name := range collected {
 		columns = append(columns, p.elementColumn(name))
 	}
 	formulas := p.Formulas
 	if formulas == nil {
-		formulas = slices.DeleteFunc(p.catalog.names(), func(name string) bool { return p.catalog.latest(name).Formula == "" })
+		formulas = slices.DeleteFunc(p.catalog.Names(), func(name string) bool { return p.catalog.Latest(name).Formula == "" })
 	}
 	for _, name := range formulas {
-		calculated, err := p.formulaColumn(name, elements)
+		calculated, err := p.formulaColumn(name, collected)
 		if err != nil {
 			return nil, model.Invalid("the formula %s %v", name, err)
 		}
@@ -40,9 +42,9 @@ func (p *plan) columns(elements []string) (columns []column, err error) {
 }
 
 func (p *plan) newColumn(name string, versions map[int]bool) column {
-	latest := p.catalog.latest(name)
+	latest := p.catalog.Latest(name)
 	c := column{description: latest.Description, DeliveredColumn: model.DeliveredColumn{
-		Name: name, Type: postgresTypes[latest.Type], Unit: latest.Unit, Combine: latest.Combine, OverTime: latest.OverTime, Versions: []model.Element{},
+		Name: name, Type: elements.PostgresTypes[latest.Type], Unit: latest.Unit, Combine: latest.Combine, OverTime: latest.OverTime, Versions: []model.Element{},
 	}}
 	for _, version := range slices.Sorted(maps.Keys(versions)) {
 		c.Versions = append(c.Versions, p.catalog[name][version-1])
@@ -59,10 +61,10 @@ func (p *plan) elementColumn(name string) column {
 	}
 	c := p.newColumn(name, versions)
 	// Whole dollars are not whole thousands.
-	if latest := p.catalog.latest(name); latest.Type == model.Integer && slices.ContainsFunc(p.catalog[name], func(version model.Element) bool {
-		return version.Type != latest.Type || scaleOf(version) != scaleOf(latest)
+	if latest := p.catalog.Latest(name); latest.Type == model.Integer && slices.ContainsFunc(p.catalog[name], func(version model.Element) bool {
+		return version.Type != latest.Type || elements.ScaleOf(version) != elements.ScaleOf(latest)
 	}) {
-		c.Type = postgresTypes[model.Number]
+		c.Type = elements.PostgresTypes[model.Number]
 	}
 	return c
 }
@@ -70,24 +72,24 @@ func (p *plan) elementColumn(name string) column {
 var errNoInput = errors.New("an input has no values")
 
 // formulaColumn has no sql if the formula's inputs are not all there in any one period. It is null in the periods that lack one.
-func (p *plan) formulaColumn(name string, elements []string) (column, error) {
+func (p *plan) formulaColumn(name string, collected []string) (column, error) {
 	versions, inputs, periodsOf := map[int]bool{}, map[string]bool{}, map[string][]string{}
 	for i, during := range p.periods {
 		var read []string
 		var inBaseUnits func(string) (string, error)
 		inBaseUnits = func(input string) (string, error) {
-			if latest := p.catalog.latest(input); latest.Formula == "" {
-				if !p.present[i][input] || !slices.Contains(elements, input) {
+			if latest := p.catalog.Latest(input); latest.Formula == "" {
+				if !p.present[i][input] || !slices.Contains(collected, input) {
 					return "", errNoInput
 				}
 				read = append(read, input)
-				return fmt.Sprintf("(%s * %s::numeric)", quote(input), scaleOf(latest)), nil
+				return fmt.Sprintf("(%s * %s::numeric)", sqltext.Name(input), elements.ScaleOf(latest)), nil
 			}
-			version, err := p.catalog.during(input, during)
+			version, err := p.catalog.During(input, during)
 			if err != nil {
 				return "", errNoInput
 			}
-			return formulaSQL(version.Formula, inBaseUnits)
+			return elements.FormulaSQL(version.Formula, inBaseUnits)
 		}
 		sql, err := inBaseUnits(name)
 		if errors.Is(err, errNoInput) {
@@ -95,8 +97,8 @@ func (p *plan) formulaColumn(name string, elements []string) (column, error) {
 		} else if err != nil {
 			return column{}, err
 		}
-		version, _ := p.catalog.during(name, during) // It has just been found.
-		versions[version.Version], periodsOf[sql] = true, append(periodsOf[sql], literal(during.label))
+		version, _ := p.catalog.During(name, during) // It has just been found.
+		versions[version.Version], periodsOf[sql] = true, append(periodsOf[sql], sqltext.Text(during.Label))
 		for _, input := range read {
 			inputs[input] = true
 		}
@@ -107,7 +109,7 @@ func (p *plan) formulaColumn(name string, elements []string) (column, error) {
 		c.sql += fmt.Sprintf(" WHEN period IN (%s) THEN %s", strings.Join(periodsOf[sql], ", "), sql)
 	}
 	if c.sql != "" {
-		c.sql = inUnit("CASE"+c.sql+" END", scaleOf(p.catalog.latest(name))+"::numeric")
+		c.sql = inUnit("CASE"+c.sql+" END", elements.ScaleOf(p.catalog.Latest(name))+"::numeric")
 	}
 	return c, nil
 }
@@ -125,12 +127,12 @@ func (p *plan) noteAbsences(columns []column) {
 			p.notes = append(p.notes, c.Name+" has no values")
 		}
 	}
-	for _, name := range p.catalog.names() {
-		formula := p.catalog.latest(name).Formula
+	for _, name := range p.catalog.Names() {
+		formula := p.catalog.Latest(name).Formula
 		if formula == "" || has[name] {
 			continue
 		}
-		inputs, _ := formulaInputs(formula) // The catalog checked it.
+		inputs, _ := elements.FormulaInputs(formula) // The catalog checked it.
 		if slices.Contains(p.Formulas, name) || p.Formulas == nil && !slices.ContainsFunc(inputs, func(input string) bool { return !has[input] }) {
 			p.notes = append(p.notes, fmt.Sprintf("%s is left out: in none of the periods is it valid, with values for all of %s", name, strings.Join(inputs, ", ")))
 		}

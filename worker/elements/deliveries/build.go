@@ -1,4 +1,4 @@
-package elements
+package deliveries
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/model"
@@ -30,17 +31,17 @@ func (s *Service) Build(ctx context.Context, by model.Caller, definition io.Read
 	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
-	text, err := readDefinition(definition)
+	text, err := elements.ReadDefinition(definition)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := parseDelivery(text)
+	parsed, err := parseDefinition(text)
 	if err != nil {
 		return nil, err
 	}
 	delivery := &model.Delivery{Name: parsed.Name, Definition: string(text), BuiltBy: by.Name}
-	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
-		all, err := readCatalog(ctx, conn)
+	err = s.answers.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+		all, err := elements.ReadCatalog(ctx, conn)
 		if err != nil {
 			return err
 		}
@@ -99,7 +100,7 @@ func (b *build) run(ctx context.Context, p *plan) error {
 	if p.hasDictionaries() {
 		b.tx.Queue(`INSERT INTO element_delivery_keys SELECT $1, identifiers, entity, target FROM pg_temp.keys`, p.Name)
 	}
-	queueRelease(b.tx)
+	elements.QueuePurge(b.tx)
 	return nil
 }
 
@@ -133,7 +134,7 @@ func (b *build) record(ctx context.Context, action string, account loads.Account
 		b.delivery.Run = run.ID
 	}
 	if err == nil && b.earlier.OutdatedBy != 0 {
-		_, err = recordStanding(ctx, b.tx, b.earlier, "settle", b.by.Name)
+		_, err = recordOutdating(ctx, b.tx, b.earlier, "settle", b.by.Name)
 	}
 	return err
 }
@@ -186,7 +187,7 @@ func (s *Service) DropDelivery(ctx context.Context, by model.Caller, name string
 	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
-	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+	err = s.answers.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		stored, err := readDelivery(ctx, conn, name)
 		if err != nil {
 			return err
@@ -196,7 +197,7 @@ func (s *Service) DropDelivery(ctx context.Context, by model.Caller, name string
 		if err := b.begin(ctx, nil); err != nil {
 			return err
 		}
-		queueRelease(tx)
+		elements.QueuePurge(tx)
 		return b.record(ctx, "drop", loads.Account{})
 	})
 	return delivery, explainTableFailure(err)

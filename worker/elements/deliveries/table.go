@@ -1,4 +1,4 @@
-package elements
+package deliveries
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/sqltext"
+	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -20,7 +22,7 @@ type deliveredTable struct {
 	columns                []column
 }
 
-func (t deliveredTable) sql() string { return quote(t.schema, t.name) }
+func (t deliveredTable) sql() string { return sqltext.Name(t.schema, t.name) }
 
 // mark is the table's comment. Only a table that has it is ever emptied or dropped.
 func (t deliveredTable) mark() string { return hds.DeliveryMark + t.delivery }
@@ -28,7 +30,7 @@ func (t deliveredTable) mark() string { return hds.DeliveryMark + t.delivery }
 type columnShape struct{ Name, Type, Comment string }
 
 func (t deliveredTable) shape() []columnShape {
-	shape := []columnShape{{Name: periodColumns[0], Type: "text"}, {Name: periodColumns[1], Type: "date"}, {Name: periodColumns[2], Type: "date"}}
+	shape := []columnShape{{Name: elements.PeriodColumns[0], Type: "text"}, {Name: elements.PeriodColumns[1], Type: "date"}, {Name: elements.PeriodColumns[2], Type: "date"}}
 	for _, key := range t.by {
 		shape = append(shape, columnShape{Name: key, Type: "text"})
 	}
@@ -43,7 +45,7 @@ func (t deliveredTable) shape() []columnShape {
 }
 
 // existing describes the table that has this name now, if there is one.
-func (t deliveredTable) existing(ctx context.Context, db querier) (exists, ours bool, shape []columnShape, err error) {
+func (t deliveredTable) existing(ctx context.Context, db elements.Querier) (exists, ours bool, shape []columnShape, err error) {
 	err = db.QueryRow(ctx, `SELECT found IS NOT NULL, obj_description(found, 'pg_class') IS NOT DISTINCT FROM $2, (
 			SELECT json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod), 'comment', col_description(found, attnum)))
 			FROM pg_attribute WHERE attrelid = found AND attnum > 0 AND NOT attisdropped)
@@ -64,7 +66,7 @@ func (t deliveredTable) replace(ctx context.Context, conn *pgx.Conn, query strin
 	if exists {
 		before, err = t.contents(ctx, conn)
 	} else {
-		_, err = conn.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (); COMMENT ON TABLE %[1]s IS %s", t.sql(), literal(t.mark())))
+		_, err = conn.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (); COMMENT ON TABLE %[1]s IS %s", t.sql(), sqltext.Text(t.mark())))
 	}
 	if err == nil {
 		added, err = t.reshape(ctx, conn, shape)
@@ -103,15 +105,15 @@ func (t deliveredTable) reshape(ctx context.Context, conn *pgx.Conn, before []co
 	var changes, statements []string
 	for _, old := range before {
 		if !slices.ContainsFunc(after, func(c columnShape) bool { return c.Name == old.Name && c.Type == old.Type }) {
-			changes = append(changes, "DROP COLUMN "+quote(old.Name))
+			changes = append(changes, "DROP COLUMN "+sqltext.Name(old.Name))
 		}
 	}
 	for _, c := range after {
 		if !slices.ContainsFunc(before, func(old columnShape) bool { return c.Name == old.Name && c.Type == old.Type }) {
-			changes, added = append(changes, "ADD COLUMN "+quote(c.Name)+" "+c.Type), append(added, c.Name)
+			changes, added = append(changes, "ADD COLUMN "+sqltext.Name(c.Name)+" "+c.Type), append(added, c.Name)
 		}
 		if !slices.Contains(before, c) {
-			statements = append(statements, fmt.Sprintf("COMMENT ON COLUMN %s.%s IS %s", t.sql(), quote(c.Name), literal(c.Comment)))
+			statements = append(statements, fmt.Sprintf("COMMENT ON COLUMN %s.%s IS %s", t.sql(), sqltext.Name(c.Name), sqltext.Text(c.Comment)))
 		}
 	}
 	if len(changes) > 0 {
@@ -125,7 +127,7 @@ func (t deliveredTable) reshape(ctx context.Context, conn *pgx.Conn, before []co
 func (t deliveredTable) fill(ctx context.Context, conn *pgx.Conn, query string) (int64, error) {
 	var names []string
 	for _, c := range t.shape() {
-		names = append(names, quote(c.Name))
+		names = append(names, sqltext.Name(c.Name))
 	}
 	values := slices.Clone(names)
 	for i, c := range t.columns {

@@ -1,4 +1,4 @@
-package elements
+package deliveries
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
+	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -24,7 +25,7 @@ func (s *Service) Lineage(ctx context.Context, by model.Caller, name, column str
 		return nil, err
 	}
 	lineage := &model.Lineage{Delivery: name, Origins: []model.Origin{}}
-	return lineage, s.view(ctx, func(conn *pgx.Conn) error {
+	return lineage, s.answers.View(ctx, func(conn *pgx.Conn) error {
 		d, err := readDelivery(ctx, conn, name)
 		if err != nil {
 			return err
@@ -47,7 +48,7 @@ func (s *Service) Lineage(ctx context.Context, by model.Caller, name, column str
 }
 
 func (d *builtDelivery) trace(ctx context.Context, conn *pgx.Conn, lineage *model.Lineage, at []string) error {
-	keys := append([]string{periodColumns[0]}, d.definition.By...)
+	keys := append([]string{elements.PeriodColumns[0]}, d.definition.By...)
 	target := model.KeyValues{}
 	for _, pair := range at {
 		key, value, ok := strings.Cut(pair, "=")
@@ -56,31 +57,31 @@ func (d *builtDelivery) trace(ctx context.Context, conn *pgx.Conn, lineage *mode
 		}
 		target[key] = value
 	}
-	var elements, lastOnly []string
+	var collected, lastOnly []string
 	for _, c := range lineage.Columns {
-		if elements = append(elements, c.Name); c.OverTime == model.Last {
+		if collected = append(collected, c.Name); c.OverTime == model.Last {
 			lastOnly = append(lastOnly, c.Name)
 		}
 	}
-	segments, periods, err := d.segmentsIn(ctx, conn, target[periodColumns[0]])
+	segments, periods, err := d.segmentsIn(ctx, conn, target[elements.PeriodColumns[0]])
 	if err != nil {
 		return err
 	}
-	delete(target, periodColumns[0])
+	delete(target, elements.PeriodColumns[0])
 	if _, err := conn.Exec(ctx, planByHash); err != nil {
 		return err
 	}
-	rows, _ := conn.Query(ctx, render("origins.sql", struct{ Aligned bool }{lastOnly != nil}), pgx.QueryExecModeDescribeExec, d.Name, segments, elements, target, periods, lastOnly, maxOrigins+1)
+	rows, _ := conn.Query(ctx, render("origins.sql", struct{ Aligned bool }{lastOnly != nil}), pgx.QueryExecModeDescribeExec, d.Name, segments, collected, target, periods, lastOnly, maxOrigins+1)
 	origins, err := pgx.CollectRows(rows, pgx.RowTo[model.Origin])
 	if err == nil && len(origins) == 0 {
-		return model.NotFound("%s has no value at %s", elements[0], strings.Join(at, ", "))
+		return model.NotFound("%s has no value at %s", collected[0], strings.Join(at, ", "))
 	}
 	lineage.Origins, lineage.More = origins[:min(len(origins), maxOrigins)], len(origins) > maxOrigins
 	return err
 }
 
 // segmentsIn lists the delivery's segments, or those of one period, with the period that each went into.
-func (d *builtDelivery) segmentsIn(ctx context.Context, db querier, only string) (segments []int64, periods []string, err error) {
+func (d *builtDelivery) segmentsIn(ctx context.Context, db elements.Querier, only string) (segments []int64, periods []string, err error) {
 	rows, _ := db.Query(ctx, `SELECT id, period, held, format('%s of %s', file, recipient)
 		FROM element_segments JOIN element_requests ON name = request WHERE id = ANY ($1)`, d.segments)
 	var id int64
@@ -89,7 +90,7 @@ func (d *builtDelivery) segmentsIn(ctx context.Context, db querier, only string)
 	var file string
 	_, err = pgx.ForEachRow(rows, []any{&id, &reported.Period, &held, &file}, func() error {
 		from, _ := d.definition.place(reported)
-		label := d.definition.periods[from.target].label
+		label := d.definition.periods[from.target].Label
 		if only != "" && only != label {
 			return nil
 		}

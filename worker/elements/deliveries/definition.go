@@ -1,28 +1,30 @@
-package elements
+package deliveries
 
 import (
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/datacall/datacall/worker/elements"
 )
 
-type deliveryDefinition struct {
+type definition struct {
 	// Name is also the table's.
-	Name     string            `yaml:"name"`
-	Elements oneOrMany[string] `yaml:"elements"`
-	Periods  oneOrMany[string] `yaml:"periods"`
+	Name     string                     `yaml:"name"`
+	Elements elements.OneOrMany[string] `yaml:"elements"`
+	Periods  elements.OneOrMany[string] `yaml:"periods"`
 	// Requests, if given, are the only ones whose answers count.
-	Requests oneOrMany[string] `yaml:"requests"`
+	Requests elements.OneOrMany[string] `yaml:"requests"`
 	// By are identifiers and groups.
-	By        oneOrMany[string]     `yaml:"by"`
-	Translate map[string]dictionary `yaml:"translate"`
-	Groups    map[string]group      `yaml:"groups"`
+	By        elements.OneOrMany[string] `yaml:"by"`
+	Translate map[string]dictionary      `yaml:"translate"`
+	Groups    map[string]group           `yaml:"groups"`
 	// Formulas is nil for all that can be calculated.
-	Formulas  oneOrMany[string]            `yaml:"formulas"`
-	Summaries map[string]oneOrMany[string] `yaml:"summaries"`
+	Formulas  elements.OneOrMany[string]            `yaml:"formulas"`
+	Summaries map[string]elements.OneOrMany[string] `yaml:"summaries"`
 
-	periods []period
+	periods []elements.Period
 }
 
 // dictionary is two columns of a table of the base schema.
@@ -38,42 +40,42 @@ type group struct {
 	dictionary `yaml:",inline"`
 }
 
-func parseDelivery(text []byte) (*deliveryDefinition, error) {
-	d, err := decodeYAML[deliveryDefinition](text)
+func parseDefinition(text []byte) (*definition, error) {
+	d, err := elements.DecodeYAML[definition](text)
 	if err != nil {
 		return nil, err
 	}
-	var found problems
-	found.check("name", checkName(d.Name))
-	if d.periods, err = parsePeriods(d.Periods); len(d.Periods) == 0 {
-		found.add("periods: name at least one")
+	var found elements.Problems
+	found.Check("name", elements.CheckName(d.Name))
+	if d.periods, err = elements.ParsePeriods(d.Periods); len(d.Periods) == 0 {
+		found.Add("periods: name at least one")
 	}
-	found.check("periods", err)
+	found.Check("periods", err)
 	checkKeys := func(place string, names []string) {
 		for i, name := range names {
-			if found.check(place, checkColumnName(name)); slices.Contains(names[:i], name) {
-				found.add("%s: %s is there twice", place, name)
+			if found.Check(place, elements.CheckColumnName(name)); slices.Contains(names[:i], name) {
+				found.Add("%s: %s is there twice", place, name)
 			}
 		}
 	}
 	checkKeys("by", d.By)
 	for _, name := range d.summaryNames() {
-		found.check("summaries", checkName(name))
+		found.Check("summaries", elements.CheckName(name))
 		checkKeys("summaries."+name, d.Summaries[name])
 		if name == d.Name || slices.ContainsFunc(d.Summaries[name], func(key string) bool { return !slices.Contains(d.By, key) }) {
-			found.add("summaries.%s: a summary has a name of its own, and is by some of [%s]", name, strings.Join(d.By, ", "))
+			found.Add("summaries.%s: a summary has a name of its own, and is by some of [%s]", name, strings.Join(d.By, ", "))
 		}
 	}
 	d.checkDictionaries(&found)
-	return &d, found.err()
+	return &d, found.Err()
 }
 
-func (d *deliveryDefinition) summaryNames() []string { return slices.Sorted(maps.Keys(d.Summaries)) }
+func (d *definition) summaryNames() []string { return slices.Sorted(maps.Keys(d.Summaries)) }
 
-func (d *deliveryDefinition) hasDictionaries() bool { return len(d.Translate)+len(d.Groups) > 0 }
+func (d *definition) hasDictionaries() bool { return len(d.Translate)+len(d.Groups) > 0 }
 
 // translatedIdentifiers are the names under Translate that are not groups.
-func (d *deliveryDefinition) translatedIdentifiers() []string {
+func (d *definition) translatedIdentifiers() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.Translate)), func(name string) bool {
 		_, grouped := d.Groups[name]
 		return grouped
@@ -81,18 +83,18 @@ func (d *deliveryDefinition) translatedIdentifiers() []string {
 }
 
 // checkDictionaries also refuses a group that would have no effect, which is likely a misspelling.
-func (d *deliveryDefinition) checkDictionaries(found *problems) {
+func (d *definition) checkDictionaries(found *elements.Problems) {
 	var used []string
 	for _, key := range d.By {
 		path, err := d.pathTo(key)
-		found.check("groups", err)
+		found.Check("groups", err)
 		used = append(used, path...)
 	}
 	check := func(place, name string, through dictionary) {
 		if through.Table == "" || through.From == "" || through.To == "" {
-			found.add("%s.%s: give table, from and to", place, name)
-		} else if _, grouped := d.Groups[name]; grouped && !slices.Contains(used, name) && found.count == 0 {
-			found.add("%s.%s: nothing in by uses %[2]s", place, name)
+			found.Add("%s.%s: give table, from and to", place, name)
+		} else if _, grouped := d.Groups[name]; grouped && !slices.Contains(used, name) && found.Count == 0 {
+			found.Add("%s.%s: nothing in by uses %[2]s", place, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Translate)) {
@@ -104,7 +106,7 @@ func (d *deliveryDefinition) checkDictionaries(found *problems) {
 }
 
 // pathTo is the identifier that a key comes from, then each group on the way to it.
-func (d *deliveryDefinition) pathTo(key string) ([]string, error) {
+func (d *definition) pathTo(key string) ([]string, error) {
 	path := []string{key}
 	for {
 		next, grouped := d.Groups[path[0]]

@@ -1,10 +1,12 @@
-package elements
+package deliveries
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/datacall/datacall/sqlexec/sqltext"
+	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -22,11 +24,11 @@ func (p *plan) summaryColumns() ([]column, error) {
 // summarize combines the elements. Formulas are calculated afresh from that, so a ratio is one of totals.
 func (p *plan) summarize(of deliveredTable, by []string) string {
 	var keys, values []string
-	for _, key := range slices.Concat(periodColumns, by) {
-		keys = append(keys, quote(key))
+	for _, key := range slices.Concat(elements.PeriodColumns, by) {
+		keys = append(keys, sqltext.Name(key))
 	}
 	for _, name := range p.combinable() {
-		values = append(values, fmt.Sprintf("%s(%s) AS %[2]s", p.catalog.latest(name).Combine, quote(name)))
+		values = append(values, fmt.Sprintf("%s(%s) AS %[2]s", p.catalog.Latest(name).Combine, sqltext.Name(name)))
 	}
 	return fmt.Sprintf("SELECT %s, %s FROM %s GROUP BY %[1]s", strings.Join(keys, ", "), strings.Join(values, ", "), of.sql())
 }
@@ -34,7 +36,7 @@ func (p *plan) summarize(of deliveredTable, by []string) string {
 // combinable are the elements that say how to combine across identifiers.
 func (p *plan) combinable() (names []string) {
 	for _, name := range p.elements {
-		if p.catalog.latest(name).Combine != "" {
+		if p.catalog.Latest(name).Combine != "" {
 			names = append(names, name)
 		}
 	}

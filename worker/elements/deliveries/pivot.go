@@ -1,4 +1,4 @@
-package elements
+package deliveries
 
 import (
 	"context"
@@ -10,20 +10,21 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/sqltext"
 	"github.com/datacall/datacall/worker/model"
 )
 
 //go:embed sql/*.sql
 var sqlFiles embed.FS
 
-var sqlTemplates = texttemplate.Must(texttemplate.New("").
-	Funcs(texttemplate.FuncMap{"quote": func(name string) string { return quote(name) }, "literal": literal, "inUnit": inUnit}).
+var queries = texttemplate.Must(texttemplate.New("").
+	Funcs(texttemplate.FuncMap{"quote": func(name string) string { return sqltext.Name(name) }, "literal": sqltext.Text, "inUnit": inUnit}).
 	ParseFS(sqlFiles, "sql/*.sql"))
 
 func render[T any](file string, data T) string {
 	var sql strings.Builder
-	if err := sqlTemplates.ExecuteTemplate(&sql, file, data); err != nil {
-		panic(err) // The templates and their data are both ours.
+	if err := queries.ExecuteTemplate(&sql, file, data); err != nil {
+		panic(err) // The queries and their data are both ours.
 	}
 	return sql.String()
 }
@@ -53,7 +54,7 @@ func (p *pivot) run(ctx context.Context, columns []column) (string, error) {
 	columns = columns[:len(p.elements)]
 	var definitions []string
 	for _, c := range columns {
-		definitions = append(definitions, quote(c.Name)+" "+c.Type)
+		definitions = append(definitions, sqltext.Name(c.Name)+" "+c.Type)
 	}
 	p.Columns = strings.Join(definitions, ", ")
 	if err := p.pickElements(ctx); err != nil {
@@ -99,9 +100,9 @@ func (p *pivot) pickSources(ctx context.Context) error {
 	var starts, ends, periodStarts, periodEnds []time.Time
 	for _, from := range p.sources {
 		target := p.periods[from.target]
-		ids, starts, ends = append(ids, from.id), append(starts, from.span.start), append(ends, from.span.end)
-		labels, periodStarts, periodEnds = append(labels, target.label), append(periodStarts, target.start), append(periodEnds, target.end)
-		idTexts, spans = append(idTexts, fmt.Sprint(from.id)), append(spans, from.span.label)
+		ids, starts, ends = append(ids, from.id), append(starts, from.span.Start), append(ends, from.span.End)
+		labels, periodStarts, periodEnds = append(labels, target.Label), append(periodStarts, target.Start), append(periodEnds, target.End)
+		idTexts, spans = append(idTexts, fmt.Sprint(from.id)), append(spans, from.span.Label)
 	}
 	// As constants, these let the planner pass over the other periods' partitions.
 	p.Segments = fmt.Sprintf("v.period = ANY ('{%s}') AND v.segment = ANY ('{%s}')", strings.Join(spans, ","), strings.Join(idTexts, ","))
