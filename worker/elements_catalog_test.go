@@ -13,12 +13,14 @@ func TestElementsHaveVersionsThatNeverChange(t *testing.T) {
 	c := newCarrier(t).withStormCatalog()
 	equal(t, "unchanged", get(c.applyCatalog("again.yaml", stormCatalog))(t).Unchanged, 8)
 
-	sheet := "Storm catalog\n\nName;Type;Unit;Scale;Identifiers;Combine;Valid from;Notes\npaid;Number;thousands;1000;zip, state;sum;1 Oct 2024;\ntotal;integer;;;;;;ask Ann\n"
+	sheet := "Storm catalog\n\nName;Type;Unit;Scale;Identifiers;Combine;Valid from;Notes\npaid;Number;thousands;1000;zip, state;sum;1 " +
+		"Oct 2024;\ntotal;integer;;;;;;ask Ann\n"
 	for _, want := range []string{"1 1 0", "0 0 2"} {
 		change := get(c.applyCatalog("catalog.csv", sheet))(t)
 		equal(t, "added, revised, unchanged", fmt.Sprint(change.Added, len(change.Revised), change.Unchanged), want)
 	}
-	listed := get(c.as("vic", client.Viewer).Elements(t.Context(), client.ElementFilter{Search: "PAID", Identifier: "zip", Versions: true}))(t).Elements
+	listed := get(c.as("vic", client.Viewer).Elements(t.Context(),
+		client.ElementFilter{Search: "PAID", Identifier: "zip", Versions: true}))(t).Elements
 	equal(t, "versions", fmt.Sprint(len(listed), listed[1].Version, listed[1].Scale, listed[1].ValidFrom), "2 210002024-10-01")
 
 	const paid = "name: paid, type: number, identifiers: [state, zip]"

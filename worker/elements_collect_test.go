@@ -59,13 +59,15 @@ func TestTemplateWorkbooksGuideAndComeBack(t *testing.T) {
 	for _, v := range get(book.GetDataValidations("Answers"))(t) {
 		validations += fmt.Sprint(v.Sqref, " ", v.Type, " ", v.Formula1, "; ")
 	}
-	equal(t, "validations", validations, `F2:F3 whole 0; F4:F5 decimal -1E+300; F6:F7 date 45292; F8:F8 list "yes,no"; F9:F9 list "wind,flood"; `)
+	equal(t, "validations", validations,
+		`F2:F3 whole 0; F4:F5 decimal -1E+300; F6:F7 date 45292; F8:F8 list "yes,no"; F9:F9 list "wind,flood"; `)
 	contains(t, fmt.Sprint(get(book.GetRows("Instructions"))(t)), "For north", "Hurricane claims only.", "Blank is not zero")
 	equal(t, "a description", get(book.GetCellValue("Answers", "B4"))(t)+get(book.GetCellFormula("Answers", "B4"))(t), "=Paid, to date")
 	contains(t, string(c.templateFile("storm", "north", tabular.CSV)), `"'=Paid, to date"`)
 
 	must(t, book.SetSheetCol("Answers", "F2", &[]any{0, -1, 1234.56, "lots", time.Date(2024, 9, 26, 0, 0, 0, 0, time.UTC), nil, true}))
-	collection := get(c.api.Collect(t.Context(), client.Upload{Name: "north.xlsx", Body: get(book.WriteToBuffer())(t)}, client.CollectOptions{}))(t)
+	collection := get(c.api.Collect(t.Context(), client.Upload{Name: "north.xlsx", Body: get(book.WriteToBuffer())(t)},
+		client.CollectOptions{}))(t)
 	contains(t, rejectsOf(collection), "Answers!F3: claims state=MA zip=02135: ", "Answers!F5: paid state=MA zip=02135: is not a number")
 	equal(t, "blank", collection.Blank, 2)
 	equal(t, "values", c.storedValues(),
@@ -149,7 +151,8 @@ func TestResubmissionReplacesOnlyItsOwnSegment(t *testing.T) {
 		equal(t, "outcome", get(c.collectRows("first.csv", first, client.CollectOptions{}))(t).Outcome, want)
 	}
 	equal(t, "outcome", c.answerRequest("storm", "north", "3", "", "", "", "", "", "yes").Outcome, client.AnswerReplaced)
-	equal(t, "values", c.storedValues(), "claims state:FL,zip:33903=9; claims state:MA,zip:02134=3; open_office state:FL=f; open_office state:MA=t")
+	equal(t, "values", c.storedValues(),
+		"claims state:FL,zip:33903=9; claims state:MA,zip:02134=3; open_office state:FL=f; open_office state:MA=t")
 	_, err := c.collectRows("first.csv", first, client.CollectOptions{})
 	refused(t, err, http.StatusConflict, "first.csv", "use force")
 
@@ -240,10 +243,12 @@ func TestElementValuesNeedAnAdmin(t *testing.T) {
 	get(viewer.Lineage(ctx, "d", "claims", nil))(t)
 	for _, err := range []error{
 		errorOf(reviewer.ApplyCatalog(ctx, client.Upload{}, client.CatalogOptions{})), errorOf(reviewer.MakeRequest(ctx, none)),
-		reviewer.Template(ctx, "storm", "north", tabular.CSV, io.Discard), errorOf(reviewer.Collect(ctx, client.Upload{}, client.CollectOptions{})),
+		reviewer.Template(ctx, "storm", "north", tabular.CSV, io.Discard),
+		errorOf(reviewer.Collect(ctx, client.Upload{}, client.CollectOptions{})),
 		reviewer.SegmentValues(ctx, id, io.Discard), errorOf(reviewer.ArchiveSegment(ctx, id, client.Archived{})),
 		errorOf(reviewer.RestoreSegment(ctx, none)), errorOf(reviewer.DropSegment(ctx, id)), errorOf(reviewer.BuildDelivery(ctx, none)),
-		errorOf(reviewer.Lineage(ctx, "d", "claims", []string{"zip=02134"})), reviewer.ExportDelivery(ctx, "d", "", tabular.CSV, io.Discard),
+		errorOf(reviewer.Lineage(ctx, "d", "claims", []string{"zip=02134"})),
+		reviewer.ExportDelivery(ctx, "d", "", tabular.CSV, io.Discard),
 		errorOf(reviewer.DropDelivery(ctx, "d")),
 	} {
 		refused(t, err, http.StatusForbidden)
@@ -260,7 +265,8 @@ func TestPercentagesAreNeverReadAsFractions(t *testing.T) {
 	equal(t, "the format of a value cell", get(book.GetStyle(get(book.GetCellStyle("Answers", "D2"))(t)))(t).NumFmt, textFormat)
 
 	must(t, book.SetSheetCol("Answers", "D2", &[]any{"5%", "7.5", 0.05, 0, "%"}))
-	collection := get(c.api.Collect(t.Context(), client.Upload{Name: "a.xlsx", Body: get(book.WriteToBuffer())(t)}, client.CollectOptions{}))(t)
+	collection := get(c.api.Collect(t.Context(), client.Upload{Name: "a.xlsx", Body: get(book.WriteToBuffer())(t)},
+		client.CollectOptions{}))(t)
 	contains(t, rejectsOf(collection), "Answers!D4: closed zip=3: is unclear", "Answers!D6: closed zip=5: is not a number")
 	equal(t, "from a workbook", c.storedValues(), "closed zip:1=5; closed zip:2=7.5; closed zip:4=0")
 	contains(t, rejectsOf(c.answerRequest("r", "a", "5.25 %", "6", "150%")), "zip=3: is above the maximum")

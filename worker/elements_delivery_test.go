@@ -14,13 +14,15 @@ import (
 // askFlorida makes a request of one recipient, "a", whose rows are each element for each ZIP code, and answers it.
 func (c *carrier) askFlorida(name, period, elements, zips string, values ...string) {
 	c.t.Helper()
-	get(c.makeRequest(fmt.Sprintf("{name: %s, period: %s, elements: [%s], recipients: [{name: a, identifiers: {state: FL, zip: [%s]}}]}", name, period, elements, zips)))(c.t)
+	get(c.makeRequest(fmt.Sprintf("{name: %s, period: %s, elements: [%s], recipients: [{name: a, identifiers: {state: FL, zip: [%s]}}]}",
+		name, period, elements, zips)))(c.t)
 	c.answerRequest(name, "a", values...)
 }
 
 const zipDictionaries = `
 	CREATE TABLE zip_change (old text, new text); INSERT INTO zip_change VALUES ('0', '9'), ('9', '1'), ('1', '1'), ('7', '8'), ('8', '7');
-	CREATE TABLE "Place" (code text, parent text); INSERT INTO "Place" VALUES ('1', 'Lee'), ('2', 'Lee'), ('2', 'Lee'), ('3', 'Polk'), ('Lee', 'coast'), ('Polk', 'inland')`
+	CREATE TABLE "Place" (code text, parent text); INSERT INTO "Place"
+	VALUES ('1', 'Lee'), ('2', 'Lee'), ('2', 'Lee'), ('3', 'Polk'), ('Lee', 'coast'), ('Polk', 'inland')`
 
 const countyDelivery = `
 name: losses
@@ -40,7 +42,9 @@ func TestDeliveryConvertsAlignsTranslatesAndExplains(t *testing.T) {
 	c := newCarrier(t).withStormCatalog()
 	c.exec(zipDictionaries)
 	c.askFlorida("aug", "2024-08", "claims, paid", "1, 2", "1", "2", "100", "12345678901234567.89")
-	get(c.applyCatalog("v2.yaml", `elements: [{name: paid, type: number, unit: thousands, scale: 1000, identifiers: [state, zip], combine: sum, over_time: last}]`))(t)
+	get(c.applyCatalog("v2.yaml",
+		`elements: [{name: paid, type: number, unit: thousands, scale: 1000, identifiers: [state, zip],
+			combine: sum, over_time: last}]`))(t)
 	c.askFlorida("sep", "2024-09", "claims, paid, reserve, first_loss", "0, 1, 3",
 		"4", "8", "0", "1", "0.25", "2", "10", "", "500", "2024-09-27", "2024-09-26", "")
 	c.askFlorida("oct", "2024-10-31", "paid", "3", "2.5")
@@ -52,7 +56,8 @@ func TestDeliveryConvertsAlignsTranslatesAndExplains(t *testing.T) {
 		"2024-Q3,coast,Lee,15,12345678901235.81789,10,2024-09-26,12345678901235827.89,823045260082388.5; "+
 		"2024-Q3,inland,Polk,0,2,500,,2500,; "+
 		"2024-Q4,inland,Polk,,2.5,,,,")
-	contains(t, c.exported("losses", "losses_total"), "2024-Q3,15,12345678901237.81789,510,2024-09-26,12345678901238327.89,823045260082555.2; 2024-Q4,,2.5,")
+	contains(t, c.exported("losses", "losses_total"),
+		"2024-Q3,15,12345678901237.81789,510,2024-09-26,12345678901238327.89,823045260082555.2; 2024-Q4,,2.5,")
 	var types string
 	for _, column := range delivery.Columns {
 		types += fmt.Sprint(column.Type, len(column.Versions), column.Inputs, " ")
@@ -67,8 +72,9 @@ func TestDeliveryConvertsAlignsTranslatesAndExplains(t *testing.T) {
 	for _, o := range get(c.api.Lineage(t.Context(), "losses", "incurred", []string{"period=2024-Q3", "county=Lee"}))(t).Origins {
 		origins += fmt.Sprintf("%s %s %s %v %s %.6s; ", o.Identifiers["zip"], o.Value, o.Unit, o.Superseded, o.File, o.Cell)
 	}
-	equal(t, "origins", origins, "0 1 thousands false sep-a.csv line 5; 1 100 dollars true aug-a.csv line 4; 1 0.25 thousands false sep-a.csv line 6; "+
-		"2 12345678901234567.89 dollars false aug-a.csv line 5; 0 10 dollars false sep-a.csv line 8; ")
+	equal(t, "origins", origins,
+		"0 1 thousands false sep-a.csv line 5; 1 100 dollars true aug-a.csv line 4; 1 0.25 thousands false sep-a.csv line 6; "+
+			"2 12345678901234567.89 dollars false aug-a.csv line 5; 0 10 dollars false sep-a.csv line 8; ")
 
 	delivery = get(c.buildDelivery("{name: losses, elements: [paid, reserve], periods: 2024-Q4, by: state}"))(t)
 	equal(t, "without an input", c.exported("losses", ""), "period,paid,reserve,state; 2024-Q4,2.5,,FL")
@@ -110,9 +116,10 @@ func TestDeliveryRefusesWhatWouldBeWrong(t *testing.T) {
 	get(c.buildDelivery("{name: d, elements: reserve, periods: 2024-01, by: state}"))(t)
 
 	for rest, want := range map[string]string{
-		"elements: reserve, periods: 2024, by: zip":                                                          "line 2, column value of jan-a.csv (a) and in line 2, column value of feb-a.csv (a). They are for different periods",
+		"elements: reserve, periods: 2024, by: zip": "line 2, column value of jan-a.csv (a) and in " +
+			"line 2, column value of feb-a.csv (a). They are for different periods",
 		"elements: claims, periods: 2024, by: zip":                                                           "Both report the same thing",
-		"elements: ratio, periods: 2024":                                                                     "They have different identifiers",
+		"elements: ratio, periods: 2024":                                                                     "different identifiers",
 		"elements: ratio, periods: 2024, by: state":                                                          "cannot be given by state",
 		"elements: ratio, periods: [2024, 2024-Q1]":                                                          "overlap",
 		"elements: ratio, periods: 2022":                                                                     "no value of these elements",
@@ -124,7 +131,7 @@ func TestDeliveryRefusesWhatWouldBeWrong(t *testing.T) {
 		"elements: ratio, periods: 2024, by: zip, translate: {zpi: {table: forks, from: a, to: b}}":          "hangs on zpi",
 		"elements: ratio, periods: 2024, by: g, groups: {g: {of: zip, table: forks, from: a, to: b}}":        `"7" is missing`,
 		"elements: ratio, periods: 2024, by: g, groups: {g: {of: zip, table: forks, from: a, to: source}}":   "does not exist",
-		"elements: reserve, periods: 2024-02, by: zip, summaries: {forks: []}":                               "forks exists and is not a table of the delivery",
+		"elements: reserve, periods: 2024-02, by: zip, summaries: {forks: []}":                               "forks exists and is not",
 		"elements: reserve, periods: 2024-02, summaries: {" + strings.Repeat("s", 64) + ": []}":              "Postgres allows a name 63",
 	} {
 		if _, err := c.buildDelivery("{name: d, " + rest + "}"); err == nil || !strings.Contains(err.Error(), want) {
@@ -175,9 +182,11 @@ func TestDeliveriesAreInTheHistoryOfLoads(t *testing.T) {
 	}
 	const definition = "{name: d, elements: claims, periods: 2024, by: zip}"
 	collected := c.answerRequest("storm", "north", "1", "x", "y", "", "", "", "yes").Run
-	equal(t, "collected", run(collected), "collect: 8 read: 2 applied, 0 unchanged, 4 filtered, 2 rejected; 0 inserted, 0 updated, 0 deleted; open 2")
+	equal(t, "collected", run(collected),
+		"collect: 8 read: 2 applied, 0 unchanged, 4 filtered, 2 rejected; 0 inserted, 0 updated, 0 deleted; open 2")
 	first := get(c.buildDelivery(definition))(t).Run
-	equal(t, "with gaps", run(first), "deliver: 4 read: 1 applied, 0 unchanged, 0 filtered, 3 rejected; 1 inserted, 0 updated, 0 deleted; open 3")
+	equal(t, "with gaps", run(first),
+		"deliver: 4 read: 1 applied, 0 unchanged, 0 filtered, 3 rejected; 1 inserted, 0 updated, 0 deleted; open 3")
 
 	c.answerRequest("storm", "north", "1", "2", "", "", "", "", "yes")
 	c.answerRequest("storm", "south", "3", "", "", "", "", "", "yes")
@@ -192,7 +201,8 @@ func TestDeliveriesAreInTheHistoryOfLoads(t *testing.T) {
 func TestDeliveryInOnePassConvertsAndRefusesAlike(t *testing.T) {
 	c := newCarrier(t).withStormCatalog()
 	c.askFlorida("aug", "2024-08", "claims, paid", "1, 2", "1", "", "1500", "0")
-	get(c.applyCatalog("catalog.yaml", "elements: [{name: paid, type: number, unit: thousands, scale: 1000, identifiers: [state, zip], combine: sum}]"))(t)
+	get(c.applyCatalog("catalog.yaml",
+		"elements: [{name: paid, type: number, unit: thousands, scale: 1000, identifiers: [state, zip], combine: sum}]"))(t)
 	c.askFlorida("sep", "2024-09", "paid", "1", "2.5")
 	c.askFlorida("sep_claims", "2024-09", "claims", "1", "4")
 	const definition = "{name: d, elements: [claims, paid], periods: 2024-08..2024-09, by: [zip, state]}"
@@ -242,7 +252,10 @@ func TestDeliveryInOnePassCombinesAsTheGeneralWayDoes(t *testing.T) {
 		c.askFlorida("r"+month, month, "claims, paid, latest", "1, 2, 3", values...)
 	}
 	const county = "groups: {county: {of: zip, table: Place, from: code, to: parent}}"
-	for _, keys := range []string{"by: []", "by: state", "by: [zip, state]", "by: county, " + county, "by: zip, translate: {zip: {table: merger, from: old, to: new}}"} {
+	for _, keys := range []string{
+		"by: []", "by: state", "by: [zip, state]", "by: county, " + county,
+		"by: zip, translate: {zip: {table: merger, from: old, to: new}}",
+	} {
 		for _, periods := range []string{"2024-07..2024-10", "2024-Q3..2024-Q4"} {
 			rows := func(name, elements string) string {
 				get(c.buildDelivery(fmt.Sprintf("{name: %s, elements: [%s], periods: %s, %s}", name, elements, periods, keys)))(t)

@@ -87,5 +87,6 @@ func (c *carrier) exported(name, summary string) string {
 // storedValues lists every value in the ledger, by element and identifiers.
 func (c *carrier) storedValues() string {
 	return localtest.Value[string](c.t, c.db.WorkerURL, `SELECT coalesce(string_agg(
-		format('%s %s=%s', element, translate(identifiers, '{}"', ''), value), '; ' ORDER BY element, identifiers, segment), '') FROM datacall.element_values`)
+		format('%s %s=%s', element, translate(identifiers, '{}"', ''), value), '; ' ORDER BY element, identifiers, segment), '')
+		FROM datacall.element_values`)
 }

@@ -22,18 +22,24 @@ func startMariaDB(t *testing.T) (db *sql.DB, url string) {
 	// Not t.TempDir, whose path can be too long for a socket.
 	dir := get(os.MkdirTemp("", "mariadb"))(t)
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
-	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--user=" + get(user.Current())(t).Username, "--innodb-log-file-size=8M"}
+	common := []string{
+		"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--user=" + get(user.Current())(t).Username,
+		"--innodb-log-file-size=8M",
+	}
 	if output, err := exec.Command("mariadb-install-db", append(common, "--skip-test-db")...).CombinedOutput(); err != nil {
 		t.Fatalf("mariadb-install-db: %v\n%s", err, output)
 	}
 	setup := filepath.Join(dir, "setup.sql")
-	must(t, os.WriteFile(setup, []byte("CREATE DATABASE crm;\nCREATE USER feed@'127.0.0.1' IDENTIFIED BY 'p@ss/word';\nGRANT ALL ON crm.* TO feed@'127.0.0.1';\n"), 0o600))
+	must(t, os.WriteFile(setup,
+		[]byte("CREATE DATABASE crm;\nCREATE USER feed@'127.0.0.1' IDENTIFIED BY 'p@ss/word';\nGRANT ALL ON crm.* TO feed@'127.0.0.1';\n"),
+		0o600))
 	free := get(net.Listen("tcp", "127.0.0.1:0"))(t)
 	address := free.Addr().(*net.TCPAddr)
 	must(t, free.Close())
 	program, _ := exec.LookPath("mariadbd") // A plain user's PATH lacks sbin.
-	server := exec.Command(cmp.Or(program, "/usr/sbin/mariadbd"), append(common, "--bind-address=127.0.0.1", fmt.Sprint("--port=", address.Port),
-		"--socket="+filepath.Join(dir, "socket"), "--skip-name-resolve", "--init-file="+setup)...)
+	server := exec.Command(cmp.Or(program, "/usr/sbin/mariadbd"),
+		append(common, "--bind-address=127.0.0.1", fmt.Sprint("--port=", address.Port),
+			"--socket="+filepath.Join(dir, "socket"), "--skip-name-resolve", "--init-file="+setup)...)
 	server.Env = append(os.Environ(), "TZ=CST6CDT,M3.2.0,M11.1.0")
 	must(t, server.Start())
 	t.Cleanup(func() {
@@ -51,14 +57,20 @@ func TestFeedReadsMariaDB(t *testing.T) {
 	c := newCarrier(t, connectedTo(url))
 	get(db.Exec(`CREATE TABLE agents (agent_no bigint unsigned, name varchar(20) CHARACTER SET latin1, pay decimal(30,9), share float,
 			hired date, seen datetime(3), active bit(1), photo blob);
-		INSERT INTO agents VALUES (18446744073709551615, 'María', 12345678901234567890.123456789, 12345.67, '2020-01-02', '2024-01-02 03:04:05.678', 1, x'00ff'),
-			(2, '', NULL, NULL, NULL, NULL, 0, NULL), (3, 'Zero', 0, 0, '0000-00-00', NULL, NULL, NULL), (4, 'N\0L', 0, 0, NULL, NULL, NULL, NULL);
+		INSERT INTO agents VALUES (18446744073709551615, 'María', 12345678901234567890.123456789, 12345.67, '2020-01-02',
+		'2024-01-02 03:04:05.678', 1, x'00ff'),
+			(2, '', NULL, NULL, NULL, NULL, 0, NULL), (3, 'Zero', 0, 0, '0000-00-00', NULL, NULL, NULL), (4, 'N\0L', 0, 0, NULL, NULL,
+			NULL, NULL);
 		CREATE VIEW current_agents AS SELECT * FROM agents`))(t)
-	c.exec(`CREATE TABLE agent (agent_no numeric PRIMARY KEY, name text, pay numeric, share numeric, hired date, seen timestamp, active boolean, photo bytea)`)
+	c.exec(`CREATE TABLE agent (agent_no numeric PRIMARY KEY, name text, pay numeric, share numeric, hired date, seen timestamp,
+		active boolean, photo bytea)`)
 	const feed = "name: agents\ntable: agent\nkey: agent_no\nthreshold: none\nsource:\n  connection: crm\n  "
 	c.defineFeed(feed + "table: current_agents")
 	c.wantRejects(c.wantRun(get(c.pull("agents"))(t), "applied 4 2 0 0 2 / 2 0 0"), "3 hired", "4 name contains a NUL")
-	want := []string{`18446744073709551615,María,12345678901234567890.123456789,12345.67,2020-01-02,"2024-01-02 03:04:05.678",t,"\\x00ff"`, `2,"",,,,,f,`}
+	want := []string{
+		`18446744073709551615,María,12345678901234567890.123456789,12345.67,2020-01-02,"2024-01-02 03:04:05.678",t,"\\x00ff"`,
+		`2,"",,,,,f,`,
+	}
 	c.wantRows(`TABLE agent`, want...)
 
 	get(db.Exec(`CREATE PROCEDURE fails() BEGIN SELECT 2 AS agent_no; SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'gave up'; END;

@@ -35,8 +35,10 @@ func TestFeedReadsPostgres(t *testing.T) {
 	c.wantRows(`TABLE agent`, want...)
 
 	for query, reason := range map[string]string{
-		`SELECT n + 0 / (5000 - n) AS agent_no FROM generate_series(3, 9000) AS n`:                                         "division by zero",
-		`SELECT n AS agent_no FROM generate_series(3, 9000) AS n WHERE n < 5000 OR pg_terminate_backend(pg_backend_pid())`: "cannot be read",
+		`SELECT n + 0 / (5000 - n) AS agent_no
+			FROM generate_series(3, 9000) AS n`: "division by zero",
+		`SELECT n AS agent_no FROM generate_series(3, 9000) AS n WHERE n < 5000
+			OR pg_terminate_backend(pg_backend_pid())`: "cannot be read",
 		`DELETE FROM "Agents" RETURNING *`: "read-only",
 	} {
 		c.defineFeed(feed + "query: |\n    " + query)
@@ -47,7 +49,9 @@ func TestFeedReadsPostgres(t *testing.T) {
 
 func inFolder(dir string) option {
 	return func(config *worker.Config) {
-		config.Feeds.Folders, config.Feeds.QuietTime, config.Feeds.LateGrace = map[string]string{"inbox": dir}, 0, 0
+		config.Feeds.Folders = map[string]string{"inbox": dir}
+		config.Feeds.QuietTime = 0
+		config.Feeds.LateGrace = 0
 	}
 }
 
@@ -64,7 +68,9 @@ func TestFeedTakesEachFileOfItsFolderOnce(t *testing.T) {
 	c.exec(`CREATE TABLE fee (amount int); CREATE TABLE agent (agent_no int PRIMARY KEY)`)
 	c.defineFeed("{name: fees, table: fee, source: {folder: inbox, files: 'fee*'}}")
 	refused(t, errorOf(c.pull("fees")), http.StatusNotFound, "no file matches")
-	for name, text := range map[string]string{"fee1.csv": "amount\n1\n", "fee2.csv": "other\n2\n", "fee3.jsonl": `{"amount": 3}` + "\n", "fee4.csv.part": ""} {
+	for name, text := range map[string]string{
+		"fee1.csv": "amount\n1\n", "fee2.csv": "other\n2\n", "fee3.jsonl": `{"amount": 3}` + "\n", "fee4.csv.part": "",
+	} {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	equal(t, "more files", get(c.pull("fees"))(t).MoreFiles, 2)
@@ -84,7 +90,8 @@ func TestFeedTakesEachFileOfItsFolderOnce(t *testing.T) {
 	must(t, os.WriteFile(outside, []byte("amount\n9\n"), 0o600))
 	must(t, os.Symlink(outside, filepath.Join(dir, "fee5.csv")))
 	refused(t, errorOf(c.pull("fees")), http.StatusServiceUnavailable, "escapes")
-	refused(t, errorOf(c.tryFeedDefinition("{name: fees, table: fee, source: {folder: inbox, files: '../*'}}")), http.StatusUnprocessableEntity, "within the folder")
+	refused(t, errorOf(c.tryFeedDefinition("{name: fees, table: fee, source: {folder: inbox, files: '../*'}}")),
+		http.StatusUnprocessableEntity, "within the folder")
 }
 
 func TestScheduleRunsOnceAmongWorkersAndIsLateWhenItFails(t *testing.T) {

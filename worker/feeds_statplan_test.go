@@ -57,9 +57,11 @@ func TestStatPlanGivesTheRowsOfTheBookInEachEncoding(t *testing.T) {
 	for _, file := range []string{plain.String(), zipped.String()} {
 		run := c.wantRun(c.plan(file, ""), "applied 3000 3000 0 0 0 / 3000 0 0")
 		for _, table := range []string{"personal_auto_policy", "personal_auto_claim"} {
-			c.wantRows(fmt.Sprintf(`SELECT to_jsonb(t) - 'id' FROM want.%s AS t EXCEPT ALL SELECT to_jsonb(t) - 'id' FROM %[1]s AS t`, table))
+			c.wantRows(fmt.Sprintf(`SELECT to_jsonb(t) - 'id' FROM want.%s AS t EXCEPT ALL SELECT to_jsonb(t) - 'id' FROM %[1]s AS t`,
+				table))
 		}
-		c.wantRows(`SELECT (SELECT sum(premium_amount) FROM personal_auto_policy) + sum(loss_amount) FROM personal_auto_claim`, run.Control.Loaded.Amount)
+		c.wantRows(`SELECT (SELECT sum(premium_amount) FROM personal_auto_policy) + sum(loss_amount) FROM personal_auto_claim`,
+			run.Control.Loaded.Amount)
 		refused(t, errorOf(c.tryPlan(plain.String(), "")), http.StatusUnprocessableEntity, fmt.Sprint("loaded already, by run ", run.ID))
 		get(c.api.UndoFeed(t.Context(), "auto-statplan", run.ID))(t)
 	}
@@ -72,14 +74,17 @@ func TestStatPlanRejectsShiftedLinesAndReconciles(t *testing.T) {
 	run := c.plan(good+good+"\n"+premiumLine("9999", 2, "-107.00   ")+strings.Replace(good, "}311", "}312", 1)+" "+good+
 		strings.Replace(good, "34001", "50001", 1)+good[:48]+"\n"+lossLine("9999", 3, "50000")+lossLine("9999", 3, "5000.00")+
 		strings.Replace(good, "}311              0000A", "}391                   ", 1), "")
-	c.wantRejects(c.wantRun(run, "applied 10 5 0 1 4 / 5 0 0"), "6  position 16", "7 state is not a code that has a translation (position 10-11)",
+	c.wantRejects(c.wantRun(run, "applied 10 5 0 1 4 / 5 0 0"), "6  position 16",
+		"7 state is not a code that has a translation (position 10-11)",
 		"8 months_covered is required (position 49-50)", "10 loss_amount fails the check")
 	c.wantRows(`SELECT accounting_date, accounting_term_expiration, state, premium_amount, exposure FROM personal_auto_policy`,
-		"2025-01-15,2026-01-15,OH,-107.00,0", "2025-01-15,2026-01-15,OH,-107.00,1", "2025-01-15,2026-01-15,OH,-107.00,1", "2025-02-15,2026-02-15,OH,-107.00,1")
+		"2025-01-15,2026-01-15,OH,-107.00,0", "2025-01-15,2026-01-15,OH,-107.00,1", "2025-01-15,2026-01-15,OH,-107.00,1",
+		"2025-02-15,2026-02-15,OH,-107.00,1")
 	c.wantRows(`SELECT accident_date, loss_amount, claim_count FROM personal_auto_claim`, "1999-01-01,500.00,1")
 	totals, amount := run.Control, decimal.RequireFromString
 	equal(t, "loaded and filtered", totals.Loaded.Amount+" "+totals.Filtered.Amount, "72.00 -107.00")
-	equal(t, "read", totals.Read.Amount, decimal.Sum(amount(totals.Loaded.Amount), amount(totals.Filtered.Amount), amount(totals.Rejected.Amount)).StringFixed(2))
+	equal(t, "read", totals.Read.Amount,
+		decimal.Sum(amount(totals.Loaded.Amount), amount(totals.Filtered.Amount), amount(totals.Rejected.Amount)).StringFixed(2))
 
 	corrected := strings.NewReplacer(`" 56`, `"56`, "50001 1", "34001 1").Replace(c.rejectsFile(run))
 	c.wantRun(c.plan(corrected, ""), "applied 4 2 0 0 2 / 2 0 0")
@@ -87,7 +92,8 @@ func TestStatPlanRejectsShiftedLinesAndReconciles(t *testing.T) {
 	edited := strings.Replace(corrected, "0000A\n", "0000A12\n", 1)
 	contains(t, c.wantRun(c.plan(edited, ""), "held 4 3 0 0 1 / 3 0 0").Holds[0], "2 records of this rejects file")
 	refused(t, errorOf(c.tryFeed("auto-statplan", good, client.FeedRun{})), http.StatusUnprocessableEntity, "--param year=")
-	refused(t, errorOf(c.tryFeed("auto-statplan", good, client.FeedRun{Params: []string{"year=25"}})), http.StatusUnprocessableEntity, "year is below")
+	refused(t, errorOf(c.tryFeed("auto-statplan", good, client.FeedRun{Params: []string{"year=25"}})), http.StatusUnprocessableEntity,
+		"year is below")
 }
 
 func TestFourQuartersAndAResubmission(t *testing.T) {
@@ -97,7 +103,8 @@ func TestFourQuartersAndAResubmission(t *testing.T) {
 	quarter := func(company string, q int, amount string) string {
 		return premiumLine(company, 3*q-2, amount) + premiumLine(company, 3*q, amount) + lossLine(company, 3*q, amount)
 	}
-	const byQuarter = `SELECT company_code, extract(quarter FROM accounting_date), sum(premium_amount) FROM personal_auto_policy GROUP BY 1, 2`
+	const byQuarter = `SELECT company_code, extract(quarter FROM accounting_date), sum(premium_amount) FROM personal_auto_policy
+		GROUP BY 1, 2`
 	var runs []*client.LoadRun
 	for q := 1; q <= 4; q++ {
 		runs = append(runs, c.wantRun(c.plan(quarter("9999", q, "1.00"), ""), "applied 3 3 0 0 0 / 3 0 0"))

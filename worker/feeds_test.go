@@ -46,7 +46,8 @@ func TestFeedWritesOnlyWhatChangedAndOnlyItsOwnRows(t *testing.T) {
 	c.wantRun(get(c.tryFeed("agents", agentFile(1, 3)+"91,Hand,\n", client.FeedRun{Full: true}))(t), "applied 4 3 1 0 0 / 0 3 0")
 
 	c.defineFeed("{name: other, table: agent, key: agent_no, adopt: true, threshold: none}")
-	c.wantRejects(c.wantRun(c.feedText("other", agentHeader+"1,Taken,\n90,Adopted,\n91,Hand,\n"), "applied 3 2 0 0 1 / 0 2 0"), "2 agent_no is the key of a row that another feed")
+	c.wantRejects(c.wantRun(c.feedText("other", agentHeader+"1,Taken,\n90,Adopted,\n91,Hand,\n"), "applied 3 2 0 0 1 / 0 2 0"),
+		"2 agent_no is the key of a row that another feed")
 	c.wantRun(c.feedText("other", agentHeader), "applied 0 0 0 0 0 / 0 0 2")
 	c.wantRows(`SELECT agent_no, name FROM agent`, "1,Roe", "2,Roe", "3,Roe", "6,Hand")
 }
@@ -57,7 +58,8 @@ func TestThresholdHoldsARunAndAcceptAppliesExactlyIt(t *testing.T) {
 	c.wantRun(c.feedText("agents", agentFile(1, 90)), "applied 90 0 90 0 0 / 0 0 10")
 
 	shrunk := agentFile(2, 80) + "1,Doe,2020-01-02\n200,New,\n"
-	dry := c.wantRun(get(c.tryFeed("agents", shrunk, client.FeedRun{RunOptions: client.RunOptions{DryRun: true}}))(t), "dry_run 81 2 79 0 0 / 1 1 10")
+	dry := c.wantRun(get(c.tryFeed("agents", shrunk, client.FeedRun{RunOptions: client.RunOptions{DryRun: true}}))(t),
+		"dry_run 81 2 79 0 0 / 1 1 10")
 	held := c.wantRun(c.feedText("agents", shrunk), "held 81 2 79 0 0 / 1 1 10")
 	equal(t, "preview", asJSON(t, held.Preview), asJSON(t, dry.Preview))
 	equal(t, "changes", len(held.Preview), 12)
@@ -114,7 +116,8 @@ func TestKeylessFeedOnATableWithoutAnyKey(t *testing.T) {
 	c.defineFeed("{name: fees, table: fee}")
 	const file = "kind,amount\na,1\na,1\nb,\n"
 	first := c.wantRun(c.feedText("fees", file), "applied 3 3 0 0 0 / 3 0 0")
-	refused(t, errorOf(c.tryFeed("fees", strings.ReplaceAll(file, "\n", "\r\n"), client.FeedRun{})), http.StatusUnprocessableEntity, "loaded already")
+	refused(t, errorOf(c.tryFeed("fees", strings.ReplaceAll(file, "\n", "\r\n"), client.FeedRun{})), http.StatusUnprocessableEntity,
+		"loaded already")
 	refused(t, errorOf(c.tryFeed("fees", file, client.FeedRun{Full: true})), http.StatusUnprocessableEntity, "no key")
 	c.feedText("fees", "kind,amount\na,1\n")
 	c.wantRun(get(c.api.UndoFeed(t.Context(), "fees", first.ID))(t), "applied 0 0 0 0 0 / 0 0 3")
@@ -158,7 +161,8 @@ func TestDefinitionsAreCheckedAndVersioned(t *testing.T) {
 		"---\nname: second":                               "one YAML document",
 	} {
 		t.Run(want, func(t *testing.T) {
-			refused(t, errorOf(c.tryFeedDefinition("name: agents\ntable: agent\nkey: [agent_no]\n"+definition)), http.StatusUnprocessableEntity, want)
+			refused(t, errorOf(c.tryFeedDefinition("name: agents\ntable: agent\nkey: [agent_no]\n"+definition)),
+				http.StatusUnprocessableEntity, want)
 		})
 	}
 	equal(t, "changed", c.defineFeed("name: agents\ntable: agent\nkey: [agent_no]\n").Changed, false)
@@ -166,11 +170,14 @@ func TestDefinitionsAreCheckedAndVersioned(t *testing.T) {
 	c.defineFeed("{name: base, template: true, table: agent, key: agent_no, fields: {name: {clean: upper, required: true}}}")
 	c.defineFeed("{name: child, extends: base, fields: {name: {from: who, required: null}}}")
 	c.wantRun(c.feedText("child", "agent_no,who\n1,ann\n2,\n"), "applied 2 2 0 0 0 / 2 0 0")
-	equal(t, "extenders", fmt.Sprint(c.defineFeed("{name: base, template: true, table: agent, key: agent_no, fields: {name: {clean: lower}}}").Extenders), "[child]")
+	equal(t, "extenders",
+		fmt.Sprint(c.defineFeed("{name: base, template: true, table: agent, key: agent_no, fields: {name: {clean: lower}}}").Extenders),
+		"[child]")
 	c.feedText("child", "agent_no,who\n1,ANN\n2,\n")
 	c.wantRows(`SELECT name FROM agent`, "", "ann")
 	contains(t, get(c.api.Feed(t.Context(), "child", 1))(t).Resolved, "clean: upper")
-	refused(t, errorOf(c.tryFeedDefinition("{name: base, template: true, table: missing}")), http.StatusUnprocessableEntity, "would break the feed child")
+	refused(t, errorOf(c.tryFeedDefinition("{name: base, template: true, table: missing}")), http.StatusUnprocessableEntity,
+		"would break the feed child")
 	refused(t, errorOf(c.tryFeedDefinition("{name: base, extends: child}")), http.StatusUnprocessableEntity, "extend itself")
 	refused(t, errorOf(c.api.RemoveFeed(t.Context(), "base")), http.StatusConflict, "extended by child")
 	get(c.api.RemoveFeed(t.Context(), "child"))(t)
@@ -185,7 +192,8 @@ func TestStoredDefinitionPastTheLimitsCanBeListedAndReplaced(t *testing.T) {
 
 	half := strings.Repeat(",", 600_000)
 	c.defineFeed("{name: base, template: true, table: agent, nulls: ['" + half + "']}")
-	refused(t, errorOf(c.tryFeedDefinition("{name: child, extends: base, description: '"+half+"'}")), http.StatusUnprocessableEntity, "together with its template")
+	refused(t, errorOf(c.tryFeedDefinition("{name: child, extends: base, description: '"+half+"'}")), http.StatusUnprocessableEntity,
+		"together with its template")
 }
 
 func TestSourceThatLosesAColumnIsHeld(t *testing.T) {
@@ -210,7 +218,8 @@ func TestUndoRefusesToLoseChangesMadeSince(t *testing.T) {
 	c.exec(`UPDATE agent SET fee = 5, extra = NULL; CREATE TRIGGER touch BEFORE UPDATE ON agent FOR EACH ROW EXECUTE FUNCTION touch()`)
 	second := c.wantRun(c.feedText("agents", agentHeader+"1,Doe,\n2,Doe,\n4,New,\n"), "applied 3 3 0 0 0 / 1 2 1")
 	c.exec(`ALTER TABLE agent DISABLE TRIGGER touch, ADD region text DEFAULT 'west', ADD remark text;
-		UPDATE agent SET name = 'Edited' WHERE agent_no = 1; UPDATE agent SET remark = 'new' WHERE agent_no = 4; INSERT INTO agent VALUES (3)`)
+		UPDATE agent SET name = 'Edited' WHERE agent_no = 1; UPDATE agent SET remark = 'new' WHERE agent_no = 4; INSERT INTO agent
+		VALUES (3)`)
 	refused(t, undo(second), http.StatusConflict, "3 of its rows in agent")
 
 	c.exec(`DELETE FROM agent WHERE agent_no = 3; UPDATE agent SET remark = NULL; UPDATE agent SET name = 'Doe' WHERE agent_no = 1;
@@ -224,7 +233,8 @@ func TestUndoOfAKeylessRunRefusesToLoseAChange(t *testing.T) {
 	for month := range 2 { // Into an empty table, and then beside its rows.
 		run := c.plan(premiumLine("1111", month+1, "5.00")+premiumLine("1111", month+1, "6.00"), "")
 		c.exec(`UPDATE personal_auto_policy SET premium_amount = 7 WHERE premium_amount = 6`)
-		refused(t, errorOf(c.api.UndoFeed(t.Context(), "auto-statplan", run.ID)), http.StatusConflict, "1 of its rows in personal_auto_policy")
+		refused(t, errorOf(c.api.UndoFeed(t.Context(), "auto-statplan", run.ID)), http.StatusConflict,
+			"1 of its rows in personal_auto_policy")
 	}
 }
 

@@ -59,7 +59,8 @@ func (c *carrier) wantRows(query string, want ...string) {
 // wantRun checks a run's state and its counts: read, applied, unchanged, filtered, rejected / inserted, updated, deleted.
 func (c *carrier) wantRun(run *client.LoadRun, want string) *client.LoadRun {
 	c.t.Helper()
-	got := fmt.Sprint(run.State, " ", run.Read, run.Applied, run.Unchanged, run.Filtered, run.Rejected, " / ", run.Inserted, run.Updated, run.Deleted)
+	got := fmt.Sprint(run.State, " ", run.Read, run.Applied, run.Unchanged, run.Filtered, run.Rejected, " / ", run.Inserted, run.Updated,
+		run.Deleted)
 	if got != want {
 		c.t.Fatalf("run %d is %q, want %q\nholds %q\nrejects %+v", run.ID, got, want, run.Holds, run.Rejects)
 	}

@@ -50,7 +50,8 @@ func TestDismissedRejectsCountUnlessTheyAreNotRecords(t *testing.T) {
 	equal(t, "rejected, in the manifest", delivery.Manifest.Rejected, 1)
 
 	lines := strings.SplitAfter(c.rejectsFile(run), "\n")
-	c.wantRun(c.loadCSV("personal_auto_claim", bulk.Insert, lines[0]+strings.Replace(lines[1], ",nd,", ",ND,", 1)), "applied 1 1 0 0 0 / 1 0 0")
+	c.wantRun(c.loadCSV("personal_auto_claim", bulk.Insert, lines[0]+strings.Replace(lines[1], ",nd,", ",ND,", 1)),
+		"applied 1 1 0 0 0 / 1 0 0")
 	c.wantMissing("personal_auto_claim", "0 0")
 
 	c.exec(`CREATE TABLE agent (agent_no int PRIMARY KEY, name text, hired date)`)
@@ -84,7 +85,8 @@ func TestRejectsFileOverwritesNothingNewer(t *testing.T) {
 	}
 	c.feedText("agents", agentHeader+"1,Sunday,\n")
 	monday := c.feedText("agents", agentHeader+"1,Monday,never\n2,Monday,never\n")
-	refused(t, errorOf(c.tryLoad("agent", mend(monday), client.LoadOptions{Mode: bulk.Upsert})), http.StatusUnprocessableEntity, "feeds run agents")
+	refused(t, errorOf(c.tryLoad("agent", mend(monday), client.LoadOptions{Mode: bulk.Upsert})), http.StatusUnprocessableEntity,
+		"feeds run agents")
 
 	c.exec(`UPDATE datacall.load_deadlines SET late_at = now()`)
 	c.wantRun(c.feedText("agents", mend(monday)), "applied 2 2 0 0 0 / 1 1 0")
@@ -109,7 +111,8 @@ func TestLoadRejectsAndWarnsByTheTablesEdits(t *testing.T) {
 	c := newCarrier(t)
 	run := c.loadCSV("personal_auto_policy", bulk.Insert,
 		"state,transaction_code,zip_code,accounting_date,accounting_term_expiration,months_covered,premium_amount\n"+
-			"ND,1,58501,2025-01-15,2026-01-15,12,1200\nnd,1,,,,,1200\nND,01,,,,,1200\nND,1,,2025-01-15,2026-03-15,12,1200\nND,1,10001,,,,0\n")
+			"ND,1,58501,2025-01-15,2026-01-15,12,1200\nnd,1,,,,,1200\n"+
+			"ND,01,,,,,1200\nND,1,,2025-01-15,2026-03-15,12,1200\nND,1,10001,,,,0\n")
 	c.wantRejects(c.wantRun(run, "applied 5 2 0 0 3 / 2 0 0"), "3 state The state is not", "4 transaction_code The transaction code", "5 ")
 	equal(t, "warnings", fmt.Sprint(run.Warned, run.Warnings), "1 [{6  personal_auto_policy zip} {6  personal_auto_policy zero-premium}]")
 	seen := get(c.as("vi", client.Viewer).LoadRun(t.Context(), run.ID))(t)

@@ -17,7 +17,8 @@ import (
 	"github.com/datacall/datacall/worker/client"
 )
 
-const writeSessions = `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'datacall write %'`
+const writeSessions = `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+	AND application_name LIKE 'datacall write %'`
 
 func TestQueueOfOneTableHoldsUpNoOtherAndCanBeStopped(t *testing.T) {
 	c := newCarrier(t, func(config *worker.Config) { config.Loads.Concurrency = 2 })

@@ -36,7 +36,8 @@ func TestReadersSeeAllOfATableThatIsBeingRefilled(t *testing.T) {
 	c := newCarrier(t)
 	c.exec(`CREATE TABLE plain AS SELECT 7 AS n; CREATE VIEW shown AS TABLE plain;
 		CREATE TABLE whole (n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF whole DEFAULT; INSERT INTO whole VALUES (7);
-		CREATE FUNCTION fetched() RETURNS SETOF int LANGUAGE plpgsql STABLE AS 'BEGIN RETURN QUERY SELECT n::int FROM openidl_base.plain; END';
+		CREATE FUNCTION fetched() RETURNS SETOF int LANGUAGE plpgsql STABLE AS
+		'BEGIN RETURN QUERY SELECT n::int FROM openidl_base.plain; END';
 		CREATE VIEW indirect AS SELECT fetched() AS n`)
 	writer := localtest.Connect(t, c.db.AdminURL+"&search_path=openidl_base")
 	during := func(change, table string, read func(string) (string, error)) (text string, err error) {

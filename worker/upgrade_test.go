@@ -39,7 +39,8 @@ func restoreReleased(t *testing.T) *local.Database {
 		role := get(pgx.ParseConfig(url))(t)
 		localtest.Exec(t, db.AdminURL, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD '%s'`, role.User, role.Password))
 	}
-	localtest.Exec(t, db.AdminURL, fmt.Sprintf(`GRANT %[1]s_worker TO %[1]s_admin; GRANT %[1]s_pattern, %[1]s_rehearsal TO %[1]s_worker`, name))
+	localtest.Exec(t, db.AdminURL,
+		fmt.Sprintf(`GRANT %[1]s_worker TO %[1]s_admin; GRANT %[1]s_pattern, %[1]s_rehearsal TO %[1]s_worker`, name))
 	for _, role := range []string{"_admin", "_worker", "_pattern", "_rehearsal"} {
 		dump = strings.ReplaceAll(dump, "datacall"+role, name+role)
 	}
@@ -66,8 +67,12 @@ func TestDataOfTheReleaseOpensWhole(t *testing.T) {
 
 func (c *carrier) startOnReleased() {
 	config := &c.config
-	config.Org, config.NATS.URL, config.API.Listen = "9999", localtest.NewNATS(c.t).URL(), "127.0.0.1:0"
-	config.DatabaseURL, config.PatternURL, config.RehearsalURL = c.db.WorkerURL, c.db.PatternURL, c.db.RehearsalURL
+	config.Org = "9999"
+	config.NATS.URL = localtest.NewNATS(c.t).URL()
+	config.API.Listen = "127.0.0.1:0"
+	config.DatabaseURL = c.db.WorkerURL
+	config.PatternURL = c.db.PatternURL
+	config.RehearsalURL = c.db.RehearsalURL
 	config.Ledger.RetryDelay, config.ShutdownGrace = 20*time.Millisecond, 200*time.Millisecond
 	config.Loads.Retention = 100 * 365 * 24 * time.Hour // The dump ages.
 	admin := client.Caller{Name: "admin", Role: client.Admin}

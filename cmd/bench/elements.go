@@ -65,13 +65,15 @@ func (b *bench) fill(s survey, recipient int) string {
 
 func storedValues(s survey) string {
 	return `SELECT element, identifiers::json->>'claim' AS claim, value::numeric FROM datacall.element_values
-		WHERE period = '` + s.month + `' AND segment IN (SELECT id FROM datacall.element_segments WHERE request = '` + s.name + `' AND state = 'stored')`
+		WHERE period = '` + s.month + `' AND segment IN (SELECT id FROM datacall.element_segments WHERE request = '` + s.name +
+		`' AND state = 'stored')`
 }
 
 func (b *bench) transpose(s survey) {
 	b.collectAll(s)
 	b.restartWorker() // So that the memory is that of the build.
-	b.value("DROP TABLE IF EXISTS vertical", "CREATE TABLE vertical AS "+storedValues(s), "VACUUM ANALYZE vertical", "ANALYZE datacall.element_values")
+	b.value("DROP TABLE IF EXISTS vertical", "CREATE TABLE vertical AS "+storedValues(s), "VACUUM ANALYZE vertical",
+		"ANALYZE datacall.element_values")
 	var columns string
 	var names []string
 	for i := range s.elements {
@@ -87,9 +89,12 @@ func (b *bench) transpose(s survey) {
 		}}
 	}
 	definition := b.writeText("delivery.yaml", "{name: delivered, periods: 2024-Q3, by: claim, elements: ["+strings.Join(names, ", ")+"]}")
-	b.compare(fmt.Sprintf("Transpose %d values into %d rows of %d elements", s.elements*s.recipients*s.keys, s.recipients*s.keys, s.elements),
+	b.compare(fmt.Sprintf("Transpose %d values into %d rows of %d elements", s.elements*s.recipients*s.keys, s.recipients*s.keys,
+		s.elements),
 		byHand("SQL pivot of a typed copy of the values", "vertical", func() { want = b.checksum("pivoted") }),
-		byHand("SQL pivot of the values as they are stored", "("+storedValues(s)+") AS stored", func() { agree("the pivot", b.checksum("pivoted"), want) }),
+		byHand("SQL pivot of the values as they are stored", "("+storedValues(s)+") AS stored", func() {
+			agree("the pivot", b.checksum("pivoted"), want)
+		}),
 		contender{name: "datacall deliveries build", run: b.throughWorker("deliveries", "build", definition), after: func() {
 			agree("the delivery", b.checksum("delivered"), want)
 			b.output(b.datacall("deliveries", "drop", "delivered"))
@@ -101,7 +106,9 @@ func (b *bench) total(s survey) {
 	sums := fmt.Sprintf("sum(value) FILTER (WHERE element = '%s'), sum(value) FILTER (WHERE element = '%s')", s.element(0), s.element(1))
 	definition := b.local("total.yaml", fmt.Sprintf("{name: total, periods: %s, elements: [%s, %s]}", s.month, s.element(0), s.element(1)))
 	b.compare("The totals of two of them",
-		b.floor("SQL sums of the values as they are stored", func() *exec.Cmd { return b.psql("SELECT " + sums + " FROM (" + storedValues(s) + ") AS stored") }),
+		b.floor("SQL sums of the values as they are stored", func() *exec.Cmd {
+			return b.psql("SELECT " + sums + " FROM (" + storedValues(s) + ") AS stored")
+		}),
 		b.command(func() {
 			agree("the totals", b.output(b.psql("SELECT "+s.element(0)+", "+s.element(1)+" FROM total")), b.read("floor.out"))
 			b.output(b.datacall("deliveries", "drop", "total"))
@@ -110,7 +117,9 @@ func (b *bench) total(s survey) {
 
 // workbook makes and collects one template with a row for each of its elements.
 func (b *bench) workbook(s survey) {
-	request, round, want := b.define(s), 0, 0
+	request := b.define(s)
+	round := 0
+	want := 0
 	// Each round has other answers, since the same ones would not be stored again.
 	fill := func() {
 		book := must(excelize.OpenFile(b.path(s.name + "-r0.xlsx")))
@@ -123,9 +132,11 @@ func (b *bench) workbook(s survey) {
 	}
 	b.compare(fmt.Sprintf("A workbook of %d rows", s.elements),
 		contender{name: "datacall templates make", run: b.throughWorker("templates", "make", request, "--force")},
-		contender{name: "datacall templates collect", before: fill, run: b.throughWorker("templates", "collect", "filled.xlsx"), after: func() {
-			agree("the values", b.value("SELECT count(*), round(sum(value), 2) FROM ("+storedValues(s)+") AS stored"), fmt.Sprint(s.elements, "|", dollars(want)))
-		}})
+		contender{name: "datacall templates collect", before: fill, run: b.throughWorker("templates", "collect", "filled.xlsx"),
+			after: func() {
+				agree("the values", b.value("SELECT count(*), round(sum(value), 2) FROM ("+storedValues(s)+") AS stored"),
+					fmt.Sprint(s.elements, "|", dollars(want)))
+			}})
 }
 
 func (b *bench) elements() {

@@ -62,7 +62,8 @@ func (b *bench) statisticalPlan() {
 		b.checkpoint()
 	}
 	totals := func() string {
-		return b.value("SELECT count(*), sum(premium_amount), sum(exposure), sum(accounting_term_expiration - date '2020-01-01') FROM personal_auto_policy",
+		return b.value("SELECT count(*), sum(premium_amount), sum(exposure), sum(accounting_term_expiration - date '2020-01-01') FROM "+
+			"personal_auto_policy",
 			"SELECT count(*), sum(loss_amount), sum(accident_date - date '2020-01-01') FROM personal_auto_claim")
 	}
 	_, definition, _ := strings.Cut(string(feeds.AutoStatPlan), "name: auto-statplan\n")
@@ -75,7 +76,8 @@ func (b *bench) statisticalPlan() {
 			empty()
 			feed = b.newFeed(definition)
 		}, run: func() int64 {
-			check(json.Unmarshal([]byte(b.output(b.datacall("feeds", "run", feed, "--file", plan, "--param", "year=2025", "--json"))), &loaded))
+			check(json.Unmarshal([]byte(b.output(b.datacall("feeds", "run", feed, "--file", plan, "--param", "year=2025", "--json"))),
+				&loaded))
 			return b.workerPeak()
 		}, after: func() {
 			agree("the totals", totals(), want)
@@ -94,11 +96,13 @@ func (b *bench) lookup() {
 		for n := range b.rows {
 			address := n % distinct * 7919 % distinct
 			fmt.Fprintf(out, "%d,Insured %d,2024-%02d-%02d,%d.%02d,hail,%d Prairie Avenue,Town %d,ND,58%03d\n",
-				n, random.IntN(1e6), 1+random.IntN(12), 1+random.IntN(28), random.IntN(9000), random.IntN(100), address, address%300, address%1000)
+				n, random.IntN(1e6), 1+random.IntN(12), 1+random.IntN(28), random.IntN(9000), random.IntN(100), address, address%300,
+				address%1000)
 		}
 		return out.Flush()
 	})
-	const claim, place = "claim_no bigint PRIMARY KEY, insured text, loss_date date, amount numeric(12,2), cause text", "street text, city text, state text, zip text"
+	const claim, place = "claim_no bigint PRIMARY KEY, insured text, loss_date date, amount numeric(12,2), cause text",
+		"street text, city text, state text, zip text"
 	fresh := func() {
 		b.value("DROP TABLE IF EXISTS flat, claim, address", "CREATE TABLE flat ("+claim+", "+place+")",
 			"CREATE TABLE address (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, "+place+", UNIQUE (street, city, state, zip))",
@@ -117,7 +121,10 @@ func (b *bench) lookup() {
 		}}
 	}
 	b.compare(fmt.Sprintf("%d rows with a lookup of %d addresses", b.rows, distinct),
-		contender{name: `psql \copy into one flat table`, before: fresh, after: func() { want = b.checksum("flat") }, run: b.throughPsql(copyFrom("flat", file))},
+		contender{
+			name: `psql \copy into one flat table`, before: fresh, after: func() { want = b.checksum("flat") },
+			run: b.throughPsql(copyFrom("flat", file)),
+		},
 		run("datacall feeds run", ""),
 		run("  with a foreign key, which checks each row", "ALTER TABLE claim ADD FOREIGN KEY (address_id) REFERENCES address"))
 }

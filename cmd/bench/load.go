@@ -58,7 +58,10 @@ func (b *bench) checksum(table string) string {
 
 // copyFloor is psql loading the clean file. It leaves the table's checksum in want.
 func (b *bench) copyFloor(want *string) contender {
-	return contender{name: `psql \copy`, before: b.freshTable, after: func() { *want = b.checksum("loaded") }, run: b.throughPsql(copyFrom("loaded", b.wideFile()))}
+	return contender{
+		name: `psql \copy`, before: b.freshTable, after: func() { *want = b.checksum("loaded") },
+		run: b.throughPsql(copyFrom("loaded", b.wideFile())),
+	}
 }
 
 func copyFrom(table, file string) string {
@@ -84,7 +87,8 @@ func (b *bench) pgloader(target, file string) func() int64 {
 	commands := fmt.Sprintf(`LOAD CSV FROM '%s' INTO %s TARGET TABLE openidl_base.loaded
 		WITH skip header = 1, fields optionally enclosed by '"', fields escaped by double-quote, fields terminated by ',';`, file, target)
 	return func() int64 {
-		return b.run(exec.CommandContext(b.ctx, "pgloader", "--quiet", "--root-dir", b.path("pgloader"), b.writeText("wide.load", commands)), io.Discard)
+		return b.run(exec.CommandContext(b.ctx, "pgloader", "--quiet", "--root-dir", b.path("pgloader"),
+			b.writeText("wide.load", commands)), io.Discard)
 	}
 }
 
@@ -97,7 +101,9 @@ func (b *bench) load() {
 			}
 		})
 	}
-	clean, badValues, duplicates := b.wideFile(), spoiled("bad.csv", 1000, dateField, "2022-06-31"), spoiled("duplicates.csv", 1000, idField, "1")
+	clean := b.wideFile()
+	badValues := spoiled("bad.csv", 1000, dateField, "2022-06-31")
+	duplicates := spoiled("duplicates.csv", 1000, idField, "1")
 	socket, closeSocket := b.unixSocket()
 	defer closeSocket()
 	var want string
@@ -110,11 +116,23 @@ func (b *bench) load() {
 	b.compare(fmt.Sprintf("Load %d rows of 16 columns", b.rows),
 		b.copyFloor(&want),
 		contender{name: "datacall load", before: fresh, run: b.throughWorker("load", "loaded", clean), after: whole},
-		contender{name: "  then --mode upsert, with nothing changed", run: b.throughWorker("load", "loaded", clean, "--mode", "upsert"), after: whole},
-		contender{name: "datacall load, 0.1% bad values", before: fresh, run: b.throughWorker("load", "loaded", badValues), after: lessRejects},
-		contender{name: "datacall load, 0.1% duplicate keys", before: fresh, run: b.throughWorker("load", "loaded", duplicates), after: lessRejects},
-		contender{name: "datacall load, 10% bad values", before: fresh, run: b.throughWorker("load", "loaded", manyBad), after: lessEvery(10)},
-		contender{name: "  then an upsert that corrects them", run: b.throughWorker("load", "loaded", clean, "--mode", "upsert"), after: whole},
+		contender{
+			name: "  then --mode upsert, with nothing changed", run: b.throughWorker("load", "loaded", clean, "--mode", "upsert"),
+			after: whole,
+		},
+		contender{
+			name: "datacall load, 0.1% bad values", before: fresh, run: b.throughWorker("load", "loaded", badValues), after: lessRejects,
+		},
+		contender{
+			name: "datacall load, 0.1% duplicate keys", before: fresh, run: b.throughWorker("load", "loaded", duplicates),
+			after: lessRejects,
+		},
+		contender{
+			name: "datacall load, 10% bad values", before: fresh, run: b.throughWorker("load", "loaded", manyBad), after: lessEvery(10),
+		},
+		contender{
+			name: "  then an upsert that corrects them", run: b.throughWorker("load", "loaded", clean, "--mode", "upsert"), after: whole,
+		},
 		contender{name: "pgloader", peer: true, before: fresh, run: b.pgloader(socket, clean), after: whole},
 		contender{name: "pgloader, 0.1% bad values", peer: true, before: fresh, run: b.pgloader(socket, badValues), after: lessRejects})
 	b.smallCallsDuring("a load", func() {

@@ -28,7 +28,9 @@ func (b *bench) loadEdits() {
 	same := func() { agree("the premiums", total("personal_auto_policy"), want) }
 	b.compare(fmt.Sprintf("Load the premiums of %d transactions", b.rows),
 		contender{name: "without edits", before: empty, run: b.throughWorker("load", "unedited_policy", policies), after: remember},
-		contender{name: "with the shipped edits", before: empty, run: b.throughWorker("load", "personal_auto_policy", policies), after: same})
+		contender{
+			name: "with the shipped edits", before: empty, run: b.throughWorker("load", "personal_auto_policy", policies), after: same,
+		})
 
 	_, definition, _ := strings.Cut(string(feeds.AutoStatPlan), "name: auto-statplan\n")
 	runFeed := func(definition string) func() int64 {

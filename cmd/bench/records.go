@@ -10,7 +10,8 @@ import (
 // wideTable makes a table of 16 mixed columns.
 func (b *bench) wideTable(name string, rows int) {
 	file := b.write(name+".csv", sample.Wide{Seed: b.seed, Rows: rows}.WriteCSV)
-	b.value("DROP TABLE IF EXISTS "+name, sample.Wide{}.CreateSQL(name), `\copy `+name+` FROM '`+file+`' (FORMAT csv, HEADER)`, "VACUUM (FREEZE, ANALYZE) "+name)
+	b.value("DROP TABLE IF EXISTS "+name, sample.Wide{}.CreateSQL(name), `\copy `+name+` FROM '`+file+`' (FORMAT csv, HEADER)`,
+		"VACUUM (FREEZE, ANALYZE) "+name)
 	b.output(b.datacall("init"))
 }
 
@@ -27,7 +28,8 @@ func (b *bench) records() {
 		b.compare("Those that match a mask, sorted", b.copyOut("SELECT * FROM kept WHERE insured LIKE '%o%' ORDER BY insured, id"),
 			get(b.sameAsFloor, "--where", "insured=*o* sortBy insured"))
 		clauses := min(rows/20, 5000)
-		b.compare(fmt.Sprintf("Those with any of %d values", clauses), b.copyOut("SELECT * FROM kept WHERE premium IN ("+repeated(clauses, ",", "%d")+")"),
+		b.compare(fmt.Sprintf("Those with any of %d values", clauses),
+			b.copyOut("SELECT * FROM kept WHERE premium IN ("+repeated(clauses, ",", "%d")+")"),
 			get(b.sameAsFloor, "--where", repeated(clauses, " or ", "premium=%d")))
 		b.deletion()
 	}

@@ -23,7 +23,8 @@ func (b *bench) schedules() {
 	restart()
 	schedule := func(every string) {
 		for n := range dueFeeds {
-			definition := fmt.Sprintf("{name: due-%d, table: due_%[1]d, key: id, source: {folder: inbox, files: %[1]d.csv}, schedule: {every: %s}}", n, every)
+			definition := fmt.Sprintf("{name: due-%d, table: due_%[1]d, key: id, source: {folder: inbox, files: %[1]d.csv}, schedule: "+
+				"{every: %s}}", n, every)
 			must(b.api.ApplyFeed(b.ctx, client.Upload{Name: "feed.yaml", Body: strings.NewReader(definition)}))
 		}
 	}
@@ -36,14 +37,17 @@ func (b *bench) schedules() {
 	newFiles := func() {
 		edition++
 		for n := range dueFeeds {
-			b.writeText(fmt.Sprintf("inbox/%d.csv", n), fmt.Sprintf("id,name,edition\n-1,new,%d\n%s", edition, repeated(dueRows-1, "\n", "%d,same,0")))
+			b.writeText(fmt.Sprintf("inbox/%d.csv", n),
+				fmt.Sprintf("id,name,edition\n-1,new,%d\n%s", edition, repeated(dueRows-1, "\n", "%d,same,0")))
 		}
 	}
 	awaitTurns := func() {
 		b.await(func() error {
 			var waiting bool
-			check(ledger.QueryRow(b.ctx, `SELECT EXISTS (SELECT FROM datacall.jobs WHERE kind = 'feed_schedule' AND due_at < now() + interval '1 hour'),
-				greatest($1, (SELECT count(*) - 1 FROM pg_stat_activity WHERE usename = current_user))`, connections).Scan(&waiting, &connections))
+			check(ledger.QueryRow(b.ctx,
+				`SELECT EXISTS (SELECT FROM datacall.jobs WHERE kind = 'feed_schedule' AND due_at < now() + interval '1 hour'),
+				greatest($1, (SELECT count(*) - 1 FROM pg_stat_activity WHERE usename = current_user))`, connections).Scan(&waiting,
+				&connections))
 			if waiting {
 				return errors.New("some feeds have not had their turn")
 			}

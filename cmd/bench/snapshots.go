@@ -17,21 +17,26 @@ type snapshotShape struct {
 func (b *bench) snapshots() {
 	for _, rows := range b.usualAndTenfold(20_000) {
 		b.wideTable("source", rows)
-		const unkeyed = "company_code, state, zip_code, coverage_code, policy_number, effective_date, expiration_date, cancelled_date, months, " +
+		const unkeyed = "company_code, state, zip_code, coverage_code, policy_number, effective_date, expiration_date, cancelled_date, " +
+			"months, " +
 			"premium, loss, exposure, renewal::text, insured, note"
 		for _, shape := range []snapshotShape{
 			{fmt.Sprintf("%d rows with a key", rows), "CREATE TABLE shot_0 AS TABLE source; ALTER TABLE shot_0 ADD PRIMARY KEY (id)",
 				"SELECT id, " + unkeyed + " FROM shot_0"},
-			{fmt.Sprintf("%d rows with only a generated id", rows), "CREATE TABLE shot_0 AS TABLE source; ALTER TABLE shot_0 DROP id, ADD id serial",
+			{fmt.Sprintf("%d rows with only a generated id", rows),
+				"CREATE TABLE shot_0 AS TABLE source; ALTER TABLE shot_0 DROP id, ADD id serial",
 				"SELECT " + unkeyed + " FROM shot_0"},
-			{fmt.Sprintf("%d rows that refer to others", rows), `CREATE TABLE shot_1 (id serial PRIMARY KEY, state text, zip_code text, insured text);
+			{fmt.Sprintf("%d rows that refer to others", rows),
+				`CREATE TABLE shot_1 (id serial PRIMARY KEY, state text, zip_code text, insured text);
 				INSERT INTO shot_1 (state, zip_code, insured) SELECT state, zip_code, insured FROM source WHERE id % 10 = 1;
 				CREATE TABLE shot_0 AS SELECT policy_number, premium, (id::int + 9) / 10 AS holder FROM source;
 				ALTER TABLE shot_0 ADD FOREIGN KEY (holder) REFERENCES shot_1`,
 				"SELECT policy_number, premium, (state, zip_code, insured) AS holder FROM shot_0 JOIN shot_1 ON id = holder"},
-			{fmt.Sprintf("%d rows of 1,000 columns", rows/100), fmt.Sprintf("CREATE TABLE shot_0 AS SELECT %s FROM generate_series(1, %d) n",
-				repeated(1000, ", ", "n / 7 + %[1]d AS c%[1]d"), rows/100), "TABLE shot_0"},
-			{fmt.Sprintf("%d small tables", rows/1000), repeated(max(1, rows/1000), ";", "CREATE TABLE shot_%d AS SELECT id, insured FROM source LIMIT 20"), "TABLE shot_0"},
+			{fmt.Sprintf("%d rows of 1,000 columns", rows/100),
+				fmt.Sprintf("CREATE TABLE shot_0 AS SELECT %s FROM generate_series(1, %d) n",
+					repeated(1000, ", ", "n / 7 + %[1]d AS c%[1]d"), rows/100), "TABLE shot_0"},
+			{fmt.Sprintf("%d small tables", rows/1000),
+				repeated(max(1, rows/1000), ";", "CREATE TABLE shot_%d AS SELECT id, insured FROM source LIMIT 20"), "TABLE shot_0"},
 		} {
 			b.snapshot(shape)
 		}
@@ -66,7 +71,8 @@ func (b *bench) snapshot(shape snapshotShape) {
 	for _, table := range tables {
 		copies = append(copies, "COPY "+table+" TO STDOUT")
 	}
-	save := b.command(func() { agree("the snapshot", b.digest("shot/shot_0.tsv"), b.digest("want.tsv")) }, append([]string{"snapshot", "save", "shot"}, tables...)...)
+	save := b.command(func() { agree("the snapshot", b.digest("shot/shot_0.tsv"), b.digest("want.tsv")) },
+		append([]string{"snapshot", "save", "shot"}, tables...)...)
 	save.name = "datacall snapshot save"
 	contenders := []contender{b.floor("psql COPY, unsorted", func() *exec.Cmd { return b.psql(copies...) })}
 	if sorted := b.sortedCopy(shape); sorted != "" {

@@ -22,25 +22,31 @@ func (b *bench) surveys() {
 
 // surveyLife takes a request from its templates to dropping its answers, once in each round.
 func (b *bench) surveyLife(s survey) {
-	request, values, rows := b.define(s), s.elements*s.recipients*s.keys, s.recipients*s.keys
+	request := b.define(s)
+	values := s.elements * s.recipients * s.keys
+	rows := s.recipients * s.keys
 	b.output(b.datacall("templates", "make", request, "--format", "csv"))
 	var filled []string
 	for r := range s.recipients {
 		filled = append(filled, b.fill(s, r))
 	}
-	b.value("DROP TABLE IF EXISTS claim_office", fmt.Sprintf("CREATE TABLE claim_office AS SELECT 999999 + n AS claim, n %% 50 AS office FROM generate_series(1, %d) n", rows))
+	b.value("DROP TABLE IF EXISTS claim_office",
+		fmt.Sprintf("CREATE TABLE claim_office AS SELECT 999999 + n AS claim, n %% 50 AS office FROM generate_series(1, %d) n", rows))
 	b.output(b.datacall("init"))
 	b.restartWorker()
 	const grouped = "by: office, groups: {office: {of: claim, table: claim_office, from: claim, to: office}}"
 	build := func(name, keys string) contender {
-		return b.command(nil, "deliveries", "build", b.local(name+".yaml", fmt.Sprintf("{name: %s, periods: %s, elements: %s_*, %s}", name, s.month, s.name, keys)))
+		return b.command(nil, "deliveries", "build",
+			b.local(name+".yaml", fmt.Sprintf("{name: %s, periods: %s, elements: %s_*, %s}", name, s.month, s.name, keys)))
 	}
 	total := func(table string) func() {
 		return func() {
-			agree("the total", b.value("SELECT sum("+s.element(0)+") FROM "+table), b.value("SELECT sum(value) FROM ("+storedValues(s)+") v WHERE element = '"+s.element(0)+"'"))
+			agree("the total", b.value("SELECT sum("+s.element(0)+") FROM "+table),
+				b.value("SELECT sum(value) FROM ("+storedValues(s)+") v WHERE element = '"+s.element(0)+"'"))
 		}
 	}
-	byOffice, collect := build("by_office", grouped), b.command(b.printed(s.recipients, " stored "), append([]string{"templates", "collect"}, filled...)...)
+	byOffice, collect := build("by_office", grouped),
+		b.command(b.printed(s.recipients, " stored "), append([]string{"templates", "collect"}, filled...)...)
 	byOffice.after, collect.name = total("by_office"), "datacall templates collect"
 	restore := contender{name: "datacall elements restore", after: total("by_claim"), run: func() int64 {
 		defer os.RemoveAll(b.path("archive"))
@@ -69,7 +75,8 @@ func (b *bench) catalog(elements int) {
 		prefix = strings.ReplaceAll(b.nextCall(), "-", "")
 		b.value("DELETE FROM datacall.element_versions WHERE name LIKE 'call%'")
 		b.writeText("catalog.csv", "name,type,unit,identifiers,min\n"+repeated(elements, "\n", prefix+"_%d,number,dollars,zip,0"))
-		b.writeText("catalog.yaml", "elements:\n"+repeated(elements, "\n", "- {name: "+prefix+"_%d, type: number, unit: dollars, identifiers: zip, min: 0}"))
+		b.writeText("catalog.yaml",
+			"elements:\n"+repeated(elements, "\n", "- {name: "+prefix+"_%d, type: number, unit: dollars, identifiers: zip, min: 0}"))
 	}
 	b.restartWorker()
 	apply := b.command(b.printed(1, fmt.Sprint("Added ", elements)), "elements", "apply", "catalog.csv")

@@ -11,7 +11,7 @@ import (
 )
 
 type deliveriesCommand struct {
-	Build   deliveriesBuild   `cmd:"" help:"Build a definition's tables, or build them again. Exits 3 if answers are missing or have rejects."`
+	Build   deliveriesBuild   `cmd:"" help:"Build or rebuild a definition's tables. Exits 3 if answers are missing or have rejects."`
 	Rebuild deliveriesRebuild `cmd:"" help:"Build a delivery again, from the definition that it keeps."`
 	List    deliveriesList    `cmd:"" help:"List the deliveries."`
 	Explain deliveriesExplain `cmd:"" help:"Show where a delivery's columns and values came from."`
@@ -78,24 +78,26 @@ func sectionOf(title string, lines []string) {
 type deliveriesList struct{}
 
 func (deliveriesList) Run(a *app) error {
-	return report(a, func(api *client.Client) (*client.DeliveryList, error) { return api.Deliveries(a.ctx) }, func(list *client.DeliveryList) {
-		g := newGrid("DELIVERY", "ROWS", "GAPS", "BUILT", "STALE")
-		for _, d := range list.Deliveries {
-			g.row(d.Name, d.Tables[0].Rows, len(d.Gaps), d.BuiltAt, d.Stale)
-		}
-		g.print()
-	})
+	return report(a, func(api *client.Client) (*client.DeliveryList, error) { return api.Deliveries(a.ctx) },
+		func(list *client.DeliveryList) {
+			g := newGrid("DELIVERY", "ROWS", "GAPS", "BUILT", "STALE")
+			for _, d := range list.Deliveries {
+				g.row(d.Name, d.Tables[0].Rows, len(d.Gaps), d.BuiltAt, d.Stale)
+			}
+			g.print()
+		})
 }
 
 type deliveriesExplain struct {
 	Name   string   `arg:""`
 	Column string   `arg:"" optional:"" help:"An element's or a formula's column."`
-	At     []string `sep:"none" placeholder:"KEY=VALUE" help:"Trace the column's values in these rows to their files and cells, as in --at period=2024-Q3 --at state=FL."`
+	At     []string `sep:"none" placeholder:"KEY=VALUE" help:"Trace the values of these rows to their cells, as in --at state=FL."`
 }
 
 func (c *deliveriesExplain) Run(a *app) error {
 	if c.Column != "" {
-		return report(a, func(api *client.Client) (*client.Lineage, error) { return api.Lineage(a.ctx, c.Name, c.Column, c.At) }, showLineage)
+		return report(a, func(api *client.Client) (*client.Lineage, error) { return api.Lineage(a.ctx, c.Name, c.Column, c.At) },
+			showLineage)
 	} else if len(c.At) > 0 {
 		return usageError("--at needs a column")
 	}
@@ -171,7 +173,8 @@ func (c *deliveriesExport) Run(a *app) error {
 		if err != nil {
 			return err
 		} else if delivery.Run != before.Run && len(before.Gaps)+len(delivery.Gaps) > 0 {
-			return fmt.Errorf("%s was built again during the export, so it is not known which gaps these rows have: export it again", c.Name)
+			return fmt.Errorf("%s was built again during the export, so it is not known which gaps these rows have: export it again",
+				c.Name)
 		}
 		if delivery.Stale {
 			note("%s", staleDelivery)
@@ -189,9 +192,10 @@ type deliveriesDrop struct {
 }
 
 func (c *deliveriesDrop) Run(a *app) error {
-	return report(a, func(api *client.Client) (*client.Delivery, error) { return api.DropDelivery(a.ctx, c.Name) }, func(d *client.Delivery) {
-		for _, table := range d.Tables {
-			say("Dropped %s.", table.Name)
-		}
-	})
+	return report(a, func(api *client.Client) (*client.Delivery, error) { return api.DropDelivery(a.ctx, c.Name) },
+		func(d *client.Delivery) {
+			for _, table := range d.Tables {
+				say("Dropped %s.", table.Name)
+			}
+		})
 }

@@ -41,7 +41,8 @@ type elementsApply struct {
 func (c *elementsApply) Run(a *app) error {
 	return report(a, func(api *client.Client) (*client.CatalogChange, error) {
 		return fromFile(c.File, func(file io.Reader) (*client.CatalogChange, error) {
-			return api.ApplyCatalog(a.ctx, client.Upload{Name: filepath.Base(c.File), Body: file}, client.CatalogOptions{DryRun: c.DryRun, Read: c.settings()})
+			return api.ApplyCatalog(a.ctx, client.Upload{Name: filepath.Base(c.File), Body: file},
+				client.CatalogOptions{DryRun: c.DryRun, Read: c.settings()})
 		})
 	}, func(change *client.CatalogChange) {
 		say("Added %d, revised %d, unchanged %d.", change.Added, len(change.Revised), change.Unchanged)

@@ -35,15 +35,17 @@ func (c *feedsApply) Run(a *app) error {
 		if err != nil {
 			return err
 		}
-		err = report(a, func(api *client.Client) (*client.AppliedFeed, error) { return api.ApplyFeed(a.ctx, upload) }, func(feed *client.AppliedFeed) {
-			if !feed.Changed {
-				say("%s is unchanged, at version %d.", feed.Name, feed.Version)
-				return
-			}
-			if say("%s is now at version %d.", feed.Name, feed.Version); len(feed.Extenders) > 0 {
-				say("These extend it, and have a new version too: %s.", strings.Join(feed.Extenders, ", "))
-			}
-		})
+		err = report(a, func(api *client.Client) (*client.AppliedFeed, error) { return api.ApplyFeed(a.ctx, upload) },
+			func(feed *client.AppliedFeed) {
+				if !feed.Changed {
+					say("%s is unchanged, at version %d.", feed.Name, feed.Version)
+					return
+				}
+				say("%s is now at version %d.", feed.Name, feed.Version)
+				if len(feed.Extenders) > 0 {
+					say("These extend it, and have a new version too: %s.", strings.Join(feed.Extenders, ", "))
+				}
+			})
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
@@ -130,7 +132,8 @@ func showFeed(feed *client.Feed) {
 		g.field("Held", fmt.Sprintf("run %d; see `datacall feeds show %s %[1]d`", run, feed.Name))
 	}
 	g.print()
-	if section("Definition", feed.Definition); len(feed.Runs) > 0 {
+	section("Definition", feed.Definition)
+	if len(feed.Runs) > 0 {
 		say("")
 		showLoads(feed.Runs)
 	}
@@ -139,7 +142,8 @@ func showFeed(feed *client.Feed) {
 type feedsRemove struct{ feedArgument }
 
 func (c *feedsRemove) Run(a *app) error {
-	return report(a, func(api *client.Client) (*client.FeedStatus, error) { return api.RemoveFeed(a.ctx, c.Name) }, func(feed *client.FeedStatus) {
-		say("%s is removed. Its rows and its runs stay.", feed.Name)
-	})
+	return report(a, func(api *client.Client) (*client.FeedStatus, error) { return api.RemoveFeed(a.ctx, c.Name) },
+		func(feed *client.FeedStatus) {
+			say("%s is removed. Its rows and its runs stay.", feed.Name)
+		})
 }

@@ -19,7 +19,9 @@ type feedsDraft struct {
 }
 
 func (c *feedsDraft) Run(a *app) error {
-	request := client.Draft{Table: c.Table, Name: c.Name, Sheet: c.Format == "xlsx" || strings.HasSuffix(strings.ToLower(c.Out), ".xlsx"), Read: c.settings()}
+	request := client.Draft{
+		Table: c.Table, Name: c.Name, Sheet: c.Format == "xlsx" || strings.HasSuffix(strings.ToLower(c.Out), ".xlsx"), Read: c.settings(),
+	}
 	if request.Sheet && c.Out == "" && isTerminal(os.Stdout) {
 		return usageError("xlsx is not for a terminal: add --out mapping.xlsx")
 	}

@@ -6,7 +6,7 @@ type feedsRun struct {
 	feedArgument
 	File    string `placeholder:"FILE" help:"Upload this file, in place of the feed's source; - is standard input."`
 	Full    bool   `help:"Rewrite all of the feed's rows, changed or not."`
-	Replace string `placeholder:"PERIOD" help:"Replace the feed's rows of 2025, 2025-Q1, 2025-03 or FIRST..LAST, for the file's companies and states."`
+	Replace string `placeholder:"PERIOD" help:"Replace the file's companies and states in 2025, 2025-Q1, 2025-03 or FIRST..LAST."`
 	paramFlags
 	runFlags
 	fileFlags

@@ -14,7 +14,7 @@ import (
 type loadCommand struct {
 	Table  string    `arg:"" help:"A table of the base schema."`
 	File   string    `arg:"" help:"CSV, TSV, JSON, JSON Lines, XML or xlsx, also gzipped or zipped; - is standard input."`
-	Mode   bulk.Mode `enum:"insert,update,upsert" default:"insert" help:"insert rejects a key that is there, update one that is not, and upsert neither."`
+	Mode   bulk.Mode `enum:"insert,update,upsert" default:"insert" help:"insert rejects a key that is there, and update one that is not."`
 	Key    []string  `placeholder:"COLUMN" help:"The columns or the name of a unique key, in place of the primary key."`
 	Ignore []string  `sep:"none" placeholder:"COLUMN" help:"Leave out a column of the file; '*' is all that the table lacks."`
 	Amount string    `placeholder:"COLUMN" help:"Add up a column in the control totals."`
@@ -53,7 +53,7 @@ type spellingFlags struct {
 	CenturyStart int      `group:"File" placeholder:"YEAR" help:"The earliest year that two digits can mean."`
 	Decimal      string   `group:"File" placeholder:"MARK" help:"point or comma."`
 	TimeZone     string   `group:"File" placeholder:"ZONE" help:"The zone of times that show none."`
-	Read         []string `group:"File" sep:"none" placeholder:"KEY=VALUE" help:"Any other file or value setting, such as totals=skip or 'nulls=[N/A]'."`
+	Read         []string `group:"File" sep:"none" placeholder:"KEY=VALUE" help:"Any other file setting, such as totals=skip."`
 }
 
 // settings is YAML.
@@ -107,14 +107,18 @@ func openUpload(a *app, path string) (upload client.Upload, size int64, err erro
 		return upload, 0, err
 	} else if info.IsDir() {
 		return upload, 0, usageError("%s is a directory", path)
-	} else if size = info.Size(); !info.Mode().IsRegular() {
+	}
+	size = info.Size()
+	if !info.Mode().IsRegular() {
 		size = -1
 	}
 	return client.Upload{Name: filepath.Base(path), Body: file}, size, nil
 }
 
 // run starts a run, shows its progress, and reports it. watch finds it while it runs.
-func (f runFlags) run(a *app, path string, watch client.LoadFilter, start func(*client.Client, client.Upload) (*client.LoadRun, error)) error {
+func (f runFlags) run(
+	a *app, path string, watch client.LoadFilter, start func(*client.Client, client.Upload) (*client.LoadRun, error),
+) error {
 	api, err := a.api()
 	if err != nil {
 		return err
@@ -131,7 +135,8 @@ func (f runFlags) run(a *app, path string, watch client.LoadFilter, start func(*
 	}
 	stop := showProgress(a, api, &upload, size, watch)
 	run, err := start(api, upload)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return reportFailure(a, api, err)
 	}
 	outcome := reportLoad(a, run)
@@ -139,7 +144,8 @@ func (f runFlags) run(a *app, path string, watch client.LoadFilter, start func(*
 		note("%s is left as it is, since its records have not been loaded.", path)
 	} else if f.Rejects != "" && run.ID != 0 {
 		if err := saveFile(f.Rejects, func(w io.Writer) error { return api.RejectsFile(a.ctx, run.ID, false, w) }); err != nil {
-			return fmt.Errorf("run %d is %s, but its rejects were not saved (see `datacall loads rejects %[1]d`): %[3]w", run.ID, run.State, err)
+			return fmt.Errorf("run %d is %s, but its rejects were not saved (see `datacall loads rejects %[1]d`): %[3]w", run.ID, run.State,
+				err)
 		}
 	}
 	return outcome

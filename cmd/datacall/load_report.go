@@ -110,7 +110,9 @@ func showCounts(g grid, run *client.LoadRun) {
 		}
 	}
 	if c := run.Control; c != nil && c.Read.Amount != "" {
-		g.field("Amount", fmt.Sprintf("%s read: %s loaded, %s filtered, %s rejected", c.Read.Amount, c.Loaded.Amount, c.Filtered.Amount, c.Rejected.Amount))
+		g.field("Amount",
+			fmt.Sprintf("%s read: %s loaded, %s filtered, %s rejected", c.Read.Amount, c.Loaded.Amount, c.Filtered.Amount,
+				c.Rejected.Amount))
 		if c.Unreadable > 0 {
 			g.field("Note", fmt.Sprintf("%d records have no amount that can be read", c.Unreadable))
 		}
@@ -125,7 +127,8 @@ func showPreview(changes []client.Change) {
 	g, shown := newGrid("ACTION", "TABLE", "KEY", "VALUES"), map[string]int{}
 	spell := func(value *string) string { return *cmp.Or(value, new("null")) }
 	for _, change := range changes {
-		if shown[change.Action+change.Table]++; shown[change.Action+change.Table] > shownLines {
+		shown[change.Action+change.Table]++
+		if shown[change.Action+change.Table] > shownLines {
 			continue
 		}
 		var fields []string
@@ -174,7 +177,8 @@ func showLoads(runs []client.LoadRun) {
 		if subject == "" && len(run.Tables) > 0 {
 			subject = run.Tables[0].Table
 		}
-		g.row(run.ID, run.StartedAt, run.State, run.Action+" "+subject, run.Source, run.Read, run.Rejected, run.OpenRejects, run.Inserted, run.Updated, run.Deleted)
+		g.row(run.ID, run.StartedAt, run.State, run.Action+" "+subject, run.Source, run.Read, run.Rejected, run.OpenRejects, run.Inserted,
+			run.Updated, run.Deleted)
 	}
 	g.print()
 }

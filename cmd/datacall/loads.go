@@ -26,15 +26,17 @@ type loadsList struct {
 }
 
 func (c *loadsList) Run(a *app) error {
-	return report(a, func(api *client.Client) (*client.LoadList, error) { return api.Loads(a.ctx, client.LoadFilter(*c)) }, func(list *client.LoadList) {
-		if len(list.Runs) == 0 {
-			note("No runs.")
-			return
-		}
-		if showLoads(list.Runs); list.Next != 0 {
-			note("There are more: add --before %d", list.Next)
-		}
-	})
+	return report(a, func(api *client.Client) (*client.LoadList, error) { return api.Loads(a.ctx, client.LoadFilter(*c)) },
+		func(list *client.LoadList) {
+			if len(list.Runs) == 0 {
+				note("No runs.")
+				return
+			}
+			showLoads(list.Runs)
+			if list.Next != 0 {
+				note("There are more: add --before %d", list.Next)
+			}
+		})
 }
 
 type runArgument struct {
@@ -64,11 +66,13 @@ func (c *loadsRejects) Run(a *app) error {
 		return api.RejectsFile(a.ctx, c.ID, c.Open, os.Stdout)
 	}
 	filter := client.RejectFilter{Open: c.Open, After: c.After, Limit: c.Limit}
-	return report(a, func(api *client.Client) (*client.RejectList, error) { return api.Rejects(a.ctx, c.ID, filter) }, func(list *client.RejectList) {
-		if showRejects(list.Rejects); list.Next != 0 {
-			note("There are more: add --after %d", list.Next)
-		}
-	})
+	return report(a, func(api *client.Client) (*client.RejectList, error) { return api.Rejects(a.ctx, c.ID, filter) },
+		func(list *client.RejectList) {
+			showRejects(list.Rejects)
+			if list.Next != 0 {
+				note("There are more: add --after %d", list.Next)
+			}
+		})
 }
 
 type loadsDismiss struct {
@@ -84,7 +88,8 @@ func (c *loadsDismiss) Run(a *app) error {
 	}, func(run *client.LoadRun) {
 		say("Run %d has %d open rejects left.", run.ID, run.OpenRejects)
 		if run.DismissedRejects > 0 {
-			say("Results still count the %d dismissed as left out. For a duplicate or a totals row, add --not-a-record.", run.DismissedRejects)
+			say("Results still count the %d dismissed as left out. For a duplicate or a totals row, add --not-a-record.",
+				run.DismissedRejects)
 		}
 	})
 }

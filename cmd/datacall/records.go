@@ -14,7 +14,7 @@ type recordsCommand struct {
 
 type recordsGet struct {
 	Table  string         `arg:"" help:"A table or view of the base schema."`
-	Where  string         `placeholder:"CQL" default:"cql.allRecords=1" help:"A query such as 'state=ND and premium>100 sortBy name'. Every record by default."`
+	Where  string         `placeholder:"CQL" default:"cql.allRecords=1" help:"Such as 'state=ND sortBy name'; by default all records."`
 	Format tabular.Format `enum:"${formats}" default:"csv" help:"One of ${formats}."`
 }
 

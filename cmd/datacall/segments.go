@@ -86,21 +86,22 @@ type elementsArchive struct {
 
 // Run lets the worker remove a segment only once its file is on disk.
 func (c *elementsArchive) Run(a *app) error {
-	return c.Chosen.each(a, []client.SegmentState{client.SegmentStored}, func(api *client.Client, s client.Segment) (*client.Segment, error) {
-		if err := os.MkdirAll(c.Dir, 0o700); err != nil {
-			return nil, err
-		}
-		hash := sha256.New()
-		name := fmt.Sprintf("%s.%s.%s.%d.csv.gz", s.Period, s.Request, s.Recipient, s.ID)
-		err := saveFile(filepath.Join(c.Dir, name), func(w io.Writer) error {
-			compressed := gzip.NewWriter(w)
-			return errors.Join(api.SegmentValues(a.ctx, s.ID, io.MultiWriter(compressed, hash)), compressed.Close())
+	return c.Chosen.each(a, []client.SegmentState{client.SegmentStored},
+		func(api *client.Client, s client.Segment) (*client.Segment, error) {
+			if err := os.MkdirAll(c.Dir, 0o700); err != nil {
+				return nil, err
+			}
+			hash := sha256.New()
+			name := fmt.Sprintf("%s.%s.%s.%d.csv.gz", s.Period, s.Request, s.Recipient, s.ID)
+			err := saveFile(filepath.Join(c.Dir, name), func(w io.Writer) error {
+				compressed := gzip.NewWriter(w)
+				return errors.Join(api.SegmentValues(a.ctx, s.ID, io.MultiWriter(compressed, hash)), compressed.Close())
+			})
+			if err != nil {
+				return nil, err
+			}
+			return api.ArchiveSegment(a.ctx, s.ID, client.Archived{Digest: messages.Digest(hex.EncodeToString(hash.Sum(nil)))})
 		})
-		if err != nil {
-			return nil, err
-		}
-		return api.ArchiveSegment(a.ctx, s.ID, client.Archived{Digest: messages.Digest(hex.EncodeToString(hash.Sum(nil)))})
-	})
 }
 
 type elementsRestore struct {

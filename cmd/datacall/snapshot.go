@@ -53,7 +53,8 @@ func (c *snapshotDiff) Run(a *app) error {
 	}
 	count, separator := 0, "\n"
 	err = records.Compare(c.Dir, api.Snapshots(a.ctx), func(difference records.Difference) (err error) {
-		if count++; a.json {
+		count++
+		if a.json {
 			text, _ := json.Marshal(difference) // It is all strings.
 			_, err = fmt.Fprintf(out, "%s%s", separator, text)
 			separator = ",\n"
@@ -71,7 +72,8 @@ func (c *snapshotDiff) Run(a *app) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	if note("Differences: %d", count); count > 0 {
+	note("Differences: %d", count)
+	if count > 0 {
 		return &exitError{code: exitFailed}
 	}
 	return nil

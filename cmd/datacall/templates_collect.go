@@ -89,7 +89,8 @@ func (r *collected) choose(paths []string, send func(path string, dryRun bool) (
 		case 1:
 			chosen = append(chosen, rivals[0])
 		default:
-			r.Refused = append(r.Refused, fmt.Sprintf("%s: each is an answer of %s: collect only the latest", strings.Join(rivals, ", "), sender))
+			r.Refused = append(r.Refused,
+				fmt.Sprintf("%s: each is an answer of %s: collect only the latest", strings.Join(rivals, ", "), sender))
 		}
 	}
 	return chosen

@@ -80,34 +80,54 @@ func (w *writer) distinct(t *target, condition string) string {
 // applyTo is one statement, so that foreign keys are checked after all of it.
 // The insert waits for the update, which may free a unique value.
 func (w *writer) applyTo(t *target, condition string) {
-	update, guard := `SELECT WHERE false`, t.guardEdits(w.raise)
-	if columns := t.updatable(); t.Mode != Insert && !t.empty && len(columns) > 0 {
-		update = fmt.Sprintf(`UPDATE %s AS t SET (%s) = ROW(%s) FROM %s AS s WHERE %s RETURNING %s`, t.Table.SQL,
-			list("", columns), list("s.", columns), w.distinct(t, `"#known" AND `+condition), equal("s", t.Key, "t", t.Key), cmp.Or(guard, "1"))
-	}
-	if condition = `NOT "#known" AND ` + condition; t.Shared {
-		condition += fmt.Sprintf(` AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, t.Table.SQL, equal("s", t.Key, "t", t.Key))
-	}
-	from := w.distinct(t, condition) + " AS s WHERE (SELECT count(*) FROM updated) >= 0"
-	if t.generates() && (w.rejected > 0 || len(t.Lookups) > 0 || t.Shared || t.Mode != Insert && !t.empty) {
-		from += ` ORDER BY "#n"` // A join has mixed the rows, and ids should follow the records' order.
-	}
-	insert := fmt.Sprintf(`INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s`, t.Table.SQL, list("", t.written()),
-		joined(t.written(), ", ", func(name string) string {
-			if column := t.Table.Column(name); column.fillsBlank() {
-				return "coalesce(s." + ident(name) + ", " + column.Default + ")"
-			}
-			return "s." + ident(name)
-		}), from)
+	guard := t.guardEdits(w.raise)
+	update := w.updateSQL(t, condition, cmp.Or(guard, "1"))
+	insert := w.insertSQL(t, condition)
 	switch {
 	case t.journal != nil:
-		w.exec(`WITH updated AS (%s), inserted AS (%s RETURNING %s, %s AS "#guard") INSERT INTO %s (%[3]s, "#run") SELECT %[3]s, %[6]d FROM inserted`,
+		w.exec(`WITH updated AS (%s), inserted AS (%s RETURNING %s, %s AS "#guard")
+			INSERT INTO %s (%[3]s, "#run") SELECT %[3]s, %[6]d FROM inserted`,
 			update, insert, list("", t.journal.columns), cmp.Or(guard, "1"), t.Journal, w.plan.Run)
 	case guard != "":
 		w.exec(`WITH updated AS (%s), inserted AS (%s RETURNING %s) SELECT`, update, insert, guard)
 	default:
 		w.exec(`WITH updated AS (%s) %s`, update, insert)
 	}
+}
+
+// mayUpdate reports that a staged row can meet one of the table's.
+func (t *target) mayUpdate() bool { return t.Mode != Insert && !t.empty }
+
+func (w *writer) updateSQL(t *target, condition, returning string) string {
+	columns := t.updatable()
+	if !t.mayUpdate() || len(columns) == 0 {
+		return `SELECT WHERE false`
+	}
+	known := w.distinct(t, `"#known" AND `+condition)
+	return fmt.Sprintf(`UPDATE %s AS t SET (%s) = ROW(%s) FROM %s AS s WHERE %s RETURNING %s`,
+		t.Table.SQL, list("", columns), list("s.", columns), known, equal("s", t.Key, "t", t.Key), returning)
+}
+
+// insertSQL reads the rows of "updated", which makes it wait for them.
+func (w *writer) insertSQL(t *target, condition string) string {
+	condition = `NOT "#known" AND ` + condition
+	if t.Shared {
+		condition += fmt.Sprintf(` AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, t.Table.SQL, equal("s", t.Key, "t", t.Key))
+	}
+	from := w.distinct(t, condition) + " AS s WHERE (SELECT count(*) FROM updated) >= 0"
+	// Generated ids should follow the records' order, which a join loses.
+	wasJoined := w.rejected > 0 || len(t.Lookups) > 0 || t.Shared || t.mayUpdate()
+	if t.generates() && wasJoined {
+		from += ` ORDER BY "#n"`
+	}
+	values := joined(t.written(), ", ", func(name string) string {
+		if column := t.Table.Column(name); column.fillsBlank() {
+			return "coalesce(s." + ident(name) + ", " + column.Default + ")"
+		}
+		return "s." + ident(name)
+	})
+	return fmt.Sprintf(`INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s`, t.Table.SQL, list("", t.written()), values,
+		from)
 }
 
 func (t *target) generates() bool {
@@ -123,7 +143,9 @@ func (w *writer) count() {
 		if w.err != nil {
 			return
 		}
-		t.result.Inserted, t.result.Updated, t.result.Rewritten = t.result.Inserted+counts[0], counts[1], counts[2]
+		t.result.Inserted += counts[0]
+		t.result.Updated = counts[1]
+		t.result.Rewritten = counts[2]
 		if t.result.Updated > t.result.Rewritten {
 			w.byIndexIfFew(t, func() { w.recordUpdates(t) })
 		}
@@ -131,7 +153,8 @@ func (w *writer) count() {
 		records = append(records, `SELECT "#n" FROM `+w.accepted(t.changes)+` AS s`)
 	}
 	if w.spool.Marks&spool.ManyRowed != 0 || slices.ContainsFunc(w.targets, func(t *target) bool { return t.Shared }) {
-		rowCount = value[int64](&w.session, `SELECT count(*) FROM (SELECT DISTINCT * FROM (%s) AS s) AS s`, strings.Join(records, " UNION ALL "))
+		rowCount = value[int64](&w.session, `SELECT count(*) FROM (SELECT DISTINCT * FROM (%s) AS s) AS s`,
+			strings.Join(records, " UNION ALL "))
 	}
 	w.result.Applied += rowCount
 }
@@ -139,7 +162,8 @@ func (w *writer) count() {
 // suppliedIDs are the columns whose values come in place of a sequence's.
 func (t *target) suppliedIDs() (columns []*Column) {
 	for _, name := range t.Columns {
-		if column := t.Table.Column(name); column.Sequence != "" && slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, column.BaseType) {
+		column := t.Table.Column(name)
+		if column.Sequence != "" && slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, column.BaseType) {
 			columns = append(columns, column)
 		}
 	}

@@ -21,9 +21,10 @@ func spelled[T any](values *rapid.Generator[T]) *rapid.Generator[string] {
 
 func moments(layout string, others ...string) *rapid.Generator[string] {
 	first, last := time.Date(1, 1, 2, 0, 0, 0, 0, time.UTC), time.Date(9999, 12, 30, 0, 0, 0, 0, time.UTC)
-	return rapid.OneOf(rapid.SampledFrom(others), rapid.Map(rapid.Int64Range(first.UnixMicro(), last.UnixMicro()), func(micros int64) string {
-		return time.UnixMicro(micros).UTC().Format(layout)
-	}))
+	return rapid.OneOf(rapid.SampledFrom(others),
+		rapid.Map(rapid.Int64Range(first.UnixMicro(), last.UnixMicro()), func(micros int64) string {
+			return time.UnixMicro(micros).UTC().Format(layout)
+		}))
 }
 
 func TestCopiedValuesAreThoseThatPostgresReadsFromTheirText(t *testing.T) {
@@ -35,7 +36,8 @@ func TestCopiedValuesAreThoseThatPostgresReadsFromTheirText(t *testing.T) {
 	}{
 		{"smallint", spelled(rapid.Int16())}, {"integer", spelled(rapid.Int32())}, {"bigint", spelled(rapid.Int64())},
 		{"real", spelled(rapid.Float32Range(-1e30, 1e30))}, {"double precision", spelled(rapid.Float64Range(-1e300, 1e300))},
-		{"numeric", rapid.StringMatching(`-?[019]{1,30}(\.[019]{1,30})?`)}, {"numeric(12,2)", rapid.StringMatching(`-?[0-9]{1,10}\.[0-9]{2}`)},
+		{"numeric", rapid.StringMatching(`-?[019]{1,30}(\.[019]{1,30})?`)},
+		{"numeric(12,2)", rapid.StringMatching(`-?[0-9]{1,10}\.[0-9]{2}`)},
 		{"numeric(5,-2)", rapid.StringMatching(`[1-9][0-9]{0,4}00`)}, {"money_amount", rapid.StringMatching(`[0-9]{1,3}\.[0-9]`)},
 		{"boolean", spelled(rapid.Bool())}, {"uuid", rapid.StringMatching(`[0-9a-f]{32}`)},
 		{"text", texts}, {"varchar(5)", texts}, {"char(5)", texts}, {"json", documents}, {"jsonb", documents},
@@ -53,7 +55,9 @@ func TestCopiedValuesAreThoseThatPostgresReadsFromTheirText(t *testing.T) {
 	_, err = conn.Exec(t.Context(), "SET search_path = openidl_base")
 	must(t, err)
 	rapid.Check(t, func(t *rapid.T) {
-		ctx, row, given := context.Background(), make([][]byte, len(columns)), make([]*string, len(columns))
+		ctx := context.Background()
+		row := make([][]byte, len(columns))
+		given := make([]*string, len(columns))
 		for i, column := range columns {
 			if rapid.IntRange(0, 9).Draw(t, "null") == 9 {
 				continue
@@ -67,7 +71,10 @@ func TestCopiedValuesAreThoseThatPostgresReadsFromTheirText(t *testing.T) {
 		var want string
 		must(t, conn.QueryRow(ctx, "SELECT ROW("+strings.Join(casts, ", ")+")::text", given).Scan(&want))
 		// A preview goes by way of a stage.
-		plan := bulk.Plan{Schemas: hds.DefaultSchemas, Preview: rapid.Bool().Draw(t, "staged"), Targets: []bulk.Target{{Table: table, Mode: bulk.Insert, Columns: names}}}
+		plan := bulk.Plan{
+			Schemas: hds.DefaultSchemas, Preview: rapid.Bool().Draw(t, "staged"),
+			Targets: []bulk.Target{{Table: table, Mode: bulk.Insert, Columns: names}},
+		}
 		inTransaction(t, conn, func() {
 			written, err := bulk.Write(ctx, conn, plan, func(_ context.Context, in *bulk.Input) error {
 				in.Row(0, row)
@@ -93,7 +100,8 @@ func TestWriteGoesByTheTypesThatAnAlterationLeaves(t *testing.T) {
 	altered := make(chan error)
 	go func() {
 		_, err := admin.Exec(t.Context(), `DO $$ BEGIN
-			WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))) LOOP PERFORM pg_sleep(0.01); END LOOP;
+			WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted
+			AND pg_backend_pid() = ANY (pg_blocking_pids(pid))) LOOP PERFORM pg_sleep(0.01); END LOOP;
 			END $$; COMMIT`)
 		altered <- err
 	}()

@@ -17,7 +17,8 @@ func TestInsertAgreesWithInsertingOneByOne(t *testing.T) {
 	conn := connect(t, `CREATE TABLE kind (code int PRIMARY KEY); INSERT INTO kind VALUES (1), (2);
 		CREATE TABLE item (id int PRIMARY KEY, kind int REFERENCES kind, size int CHECK (size < 4))`)
 	record := rapid.Custom(func(t *rapid.T) string {
-		return fmt.Sprintf("%d,%s,%d", rapid.IntRange(1, 12).Draw(t, "id"), rapid.SampledFrom([]string{"1", "2", "", "3"}).Draw(t, "kind"), rapid.IntRange(0, 4).Draw(t, "size"))
+		return fmt.Sprintf("%d,%s,%d", rapid.IntRange(1, 12).Draw(t, "id"), rapid.SampledFrom([]string{"1", "2", "", "3"}).Draw(t, "kind"),
+			rapid.IntRange(0, 4).Draw(t, "size"))
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		batches := rapid.SliceOfN(rapid.SliceOfN(record, 0, 10), 1, 2).Draw(t, "batches")
@@ -26,7 +27,9 @@ func TestInsertAgreesWithInsertingOneByOne(t *testing.T) {
 			for _, records := range batches {
 				var rejected []int
 				for line, record := range records {
-					if _, err := conn.Exec(context.Background(), "SAVEPOINT one; INSERT INTO openidl_base.item VALUES ("+strings.Replace(record, ",,", ",NULL,", 1)+")"); err != nil {
+					if _, err := conn.Exec(context.Background(),
+						"SAVEPOINT one; INSERT INTO openidl_base.item VALUES ("+strings.Replace(record, ",,", ",NULL,", 1)+
+							")"); err != nil {
 						_, err = conn.Exec(context.Background(), "ROLLBACK TO one")
 						must(t, err)
 						rejected = append(rejected, line)
@@ -37,7 +40,8 @@ func TestInsertAgreesWithInsertingOneByOne(t *testing.T) {
 		})
 		inTransaction(t, conn, func() {
 			for _, records := range batches {
-				result, rejected := write(t, conn, 0, bulk.Target{Mode: bulk.Insert, Columns: []string{"id", "kind", "size"}, Key: []string{"id"}}, records)
+				result, rejected := write(t, conn, 0,
+					bulk.Target{Mode: bulk.Insert, Columns: []string{"id", "kind", "size"}, Key: []string{"id"}}, records)
 				got += fmt.Sprintln(result.Applied, rejected, text(t, conn, contents))
 			}
 		})
@@ -63,13 +67,16 @@ func TestPruningMirrorsTheSourceAndUndoRetracesIt(t *testing.T) {
 				}
 				states = append(states, text(t, conn, contents))
 				write(t, conn, int64(run+1), target, records)
-				if slices.Sort(rows); text(t, conn, contents) != strings.Join(rows, " ") {
+				slices.Sort(rows)
+				if text(t, conn, contents) != strings.Join(rows, " ") {
 					t.Fatalf("run %d left %s", run+1, text(t, conn, contents))
 				}
 			}
 			for run, want := range slices.Backward(states) {
-				_, err := bulk.Undo(context.Background(), conn, hds.DefaultSchemas, int64(run+1), []bulk.Journaled{{Table: table, Journal: target.Journal}})
-				if must(t, err); text(t, conn, contents) != want {
+				_, err := bulk.Undo(context.Background(), conn, hds.DefaultSchemas, int64(run+1),
+					[]bulk.Journaled{{Table: table, Journal: target.Journal}})
+				must(t, err)
+				if text(t, conn, contents) != want {
 					t.Fatalf("undoing run %d left %s, want %s", run+1, text(t, conn, contents), want)
 				}
 			}
@@ -79,7 +86,9 @@ func TestPruningMirrorsTheSourceAndUndoRetracesIt(t *testing.T) {
 
 func TestUndoTellsApartValuesThatPostgresHashesAlike(t *testing.T) {
 	conn := connect(t, `CREATE TABLE item (id int PRIMARY KEY, rate float8, share real, fee numeric, total bigint)`)
-	target := bulk.Target{Mode: bulk.Upsert, Columns: []string{"id", "rate", "share", "fee", "total"}, Key: []string{"id"}, Journal: "datacall.items"}
+	target := bulk.Target{
+		Mode: bulk.Upsert, Columns: []string{"id", "rate", "share", "fee", "total"}, Key: []string{"id"}, Journal: "datacall.items",
+	}
 	table, err := bulk.Describe(t.Context(), conn, hds.DefaultSchemas, "item")
 	must(t, err)
 	for _, change := range []string{"rate = 0", "share = NULL", "fee = 0", "total = 4294967296"} {
@@ -105,9 +114,11 @@ func TestLateFaultsUseFewSavepoints(t *testing.T) {
 		records = append(records, fmt.Sprint(code, ",", strings.Repeat("x", 1000)))
 	}
 	inTransaction(t, conn, func() {
-		result, rejected := write(t, conn, 7, bulk.Target{Mode: bulk.Insert, Columns: []string{"code", "note"}, Journal: "datacall.items"}, append(records, "5,again"))
+		result, rejected := write(t, conn, 7, bulk.Target{Mode: bulk.Insert, Columns: []string{"code", "note"}, Journal: "datacall.items"},
+			append(records, "5,again"))
 		got := fmt.Sprint(result.Applied, len(rejected), rejected[0], rejected[100], " ", text(t, conn,
-			`SELECT (count(*), count(DISTINCT item.xmin::text) BETWEEN 2 AND 4) FROM openidl_base.item JOIN datacall.items USING (id) WHERE "#run" = 7`))
+			`SELECT (count(*), count(DISTINCT item.xmin::text) BETWEEN 2 AND 4) FROM openidl_base.item JOIN datacall.items USING (id)
+				WHERE "#run" = 7`))
 		if want := "9900 101 9009 10000 (9900,t)"; got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
@@ -118,7 +129,8 @@ func TestJournalIsRightWhenASequenceIsBehindItsTable(t *testing.T) {
 	conn := connect(t, `CREATE TABLE item (id serial PRIMARY KEY, note text); INSERT INTO item VALUES (100, 'by hand')`)
 	inTransaction(t, conn, func() {
 		write(t, conn, 1, bulk.Target{Mode: bulk.Insert, Columns: []string{"note"}, Journal: "datacall.items"}, []string{"a", "b"})
-		if got := text(t, conn, `SELECT string_agg(note, '' ORDER BY id) FROM openidl_base.item JOIN datacall.items USING (id)`); got != "ab" {
+		got := text(t, conn, `SELECT string_agg(note, '' ORDER BY id) FROM openidl_base.item JOIN datacall.items USING (id)`)
+		if got != "ab" {
 			t.Fatalf("the journal has %q", got)
 		}
 	})
@@ -155,7 +167,9 @@ func TestLargeStagesFindTheirChangesInAnyOrder(t *testing.T) {
 			must(t, err)
 			result, rejected := write(t, conn, int64(run+2), target, append(records, "-1,0", records[100]))
 			got := fmt.Sprint(result.Tables[0].Inserted, result.Tables[0].Updated, len(rejected), " ",
-				text(t, conn, fmt.Sprint(`SELECT (count(*), sum(size)) FROM openidl_base.item JOIN datacall.items USING (id) WHERE "#run" = `, run+2)))
+				text(t, conn,
+					fmt.Sprint(`SELECT (count(*), sum(size)) FROM openidl_base.item JOIN datacall.items USING (id) WHERE "#run" = `,
+						run+2)))
 			if want := "1 30 1 (31,465)"; got != want {
 				t.Fatalf("source %d gave %s, want %s", run, got, want)
 			}

@@ -18,19 +18,23 @@ func (w *writer) checkRows(t *target) {
 		// A key that the table generates may be blank, unless rows are to be found by it.
 		generated := t.Table.Column(name).fillsBlank() && t.Mode != Update && t.journal == nil
 		if (t.Mode != Insert || t.journal != nil) && !generated && w.mayLackKey(t) {
-			w.reject(t, []string{name}, literal("is blank, and is part of the key"), `%s AS s WHERE s.%s IS NULL`, w.accepted(t.stage), ident(name))
+			w.reject(t, []string{name}, literal("is blank, and is part of the key"), `%s AS s WHERE s.%s IS NULL`, w.accepted(t.stage),
+				ident(name))
 		}
 	}
 	if !t.Table.Triggers {
 		for _, check := range t.Table.Checks {
 			if containsAll(written, check.Columns) {
 				w.checkIfPossible(func() {
-					w.reject(t, check.Columns, literal("fails the check "+check.Name), `%s AS s WHERE NOT (%s)`, w.accepted(t.stage), check.Expression)
+					w.reject(t, check.Columns, literal("fails the check "+check.Name), `%s AS s WHERE NOT (%s)`, w.accepted(t.stage),
+						check.Expression)
 				})
 			}
 		}
 		for _, reference := range t.Table.References {
-			looked := slices.ContainsFunc(t.Lookups, func(l Lookup) bool { return l.Table.SQL == reference.Parent && l.Column == reference.Columns[0] })
+			looked := slices.ContainsFunc(t.Lookups, func(l Lookup) bool {
+				return l.Table.SQL == reference.Parent && l.Column == reference.Columns[0]
+			})
 			if !looked && !reference.Opaque && containsAll(written, reference.Columns) && w.targetOf(reference.Parent) == nil {
 				w.checkIfPossible(func() { w.rejectOrphans(t, t.stage, reference) })
 			}
@@ -48,7 +52,9 @@ func (w *writer) checkRows(t *target) {
 // that [Input] marked as possible repeats need be compared.
 func (w *writer) checkKey(t *target) {
 	from := w.accepted(t.stage)
-	exact := !slices.ContainsFunc(t.Key, func(name string) bool { return !slices.Contains(t.Columns, name) || !t.Table.Column(name).exact() })
+	exact := !slices.ContainsFunc(t.Key, func(name string) bool {
+		return !slices.Contains(t.Columns, name) || !t.Table.Column(name).exact()
+	})
 	suspects := w.spool.Repeats
 	if exact && len(suspects) == 0 {
 		return
@@ -77,7 +83,8 @@ func (w *writer) rejectConflicts(t *target) {
 			w.accepted(t.stage), t.Table.SQL, equal("s", t.Key, "t", t.Key), ident(name), t.Table.Column(name).differ("s."+ident(name)))
 	}
 	for _, name := range t.updatable() {
-		w.exec(`UPDATE %s AS s SET %s = first.%[2]s FROM (SELECT DISTINCT ON (%s) %[3]s, %[2]s FROM %[4]s AS s WHERE %[2]s IS NOT NULL ORDER BY %[3]s, "#n") AS first
+		w.exec(`UPDATE %s AS s SET %s = first.%[2]s FROM (SELECT DISTINCT ON (%s) %[3]s, %[2]s FROM %[4]s AS s WHERE %[2]s IS NOT NULL
+			ORDER BY %[3]s, "#n") AS first
 			WHERE s.%[2]s IS NULL AND %[5]s`, t.stage, ident(name), list("", t.Key), w.accepted(t.stage), equal("s", t.Key, "first", t.Key))
 	}
 }
@@ -108,7 +115,8 @@ func (w *writer) targetOf(table string) *target {
 func (u *Unique) keyed(from string) (query string, parts []string) {
 	var selected []string
 	for i, part := range u.Parts {
-		if parts = append(parts, fmt.Sprint("#part", i)); u.NullsEqual {
+		parts = append(parts, fmt.Sprint("#part", i))
+		if u.NullsEqual {
 			part = "ARRAY[" + part + "]" // Arrays take nulls as equal, and can still be hashed.
 		}
 		selected = append(selected, part+" AS "+ident(parts[i]))
@@ -130,7 +138,8 @@ func (w *writer) rejectRepeats(t *target, from string, unique Unique) {
 		reason, offends = "has the key of an earlier record, and other values for "+t.Table.Name, row+" <> first_value("+row+") OVER same"
 	}
 	w.reject(t, unique.Columns, literal(reason), `(SELECT s.*, %s AS "#offends" FROM %s AS s JOIN %s AS k ON %s
-		WINDOW same AS (PARTITION BY %s ORDER BY s."#n")) AS s WHERE "#offends"`, offends, keyed, repeated, equal("s", parts, "k", parts), list("s.", parts))
+		WINDOW same AS (PARTITION BY %s ORDER BY s."#n")) AS s WHERE "#offends"`, offends, keyed, repeated, equal("s", parts, "k", parts),
+		list("s.", parts))
 }
 
 func (w *writer) checkUniques(t *target) {

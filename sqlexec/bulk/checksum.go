@@ -46,7 +46,8 @@ func (t *Table) checksum(alias string, columns []string) string {
 
 // keepChecksums records, as a run's, the rows t that from yields. There are about count of them.
 func (j *journal) keepChecksums(s *session, run int64, columns []string, from string, count int64) {
-	sums := fmt.Sprintf(`(SELECT array_agg(checksum) AS checksums FROM (SELECT %s FROM %s OFFSET 0) AS summed (checksum) GROUP BY abs(checksum %% %d))`,
+	sums := fmt.Sprintf(`(SELECT array_agg(checksum) AS checksums FROM (SELECT %s FROM %s OFFSET 0) AS summed (checksum)
+		GROUP BY abs(checksum %% %d))`,
 		j.table.checksum("t", columns), from, 1+count/checksumsPerRow)
 	if count > parallelRows {
 		// An INSERT is never planned in parallel.
@@ -70,7 +71,8 @@ func (w *writer) recordChecksums(t *target) {
 	case t.stage == "":
 		from += " WHERE " + t.fresh
 	case len(t.Key) > 0 && !w.direct:
-		from += fmt.Sprintf(` WHERE EXISTS (SELECT FROM %s AS s WHERE "#differs" AND %s)`, w.accepted(t.changes), equal("s", t.Key, "t", t.Key))
+		from += fmt.Sprintf(` WHERE EXISTS (SELECT FROM %s AS s WHERE "#differs" AND %s)`, w.accepted(t.changes),
+			equal("s", t.Key, "t", t.Key))
 	default:
 		from = fmt.Sprintf(`%s WHERE o."#run" = %d`, t.journal.pairs(), w.plan.Run)
 	}
@@ -112,7 +114,8 @@ func (j *journal) altered(s *session, run int64, earlier string) (keys string) {
 	touched := fmt.Sprintf(`SELECT %s, s."#restored" FROM %s AS t JOIN (
 			SELECT %s, false AS "#restored" FROM %s WHERE "#run" = %d UNION ALL SELECT %[3]s, true FROM %[6]s) AS s ON %[7]s`,
 		list("t.", j.columns), j.table.SQL, list("", j.columns), j.name, run, earlier, equal("s", j.columns, "t", j.columns))
-	keys, _ = s.materialize("altered", `%s WHERE NOT %s UNION %[1]s WHERE %[3]s`, touched, j.asLeft("t", run, columns), strings.Join(filled, " OR "))
+	keys, _ = s.materialize("altered", `%s WHERE NOT %s UNION %[1]s WHERE %[3]s`, touched, j.asLeft("t", run, columns),
+		strings.Join(filled, " OR "))
 	return keys
 }
 

@@ -17,7 +17,8 @@ import (
 // It compares with the rows themselves, so one that was changed by hand is put right.
 func (w *writer) compare(t *target) {
 	if t.Mode == Insert || t.empty {
-		t.changedRows, t.changes = t.stagedRows, `(SELECT *, false AS "#known", true AS "#differs", NULL::jsonb AS "#before", NULL::bigint AS "#prior" FROM `+t.stage+` AS s)`
+		t.changedRows, t.changes = t.stagedRows,
+			`(SELECT *, false AS "#known", true AS "#differs", NULL::jsonb AS "#before", NULL::bigint AS "#prior" FROM `+t.stage+` AS s)`
 	} else {
 		w.findChanges(t)
 	}
@@ -120,7 +121,8 @@ func (w *writer) guardKnownRows(t *target) {
 	case t.Adopt:
 		for _, name := range t.Others {
 			if other := readJournal(&w.session, name, t.Table); other != nil {
-				w.reject(t, t.Key, literal("is the key of a row that another feed wrote"), `%s AS s WHERE "#prior" IS NULL AND EXISTS (SELECT FROM %s WHERE %s)`,
+				w.reject(t, t.Key, literal("is the key of a row that another feed wrote"),
+					`%s AS s WHERE "#prior" IS NULL AND EXISTS (SELECT FROM %s WHERE %s)`,
 					w.accepted(t.changes), other.pairs(), equal("s", t.Key, "t", t.Key))
 			}
 		}
@@ -129,6 +131,7 @@ func (w *writer) guardKnownRows(t *target) {
 		if t.Rewrite {
 			w.exec(`DELETE FROM %s WHERE "#prior" IS NULL AND NOT "#differs"`, t.changes)
 		}
-		w.reject(t, t.Key, literal("is the key of a row that this feed did not write (see adopt)"), `%s AS s WHERE "#known" AND "#prior" IS NULL`, w.accepted(t.changes))
+		w.reject(t, t.Key, literal("is the key of a row that this feed did not write (see adopt)"),
+			`%s AS s WHERE "#known" AND "#prior" IS NULL`, w.accepted(t.changes))
 	}
 }

@@ -34,7 +34,8 @@ func (s *session) copyIn(into string, c *copyStream) int64 {
 	if !slices.ContainsFunc(c.encoders, func(e pgcopy.Encoder) bool { return e == nil }) {
 		const header, trailer = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00", "\xff\xff"
 		format, data = "binary", io.MultiReader(bytes.NewBufferString(header), c, bytes.NewBufferString(trailer))
-		if c.size = len(c.encoders); c.numbered {
+		c.size = len(c.encoders)
+		if c.numbered {
 			c.size++
 		}
 	}
@@ -91,7 +92,8 @@ func (c *copyStream) appendBinary(number int64, text []byte) (ok bool) {
 		if end < 0 {
 			end = len(text) - 1
 		}
-		if dst, ok = encode(append(dst, 0, 0, 0, 0), text[:end]); !ok {
+		dst, ok = encode(append(dst, 0, 0, 0, 0), text[:end])
+		if !ok {
 			return false
 		}
 		binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))

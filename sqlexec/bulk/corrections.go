@@ -41,8 +41,10 @@ func (w *writer) findOvertaken() {
 		}
 		overtaken = append(overtaken, value[[]int64](&w.session, `SELECT ARRAY(
 			SELECT s."#n" FROM %s AS s LEFT JOIN %s AS t ON %s
-			JOIN (SELECT *, pg_current_xact_id()::text::bigint - since AS age FROM unnest(%s, %s) AS c (record, since)) AS c ON c.record = s."#n"
-			WHERE s."#differs" AND (c.since = %d OR s."#known" AND (c.since = %d OR c.age < 0 OR c.age >= 2 ^ 31 OR age(t.xmin) <= c.age)))`,
+			JOIN (SELECT *, pg_current_xact_id()::text::bigint - since AS age FROM unnest(%s, %s) AS c (record, since)) AS c
+			ON c.record = s."#n"
+			WHERE s."#differs" AND (c.since = %d OR s."#known" AND (c.since = %d OR c.age < 0 OR c.age >= 2 ^ 31
+			OR age(t.xmin) <= c.age)))`,
 			w.accepted(t.changes), t.Table.SQL, equal("s", t.Key, "t", t.Key), records, since, SinceClosed, SinceUnknown)...)
 	}
 	slices.Sort(overtaken)

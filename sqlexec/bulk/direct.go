@@ -91,7 +91,8 @@ func (w *writer) freshCondition(t *target, segments string) string {
 		return condition
 	}
 	key := t.serialKey()
-	return condition + value[string](&w.session, `SELECT format(' AND %%I > %%L', %s, max(%s)) FROM %s`, literal(key), ident(key), t.Table.SQL)
+	return condition +
+		value[string](&w.session, `SELECT format(' AND %%I > %%L', %s, max(%s)) FROM %s`, literal(key), ident(key), t.Table.SQL)
 }
 
 // copySegment copies the next blocks, up to stop or the spool's end, and reports whether they went in.

@@ -49,7 +49,7 @@ func (w *writer) checkEdits(t *target) {
 
 // asWritten is a query for some columns of the staged rows, as they would be in the table once written.
 func (t *target) asWritten(staged string, wanted []string) string {
-	updates := t.Mode != Insert && !t.empty
+	updates := t.mayUpdate()
 	inputs := slices.Clone(wanted)
 	computed := []string{"*"}
 	for _, generated := range t.Table.Generated {
@@ -107,7 +107,8 @@ func (w *writer) findBreaches(table *Table, checked []edits.Edit, rows string) {
 			broken[i] = fmt.Sprintf("CASE WHEN %s THEN %d END", edit.BrokenSQL(), number+i)
 		}
 		w.exec(`INSERT INTO %s SELECT "#n", "#key", unnest(array_remove(ARRAY[%s], NULL))
-			FROM (SELECT * FROM %s AS s WHERE %s OFFSET 0) AS s WHERE %s`, w.findings, strings.Join(broken, ", "), rows, condition, anyBroken(some))
+			FROM (SELECT * FROM %s AS s WHERE %s OFFSET 0) AS s WHERE %s`, w.findings, strings.Join(broken, ", "), rows, condition,
+			anyBroken(some))
 	}
 	if w.try(true, func() { note(checked, first, "true") }) != nil {
 		// A record on which an edit fails has not passed it.
@@ -119,7 +120,8 @@ func (w *writer) findBreaches(table *Table, checked []edits.Edit, rows string) {
 				run:     func(condition string) { note(checked[i:i+1], first+i, condition) },
 				prepare: func() {},
 				fail: func(number int64, fault *pgconn.PgError) {
-					w.exec(`INSERT INTO %s SELECT "#n", "#key", %d, %s FROM %s WHERE "#n" = %d`, w.findings, first+i, literal(fault.Message), rows, number)
+					w.exec(`INSERT INTO %s SELECT "#n", "#key", %d, %s FROM %s WHERE "#n" = %d`, w.findings, first+i,
+						literal(fault.Message), rows, number)
 				},
 			})
 		}
@@ -129,7 +131,8 @@ func (w *writer) findBreaches(table *Table, checked []edits.Edit, rows string) {
 
 // rejectBreaches rejects each record for the first rejecting edit that it breaks, of those from a number on.
 func (w *writer) rejectBreaches(first int) {
-	for _, number := range value[[]int](&w.session, `SELECT ARRAY(SELECT DISTINCT edit FROM %s WHERE edit >= %d ORDER BY 1)`, w.findings, first) {
+	for _, number := range value[[]int](&w.session, `SELECT ARRAY(SELECT DISTINCT edit FROM %s WHERE edit >= %d ORDER BY 1)`, w.findings,
+		first) {
 		edit := w.edits[number]
 		if edit.Severity != edits.Reject {
 			continue
@@ -157,7 +160,8 @@ func (w *writer) withRaise(steps func()) {
 		return
 	}
 	w.raise = temporary("raise")
-	w.exec(`CREATE FUNCTION %s(text) RETURNS boolean LANGUAGE plpgsql STRICT AS 'BEGIN RAISE check_violation USING MESSAGE = $1; END'`, w.raise)
+	w.exec(`CREATE FUNCTION %s(text) RETURNS boolean LANGUAGE plpgsql STRICT AS 'BEGIN RAISE check_violation USING MESSAGE = $1; END'`,
+		w.raise)
 	steps()
 	w.exec(`DROP FUNCTION %s`, w.raise)
 }

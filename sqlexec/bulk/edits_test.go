@@ -74,7 +74,8 @@ func TestEditsFindLateRecordsOfALargeCopy(t *testing.T) {
 }
 
 func TestEditsSeeTheRowAsItWouldBeStored(t *testing.T) {
-	conn := connect(t, `CREATE TABLE item (id int PRIMARY KEY, low int, high int DEFAULT 5, span int GENERATED ALWAYS AS (high - low) STORED);
+	conn := connect(t,
+		`CREATE TABLE item (id int PRIMARY KEY, low int, high int DEFAULT 5, span int GENERATED ALWAYS AS (high - low) STORED);
 		INSERT INTO item VALUES (1, 0, 100)`)
 	upsert := bulk.Target{Mode: bulk.Upsert, Columns: []string{"id", "low"}, Key: []string{"id"}}
 	for check, want := range map[string]string{
@@ -95,7 +96,9 @@ func TestEditsJudgeWhatATriggerLeaves(t *testing.T) {
 		CREATE TRIGGER tidy BEFORE INSERT OR UPDATE ON item FOR EACH ROW EXECUTE FUNCTION tidy(); INSERT INTO item VALUES (1, 'ND')`)
 	for _, journal := range []bulk.Journal{"", "datacall.items"} {
 		inTransaction(t, conn, func() {
-			upsert := bulk.Target{Mode: bulk.Upsert, Columns: []string{"id", "code"}, Key: []string{"id"}, Journal: journal, Adopt: journal != ""}
+			upsert := bulk.Target{
+				Mode: bulk.Upsert, Columns: []string{"id", "code"}, Key: []string{"id"}, Journal: journal, Adopt: journal != "",
+			}
 			_, rejects := writePlan(t, conn, edited(t, conn, upsert, rejecting("code = 'ND'")), "1,xx", "2,nd", "3,yy")
 			equal(t, fmt.Sprint(linesOf(rejects), text(t, conn, contents)), "[0 2](1,ND) (2,ND)")
 		})

@@ -92,7 +92,8 @@ func newInput(ctx context.Context, plan *Plan, records *spool.Spool) *Input {
 				s.blanks = append(s.blanks, i)
 			}
 		}
-		if in.shapes = append(in.shapes, s); len(s.lookups) > 0 && in.sent == nil {
+		in.shapes = append(in.shapes, s)
+		if len(s.lookups) > 0 && in.sent == nil {
 			in.sent = new(spool.ValueCache)
 		}
 	}
@@ -134,7 +135,8 @@ func (in *Input) noteKey(target int, values [][]byte) {
 	s := &in.shapes[target]
 	in.scratch = in.scratch[:0]
 	for _, place := range s.key {
-		if in.scratch = append(append(in.scratch, values[place]...), 0); values[place] == nil {
+		in.scratch = append(append(in.scratch, values[place]...), 0)
+		if values[place] == nil {
 			in.marks |= spool.BlankKey
 		}
 	}
@@ -155,7 +157,8 @@ func (in *Input) appendLookup(seed uint64, values [][]byte) {
 	in.scratch = pgcopy.AppendFields(in.scratch[:0], values)
 	hash := xxh3.Hash128Seed(in.scratch, seed)
 	digits := hash.Bytes()
-	if in.rows = append(hex.AppendEncode(in.rows, digits[:]), '\t'); *in.sent.Slot(hash) != hash {
+	in.rows = append(hex.AppendEncode(in.rows, digits[:]), '\t')
+	if *in.sent.Slot(hash) != hash {
 		in.rows, in.unsent = append(in.rows, in.scratch...), append(in.unsent, hash)
 		return
 	}
@@ -185,7 +188,10 @@ func (in *Input) Reject(reject Reject) error {
 
 func (in *Input) end(line int, origin []byte, texts ...string) error {
 	in.block = spool.AppendRecord(in.block, in.marks, line, origin, in.rows, texts...)
-	in.rows, in.unsent, in.months, in.marks = in.rows[:0], in.unsent[:0], in.months[:0], 0
+	in.rows = in.rows[:0]
+	in.unsent = in.unsent[:0]
+	in.months = in.months[:0]
+	in.marks = 0
 	in.records++
 	if len(in.block) < blockBytes {
 		return nil

@@ -25,7 +25,8 @@ func (s *session) analyze(temporary string, table *Table, named ...string) {
 	for _, reference := range table.References {
 		named = append(named, reference.Columns...)
 	}
-	present := value[[]string](s, `SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = %s::regclass AND (attnum = 1 OR attname IN (%s)))`,
+	present := value[[]string](s,
+		`SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = %s::regclass AND (attnum = 1 OR attname IN (%s)))`,
 		literal(temporary), joined(append(named, ""), ", ", literal))
 	s.exec(`ANALYZE %s (%s)`, temporary, list("", present))
 }
@@ -53,7 +54,9 @@ func (s *session) with(steps func(), settings ...setting) {
 		steps()
 		return
 	}
-	before := value[[]string](s, `SELECT ARRAY[%s]`, joined(settings, ", ", func(c setting) string { return "current_setting('" + c.name + "')" }))
+	before := value[[]string](s, `SELECT ARRAY[%s]`, joined(settings, ", ", func(c setting) string {
+		return "current_setting('" + c.name + "')"
+	}))
 	s.exec("%s", joined(settings, "; ", func(c setting) string { return "SET LOCAL " + c.name + " = " + c.value }))
 	steps()
 	for i, value := range before {
@@ -78,7 +81,8 @@ func (w *writer) restrainLoops() {
 	var staged int64
 	blind := false
 	for _, t := range w.targets {
-		if staged += t.stagedRows; !t.empty {
+		staged += t.stagedRows
+		if !t.empty {
 			t.estimatedRows = w.estimate(t.Table.SQL)
 			blind = blind || t.estimatedRows <= 1
 		}
@@ -96,10 +100,12 @@ func (w *writer) probes(t *target) bool {
 	if t.stagedRows <= manyRows || key == nil || len(t.Lookups) > 0 || t.Adopt {
 		return false
 	}
-	return t.stagedRows*fewShare < t.estimatedRows || value[bool](&w.session, `SELECT coalesce(bool_and(abs(correlation) > %f), false) AND pg_relation_size(%[3]s) > %[5]d
+	return t.stagedRows*fewShare < t.estimatedRows ||
+		value[bool](&w.session, `SELECT coalesce(bool_and(abs(correlation) > %f), false) AND pg_relation_size(%[3]s) > %[5]d
 		FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace, LATERAL (
 			SELECT correlation FROM pg_stats WHERE (schemaname, tablename, attname) = (nspname, relname, %[2]s) OFFSET 0) AS stats
-		WHERE pg_class.oid IN (%[3]s::regclass, %[4]s::regclass)`, inOrder, literal(key[0]), literal(t.stage), literal(t.Table.SQL), hashedBytes)
+		WHERE pg_class.oid IN (%[3]s::regclass, %[4]s::regclass)`, inOrder, literal(key[0]), literal(t.stage), literal(t.Table.SQL),
+			hashedBytes)
 }
 
 // byIndexIfFew runs steps that join a target's changes to its table and journal,

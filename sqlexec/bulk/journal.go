@@ -28,7 +28,8 @@ type journal struct {
 
 // readJournal returns nil if no run has kept one yet.
 func readJournal(s *session, name Journal, table *Table) *journal {
-	columns := rows(s, pgx.RowTo[string], `SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 ORDER BY attnum`, literal(string(name)))
+	columns := rows(s, pgx.RowTo[string],
+		`SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 ORDER BY attnum`, literal(string(name)))
 	if len(columns) == 0 {
 		return nil
 	}
@@ -49,14 +50,16 @@ func (w *writer) openJournal(t *target) {
 		wanted.columns, wanted.byContent = t.Table.ColumnNames(), true
 	}
 	found := readJournal(&w.session, t.Journal, t.Table)
-	switch t.journal = wanted; {
+	t.journal = wanted
+	switch {
 	case found == nil || t.empty:
 		// An emptied table may use its keys again, for rows that are not the old ones.
 		w.exec(`DROP TABLE IF EXISTS %[1]s; CREATE TABLE %[1]s AS SELECT %[2]s FROM %[3]s AS t WITH NO DATA;
 			CREATE TABLE IF NOT EXISTS %[4]s (run bigint NOT NULL, prior bigint, deleted boolean NOT NULL, image jsonb NOT NULL)`,
 			t.Journal, wanted.entry("0::bigint"), t.Table.SQL, t.Journal.images())
 	case !containsAll(t.Table.ColumnNames(), found.columns):
-		w.err = refusal("%s no longer has the columns %v, by which this feed knows its rows: give them their names back", t.Table.Name, found.columns)
+		w.err = refusal("%s no longer has the columns %v, by which this feed knows its rows: give them their names back", t.Table.Name,
+			found.columns)
 	case found.byContent && wanted.byContent || !found.byContent && !wanted.byContent && slices.Equal(found.columns, wanted.columns):
 		t.journal = found
 	default:
@@ -139,7 +142,9 @@ func (j Journal) Clear(ctx context.Context, conn *pgx.Conn, table *Table) error 
 // Forget drops the earlier versions that these runs kept, so that those that kept any can no longer be undone.
 func (j Journal) Forget(ctx context.Context, conn *pgx.Conn, runs []int64) error {
 	s := &session{ctx: ctx, conn: conn}
-	forgotten := value[[]int64](s, `WITH gone AS (DELETE FROM %s WHERE run = ANY (%s) RETURNING run) SELECT ARRAY(SELECT DISTINCT run FROM gone)`, j.images(), numbers(runs))
+	forgotten := value[[]int64](s,
+		`WITH gone AS (DELETE FROM %s WHERE run = ANY (%s) RETURNING run) SELECT ARRAY(SELECT DISTINCT run FROM gone)`, j.images(),
+		numbers(runs))
 	if s.exists(j.checksums()) {
 		s.exec(`DELETE FROM %s WHERE run = ANY (%s)`, j.checksums(), numbers(forgotten))
 	}

@@ -37,7 +37,8 @@ func (w *writer) resolveLookups(t *target) {
 	for i, planned := range t.Lookups {
 		l, hash := &lookup{Lookup: planned, target: t}, "s."+ident(lookupHash(i))
 		values, failed := w.insertValues(l, i)
-		found, _ := w.materialize("found", `SELECT "#hash", final_id::%s FROM %s AS v JOIN %s ON incoming_id = v.%s`, t.Table.Column(l.Column).BaseType, values, l.ids, ident(l.ID))
+		found, _ := w.materialize("found", `SELECT "#hash", final_id::%s FROM %s AS v JOIN %s ON incoming_id = v.%s`,
+			t.Table.Column(l.Column).BaseType, values, l.ids, ident(l.ID))
 		// With a key, the join is left out of the queries that do not need its ids.
 		w.exec(`ALTER TABLE %s ADD PRIMARY KEY ("#hash"); ANALYZE %[1]s`, found)
 		if w.rejected > 0 || value[bool](&w.session, `SELECT EXISTS (TABLE %s)`, failed) {
@@ -65,16 +66,20 @@ func (w *writer) insertValues(l *lookup, index int) (values, failed string) {
 	// Thirty-two digits are a number, text and uuid alike.
 	values, count := w.materialize("values", `SELECT *, lpad("#n"::text, 32, '0')::%s AS %s FROM (
 			SELECT row_number() OVER (ORDER BY "#n") AS "#n", "#hash", %s FROM (
-				SELECT DISTINCT ON (%[4]s) "#n", %[4]s AS "#hash", %[5]s FROM %[6]s WHERE "#n" > 0 AND num_nonnulls(%[5]s) > 0 ORDER BY %[4]s, "#n"
-			) AS firsts) AS numbered`, idType, ident(l.ID), renamed(staged, l.Columns), ident(lookupHash(index)), list("", staged), l.target.stage)
+				SELECT DISTINCT ON (%[4]s) "#n", %[4]s AS "#hash", %[5]s FROM %[6]s WHERE "#n" > 0 AND num_nonnulls(%[5]s) > 0
+				ORDER BY %[4]s, "#n"
+			) AS firsts) AS numbered`, idType, ident(l.ID), renamed(staged, l.Columns), ident(lookupHash(index)), list("", staged),
+		l.target.stage)
 	failed = temporary("failed")
 	w.exec(`CREATE TABLE %s ("#hash" uuid, reason text) ON COMMIT DROP`, failed)
 	fail := func(condition, reason string) {
-		w.exec(`WITH bad AS (DELETE FROM %s WHERE %s RETURNING "#hash") INSERT INTO %s SELECT *, %s FROM bad`, values, condition, failed, literal(reason))
+		w.exec(`WITH bad AS (DELETE FROM %s WHERE %s RETURNING "#hash") INSERT INTO %s SELECT *, %s FROM bad`, values, condition, failed,
+			literal(reason))
 	}
 	for _, check := range l.Table.Checks {
 		if !l.Table.Triggers && containsAll(l.Columns, check.Columns) {
-			_ = w.try(true, func() { fail("NOT ("+check.Expression+")", "fails the check "+check.Name) }) // The trial finds what this could not.
+			// If this fails, the trial below finds the values.
+			_ = w.try(true, func() { fail("NOT ("+check.Expression+")", "fails the check "+check.Name) })
 		}
 	}
 	for _, name := range l.Columns {
@@ -115,10 +120,12 @@ func (w *writer) dropUnusedLookups() {
 			var unused string
 			for _, user := range w.lookups {
 				if user.Table.SQL == l.Table.SQL {
-					unused += fmt.Sprintf(` AND NOT EXISTS (SELECT FROM %s AS s WHERE s.%s = t.%s)`, w.accepted(user.target.stage), ident(user.Column), ident(user.ID))
+					unused += fmt.Sprintf(` AND NOT EXISTS (SELECT FROM %s AS s WHERE s.%s = t.%s)`, w.accepted(user.target.stage),
+						ident(user.Column), ident(user.ID))
 				}
 			}
-			result.Inserted -= w.exec(`DELETE FROM %s AS t WHERE %s IN (SELECT final_id FROM %s WHERE inserted)%s`, l.Table.SQL, ident(l.ID), l.ids, unused)
+			result.Inserted -= w.exec(`DELETE FROM %s AS t WHERE %s IN (SELECT final_id FROM %s WHERE inserted)%s`, l.Table.SQL,
+				ident(l.ID), l.ids, unused)
 		}
 		if i := slices.IndexFunc(w.result.Tables, func(r TableResult) bool { return r.Lookup && r.Table == result.Table }); i >= 0 {
 			w.result.Tables[i].Inserted += result.Inserted

@@ -31,7 +31,8 @@ func (p *Period) days(from, condition string) string {
 }
 
 func (p *Period) periods(days string) string {
-	return fmt.Sprintf(`SELECT "#group", to_char("#day", %s) AS period FROM (%s) AS days WHERE "#day" IS NOT NULL`, literal(periodFormats[p.Unit]), days)
+	return fmt.Sprintf(`SELECT "#group", to_char("#day", %s) AS period FROM (%s) AS days WHERE "#day" IS NOT NULL`,
+		literal(periodFormats[p.Unit]), days)
 }
 
 func (s *Span) has(day string) string {
@@ -64,9 +65,12 @@ func (w *writer) checkPeriod() {
 		if !t.hadRows {
 			continue
 		}
-		earlier := fmt.Sprintf(`%s >= (SELECT date_trunc('year', min("#day"))::date FROM %s) AND NOT (%s)`, ident(p.Column), covered[t], cmp.Or(t.fresh, "false"))
-		t.result.Overlaps = value[[]string](&w.session, `SELECT ARRAY(SELECT concat_ws(' ', nullif("#group", '()'), string_agg(period, ' ' ORDER BY period))
-			FROM (%s INTERSECT %s) AS shared GROUP BY "#group" ORDER BY 1 LIMIT %d)`, p.periods("TABLE "+covered[t]), p.periods(p.days(t.Table.SQL, earlier)), listedOverlaps)
+		earlier := fmt.Sprintf(`%s >= (SELECT date_trunc('year', min("#day"))::date FROM %s) AND NOT (%s)`, ident(p.Column), covered[t],
+			cmp.Or(t.fresh, "false"))
+		t.result.Overlaps = value[[]string](&w.session,
+			`SELECT ARRAY(SELECT concat_ws(' ', nullif("#group", '()'), string_agg(period, ' ' ORDER BY period))
+			FROM (%s INTERSECT %s) AS shared GROUP BY "#group" ORDER BY 1 LIMIT %d)`, p.periods("TABLE "+covered[t]),
+			p.periods(p.days(t.Table.SQL, earlier)), listedOverlaps)
 	}
 }
 
@@ -91,8 +95,9 @@ func (w *writer) replace(p *Period, covered map[*target]string) {
 		if t.result.Retained > 0 && w.err == nil {
 			w.err = refusal("other rows refer to %d of the rows of %s that are to be replaced", t.result.Retained, t.Table.Name)
 		}
-		w.result.Unreplaced = w.result.Unreplaced || value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS t WHERE %s AND %s NOT IN (%s))`,
-			t.Table.SQL, inPeriod, p.group("t"), strings.Join(groups, " UNION "))
+		w.result.Unreplaced = w.result.Unreplaced ||
+			value[bool](&w.session, `SELECT EXISTS (SELECT FROM %s AS t WHERE %s AND %s NOT IN (%s))`,
+				t.Table.SQL, inPeriod, p.group("t"), strings.Join(groups, " UNION "))
 	}
 	if len(p.Within) > 0 && w.result.Unreplaced {
 		w.result.Spared = w.firstOf(joined(w.targets, " UNION ", func(t *target) string {

@@ -17,7 +17,8 @@ type removal struct {
 // would cascade to rows that are not the writer's.
 func (j *journal) remove(s *session, referrers []Reference, condition string) (r removal) {
 	var leaving int64
-	r.gone, leaving = s.materialize("gone", `SELECT t.tableoid AS "#table", t.ctid AS "#row", o.ctid AS "#entry", o."#run" AS "#prior", %s FROM %s WHERE %s`,
+	r.gone, leaving = s.materialize("gone",
+		`SELECT t.tableoid AS "#table", t.ctid AS "#row", o.ctid AS "#entry", o."#run" AS "#prior", %s FROM %s WHERE %s`,
 		list("t.", j.table.ColumnNames()), j.pairs(), condition)
 	if leaving == 0 {
 		return r
@@ -62,7 +63,8 @@ func (r Reference) joins(child, parent string) string {
 // delete removes a target's rows, and keeps their images.
 func (w *writer) delete(t *target, condition string) {
 	r := t.journal.remove(&w.session, slices.Concat(t.Table.Referrers, t.hierarchy()), condition)
-	if t.result.Retained = r.retained; r.deleted > 0 {
+	t.result.Retained = r.retained
+	if r.deleted > 0 {
 		t.result.Deleted, t.gone = t.result.Deleted+r.deleted, append(t.gone, r.gone)
 		w.exec(`INSERT INTO %s SELECT %d, "#prior", true, %s FROM %s AS t`, t.Journal.images(), w.plan.Run, t.Table.image("t"), r.gone)
 		w.noteOverwritten(t, r.gone)
@@ -81,14 +83,16 @@ func (w *writer) prune() {
 		return
 	}
 	for _, t := range slices.Backward(pruned) {
-		absent, count := w.materialize("absent", `SELECT ctid AS entry FROM %s AS o WHERE NOT EXISTS (SELECT FROM %s AS s WHERE %s) AND NOT (%s)`,
+		absent, count := w.materialize("absent",
+			`SELECT ctid AS entry FROM %s AS o WHERE NOT EXISTS (SELECT FROM %s AS s WHERE %s) AND NOT (%s)`,
 			t.Journal, t.stage, equal("s", t.Key, "o", t.Key), spared)
 		if count == 0 {
 			continue
 		}
 		entries := `o.ctid = ANY (ARRAY(TABLE ` + absent + `))`
 		// Entries for rows that someone else has deleted.
-		w.exec(`DELETE FROM %s AS o WHERE %s AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, t.Journal, entries, t.Table.SQL, equal("o", t.Key, "t", t.Key))
+		w.exec(`DELETE FROM %s AS o WHERE %s AND NOT EXISTS (SELECT FROM %s AS t WHERE %s)`, t.Journal, entries, t.Table.SQL,
+			equal("o", t.Key, "t", t.Key))
 		w.delete(t, entries)
 	}
 }

@@ -24,7 +24,8 @@ type session struct {
 // enter finds names as the carrier's own triggers and defaults would expect, and never in the ledger.
 func (s *session) enter(schemas hds.Schemas) {
 	s.exec(`SET LOCAL search_path = %s, %s, public, pg_temp;
-		SET LOCAL jit = off; SET LOCAL default_statistics_target = 10; SET CONSTRAINTS ALL IMMEDIATE`, ident(schemas.Base), ident(schemas.Patterns))
+		SET LOCAL jit = off; SET LOCAL default_statistics_target = 10; SET CONSTRAINTS ALL IMMEDIATE`, ident(schemas.Base),
+		ident(schemas.Patterns))
 }
 
 func (s *session) leave() {
@@ -88,7 +89,8 @@ func (s *session) try(keep bool, steps func()) *pgconn.PgError {
 // rowFault picks out the errors that other values might not have met: data
 // exceptions, constraints, a trigger's RAISE, and an entry too large for its index.
 func rowFault(err error) *pgconn.PgError {
-	if fault, ok := errors.AsType[*pgconn.PgError](err); ok && (slices.Contains([]string{"22", "23", "P0"}, fault.Code[:2]) || fault.Code == "54000") {
+	fault, ok := errors.AsType[*pgconn.PgError](err)
+	if ok && (slices.Contains([]string{"22", "23", "P0"}, fault.Code[:2]) || fault.Code == "54000") {
 		return fault
 	}
 	return nil

@@ -25,7 +25,8 @@ func (t *target) staged() []stagedColumn {
 	for i, lookup := range t.Lookups {
 		columns = append(columns, stagedColumn{name: lookupHash(i), Column: &Column{BaseType: "uuid", Parsed: true}})
 		for j, name := range lookup.Columns {
-			columns = append(columns, stagedColumn{lookup.staged(i)[j], lookup.Table.Column(name), lookup.Table.Name + "." + name, lookup.staged(i)})
+			columns = append(columns,
+				stagedColumn{lookup.staged(i)[j], lookup.Table.Column(name), lookup.Table.Name + "." + name, lookup.staged(i)})
 		}
 	}
 	return columns
@@ -53,18 +54,21 @@ func (w *writer) stageRecords() {
 				columns[i].Column = &Column{BaseType: "text"}
 			}
 		}
-		w.exec(`CREATE TABLE %s ("#n" bigint, %s) ON COMMIT DROP`, t.stage, joined(columns, ", ", func(c stagedColumn) string { return ident(c.name) + " " + c.declaration() }))
+		w.exec(`CREATE TABLE %s ("#n" bigint, %s) ON COMMIT DROP`, t.stage, joined(columns, ", ", func(c stagedColumn) string {
+			return ident(c.name) + " " + c.declaration()
+		}))
 		blocks, wantsRejects := &spool.Cursor{Spool: w.spool}, t.Prune || len(t.suppliedIDs()) > 0
-		t.stagedRows = w.copyScreened(t.stage, &copyStream{Cursor: blocks, target: t.index, encoders: each(columns, stagedColumn.encoder), numbered: true,
-			number: func(r *spool.Record) int64 {
-				switch {
-				case r.Marks&spool.Rejected != 0 && wantsRejects:
-					return -r.Number
-				case r.Marks&spool.Rejected != 0 || blocks.Next <= w.copied && w.directNumber(r) != 0:
-					return 0
-				}
-				return r.Number
-			}})
+		t.stagedRows = w.copyScreened(t.stage,
+			&copyStream{Cursor: blocks, target: t.index, encoders: each(columns, stagedColumn.encoder), numbered: true,
+				number: func(r *spool.Record) int64 {
+					switch {
+					case r.Marks&spool.Rejected != 0 && wantsRejects:
+						return -r.Number
+					case r.Marks&spool.Rejected != 0 || blocks.Next <= w.copied && w.directNumber(r) != 0:
+						return 0
+					}
+					return r.Number
+				}})
 		w.analyzeRows(t, t.stage)
 	}
 	w.restrainLoops()
@@ -80,7 +84,8 @@ func (w *writer) accepted(table string) string {
 
 // reject rejects the records of the rows s that from yields. The reason is an expression.
 func (w *writer) reject(t *target, fields []string, reason, from string, args ...any) int64 {
-	return w.addRejects(`SELECT s."#n", %s, %s, %s FROM %s`, t.keyText(), literal(strings.Join(fields, ", ")), reason, fmt.Sprintf(from, args...))
+	return w.addRejects(`SELECT s."#n", %s, %s, %s FROM %s`, t.keyText(), literal(strings.Join(fields, ", ")), reason,
+		fmt.Sprintf(from, args...))
 }
 
 // addRejects takes a query for each record's number, key, field and reason. A record's first refusal stands.
@@ -115,7 +120,8 @@ func (w *writer) checkTypes(t *target) {
 		complaint, name := temporary("complaint"), ident(c.name)
 		w.exec(`CREATE FUNCTION %s(text) RETURNS text LANGUAGE plpgsql STRICT AS %s`, complaint, literal(`BEGIN
 			DECLARE typed `+c.Type+` := $1; BEGIN RETURN NULL; END;
-			EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded OR syntax_error THEN RETURN SQLERRM; END`))
+			EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded OR syntax_error
+			THEN RETURN SQLERRM; END`))
 		bad, count := w.materialize("unreadable", `SELECT * FROM (SELECT value, %s(value) AS reason
 			FROM (SELECT DISTINCT %s FROM %s) AS staged (value) OFFSET 0) AS tried WHERE reason IS NOT NULL`, complaint, name, t.stage)
 		if count > 0 {

@@ -135,7 +135,8 @@ func Describe(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, name str
 // lockColumns waits for any ALTER TABLE that is under way, and makes later ones wait. LOCK would fail outside a transaction.
 func lockColumns(ctx context.Context, conn *pgx.Conn, table string) error {
 	s := &session{ctx: ctx, conn: conn}
-	if value[bool](s, `SELECT relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT') FROM pg_class WHERE oid = to_regclass(%s)`, literal(table)) {
+	if value[bool](s, `SELECT relkind IN ('r', 'p') AND has_table_privilege(oid, 'SELECT') FROM pg_class WHERE oid = to_regclass(%s)`,
+		literal(table)) {
 		s.exec(`SELECT FROM ONLY %s LIMIT 0`, table)
 	}
 	return s.err

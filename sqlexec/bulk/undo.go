@@ -40,11 +40,13 @@ func Undo(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, run int64, t
 	for i, t := range parentsFirst(tables, func(t Journaled) *Table { return t.Table }) {
 		s.exec(`LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE`, t.Table.SQL) // No row may change between its check and its undoing.
 		u := &all[i]
-		if u.journal = readJournal(s, t.Journal, t.Table); u.journal == nil {
+		u.journal = readJournal(s, t.Journal, t.Table)
+		if u.journal == nil {
 			return nil, fmt.Errorf("read the journal of %s: %w", t.Table.Name, cmp.Or(s.err, pgx.ErrNoRows))
 		}
 		results[i] = TableResult{Table: t.Table.Name, Overwrote: []int64{run}}
-		u.common, u.result, u.earlier = t.Common, &results[i], u.returnEntries(s, run)
+		u.common, u.result = t.Common, &results[i]
+		u.earlier = u.returnEntries(s, run)
 		u.changed = u.altered(s, run, u.earlier)
 		u.refuseChanged(s, fmt.Sprint(`"#restored" OR `, !u.common))
 	}
@@ -85,7 +87,8 @@ func (u *undoing) refuseChanged(s *session, condition string) {
 		return
 	}
 	if count := value[int64](s, `SELECT count(*) FROM %s AS s WHERE %s`, u.changed, condition); count > 0 {
-		s.err = refusal("%d of its rows in %s have been changed since, and those changes would be lost: set the rows back first, or load what they should be", count, u.table.Name)
+		s.err = refusal("%d of its rows in %s have been changed since, and those changes would be lost: set the rows back first, or "+
+			"load what they should be", count, u.table.Name)
 	}
 }
 
@@ -113,12 +116,14 @@ func (j *journal) restore(s *session, run int64, earlier string) (inserted, upda
 		return 0, 0
 	}
 	update := `SELECT WHERE false`
-	if set := slices.DeleteFunc(slices.Clone(had), func(name string) bool { return j.table.Column(name).Always }); !j.byContent && len(set) > 0 {
+	set := slices.DeleteFunc(slices.Clone(had), func(name string) bool { return j.table.Column(name).Always })
+	if !j.byContent && len(set) > 0 {
 		update = fmt.Sprintf(`UPDATE %s AS t SET (%s) = ROW(%s) FROM %s AS s WHERE NOT s."#deleted" AND %s RETURNING 1`,
 			j.table.SQL, list("", set), list("s.", set), earlier, equal("s", j.columns, "t", j.columns))
 	}
 	counts := value[[]int64](s, `WITH updated AS (%s), inserted AS (
-			INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %[3]s FROM %s WHERE "#deleted" AND (SELECT count(*) FROM updated) >= 0 RETURNING 1)
+			INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %[3]s FROM %s WHERE "#deleted" AND (SELECT count(*) FROM updated) >= 0
+			RETURNING 1)
 		SELECT ARRAY[(SELECT count(*) FROM inserted), (SELECT count(*) FROM updated)]`, update, j.table.SQL, list("", had), earlier)
 	s.exec(`INSERT INTO %s SELECT %s FROM %s AS t WHERE "#deleted"`, j.name, j.entry(`"#prior"`), earlier)
 	if s.err != nil {

@@ -156,7 +156,8 @@ func (w *writer) writeStaged() {
 	}
 	// Rows are deleted before the checks, which must not count on their keys. A record with several
 	// rows is the exception: which of its old rows are to go depends on whether it is rejected.
-	if w.checkPeriod(); !w.plan.Composite {
+	w.checkPeriod()
+	if !w.plan.Composite {
 		w.prune()
 	}
 	for _, step := range []func(*target){w.checkEdits, w.checkRows, w.compare, w.checkUniques} {

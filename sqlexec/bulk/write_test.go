@@ -29,7 +29,8 @@ func TestModesTreatKnownAndNewKeys(t *testing.T) {
 }
 
 func TestRowsOfARecordGoInTogetherOrNotAtAll(t *testing.T) {
-	conn := connect(t, `CREATE TABLE item (id int PRIMARY KEY); CREATE TABLE part (item int REFERENCES item, n int PRIMARY KEY CHECK (n > 0))`)
+	conn := connect(t,
+		`CREATE TABLE item (id int PRIMARY KEY); CREATE TABLE part (item int REFERENCES item, n int PRIMARY KEY CHECK (n > 0))`)
 	inTransaction(t, conn, func() {
 		plan := planOf(
 			bulk.Target{Table: describe(t, conn, "part"), Mode: bulk.Upsert, Columns: []string{"item", "n"}, Key: []string{"n"}},
@@ -91,7 +92,9 @@ func TestDiscardedWriteCanBeReplayedFromItsBlocks(t *testing.T) {
 	conn := connect(t, `CREATE TABLE item (id int PRIMARY KEY, name text); INSERT INTO item VALUES (1, 'old')`)
 	ctx := t.Context()
 	inTransaction(t, conn, func() {
-		plan := planOf(bulk.Target{Table: describe(t, conn, "item"), Mode: bulk.Upsert, Columns: []string{"id", "name"}, Key: []string{"id"}})
+		plan := planOf(bulk.Target{
+			Table: describe(t, conn, "item"), Mode: bulk.Upsert, Columns: []string{"id", "name"}, Key: []string{"id"},
+		})
 		first, err := bulk.Write(ctx, conn, plan, sourceOf("1,new", "2,added"))
 		must(t, err)
 		defer first.Close()

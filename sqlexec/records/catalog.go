@@ -62,7 +62,8 @@ func readCatalog(ctx context.Context, conn *pgx.Conn, schema, only string) (cata
 }
 
 func (c catalog) table(name string) (*table, error) {
-	if i, found := slices.BinarySearchFunc(c.tables, name, func(t *table, name string) int { return strings.Compare(t.Name, name) }); found {
+	i, found := slices.BinarySearchFunc(c.tables, name, func(t *table, name string) int { return strings.Compare(t.Name, name) })
+	if found {
 		return c.tables[i], nil
 	}
 	return nil, &RequestError{Problem: fmt.Sprintf("schema %q has no table %q", c.schema, name), Missing: true}
@@ -76,7 +77,8 @@ func (t *table) column(name string) (column, error) {
 		if c.Name == name {
 			return c, nil
 		}
-		if names = append(names, c.Name); strings.EqualFold(c.Name, name) {
+		names = append(names, c.Name)
+		if strings.EqualFold(c.Name, name) {
 			alike = append(alike, c)
 		}
 	}

@@ -94,7 +94,8 @@ func (d *Deletion) Run(ctx context.Context) ([]Effect, error) {
 
 // counters are the session's own, which alone see what a foreign key's action does.
 func (d *Deletion) counters(ctx context.Context) ([]Effect, error) {
-	rows, _ := d.conn.Query(ctx, `SELECT name, sum(pg_stat_get_xact_tuples_deleted(part))::bigint, sum(pg_stat_get_xact_tuples_updated(part))::bigint
+	rows, _ := d.conn.Query(ctx,
+		`SELECT name, sum(pg_stat_get_xact_tuples_deleted(part))::bigint, sum(pg_stat_get_xact_tuples_updated(part))::bigint
 		FROM unnest($2::text[]) WITH ORDINALITY AS tables (name, position), to_regclass(format('%I.%I', $1::text, name)) AS whole,
 			LATERAL (SELECT whole UNION SELECT relid FROM pg_partition_tree(whole)) AS parts (part)
 		GROUP BY position, name ORDER BY position`, d.schema, d.Tables)

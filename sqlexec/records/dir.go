@@ -90,7 +90,8 @@ func Compare(dir string, take Source, report func(Difference) error) error {
 	}
 	var now Manifest
 	err = take(saved.Scope, func(heading Heading, rows io.Reader) error {
-		if now.Tables = append(now.Tables, heading); !saved.has(heading.Table) {
+		now.Tables = append(now.Tables, heading)
+		if !saved.has(heading.Table) {
 			return report(Difference{Table: heading.Table, Change: TableAdded})
 		}
 		file, err := os.Open(filepath.Join(dir, FileName(heading.Table)))

@@ -51,7 +51,9 @@ func (l layout) shows(t *table, c column) bool {
 
 // shown is the key's columns, then the others that are shown.
 func (l layout) shown(t *table, key []column) []column {
-	return slices.Concat(key, slices.DeleteFunc(slices.Clone(t.Columns), func(c column) bool { return !l.shows(t, c) || slices.Contains(key, c) }))
+	return slices.Concat(key, slices.DeleteFunc(slices.Clone(t.Columns), func(c column) bool {
+		return !l.shows(t, c) || slices.Contains(key, c)
+	}))
 }
 
 // naturalKey is the surest unique key that is shown whole. required says that no part of it can be null.
@@ -68,7 +70,8 @@ func (l layout) naturalKey(t *table) (columns []column, required bool) {
 // fields gives each column as an expression of type text, and the FROM list that
 // they need, in which the table is t. within are the tables whose labels these are part of.
 func (l layout) fields(t *table, columns []column, within []*table) (values []string, from string) {
-	if from = quote(l.schema, t.Name) + " AS t"; !t.Partitioned {
+	from = quote(l.schema, t.Name) + " AS t"
+	if !t.Partitioned {
 		from = "ONLY " + from // A table that inherits has a file of its own.
 	}
 	for i, c := range columns {
@@ -78,7 +81,8 @@ func (l layout) fields(t *table, columns []column, within []*table) (values []st
 			continue
 		}
 		alias := fmt.Sprintf("r%d", i)
-		from += fmt.Sprintf(" LEFT JOIN (%s) AS %s ON (%s) = (%s)", l.labels(r, within), alias, qualified(r.Columns), numbered(alias+".id", len(r.Targets)))
+		from += fmt.Sprintf(" LEFT JOIN (%s) AS %s ON (%s) = (%s)", l.labels(r, within), alias, qualified(r.Columns),
+			numbered(alias+".id", len(r.Targets)))
 		values = append(values, fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN coalesce(%s.label, '(missing)') END", quote("t", c.Name), alias))
 	}
 	return values, from
@@ -103,7 +107,8 @@ func (l layout) labels(r reference, within []*table) string {
 			upward = r
 		}
 		if !refers || !slices.ContainsFunc(within, func(outer *table) bool { return outer.Name == r.Table }) {
-			if parts = append(parts, c); i < len(key) {
+			parts = append(parts, c)
+			if i < len(key) {
 				keyParts++
 			}
 		}
@@ -112,7 +117,8 @@ func (l layout) labels(r reference, within []*table) string {
 	label := labelOf(values)
 	if 0 < keyParts && keyParts < len(parts) {
 		// A unique key with a null in it tells no rows apart.
-		label = fmt.Sprintf("CASE WHEN num_nulls(%s) = 0 THEN %s ELSE %s END", strings.Join(values[:keyParts], ", "), labelOf(values[:keyParts]), label)
+		label = fmt.Sprintf("CASE WHEN num_nulls(%s) = 0 THEN %s ELSE %s END", strings.Join(values[:keyParts], ", "),
+			labelOf(values[:keyParts]), label)
 	}
 	own := fmt.Sprintf(`SELECT %s COLLATE "C", %s`, label, qualified(r.Targets))
 	if upward.Table == "" {

@@ -46,7 +46,9 @@ func (r *lineReader) next() error {
 		return fmt.Errorf("%s: %w", r.name, err)
 	}
 	r.number++
-	r.previous, r.line, r.row = r.line, line, nil
+	r.previous = r.line
+	r.line = line
+	r.row = nil
 	return nil
 }
 
@@ -55,11 +57,13 @@ func (r *lineReader) split() error {
 	if r.row != nil || r.line == "" {
 		return nil
 	}
-	switch r.row = splitLine(r.line); {
+	r.row = splitLine(r.line)
+	switch {
 	case len(r.row) != len(r.columns):
 		return fmt.Errorf("%s, line %d: %d fields under %d columns", r.name, r.number, len(r.row), len(r.columns))
 	case slices.CompareFunc(splitLine(r.previous), r.row, compareFields) > 0:
-		return fmt.Errorf("%s, line %d: out of order, so the file has been edited: move the line, or save the snapshot again", r.name, r.number)
+		return fmt.Errorf("%s, line %d: out of order, so the file has been edited: move the line, or save the snapshot again", r.name,
+			r.number)
 	}
 	return nil
 }
@@ -80,7 +84,8 @@ func splitLine(line string) []*string {
 		if field == `\N` {
 			continue
 		}
-		if row[i] = &fields[i]; strings.Contains(field, `\`) {
+		row[i] = &fields[i]
+		if strings.Contains(field, `\`) {
 			fields[i] = unescapeField.Replace(field)
 		}
 	}

@@ -40,7 +40,8 @@ func (s Selection) Write(ctx context.Context, conn *pgx.Conn, format tabular.For
 	// Cancelling spares the wait for the other rows when the writer fails.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	rows := conn.PgConn().ExecParams(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+query.from+" WHERE "+query.where+query.order, query.terms, nil, nil, nil)
+	rows := conn.PgConn().ExecParams(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+query.from+" WHERE "+query.where+query.order,
+		query.terms, nil, nil, nil)
 	for rows.NextRow() {
 		if err := out.Row(rows.Values()); err != nil {
 			cancel()

@@ -112,7 +112,8 @@ func TestCSVIsPsqls(t *testing.T) {
 
 func TestDeleteTakesOnlyAQueryThatIsWhollyUnderstood(t *testing.T) {
 	conn := connect(t, agents+`; CREATE VIEW agents AS TABLE agent;
-		CREATE TABLE sale (id int PRIMARY KEY, agent int REFERENCES agent ON DELETE CASCADE); CREATE TABLE fee (sale int REFERENCES sale ON DELETE SET NULL);
+		CREATE TABLE sale (id int PRIMARY KEY, agent int REFERENCES agent ON DELETE CASCADE);
+		CREATE TABLE fee (sale int REFERENCES sale ON DELETE SET NULL);
 		CREATE TABLE licence (agent int REFERENCES agent); INSERT INTO licence VALUES (5);
 		INSERT INTO sale VALUES (1, 1), (2, 2); INSERT INTO fee VALUES (1), (1), (2)`)
 	remove := func(table, query string) (outcome string, err error) {
@@ -152,5 +153,6 @@ func TestDeleteTakesOnlyAQueryThatIsWhollyUnderstood(t *testing.T) {
 	outcome, err := remove("agent", "state=ND")
 	must(t, err)
 	equal(t, "effects", outcome, "2 [{agent 2 0} {sale 1 0} {fee 0 2}]")
-	equal(t, "left", localtest.Value[string](t, conn.Config().ConnString(), `SELECT string_agg(id::text, '' ORDER BY id) FROM agent`), "245")
+	equal(t, "left", localtest.Value[string](t, conn.Config().ConnString(), `SELECT string_agg(id::text, '' ORDER BY id) FROM agent`),
+		"245")
 }

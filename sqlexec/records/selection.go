@@ -37,7 +37,8 @@ func (s Selection) compile(tables catalog) (*statement, error) {
 		return nil, invalid("%v", err)
 	}
 	compiled := &statement{table: found, from: quote(s.Schema, s.Table)}
-	if compiled.where, err = compiled.condition(query.Where); err != nil {
+	compiled.where, err = compiled.condition(query.Where)
+	if err != nil {
 		return nil, err
 	}
 	compiled.order, err = found.orderBy(query.Sort)
@@ -65,7 +66,8 @@ func (s *statement) chain(chain cql.Chain) (sql string, err error) {
 			clauses = append(clauses, chain.Links[end].Clause)
 		}
 		if start == 0 {
-			if sql, err = s.condition(chain.First); err != nil {
+			sql, err = s.condition(chain.First)
+			if err != nil {
 				return "", err
 			}
 		}
@@ -127,7 +129,8 @@ func (s *statement) comparison(c cql.Comparison) (string, error) {
 // operands finds a comparison's column, and binds its term.
 func (s *statement) operands(c cql.Comparison) (name, value string, err error) {
 	column, err := s.table.column(c.Index)
-	if value = c.Term.Text; err == nil && value != "" && !c.Term.Masked {
+	value = c.Term.Text
+	if err == nil && value != "" && !c.Term.Masked {
 		value, err = column.read(value)
 	}
 	s.terms = append(s.terms, []byte(value))
@@ -145,7 +148,8 @@ func (c column) read(term string) (string, error) {
 	}
 	value, null, err := parser.Append(nil, pgvalue.Field{Text: []byte(term)})
 	if doubt, ok := errors.AsType[*badinput.AmbiguousError](err); ok {
-		return "", invalid("%q for %s is unclear, since %s: write dates as YYYY-MM-DD, and numbers with no commas", term, c.Name, doubt.Reason)
+		return "",
+			invalid("%q for %s is unclear, since %s: write dates as YYYY-MM-DD, and numbers with no commas", term, c.Name, doubt.Reason)
 	} else if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), ", or set ") // A query has no settings.
 		return "", invalid("%q for %s %s", term, c.Name, reason)
@@ -163,7 +167,8 @@ func (t *table) orderBy(keys []cql.SortKey) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if parts = append(parts, quote(column.Name)); key.Descending {
+		parts = append(parts, quote(column.Name))
+		if key.Descending {
 			parts[len(parts)-1] += " DESC"
 		}
 	}

@@ -130,7 +130,8 @@ func (l layout) query(t *table) (heading Heading, header, sql string) {
 	values, from := l.fields(t, shown, nil)
 	columns := make([]string, len(shown))
 	for i, c := range shown {
-		if columns[i] = escapeField.Replace(c.Name); printedAsCast[c.Plain] {
+		columns[i] = escapeField.Replace(c.Name)
+		if printedAsCast[c.Plain] {
 			values[i] = strings.TrimSuffix(values[i], "::text")
 		}
 	}

@@ -53,8 +53,10 @@ func differences(t *testing.T, conn *pgx.Conn, dir string) (string, error) {
 
 const linked = `
 	CREATE TABLE city (id serial PRIMARY KEY, name text, state text, UNIQUE (name, state));
-	CREATE TABLE address (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), street text COLLATE "POSIX", city_id int REFERENCES city, added timestamptz DEFAULT now());
-	CREATE TABLE person (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, address_id uuid REFERENCES address, ssn text NOT NULL UNIQUE, boss int REFERENCES person);
+	CREATE TABLE address (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), street text COLLATE "POSIX", city_id int REFERENCES city,
+	added timestamptz DEFAULT now());
+	CREATE TABLE person (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, address_id uuid REFERENCES address, ssn text NOT NULL UNIQUE,
+	boss int REFERENCES person);
 	CREATE TABLE driver (person_id int PRIMARY KEY REFERENCES person, seen timestamptz, share float8, photo bytea, wait interval);
 	CREATE TABLE trip (driver_id int REFERENCES driver);
 	CREATE TABLE unit (id serial PRIMARY KEY, parent int REFERENCES unit, name text, head int);
@@ -63,7 +65,8 @@ const linked = `
 	CREATE TABLE "a/b" (id serial) PARTITION BY HASH (id); CREATE TABLE part PARTITION OF "a/b" FOR VALUES WITH (MODULUS 1, REMAINDER 0);`
 
 const linkedRows = `
-	INSERT INTO city (name, state) SELECT * FROM (VALUES ('Fargo', 'ND'), ('éa', NULL), ('Zap', 'ND'), ('apple', 'ND')) AS v ORDER BY random();
+	INSERT INTO city (name, state) SELECT * FROM (VALUES ('Fargo', 'ND'), ('éa', NULL), ('Zap', 'ND'), ('apple', 'ND')) AS v
+	ORDER BY random();
 	INSERT INTO address (street, city_id) SELECT '1 Main St', id FROM city WHERE name = 'Fargo';
 	INSERT INTO person (address_id, ssn) SELECT id, '10' FROM address;
 	INSERT INTO person (ssn, boss) SELECT '9', id FROM person;
@@ -80,7 +83,8 @@ func TestSnapshotsDependOnNeitherIdsNorSettings(t *testing.T) {
 	conn := connect(t, linked+linkedRows)
 	first := save(t, conn, records.Scope{})
 	run(t, conn, `TRUNCATE city, unit, "a/b" CASCADE;`+linkedRows+`;
-		SET timezone = 'Asia/Tokyo'; SET datestyle = German; SET extra_float_digits = -5; SET bytea_output = escape; SET intervalstyle = iso_8601`)
+		SET timezone = 'Asia/Tokyo'; SET datestyle = German; SET extra_float_digits = -5; SET bytea_output = escape;
+		SET intervalstyle = iso_8601`)
 	second := save(t, conn, records.Scope{})
 	for table, want := range map[string]string{
 		"city":    `name|state;Fargo|ND;Zap|ND;apple|ND;éa|\N;`,
@@ -106,7 +110,9 @@ func TestSnapshotsDependOnNeitherIdsNorSettings(t *testing.T) {
 }
 
 func TestSnapshotTakesTheWidestTable(t *testing.T) {
-	conn := connect(t, `DO $$ BEGIN EXECUTE (SELECT format('CREATE TABLE wide (%s)', string_agg(format('%I int', E'c\t' || n), ',')) FROM generate_series(1, 1600) n); END $$;
+	conn := connect(t,
+		`DO $$ BEGIN EXECUTE (SELECT format('CREATE TABLE wide (%s)', string_agg(format('%I int', E'c\t' || n), ','))
+			FROM generate_series(1, 1600) n); END $$;
 		INSERT INTO wide VALUES (2), (10)`)
 	nulls := strings.Repeat(`|\N`, 1599)
 	header, rows, _ := strings.Cut(saved(t, save(t, conn, records.Scope{}), "wide"), ";")

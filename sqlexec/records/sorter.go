@@ -36,7 +36,8 @@ type sorter struct {
 // Write takes any part of the text.
 func (s *sorter) Write(text []byte) (int, error) {
 	end := bytes.LastIndexByte(text, '\n') + 1
-	if s.arriving = append(s.arriving, text[:end]...); end > 0 && len(s.arriving) >= s.batchBytes {
+	s.arriving = append(s.arriving, text[:end]...)
+	if end > 0 && len(s.arriving) >= s.batchBytes {
 		if err := s.spill(); err != nil {
 			return 0, err
 		}
@@ -50,11 +51,13 @@ func (s *sorter) spill() (err error) {
 		return err
 	}
 	if s.file.File == nil {
-		if s.file, err = tempfile.New(); err != nil {
+		s.file, err = tempfile.New()
+		if err != nil {
 			return err
 		}
 	}
-	s.full, s.arriving, s.sizes = s.arriving, s.full[:0], append(s.sizes, int64(len(s.arriving)))
+	s.sizes = append(s.sizes, int64(len(s.arriving)))
+	s.full, s.arriving = s.arriving, s.full[:0]
 	s.sorting.Go(func() error { return s.sortBatch(s.file, s.full) })
 	return nil
 }
@@ -83,7 +86,8 @@ func (s *sorter) finish(w io.Writer) error {
 		lines := bufio.NewScanner(io.NewSectionReader(s.file, offset, size))
 		lines.Buffer(make([]byte, mergeBytes/len(s.sizes)), int(size)+1)
 		lines.Split(scanWholeLines)
-		if offset += size; lines.Scan() {
+		offset += size
+		if lines.Scan() {
 			batches = append(batches, lines)
 		} else if err := lines.Err(); err != nil {
 			return err

@@ -13,9 +13,12 @@ func TestSorterOrdersLinesAsTheirFields(t *testing.T) {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		t.Fatal(err)
 	}
-	value := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{`\\`, `\t`, `\n`, `\b`, "\x01", " ", "N", "t", "]", "é", "eight..."}), 0, 3),
+	value := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{`\\`, `\t`, `\n`, `\b`, "\x01", " ", "N", "t", "]", "é", "eight..."}), 0,
+		3),
 		func(parts []string) string { return strings.Join(parts, "") })
-	row := rapid.Map(rapid.SliceOfN(rapid.OneOf(rapid.Just(`\N`), value), 3, 3), func(fields []string) string { return strings.Join(fields, "\t") + "\n" })
+	row := rapid.Map(rapid.SliceOfN(rapid.OneOf(rapid.Just(`\N`), value), 3, 3), func(fields []string) string {
+		return strings.Join(fields, "\t") + "\n"
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		lines := rapid.SliceOfN(row, 0, 60).Draw(t, "lines")
 		s := &sorter{batchBytes: rapid.IntRange(1, 400).Draw(t, "batch")}

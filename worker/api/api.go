@@ -40,7 +40,9 @@ type callerKey struct{}
 func New(mux *http.ServeMux, store *tokens.Store, limits Limits, connections int, log zerolog.Logger) *Server {
 	config := huma.DefaultConfig("datacall", "1")
 	// No documentation page, since it would load scripts from outside, and no links to schemas in answers.
-	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.DocsPath = ""
+	config.SchemasPath = ""
+	config.CreateHooks = nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	config.RejectUnknownQueryParameters = true

@@ -28,7 +28,8 @@ func (s *Server) AddDeliveries(service *deliveries.Service) {
 		Column string   `path:"column"`
 		At     []string `query:"at,explode" doc:"KEY=VALUE, to trace the values of the rows that match (admin)"`
 	}
-	route(s, operation("GET /v1/deliveries/{name}/columns/{column}", "explainColumn", "Trace a column to its elements, and its values to their cells"),
+	route(s, operation("GET /v1/deliveries/{name}/columns/{column}", "explainColumn",
+		"Trace a column to its elements, and its values to their cells"),
 		func(ctx context.Context, by model.Caller, in *column) (*model.Lineage, error) {
 			return service.Lineage(ctx, by, in.Name, in.Column, in.At)
 		})

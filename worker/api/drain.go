@@ -41,7 +41,8 @@ type drain struct {
 // newDrain leaves most of a pool's connections to loads and calls.
 func newDrain(connections int) *drain {
 	return &drain{
-		queries: semaphore.NewWeighted(int64(max(1, connections/3))), downloads: semaphore.NewWeighted(maxDownloads), patience: readerPatience,
+		queries: semaphore.NewWeighted(int64(max(1, connections/3))), downloads: semaphore.NewWeighted(maxDownloads),
+		patience: readerPatience,
 	}
 }
 

@@ -48,7 +48,9 @@ func (s *Server) AddFeeds(service *feeds.Service) {
 			if in.Sheet {
 				contentType = tabular.XLSX.ContentType()
 			}
-			return &download{contentType, func(ctx context.Context, w io.Writer) error { return service.Draft(ctx, by, in.upload(), in.Draft, w) }}, nil
+			return &download{contentType, func(ctx context.Context, w io.Writer) error {
+				return service.Draft(ctx, by, in.upload(), in.Draft, w)
+			}}, nil
 		})
 	type asOf struct {
 		FeedPath
@@ -56,7 +58,9 @@ func (s *Server) AddFeeds(service *feeds.Service) {
 	}
 	stream(s, operation("GET /v1/feeds/{name}/as-of", "readAsOf", "Read a history feed's entities as they were on a day (admin)"),
 		func(_ context.Context, by model.Caller, in *asOf) (*download, error) {
-			return s.drain.download(in.Format.ContentType(), func(ctx context.Context, w io.Writer) error { return service.AsOf(ctx, by, in.Feed, in.AsOf, w) })
+			return s.drain.download(in.Format.ContentType(), func(ctx context.Context, w io.Writer) error {
+				return service.AsOf(ctx, by, in.Feed, in.AsOf, w)
+			})
 		})
 	s.addFeedRuns(service)
 }
@@ -67,7 +71,8 @@ func (s *Server) addFeedRuns(service *feeds.Service) {
 		File
 		model.FeedRun
 	}
-	route(s, withFile(operation("POST /v1/feeds/{name}/runs", "runFeed", "Run a feed on the body, or without one on its source, and wait (admin)")),
+	route(s, withFile(operation("POST /v1/feeds/{name}/runs", "runFeed",
+		"Run a feed on the body, or without one on its source, and wait (admin)")),
 		func(ctx context.Context, by model.Caller, in *run) (*model.LoadRun, error) {
 			return service.Run(ctx, by, in.Feed, in.upload(), in.FeedRun)
 		})

@@ -53,7 +53,8 @@ func (s *Service) Archive(ctx context.Context, by model.Caller, id int64, proof 
 	}
 	err = s.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		archive := newArchiveDigest()
-		if segment, err = writeArchive(ctx, conn, id, archive); err != nil {
+		segment, err = writeArchive(ctx, conn, id, archive)
+		if err != nil {
 			return err
 		}
 		if archive.sum() != proof.Digest {
@@ -78,7 +79,8 @@ type archiveDigest struct {
 func newArchiveDigest() *archiveDigest { return &archiveDigest{hash: sha256.New()} }
 
 func (d *archiveDigest) Write(part []byte) (int, error) {
-	if d.size += len(part); d.size > maxArchiveBytes {
+	d.size += len(part)
+	if d.size > maxArchiveBytes {
 		return 0, errLargeArchive
 	}
 	return d.hash.Write(part)
@@ -137,7 +139,8 @@ func restore(ctx context.Context, tx *ledger.Tx, segment *model.Segment, archive
 
 func checkStillAsked(ctx context.Context, db Querier, request, recipient string) error {
 	var asked bool
-	err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM element_templates WHERE (request, recipient) = ($1, $2) AND current)`, request, recipient).Scan(&asked)
+	err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM element_templates WHERE (request, recipient) = ($1, $2) AND current)`, request,
+		recipient).Scan(&asked)
 	if err == nil && !asked {
 		return model.Conflict("%s is no longer among the recipients of %s", recipient, request)
 	}

@@ -17,6 +17,7 @@ import (
 // Catalog has each element's versions in order, from 1.
 type Catalog map[string][]model.Element
 
+// ReadCatalog reads every version of every element.
 func ReadCatalog(ctx context.Context, db Querier) (Catalog, error) {
 	rows, _ := db.Query(ctx, `SELECT definition FROM element_versions ORDER BY name, version`)
 	versions, err := pgx.CollectRows(rows, pgx.RowTo[model.Element])
@@ -27,6 +28,7 @@ func ReadCatalog(ctx context.Context, db Querier) (Catalog, error) {
 	return found, err
 }
 
+// Names lists the elements in order.
 func (c Catalog) Names() []string { return slices.Sorted(maps.Keys(c)) }
 
 // Latest has the element's current unit. The element must exist.
@@ -86,7 +88,8 @@ func (c Catalog) Choose(wanted []string, found *Problems) []string {
 func (c Catalog) chooseDuring(wanted []string, p Period, found *Problems) (valid []model.Element) {
 	for _, name := range c.Choose(wanted, found) {
 		element, err := c.During(name, p)
-		if found.Check("elements", err); err == nil {
+		found.Check("elements", err)
+		if err == nil {
 			valid = append(valid, element)
 		}
 	}
@@ -127,6 +130,7 @@ func isNumeric(element model.Element) bool {
 // ScaleOf is how many base units the element's unit is.
 func ScaleOf(element model.Element) string { return cmp.Or(element.Scale, "1") }
 
+// PostgresTypes has the column type for each type of element.
 var PostgresTypes = map[model.ElementType]string{
 	model.Number: "numeric", model.Integer: "bigint", model.Text: "text", model.Date: "date", model.Boolean: "boolean",
 }

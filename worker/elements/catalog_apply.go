@@ -16,7 +16,9 @@ import (
 )
 
 // Apply adds a catalog file's new elements and versions, all or none. Elements that it does not name stay.
-func (s *Service) Apply(ctx context.Context, by model.Caller, file model.Upload, options model.CatalogOptions) (*model.CatalogChange, error) {
+func (s *Service) Apply(
+	ctx context.Context, by model.Caller, file model.Upload, options model.CatalogOptions,
+) (*model.CatalogChange, error) {
 	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
@@ -25,13 +27,16 @@ func (s *Service) Apply(ctx context.Context, by model.Caller, file model.Upload,
 		return nil, Refusal(err)
 	}
 	return &r.change, s.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) (err error) {
-		if r.catalog, err = ReadCatalog(ctx, conn); err != nil {
+		r.catalog, err = ReadCatalog(ctx, conn)
+		if err != nil {
 			return err
 		}
-		if r.merge(); r.found.Count > 0 || options.DryRun {
+		r.merge()
+		if r.found.Count > 0 || options.DryRun {
 			return r.found.Err()
 		}
-		tx.Queue(`INSERT INTO element_versions SELECT e->>'name', (e->'version')::integer, e, $2 FROM unnest($1::jsonb[]) AS e`, r.added, by.Name)
+		tx.Queue(`INSERT INTO element_versions SELECT e->>'name', (e->'version')::integer, e, $2 FROM unnest($1::jsonb[]) AS e`, r.added,
+			by.Name)
 		return nil
 	})
 }
@@ -97,17 +102,20 @@ func (r *revision) mergeOne(e model.Element) error {
 	}
 	// With no version given, it is the latest unless it differs from it.
 	stated := e.Version != 0
-	if e.Version = cmp.Or(e.Version, len(earlier)); e.Version > 0 && e.Version <= len(earlier) {
+	e.Version = cmp.Or(e.Version, len(earlier))
+	if e.Version > 0 && e.Version <= len(earlier) {
 		if reflect.DeepEqual(e, earlier[e.Version-1]) {
 			r.change.Unchanged++
 			return nil
 		} else if stated {
-			return fmt.Errorf("version %d of %s exists and differs, and a version never changes: make this version %d", e.Version, e.Name, len(earlier)+1)
+			return fmt.Errorf("version %d of %s exists and differs, and a version never changes: make this version %d", e.Version, e.Name,
+				len(earlier)+1)
 		}
 	} else if stated && e.Version != len(earlier)+1 {
 		return fmt.Errorf("the next version of %s is %d, not %d", e.Name, len(earlier)+1, e.Version)
 	}
-	if e.Version = len(earlier) + 1; e.Version > 1 {
+	e.Version = len(earlier) + 1
+	if e.Version > 1 {
 		if err := checkSuccession(earlier[0], e); err != nil {
 			return err
 		}
@@ -124,9 +132,11 @@ func inheritScale(e *model.Element, earlier []model.Element) error {
 	case same >= 0 && (e.Scale == "" || e.Scale == ScaleOf(earlier[same])):
 		e.Scale = earlier[same].Scale
 	case same >= 0:
-		return fmt.Errorf("%s has the unit %q with scale %s in version %d: a new scale needs a new unit", e.Name, e.Unit, ScaleOf(earlier[same]), same+1)
+		return fmt.Errorf("%s has the unit %q with scale %s in version %d: a new scale needs a new unit", e.Name, e.Unit,
+			ScaleOf(earlier[same]), same+1)
 	case len(earlier) > 0 && isNumeric(*e) && e.Scale == "":
-		return fmt.Errorf("%s changes its unit to %q, so it needs a scale: %q has scale %s, and a unit a thousand times that has a thousand times the scale",
+		return fmt.Errorf("%s changes its unit to %q, so it needs a scale: %q has scale %s, and a unit a thousand times that has a "+
+			"thousand times the scale",
 			e.Name, e.Unit, earlier[0].Unit, ScaleOf(earlier[0]))
 	}
 	return nil

@@ -74,10 +74,12 @@ func (r entryReader) element() model.Element {
 		Unit: r.value("unit", model.Text), Scale: r.value("scale", model.Number), Identifiers: r.list("identifiers", model.Text),
 		Required: r.value("required", model.Boolean) == "t", Pattern: r.value("pattern", model.Text),
 		ValidFrom: r.value("valid_from", model.Date), ValidTo: r.value("valid_to", model.Date),
-		Combine: model.Combination(r.word("combine")), OverTime: model.Combination(r.word("over_time")), Formula: r.value("formula", model.Text),
+		Combine: model.Combination(r.word("combine")), OverTime: model.Combination(r.word("over_time")),
+		Formula: r.value("formula", model.Text),
 	}
 	if version := r.value("version", model.Integer); version != "" {
-		if e.Version, _ = strconv.Atoi(version); e.Version < 1 {
+		e.Version, _ = strconv.Atoi(version)
+		if e.Version < 1 {
 			r.found.Add("%s: versions count from 1", r.placeOf("version"))
 		}
 	}
@@ -88,6 +90,8 @@ func (r entryReader) element() model.Element {
 		r.found.Add("%s: %q is not a type: use number, integer, text, date or boolean", r.placeOf("type"), e.Type)
 		return e
 	}
-	e.Min, e.Max, e.In = r.value("min", e.Type), r.value("max", e.Type), r.list("in", e.Type)
+	e.Min = r.value("min", e.Type)
+	e.Max = r.value("max", e.Type)
+	e.In = r.list("in", e.Type)
 	return e
 }

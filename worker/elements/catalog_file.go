@@ -45,7 +45,8 @@ func readYAMLEntries(from io.Reader, found *Problems, each func(entry) error) er
 		}
 		for _, key := range catalogKeys {
 			value, given := values[key]
-			if delete(values, key); given && value.ShortTag() != "!!null" {
+			delete(values, key)
+			if given && value.ShortTag() != "!!null" {
 				next.settings[key] = yamlSetting(key, &value, found)
 			}
 		}

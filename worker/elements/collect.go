@@ -33,7 +33,9 @@ func (s *Service) OnAnswer(follow AnswerFunc) { s.onAnswer = follow }
 
 // Collect checks a filled template, and makes its good cells the recipient's
 // segment. An earlier answer is replaced in the same commit.
-func (s *Service) Collect(ctx context.Context, by model.Caller, file model.Upload, options model.CollectOptions) (*model.Collection, error) {
+func (s *Service) Collect(
+	ctx context.Context, by model.Caller, file model.Upload, options model.CollectOptions,
+) (*model.Collection, error) {
 	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
@@ -79,20 +81,39 @@ func (s *Service) readSheet(ctx context.Context, from model.Upload, options mode
 		return nil, model.Invalid("this template was issued to %s, not to %s", issued.recipient, options.Recipient)
 	}
 	filled, err := newSheet(issued, reader, file.parsers)
-	for err == nil {
-		var record *tabular.Record
-		if len(first) > 0 {
-			record, first = first[0], first[1:]
-		} else if record, err = reader.Next(); errors.Is(err, io.EOF) {
-			return filled, nil
-		} else if err != nil {
-			break
-		}
-		if err = filled.take(record); len(filled.cells) > maxTemplateRows || filled.size > maxSheetBytes {
-			err = model.Invalid("%v, and %d MiB of values", errManyRows, maxSheetBytes>>20)
+	if err != nil {
+		return nil, err
+	}
+	return filled, filled.takeAll(first)
+}
+
+// takeAll checks the rows that have been read already, and then the rest of the file.
+func (s *sheet) takeAll(first []*tabular.Record) error {
+	for _, record := range first {
+		if err := s.takeWithinLimits(record); err != nil {
+			return err
 		}
 	}
-	return nil, err
+	for {
+		record, err := s.reader.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := s.takeWithinLimits(record); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *sheet) takeWithinLimits(record *tabular.Record) error {
+	err := s.take(record)
+	if len(s.cells) > maxTemplateRows || s.size > maxSheetBytes {
+		return model.Invalid("%v, and %d MiB of values", errManyRows, maxSheetBytes>>20)
+	}
+	return err
 }
 
 // findTemplate reads up to the first row that names its template, which one that was added by hand may not.
@@ -105,7 +126,8 @@ func findTemplate(reader *tabular.Reader) (id string, read []*tabular.Record, er
 		} else if err != nil {
 			return "", nil, err
 		}
-		if read = append(read, record.Clone()); record.Problem == "" && len(record.Fields[column].Text) > 0 {
+		read = append(read, record.Clone())
+		if record.Problem == "" && len(record.Fields[column].Text) > 0 {
 			return writers.Visible(string(bytes.TrimSpace(record.Fields[column].Text))), read, nil
 		}
 	}

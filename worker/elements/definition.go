@@ -13,6 +13,7 @@ import (
 
 const maxDefinitionBytes = 16 << 20
 
+// ReadDefinition reads a YAML file, as UTF-8.
 func ReadDefinition(from io.Reader) ([]byte, error) {
 	text, err := yamlfile.ReadText(from, maxDefinitionBytes)
 	if err != nil {
@@ -45,6 +46,7 @@ func DecodeYAML[T any](text []byte) (decoded T, err error) {
 // OneOrMany is a YAML list that needs no brackets when it has one item.
 type OneOrMany[T any] []T
 
+// UnmarshalYAML takes one item or a list.
 func (list *OneOrMany[T]) UnmarshalYAML(node *yaml.Node) error {
 	items := node.Content
 	if node.Kind != yaml.SequenceNode {

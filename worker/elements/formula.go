@@ -91,10 +91,12 @@ func (t translator) join(before, between, after string, nodes ...ast.Expr) (stri
 	size := 0
 	for i, node := range nodes {
 		var err error
-		if parts[i], err = t.sql(node); err != nil {
+		parts[i], err = t.sql(node)
+		if err != nil {
 			return "", err
 		}
-		if size += len(parts[i]); size > maxFormulaSQLBytes {
+		size += len(parts[i])
+		if size > maxFormulaSQLBytes {
 			return "", errors.New("is too long, once the formulas that it names are put in")
 		}
 	}

@@ -25,7 +25,8 @@ func newKeyIndex(keys []packedKey) *keyIndex {
 				open = append(open, part.name)
 			}
 		}
-		if slices.Sort(open); !slices.ContainsFunc(index.openSets, func(known []string) bool { return slices.Equal(known, open) }) {
+		slices.Sort(open)
+		if !slices.ContainsFunc(index.openSets, func(known []string) bool { return slices.Equal(known, open) }) {
 			index.openSets = append(index.openSets, open)
 		}
 	}

@@ -28,6 +28,7 @@ var (
 	systemColumns = []string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}
 )
 
+// CheckColumnName is [CheckName] for a column, which cannot have a name that every delivered table has already.
 func CheckColumnName(name string, alsoTaken ...string) error {
 	if slices.Contains(slices.Concat(PeriodColumns, systemColumns, alsoTaken), name) {
 		return fmt.Errorf("the name %q is reserved", name)

@@ -44,7 +44,8 @@ func FuzzFormula(f *testing.F) {
 	for formula := range formulas {
 		f.Add(formula)
 	}
-	allowed := regexp.MustCompile(`^(\[\w*\]|[\d.]+::numeric|::integer|[-+*/] |[ (),=0]|nullif|round|abs|coalesce|least|greatest|num_nulls|CASE|WHEN|THEN|END)*$`)
+	allowed := regexp.MustCompile(`^(\[\w*\]|[\d.]+::numeric|::integer|[-+*/] |[ (),=0]|` +
+		`nullif|round|abs|coalesce|least|greatest|num_nulls|CASE|WHEN|THEN|END)*$`)
 	f.Fuzz(func(t *testing.T, formula string) {
 		if sql, err := FormulaSQL(formula, bracketed); err == nil && !allowed.MatchString(sql) {
 			t.Fatalf("%q became %s", formula, sql)

@@ -23,7 +23,8 @@ func withoutPercentSign(field pgvalue.Field) pgvalue.Field {
 	return field
 }
 
-var errUnclearPercent = errors.New("is unclear, since a spreadsheet holds 5% as 0.05: format the cell as text and type it again, or save the sheet as CSV")
+var errUnclearPercent = errors.New("is unclear, since a spreadsheet holds 5% as 0.05: format the cell as text and type it again, or " +
+	"save the sheet as CSV")
 
 // checkPercentCell refuses a number cell, which may hold either the percentage or a hundredth of it.
 func checkPercentCell(field pgvalue.Field) error {

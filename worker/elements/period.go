@@ -21,6 +21,7 @@ type Period struct {
 
 var partOfYear = regexp.MustCompile(`^(\d{4})-?(H[12]|Q[1-4])$`)
 
+// ParsePeriod reads a period such as 2024, 2024-Q3 or 2024-09-30.
 func ParsePeriod(text string) (Period, error) {
 	if match := partOfYear.FindStringSubmatch(strings.ToUpper(text)); match != nil && match[1] != "0000" {
 		year, _ := strconv.Atoi(match[1]) // The expression matched digits.
@@ -72,7 +73,8 @@ func ParsePeriods(texts []string) ([]Period, error) {
 			return nil, fmt.Errorf("the range %s must go forward, between two periods of one kind", text)
 		}
 		for p := first; !p.Start.After(last.Start); p = periodFrom(p.End.AddDate(0, 0, 1), p.months) {
-			if periods = append(periods, p); len(periods) > maxPeriods {
+			periods = append(periods, p)
+			if len(periods) > maxPeriods {
 				return nil, fmt.Errorf("there can be at most %d", maxPeriods)
 			}
 		}
@@ -86,10 +88,12 @@ func ParsePeriods(texts []string) ([]Period, error) {
 	return periods, nil
 }
 
+// Overlaps reports that two periods have a day in common.
 func (p Period) Overlaps(other Period) bool {
 	return !p.Start.After(other.End) && !other.Start.After(p.End)
 }
 
+// Contains reports that p has every day of other.
 func (p Period) Contains(other Period) bool {
 	return !p.Start.After(other.Start) && !other.End.After(p.End)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/datacall/datacall/worker/model"
 )
 
+// MaxProblems bounds those that one error lists.
 const MaxProblems = 20
 
 // Problems collects what is wrong with a file, so that one attempt shows them all.
@@ -16,12 +17,14 @@ type Problems struct {
 	Count int
 }
 
+// Add notes a problem, unless it is listed already.
 func (p *Problems) Add(format string, args ...any) {
 	problem := fmt.Sprintf(format, args...)
 	if slices.Contains(p.first, problem) {
 		return
 	}
-	if p.Count++; p.Count <= MaxProblems {
+	p.Count++
+	if p.Count <= MaxProblems {
 		p.first = append(p.first, problem)
 	}
 }
@@ -33,6 +36,7 @@ func (p *Problems) Check(place string, err error) {
 	}
 }
 
+// Err is nil if there is no problem.
 func (p *Problems) Err() error {
 	switch {
 	case p.Count == 0:

@@ -137,19 +137,22 @@ func (r requestDefinition) store(ctx context.Context, conn *pgx.Conn, asked Peri
 		ON CONFLICT (name) DO UPDATE SET due = excluded.due, instructions = excluded.instructions
 		RETURNING period, to_regclass($9) IS NOT NULL,
 			ARRAY(SELECT recipient FROM element_segments WHERE request = $1 AND state IN ('stored', 'archived') AND recipient <> ALL ($8))`,
-		r.Name, asked.Label, asked.Start, asked.End, r.Due, r.Instructions, by.Name, recipients, partition).Scan(&earlier, &partitioned, &abandoned)
+		r.Name, asked.Label, asked.Start, asked.End, r.Due, r.Instructions, by.Name, recipients, partition).Scan(&earlier, &partitioned,
+		&abandoned)
 	switch {
 	case err != nil:
 		return err
 	case earlier != asked.Label:
 		return model.Conflict("the request %s is for %s: give the one for %s another name", r.Name, earlier, asked.Label)
 	case len(abandoned) > 0:
-		return model.Conflict("%s has answered, and is no longer among the recipients: put it back, or drop its segment", strings.Join(abandoned, ", "))
+		return model.Conflict("%s has answered, and is no longer among the recipients: put it back, or drop its segment",
+			strings.Join(abandoned, ", "))
 	case partitioned:
 		return nil
 	}
 	// Attaching, unlike creating a partition outright, waits for no reader.
-	_, err = conn.Exec(ctx, fmt.Sprintf(`CREATE TABLE %s (LIKE element_values); ALTER TABLE element_values ATTACH PARTITION %[1]s FOR VALUES IN (%s)`,
-		partition, sqltext.Text(asked.Label)))
+	_, err = conn.Exec(ctx,
+		fmt.Sprintf(`CREATE TABLE %s (LIKE element_values); ALTER TABLE element_values ATTACH PARTITION %[1]s FOR VALUES IN (%s)`,
+			partition, sqltext.Text(asked.Label)))
 	return err
 }

@@ -51,7 +51,9 @@ func (r requestDefinition) keysFor(recipient recipientDefinition, element model.
 			if twin, known := seen[loose]; !known {
 				seen[loose], keys = packed, append(keys, packed)
 			} else if twin != packed {
-				return nil, fmt.Errorf("%s and %s differ only in case or leading zeros, which a spreadsheet can lose", twin.values(), packed.values())
+				return nil,
+					fmt.Errorf("%s and %s differ only in case or leading zeros, which a spreadsheet can lose", twin.values(),
+						packed.values())
 			}
 		}
 		if len(keys) > maxTemplateRows {

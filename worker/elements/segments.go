@@ -13,7 +13,8 @@ import (
 
 // SegmentJSON is a [model.Segment], from element_segments s and element_requests r. It is null where s is.
 const SegmentJSON = `CASE WHEN s.id IS NOT NULL THEN json_build_object(
-	'id', s.id, 'request', s.request, 'recipient', s.recipient, 'period', r.period, 'template', s.template, 'state', s.state, 'file', s.file,
+	'id', s.id, 'request', s.request, 'recipient', s.recipient, 'period', r.period, 'template', s.template,
+	'state', s.state, 'file', s.file,
 	'values', s.value_count, 'blank', s.blank, 'rejected', s.rejected, 'run', s.run,
 	 'collected_by', s.collected_by, 'collected_at', s.collected_at) END`
 
@@ -29,7 +30,8 @@ func (s *Service) Segments(ctx context.Context, by model.Caller, filter model.Se
 		return nil, model.Invalid("%v", err)
 	}
 	rows, _ := s.ledger.LongPool().Query(ctx, selectSegments+`
-		WHERE ($1 = '' OR r.starts >= $2 AND r.ends <= $3) AND $4 IN ('', s.request) AND $5 IN ('', s.recipient) AND ($6 OR s.state <> 'replaced')
+		WHERE ($1 = '' OR r.starts >= $2 AND r.ends <= $3) AND $4 IN ('', s.request)
+		AND $5 IN ('', s.recipient) AND ($6 OR s.state <> 'replaced')
 		ORDER BY r.starts, r.ends, s.request, s.recipient, s.id`,
 		filter.Period, within.Start, within.End, filter.Request, filter.Recipient, filter.Replaced)
 	segments, err := pgx.CollectRows(rows, pgx.RowTo[model.Segment])
@@ -51,7 +53,8 @@ func (s *Service) Drop(ctx context.Context, by model.Caller, id int64) (segment 
 		return nil, err
 	}
 	err = s.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
-		if segment, err = readSegment(ctx, conn, id); err != nil {
+		segment, err = readSegment(ctx, conn, id)
+		if err != nil {
 			return err
 		}
 		if segment.State == model.SegmentReplaced {

@@ -75,7 +75,8 @@ func (s *Service) Jobs() []ledger.Kind {
 // Collectors returns the metrics of elements.
 func (s *Service) Collectors() []prometheus.Collector {
 	return []prometheus.Collector{
-		s.ledger.Gauge("datacall_templates_waiting", "Templates that have been issued and not answered.", `SELECT count(*) FROM element_templates t
+		s.ledger.Gauge("datacall_templates_waiting", "Templates that have been issued and not answered.",
+			`SELECT count(*) FROM element_templates t
 			WHERE current AND NOT EXISTS (SELECT FROM element_segments WHERE (request, recipient) = (t.request, t.recipient))`),
 	}
 }

@@ -49,11 +49,13 @@ type cell struct {
 
 func newSheet(issued *template, reader *tabular.Reader, parsers parsers) (*sheet, error) {
 	s := &sheet{
-		template: issued, keyColumns: issued.identifiers(), reader: reader, parsers: parsers, columns: map[string]int{}, asked: map[string]*question{},
+		template: issued, keyColumns: issued.identifiers(), reader: reader, parsers: parsers, columns: map[string]int{},
+		asked: map[string]*question{},
 		cells: make([]cell, 0, issued.rows),
 	}
 	for _, name := range append([]string{"element", "value", "unit", "template"}, s.keyColumns...) {
-		if s.columns[name] = reader.Index(name); s.columns[name] < 0 {
+		s.columns[name] = reader.Index(name)
+		if s.columns[name] < 0 {
 			return nil, model.Invalid("the column %q of the template is missing", name)
 		}
 	}
@@ -89,7 +91,8 @@ func (s *sheet) take(record *tabular.Record) error {
 		return reject("value", "the row %s", record.Problem)
 	}
 	if id := text("template"); id != "" && id != s.id {
-		return model.Invalid("%s: the row is from the template %.200q, and the first is from %s: a file holds one template", place("template"), id, s.id)
+		return model.Invalid("%s: the row is from the template %.200q, and the first is from %s: a file holds one template",
+			place("template"), id, s.id)
 	}
 	asked := s.asked[strings.ToLower(text("element"))]
 	if asked == nil && text("value") == "" {
@@ -146,7 +149,8 @@ func (s *sheet) take(record *tabular.Record) error {
 		err = asked.rule.Check(value)
 	}
 	s.size += len(value) + len(next.key)
-	if next.value = string(value); err != nil {
+	next.value = string(value)
+	if err != nil {
 		next.problem = err.Error()
 	}
 	s.add(asked, next)

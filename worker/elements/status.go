@@ -42,7 +42,8 @@ func (s *Service) requests(ctx context.Context, name, recipient string) ([]model
 			requests = append(requests, request)
 		}
 		last := &requests[len(requests)-1]
-		if asked.State = StateOf(asked.Template, asked.Answer); asked.State == model.Answered || asked.State == model.AnsweredInPart {
+		asked.State = StateOf(asked.Template, asked.Answer)
+		if asked.State == model.Answered || asked.State == model.AnsweredInPart {
 			last.Answered++
 		}
 		asked.Overdue = asked.State != model.Answered && asked.State != model.AnswerDropped && request.Due != "" && request.Due < today
@@ -52,6 +53,7 @@ func (s *Service) requests(ctx context.Context, name, recipient string) ([]model
 	return requests, err
 }
 
+// StateOf says how a recipient stands, given its answer, which may be nil.
 func StateOf(currentTemplate string, answer *model.Segment) model.AnswerState {
 	switch {
 	case answer == nil:

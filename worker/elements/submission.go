@@ -36,7 +36,8 @@ type submission struct {
 
 func newSubmission(filled *sheet, file string, by model.Caller) *submission {
 	next := &submission{by: by.Name, template: filled.template, versions: map[string]int{}, Collection: model.Collection{
-		File: file, Request: filled.request, Recipient: filled.recipient, Period: filled.period, Blank: filled.finish(), Rejects: []model.CellReject{},
+		File: file, Request: filled.request, Recipient: filled.recipient, Period: filled.period, Blank: filled.finish(),
+		Rejects: []model.CellReject{},
 	}}
 	hash := sha256.New()
 	fmt.Fprintln(hash, filled.id)
@@ -49,10 +50,12 @@ func newSubmission(filled *sheet, file string, by model.Caller) *submission {
 			continue
 		}
 		reject := model.CellReject{Cell: c.place, Element: c.element, Identifiers: c.key.values(), Reason: c.problem}
-		if next.Rejected++; next.Rejected <= maxReportedRejects {
+		next.Rejected++
+		if next.Rejected <= maxReportedRejects {
 			next.Rejects = append(next.Rejects, reject)
 		}
-		next.account.Rejects = append(next.account.Rejects, model.Reject{Line: int64(c.line), Key: reject.Key(), Field: c.place, Reason: c.problem})
+		next.account.Rejects = append(next.account.Rejects,
+			model.Reject{Line: int64(c.line), Key: reject.Key(), Field: c.place, Reason: c.problem})
 	}
 	next.values = slices.DeleteFunc(filled.cells, func(c cell) bool { return c.problem != "" })
 	next.Values, next.digest = len(next.values), fmt.Sprintf("%x", hash.Sum(nil))
@@ -85,7 +88,8 @@ func (s *submission) compare(ctx context.Context, conn *pgx.Conn, force bool) er
 	}
 	rows, _ := conn.Query(ctx, `SELECT s.id, run, state, digest = $3, current, file, collected_at
 		FROM element_segments s JOIN element_templates t ON t.id = template
-		WHERE (s.request, s.recipient) = ($1, $2) AND (state <> 'replaced' OR digest = $3) ORDER BY s.id DESC`, s.Request, s.Recipient, s.digest)
+		WHERE (s.request, s.recipient) = ($1, $2) AND (state <> 'replaced' OR digest = $3) ORDER BY s.id DESC`, s.Request, s.Recipient,
+		s.digest)
 	earlier, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
 		ID, Run              int64
 		State                model.SegmentState
@@ -93,7 +97,8 @@ func (s *submission) compare(ctx context.Context, conn *pgx.Conn, force bool) er
 		File                 string
 		At                   time.Time
 	}])
-	if s.Outcome = model.AnswerStored; err != nil || len(earlier) == 0 {
+	s.Outcome = model.AnswerStored
+	if err != nil || len(earlier) == 0 {
 		return err
 	}
 	s.replaces, s.account.Supersedes = earlier[0].ID, earlier[0].Run
@@ -101,14 +106,17 @@ func (s *submission) compare(ctx context.Context, conn *pgx.Conn, force bool) er
 	case current.State == model.SegmentDropped:
 		return nil
 	case current.Same && current.State == model.SegmentStored:
-		s.Outcome, s.Segment, s.Run = model.AnswerUnchanged, current.ID, current.Run
+		s.Outcome = model.AnswerUnchanged
+		s.Segment = current.ID
+		s.Run = current.Run
 		return nil
 	case force || current.Same:
 	case len(earlier) > 1:
 		return model.Conflict("these are the answers of %s, which %s replaced on %s: use force to go back to them",
 			earlier[1].File, current.File, current.At.UTC().Format(time.DateOnly))
 	case current.CurrentVersion && !s.template.current:
-		return model.Conflict("this is an earlier template than %s, which %s has answered: use force to go back to it", current.File, s.Recipient)
+		return model.Conflict("this is an earlier template than %s, which %s has answered: use force to go back to it", current.File,
+			s.Recipient)
 	}
 	s.Outcome = model.AnswerReplaced
 	return nil
@@ -122,8 +130,10 @@ func (s *submission) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, f
 		return err
 	}
 	s.Run = run.ID
-	tx.Queue(`UPDATE element_segments SET state = 'replaced' WHERE (request, recipient) = ($1, $2) AND state <> 'replaced'`, s.Request, s.Recipient)
-	tx.Queue(`INSERT INTO element_segments (request, recipient, template, state, file, digest, versions, value_count, blank, rejected, collected_by, run)
+	tx.Queue(`UPDATE element_segments SET state = 'replaced' WHERE (request, recipient) = ($1, $2) AND state <> 'replaced'`, s.Request,
+		s.Recipient)
+	tx.Queue(`INSERT INTO element_segments (request, recipient, template, state, file, digest, versions, value_count, blank, rejected,
+		collected_by, run)
 		VALUES ($1, $2, $3, 'stored', $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id`,
 		s.Request, s.Recipient, s.template.id, s.File, s.digest, s.versions, s.Values, s.Blank, s.Rejected, s.by, s.Run,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&s.Segment) })
@@ -150,7 +160,10 @@ func (s *submission) writeValues(ctx context.Context, conn *pgx.Conn) error {
 	written, err := bulk.Write(ctx, conn, plan, func(_ context.Context, in *bulk.Input) error {
 		segment, period := strconv.AppendInt(nil, s.Segment, 10), []byte(s.Period)
 		for _, c := range s.values {
-			in.Row(0, [][]byte{segment, []byte(strconv.Itoa(c.version)), period, []byte(c.element), []byte(c.key), []byte(c.value), []byte(c.place)})
+			in.Row(0,
+				[][]byte{
+					segment, []byte(strconv.Itoa(c.version)), period, []byte(c.element), []byte(c.key), []byte(c.value), []byte(c.place),
+				})
 			if err := in.Accept(c.line, nil); err != nil {
 				return err
 			}

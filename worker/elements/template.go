@@ -43,14 +43,16 @@ func (t *template) store(ctx context.Context, conn *pgx.Conn) error {
 	for i, element := range t.elements {
 		names[i], versions[i] = element.Name, element.Version
 	}
-	_, err := conn.Exec(ctx, `INSERT INTO element_templates VALUES ($1, $2, $3, true, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET current = true`,
+	_, err := conn.Exec(ctx,
+		`INSERT INTO element_templates VALUES ($1, $2, $3, true, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET current = true`,
 		t.newID(), t.request, t.recipient, names, versions, t.keys, t.rows)
 	return err
 }
 
 func readTemplate(ctx context.Context, db Querier, id string) (*template, error) {
 	t := &template{id: id}
-	err := db.QueryRow(ctx, `SELECT request, recipient, (SELECT period FROM element_requests WHERE name = request), current, keys, row_count, (
+	err := db.QueryRow(ctx,
+		`SELECT request, recipient, (SELECT period FROM element_requests WHERE name = request), current, keys, row_count, (
 			SELECT json_agg(definition ORDER BY position)
 			FROM unnest(elements, versions) WITH ORDINALITY AS asked (name, version, position) JOIN element_versions USING (name, version))
 		FROM element_templates WHERE id = $1`, id).Scan(&t.request, &t.recipient, &t.period, &t.current, &t.keys, &t.rows, &t.elements)

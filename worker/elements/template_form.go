@@ -44,7 +44,9 @@ func (s *Service) Template(ctx context.Context, by model.Caller, name, recipient
 func (t *template) form() writers.Form {
 	const before = 2
 	identifiers := t.identifiers()
-	form := writers.Form{Columns: slices.Concat(templateColumns[:before], identifiers, templateColumns[before:]), Answer: before + len(identifiers)}
+	form := writers.Form{
+		Columns: slices.Concat(templateColumns[:before], identifiers, templateColumns[before:]), Answer: before + len(identifiers),
+	}
 	for i := range identifiers {
 		form.Entry = append(form.Entry, before+i)
 	}
@@ -56,7 +58,8 @@ func (t *template) form() writers.Form {
 			row, hint := append(make([]string, 0, len(form.Columns)), element.Name, element.Description), rule.Hint
 			for _, name := range identifiers {
 				value, has := issued.value(name)
-				if row = append(row, value); has && value == "" {
+				row = append(row, value)
+				if has && value == "" {
 					hint += " Copy this row for each " + name + "."
 				}
 			}
@@ -77,7 +80,9 @@ func cellRule(e model.Element) writers.CellRule {
 	case model.Date:
 		rule.Hint = "A date, as YYYY-MM-DD"
 	case model.Boolean:
-		rule.Type, rule.Hint, rule.Choices = "text", "yes or no", []string{"yes", "no"}
+		rule.Type = "text"
+		rule.Hint = "yes or no"
+		rule.Choices = []string{"yes", "no"}
 	case model.Text:
 		rule.Hint = "Text"
 	}
@@ -85,13 +90,15 @@ func cellRule(e model.Element) writers.CellRule {
 		rule.Type, rule.Hint = "text", rule.Hint+" such as 5 or 5%"
 	}
 	for _, part := range [][2]string{
-		{", in ", e.Unit}, {", at least ", e.Min}, {", at most ", e.Max}, {", one of: ", strings.Join(e.In, ", ")}, {", matching ", e.Pattern},
+		{", in ", e.Unit}, {", at least ", e.Min}, {", at most ", e.Max}, {", one of: ", strings.Join(e.In, ", ")},
+		{", matching ", e.Pattern},
 	} {
 		if part[1] != "" {
 			rule.Hint += part[0] + part[1]
 		}
 	}
-	if rule.Hint += "."; e.Required {
+	rule.Hint += "."
+	if e.Required {
 		rule.Hint += " Required."
 	}
 	return rule
@@ -99,8 +106,11 @@ func cellRule(e model.Element) writers.CellRule {
 
 // instructionsFor puts the request's own words between what it is and how to answer.
 func instructionsFor(request model.ElementRequest, own string) []string {
-	lines := []string{fmt.Sprintf("Request %s, for the period %s. Due: %s.", request.Name, request.Period, cmp.Or(request.Due, "no date set"))}
-	if own = strings.TrimSpace(own); own != "" {
+	lines := []string{
+		fmt.Sprintf("Request %s, for the period %s. Due: %s.", request.Name, request.Period, cmp.Or(request.Due, "no date set")),
+	}
+	own = strings.TrimSpace(own)
+	if own != "" {
 		lines = append(lines, strings.Split(own, "\n")...)
 	}
 	return append(lines,

@@ -26,7 +26,8 @@ func newUpload(file model.Upload, settings string) (*upload, error) {
 	}
 	u := &upload{Upload: file, options: options.ReadOptions, parsers: parsers{}}
 	for elementType, postgresType := range PostgresTypes {
-		if u.parsers[elementType], err = pgvalue.NewParser(postgresType, options.ValueOptions); err != nil {
+		u.parsers[elementType], err = pgvalue.NewParser(postgresType, options.ValueOptions)
+		if err != nil {
 			return nil, err
 		}
 	}

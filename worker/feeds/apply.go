@@ -118,7 +118,8 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by m
 		return nil, err
 	}
 	applied := &model.AppliedFeed{Name: d.Name, Version: previous.version}
-	if applied.Changed = previous.text != text || previous.resolved != resolved; !applied.Changed {
+	applied.Changed = previous.text != text || previous.resolved != resolved
+	if !applied.Changed {
 		return applied, nil
 	}
 	var extenders []string
@@ -127,7 +128,8 @@ func (s *Service) apply(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by m
 			ON CONFLICT (name) DO UPDATE SET version = feeds.version + 1, extends = $2, removed = false RETURNING version)
 		INSERT INTO feed_versions SELECT $1, version, $3, $4, $5 FROM feed RETURNING version`, d.Name, d.Extends, text, resolved, by.Name).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&applied.Version) })
-	tx.Queue(`SELECT array_agg(definition ORDER BY name) FROM feeds JOIN feed_versions USING (name, version) WHERE extends = $1 AND NOT removed`, d.Name).
+	tx.Queue(`SELECT array_agg(definition ORDER BY name) FROM feeds JOIN feed_versions USING (name, version) WHERE extends = $1
+		AND NOT removed`, d.Name).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&extenders) })
 	s.reschedule(tx, previous.Definition, d, time.Now())
 	tx.OnCommit(func() { s.loads.Announce(d.Name) })
@@ -161,19 +163,22 @@ func (s *Service) resolve(ctx context.Context, conn *pgx.Conn, text string) (*De
 			return nil, &settingError{"extends", err}
 		}
 		var circular bool
-		err := conn.QueryRow(ctx, `WITH RECURSIVE above (name) AS (SELECT $1::text UNION SELECT extends FROM feeds JOIN above USING (name) WHERE NOT removed)
+		err := conn.QueryRow(ctx,
+			`WITH RECURSIVE above (name) AS (SELECT $1::text UNION SELECT extends FROM feeds JOIN above USING (name) WHERE NOT removed)
 			SELECT $2 IN (TABLE above)`, d.Extends, d.Name).Scan(&circular)
 		if err != nil {
 			return nil, err
 		} else if circular {
 			return nil, &settingError{"extends", fmt.Errorf("%s would extend itself", d.Name)}
 		}
-		template, err := read(ctx, conn, d.Extends, 0)
+		base, err := read(ctx, conn, d.Extends, 0)
 		if isMissing(err) {
 			return nil, &settingError{"extends", fmt.Errorf("%w: apply it first", err)}
 		} else if err != nil {
 			return nil, err
-		} else if d, err = extend(template.resolved, text); err != nil {
+		}
+		d, err = extend(base.resolved, text)
+		if err != nil {
 			return nil, model.Invalid("%v", err)
 		}
 	}
@@ -203,7 +208,8 @@ func (s *Service) Remove(ctx context.Context, by model.Caller, name string) (*mo
 	}
 	return &feed.FeedStatus, s.changeFeeds(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		var extenders []string
-		if err := conn.QueryRow(ctx, `SELECT array_agg(name ORDER BY name) FROM feeds WHERE extends = $1 AND NOT removed`, name).Scan(&extenders); err != nil {
+		if err := conn.QueryRow(ctx, `SELECT array_agg(name ORDER BY name) FROM feeds WHERE extends = $1 AND NOT removed`,
+			name).Scan(&extenders); err != nil {
 			return err
 		} else if len(extenders) > 0 {
 			return model.Conflict("%s is extended by %s", name, strings.Join(extenders, ", "))

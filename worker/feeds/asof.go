@@ -75,8 +75,9 @@ func (s *Service) writeAsOf(ctx context.Context, conn *pgx.Conn, d *Definition, 
 	if err != nil {
 		return model.Invalid("%v", err)
 	}
-	rows := conn.PgConn().ExecParams(ctx, fmt.Sprintf(`SELECT DISTINCT ON (%s) %s FROM %s AS t0 JOIN %s AS t1 USING (%s) WHERE %s ORDER BY %[1]s, %[7]s DESC`,
-		each, strings.Join(selected, ", "), tables[0], tables[1], strings.Join(key, ", "), where, date), arguments, nil, nil, nil)
+	rows := conn.PgConn().ExecParams(ctx,
+		fmt.Sprintf(`SELECT DISTINCT ON (%s) %s FROM %s AS t0 JOIN %s AS t1 USING (%s) WHERE %s ORDER BY %[1]s, %[7]s DESC`,
+			each, strings.Join(selected, ", "), tables[0], tables[1], strings.Join(key, ", "), where, date), arguments, nil, nil, nil)
 	for err == nil && rows.NextRow() {
 		err = out.Row(rows.Values())
 	}

@@ -41,9 +41,10 @@ func (s *Service) check(d *Definition) error {
 		"schedule":         d.checkSchedule(),
 		"notify":           cmp.Or(s.config.Notifier.Check(d.Notify.Recipients), d.Notify.check()),
 		"late_after":       unless(d.LateAfter >= 0, "it cannot be negative"),
-		"mode":             unless(d.Mode == "" || d.Keyed() && d.History == nil && (d.Mode == modeSync || d.Mode == modeUpsert), "use sync or upsert, in a feed with a key and no history"),
-		"adopt":            unless(!d.Adopt || d.Keyed(), "it needs a key"),
-		"rows":             d.checkTypes(),
+		"mode": unless(d.Mode == "" || d.Keyed() && d.History == nil && (d.Mode == modeSync || d.Mode == modeUpsert),
+			"use sync or upsert, in a feed with a key and no history"),
+		"adopt": unless(!d.Adopt || d.Keyed(), "it needs a key"),
+		"rows":  d.checkTypes(),
 	}
 	if p := d.Period; p != nil {
 		_, hasYear := d.Params[p.Year]
@@ -56,7 +57,8 @@ func (s *Service) check(d *Definition) error {
 	}
 	if h := d.History; h != nil {
 		faults["history"] = cmp.Or(unless(len(d.Key) > 0 && len(d.Rows) == 0, "it needs the table and key of the entity, and no rows"),
-			unless(h.Table != "" && h.Table != d.Table && h.Date != "" && h.Source != "" && h.Key == nil, "it needs a table of its own, date and source, and no key"))
+			unless(h.Table != "" && h.Table != d.Table && h.Date != "" && h.Source != "" && h.Key == nil,
+				"it needs a table of its own, date and source, and no key"))
 	}
 	for _, key := range slices.Sorted(maps.Keys(faults)) {
 		if faults[key] != nil {
@@ -74,8 +76,10 @@ func (s *Service) checkSource(from Source) error {
 	case from == Source{}:
 		return nil
 	case from.Folder != "" && from.Connection+from.Table+from.Query == "":
-		return cmp.Or(unless(hasFolder, fmt.Sprintf("there is no folder %q under feeds.folders in the worker's configuration", from.Folder)),
-			unless(badPattern == nil && fs.ValidPath(cmp.Or(from.Files, "*")), "files must be a pattern within the folder, such as agents-*.csv"))
+		return cmp.Or(unless(hasFolder,
+			fmt.Sprintf("there is no folder %q under feeds.folders in the worker's configuration", from.Folder)),
+			unless(badPattern == nil && fs.ValidPath(cmp.Or(from.Files, "*")),
+				"files must be a pattern within the folder, such as agents-*.csv"))
 	case from.Connection != "" && from.Folder+from.Files == "" && (from.Table == "") != (from.Query == ""):
 		// The name is not quoted, as someone may have put a URL with its password there.
 		return unless(hasConnection, "its connection is not a name under feeds.connections in the worker's configuration")
@@ -86,7 +90,9 @@ func (s *Service) checkSource(from Source) error {
 // checkTypes refuses a misspelt type, whose records would all be filtered.
 func (d *Definition) checkTypes() error {
 	has := func(name string, skipped bool) bool {
-		return d.Layout != nil && slices.ContainsFunc(d.Layout.Types, func(t tabular.RecordType) bool { return t.Name == name && t.Skip == skipped })
+		return d.Layout != nil && slices.ContainsFunc(d.Layout.Types, func(t tabular.RecordType) bool {
+			return t.Name == name && t.Skip == skipped
+		})
 	}
 	for _, row := range append([]mapping.Row{d.Row}, d.Rows...) {
 		if row.Type != "" && !has(row.Type, false) {
@@ -99,11 +105,15 @@ func (d *Definition) checkTypes() error {
 	return nil
 }
 
-var outcomes = []string{string(model.LoadApplied), string(model.LoadHeld), string(model.LoadFailed), string(model.LoadDropped), string(model.LoadUndone), withRejects}
+var outcomes = []string{
+	string(model.LoadApplied), string(model.LoadHeld), string(model.LoadFailed), string(model.LoadDropped), string(model.LoadUndone),
+	withRejects,
+}
 
 // withRejects is the outcome, beside its state, of a run that rejected any record.
 const withRejects = "rejects"
 
 func (n Notify) check() error {
-	return unless(!slices.ContainsFunc(n.On, func(outcome string) bool { return !slices.Contains(outcomes, outcome) }), fmt.Sprintf("on takes any of %v", outcomes))
+	return unless(!slices.ContainsFunc(n.On, func(outcome string) bool { return !slices.Contains(outcomes, outcome) }),
+		fmt.Sprintf("on takes any of %v", outcomes))
 }

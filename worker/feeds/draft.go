@@ -26,7 +26,8 @@ func (s *Service) Draft(ctx context.Context, by model.Caller, sample model.Uploa
 		return ledger.Outage(err)
 	}
 	table, err := bulk.Describe(ctx, conn.Conn(), s.loads.Schemas(), request.Table)
-	if conn.Release(); err != nil {
+	conn.Release()
+	if err != nil {
 		return loads.Explain(err)
 	}
 	reader, err := options.Opener(sample)(ctx, nil)

@@ -36,9 +36,9 @@ func (d *Definition) text() (string, error) {
 }
 
 // extend lays a definition that has parsed over the resolved text of its template.
-func extend(template, text string) (*Definition, error) {
+func extend(extended, text string) (*Definition, error) {
 	var base, own yaml.Node
-	if err := errors.Join(yaml.Unmarshal([]byte(template), &base), yaml.Unmarshal([]byte(text), &own)); err != nil {
+	if err := errors.Join(yaml.Unmarshal([]byte(extended), &base), yaml.Unmarshal([]byte(text), &own)); err != nil {
 		return nil, err
 	}
 	for _, key := range []string{"template", "description"} {

@@ -75,7 +75,8 @@ func (s Schedule) next(last, now time.Time) time.Time {
 	}
 	spec, _ := s.parseCron()
 	const everyHour = 1<<24 - 1
-	if spec.Location = zone; spec.Hour&everyHour == everyHour {
+	spec.Location = zone
+	if spec.Hour&everyHour == everyHour {
 		return spec.Next(now)
 	}
 	// Times of day are counted on the wall clock, where each comes once whatever daylight saving does.
@@ -83,7 +84,8 @@ func (s Schedule) next(last, now time.Time) time.Time {
 	for wall := spec.Next(rezoned(now.In(zone), time.UTC)); !wall.IsZero(); wall = spec.Next(wall) {
 		next := rezoned(wall, zone)
 		// A time that the clocks skip comes as much later as they moved.
-		if next = next.Add(max(0, wall.Sub(rezoned(next, time.UTC)))); next.After(now) {
+		next = next.Add(max(0, wall.Sub(rezoned(next, time.UTC))))
+		if next.After(now) {
 			return next
 		}
 	}

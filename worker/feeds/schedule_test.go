@@ -12,11 +12,16 @@ func TestScheduleRunsOnceAcrossDaylightSaving(t *testing.T) {
 		schedule   Schedule
 		from, want string
 	}{
-		{Schedule{Cron: "30 2 * * *", TimeZone: "America/New_York"}, "2026-03-07 12:00 UTC", "03-08 03:30 EDT, 03-09 02:30 EDT, 03-10 02:30 EDT"},
-		{Schedule{Cron: "30 1 * * *", TimeZone: "America/New_York"}, "2026-10-31 12:00 UTC", "11-01 01:30 EDT, 11-02 01:30 EST, 11-03 01:30 EST"},
-		{Schedule{Cron: "30 2 * * *", TimeZone: "Europe/Berlin"}, "2026-03-28 12:00 UTC", "03-29 03:30 CEST, 03-30 02:30 CEST, 03-31 02:30 CEST"},
-		{Schedule{Cron: "30 2 * * *", TimeZone: "Europe/Berlin"}, "2026-10-24 12:00 UTC", "10-25 02:30 CET, 10-26 02:30 CET, 10-27 02:30 CET"},
-		{Schedule{Cron: "30 * * * *", TimeZone: "America/New_York"}, "2026-11-01 05:00 UTC", "11-01 01:30 EDT, 11-01 01:30 EST, 11-01 02:30 EST"},
+		{Schedule{Cron: "30 2 * * *", TimeZone: "America/New_York"}, "2026-03-07 12:00 UTC",
+			"03-08 03:30 EDT, 03-09 02:30 EDT, 03-10 02:30 EDT"},
+		{Schedule{Cron: "30 1 * * *", TimeZone: "America/New_York"}, "2026-10-31 12:00 UTC",
+			"11-01 01:30 EDT, 11-02 01:30 EST, 11-03 01:30 EST"},
+		{Schedule{Cron: "30 2 * * *", TimeZone: "Europe/Berlin"}, "2026-03-28 12:00 UTC",
+			"03-29 03:30 CEST, 03-30 02:30 CEST, 03-31 02:30 CEST"},
+		{Schedule{Cron: "30 2 * * *", TimeZone: "Europe/Berlin"}, "2026-10-24 12:00 UTC",
+			"10-25 02:30 CET, 10-26 02:30 CET, 10-27 02:30 CET"},
+		{Schedule{Cron: "30 * * * *", TimeZone: "America/New_York"}, "2026-11-01 05:00 UTC",
+			"11-01 01:30 EDT, 11-01 01:30 EST, 11-01 02:30 EST"},
 		{Schedule{Every: day, TimeZone: "America/New_York"}, "2026-03-07 11:00 UTC", "03-08 06:00 EDT, 03-09 06:00 EDT, 03-10 06:00 EDT"},
 		{Schedule{Cron: "@monthly"}, "2026-01-31 12:00 UTC", "02-01 00:00 UTC, 03-01 00:00 UTC, 04-01 00:00 UTC"},
 	} {
@@ -61,7 +66,9 @@ func TestCronEndsTheWeekOnSunday(t *testing.T) {
 func TestScheduleMakesUpForDowntimeOnce(t *testing.T) {
 	due := time.Date(2026, 1, 1, 6, 0, 0, 0, time.UTC)
 	back := due.Add(10*day + 10*time.Minute)
-	for schedule, want := range map[Schedule]time.Duration{{Cron: "0 6 * * *"}: 11 * day, {Every: day}: 11 * day, {Every: time.Hour}: 10*day + time.Hour} {
+	for schedule, want := range map[Schedule]time.Duration{
+		{Cron: "0 6 * * *"}: 11 * day, {Every: day}: 11 * day, {Every: time.Hour}: 10*day + time.Hour,
+	} {
 		if got := schedule.next(due, back).Sub(due); got != want {
 			t.Errorf("%v: the next turn is %v after the missed one, want %v", schedule, got, want)
 		}
@@ -78,7 +85,8 @@ func FuzzDefinition(f *testing.F) {
 		if err != nil || d.Name == "" {
 			return
 		}
-		if d, err = extend("name: base\nfields:\n  old: {required: true}\n", text); err != nil {
+		d, err = extend("name: base\nfields:\n  old: {required: true}\n", text)
+		if err != nil {
 			return
 		}
 		_ = d.checkSchedule()

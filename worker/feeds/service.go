@@ -39,7 +39,9 @@ type Options struct {
 }
 
 // DefaultOptions are the settings that a configuration starts from.
-var DefaultOptions = Options{Threshold: "25% and 10", RejectThreshold: "10% and 10", QuietTime: 5 * time.Second, LateGrace: time.Hour, Concurrency: 2}
+var DefaultOptions = Options{
+	Threshold: "25% and 10", RejectThreshold: "10% and 10", QuietTime: 5 * time.Second, LateGrace: time.Hour, Concurrency: 2,
+}
 
 // Check refuses wrong settings, without reaching anything.
 func (o Options) Check() error {
@@ -98,5 +100,8 @@ const jobSchedule = "feed_schedule"
 
 // Jobs are the kinds of job that feeds need a worker to run.
 func (s *Service) Jobs() []ledger.Kind {
-	return []ledger.Kind{{Name: jobSchedule, Concurrency: s.config.Options.Concurrency, Attempts: 3, Grace: s.config.Grace, Work: s.takeTurn, GiveUp: s.skipTurn}}
+	return []ledger.Kind{
+		{Name: jobSchedule, Concurrency: s.config.Options.Concurrency, Attempts: 3, Grace: s.config.Grace, Work: s.takeTurn,
+			GiveUp: s.skipTurn},
+	}
 }

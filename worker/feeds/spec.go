@@ -17,7 +17,8 @@ import (
 
 // spec describes a run of a feed, which still lacks its source and its caller.
 func (s *Service) spec(f *stored, request model.FeedRun) (spec loads.Spec, err error) {
-	if f.FileOptions, err = loads.ParseFileOptions(request.Read, f.FileOptions); err != nil {
+	f.FileOptions, err = loads.ParseFileOptions(request.Read, f.FileOptions)
+	if err != nil {
 		return spec, err
 	}
 	spec = loads.Spec{
@@ -85,7 +86,9 @@ func (d *Definition) mapping() *mapping.Mapping {
 	}
 	entity := mapping.Row{Table: m.Table, Key: m.Key, Parent: m.Parent, Type: m.Type, Lookups: m.Lookups, Omit: m.Omit}
 	dated := h.Row
-	dated.Key, dated.Type, dated.Fields = slices.Concat(m.Key, mapping.Names{h.Source, h.Date}), m.Type, mapping.Fields{}
+	dated.Key = slices.Concat(m.Key, mapping.Names{h.Source, h.Date})
+	dated.Type = m.Type
+	dated.Fields = mapping.Fields{}
 	if _, declared := m.Fields[h.Source]; !declared {
 		dated.Fields[h.Source] = mapping.Field{Value: &d.Name}
 	}
@@ -97,12 +100,20 @@ func (d *Definition) mapping() *mapping.Mapping {
 func (d *Definition) shape(plan *bulk.Plan, full bool) error {
 	for i := range plan.Targets {
 		target := &plan.Targets[i]
-		if target.Mode = bulk.Insert; d.Keyed() {
-			target.Mode, target.Prune, target.Adopt, target.Rewrite, target.Shared = bulk.Upsert, d.syncs(), d.Adopt, full, len(plan.Targets) > 1
+		target.Mode = bulk.Insert
+		if d.Keyed() {
+			target.Mode = bulk.Upsert
+			target.Prune = d.syncs()
+			target.Adopt = d.Adopt
+			target.Rewrite = full
+			target.Shared = len(plan.Targets) > 1
 		}
 		if p := plan.Period; p != nil {
-			if column := target.Table.Column(p.Column); column == nil || column.BaseType != "date" && !strings.HasPrefix(column.BaseType, "timestamp") {
-				return &mapping.Error{Setting: "period", Reason: "period: " + target.Table.Name + " has no date column " + strconv.Quote(p.Column)}
+			column := target.Table.Column(p.Column)
+			if column == nil || column.BaseType != "date" && !strings.HasPrefix(column.BaseType, "timestamp") {
+				return &mapping.Error{
+					Setting: "period", Reason: "period: " + target.Table.Name + " has no date column " + strconv.Quote(p.Column),
+				}
 			}
 		}
 	}
@@ -110,7 +121,10 @@ func (d *Definition) shape(plan *bulk.Plan, full bool) error {
 		return nil
 	}
 	entity, dated := &plan.Targets[0], &plan.Targets[1]
-	entity.Mode, entity.Adopt, entity.Rewrite, dated.Shared = bulk.Agree, false, false, false
+	entity.Mode = bulk.Agree
+	entity.Adopt = false
+	entity.Rewrite = false
+	dated.Shared = false
 	// The foreign key is how an undo knows that another source still needs an entity.
 	if !slices.ContainsFunc(dated.Table.References, func(r bulk.Reference) bool { return r.Parent == entity.Table.SQL }) {
 		return &mapping.Error{Setting: "history", Reason: "history: " + dated.Table.Name + " needs a foreign key to " + entity.Table.Name}

@@ -66,7 +66,8 @@ func (s *Service) Show(ctx context.Context, by model.Caller, name string, versio
 	} else if len(status) == 0 {
 		return nil, model.NotFound("the feed %s has just been removed", name)
 	}
-	rows, _ := s.ledger.Pool().Query(ctx, `SELECT version, applied_at, applied_by FROM feed_versions WHERE name = $1 ORDER BY version DESC LIMIT 100`, name)
+	rows, _ := s.ledger.Pool().Query(ctx,
+		`SELECT version, applied_at, applied_by FROM feed_versions WHERE name = $1 ORDER BY version DESC LIMIT 100`, name)
 	versions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[model.FeedVersion])
 	return &model.Feed{FeedStatus: status[0], Definition: f.text, Resolved: f.resolved, Versions: versions, Runs: runs.Runs}, err
 }

@@ -23,7 +23,8 @@ type querier interface {
 func read(ctx context.Context, db querier, name string, version int) (*stored, error) {
 	f := new(stored)
 	err := db.QueryRow(ctx, `SELECT v.version, definition, resolved FROM feeds JOIN feed_versions AS v USING (name)
-		WHERE name = $1 AND NOT removed AND v.version = coalesce(nullif($2, 0), feeds.version)`, name, version).Scan(&f.version, &f.text, &f.resolved)
+		WHERE name = $1 AND NOT removed AND v.version = coalesce(nullif($2, 0), feeds.version)`, name, version).Scan(&f.version, &f.text,
+		&f.resolved)
 	if errors.Is(err, pgx.ErrNoRows) && version > 0 {
 		return nil, model.NotFound("there is no version %d of a feed %q", version, name)
 	} else if errors.Is(err, pgx.ErrNoRows) {

@@ -24,7 +24,8 @@ func (s *Service) reschedule(tx *ledger.Tx, before, d *Definition, now time.Time
 	}
 	if before.Schedule != d.Schedule {
 		next := d.Schedule.next(now, now)
-		if noteNextRun(tx, d.Name, next); next.IsZero() {
+		noteNextRun(tx, d.Name, next)
+		if next.IsZero() {
 			tx.Unschedule(jobSchedule, d.Name)
 		} else {
 			tx.Schedule(ledger.Task{Kind: jobSchedule, Key: d.Name, Due: next})

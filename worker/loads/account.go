@@ -29,7 +29,9 @@ func RecordAccount(ctx context.Context, tx *ledger.Tx, change Change, account Ac
 	if err != nil {
 		return nil, err
 	}
-	run.Applied, run.Filtered, run.Rejected = account.Applied, account.Filtered, int64(len(account.Rejects))
+	run.Applied = account.Applied
+	run.Filtered = account.Filtered
+	run.Rejected = int64(len(account.Rejects))
 	run.Read = run.Applied + run.Filtered + run.Rejected
 
 	var line bytes.Buffer
@@ -45,7 +47,9 @@ func RecordAccount(ctx context.Context, tx *ledger.Tx, change Change, account Ac
 	_, err = conn.CopyFrom(ctx, pgx.Identifier{"load_rejects"}, []string{"run", "number", "line", "key", "field", "reason", "record"},
 		pgx.CopyFromSlice(len(account.Rejects), func(i int) ([]any, error) {
 			reject := account.Rejects[i]
-			key, field, reason := storable(reject.Key), storable(reject.Field), storable(reject.Reason)
+			key := storable(reject.Key)
+			field := storable(reject.Field)
+			reason := storable(reject.Reason)
 			line.Reset()
 			err := lines.Write(&tabular.Record{Line: int(reject.Line), Fields: []pgvalue.Field{{Text: []byte(key)}}}, field, reason)
 			err = cmp.Or(err, lines.Close())

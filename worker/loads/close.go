@@ -71,7 +71,8 @@ func rereadRuns(ctx context.Context, tx *ledger.Tx, run *model.LoadRun, o *outco
 		return nil, err
 	}
 	rows, _ := conn.Query(ctx, `SELECT id FROM load_runs
-		WHERE open_rejects + dismissed_rejects > 0 AND feed = $2 AND id <> $1 AND ($3 OR id = ANY ($4))`, run.ID, run.Feed, o.Whole, candidates)
+		WHERE open_rejects + dismissed_rejects > 0 AND feed = $2 AND id <> $1 AND ($3 OR id = ANY ($4))`, run.ID, run.Feed, o.Whole,
+		candidates)
 	return pgx.CollectRows(rows, pgx.RowTo[int64])
 }
 

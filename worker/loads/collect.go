@@ -36,7 +36,9 @@ type rejects struct {
 	first  []model.Reject
 }
 
-func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, values pgvalue.ValueOptions, program *mapping.Program, pending *bulk.Pending) (*rejects, error) {
+func collectRejects(
+	ctx context.Context, run int64, reader *tabular.Reader, values pgvalue.ValueOptions, program *mapping.Program, pending *bulk.Pending,
+) (*rejects, error) {
 	file, err := tempfile.New()
 	if err != nil {
 		return nil, err
@@ -50,7 +52,10 @@ func collectRejects(ctx context.Context, run int64, reader *tabular.Reader, valu
 	var number int64
 	err = pending.Rejects(ctx, func(found bulk.Reject) error {
 		number++
-		reject := model.Reject{Number: number, Line: int64(found.Line), Key: brief(found.Key), Field: brief(found.Field), Reason: brief(found.Reason), Status: model.RejectOpen}
+		reject := model.Reject{
+			Number: number, Line: int64(found.Line), Key: brief(found.Key), Field: brief(found.Field), Reason: brief(found.Reason),
+			Status: model.RejectOpen,
+		}
 		if len(r.first) < listedRejects {
 			r.first = append(r.first, reject)
 		}
@@ -87,6 +92,7 @@ func (r *rejects) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) erro
 	if _, err := r.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	_, err := conn.PgConn().CopyFrom(ctx, r, `COPY load_rejects (run, number, line, key, field, reason, corrects, record) FROM STDIN (FORMAT csv)`)
+	_, err := conn.PgConn().CopyFrom(ctx, r,
+		`COPY load_rejects (run, number, line, key, field, reason, corrects, record) FROM STDIN (FORMAT csv)`)
 	return err
 }

@@ -83,7 +83,8 @@ func (e *execution) restoreCutRun(ctx context.Context) error {
 func (e *execution) judgeChangedFile(repeated int64) {
 	earlier := e.spec.File.Earlier
 	if e.cutRun != nil {
-		e.run.Notes = append(e.run.Notes, fmt.Sprintf("the file has grown since run %d read it, so this run takes that one's place", earlier))
+		e.run.Notes = append(e.run.Notes,
+			fmt.Sprintf("the file has grown since run %d read it, so this run takes that one's place", earlier))
 	}
 	if repeated > 0 {
 		e.hold("the file has changed since run %d loaded it, and has %d of the same rows: accept to add them again, "+

@@ -49,9 +49,13 @@ func lockRun(ctx context.Context, tx *ledger.Tx, id int64) (*model.LoadRun, erro
 
 // WithoutValues leaves of a run only its counts: no key, reason, preview, error or amount.
 func WithoutValues(run model.LoadRun) model.LoadRun {
-	if run.LoadValues = (model.LoadValues{}); run.Control != nil {
+	run.LoadValues = (model.LoadValues{})
+	if run.Control != nil {
 		c := *run.Control
-		c.Read.Amount, c.Loaded.Amount, c.Filtered.Amount, c.Rejected.Amount = "", "", "", ""
+		c.Read.Amount = ""
+		c.Loaded.Amount = ""
+		c.Filtered.Amount = ""
+		c.Rejected.Amount = ""
 		run.Control = &c
 	}
 	return run
@@ -90,7 +94,8 @@ func (s *Service) List(ctx context.Context, _ model.Caller, filter model.LoadFil
 		tx.Queue(`SELECT report, NULL::jsonb, id, state, progress, open_rejects, dismissed_rejects FROM load_runs
 			WHERE ($1 = '' OR feed = $1) AND ($2 = '' OR $2 = ANY (tables)) AND ($3 = '' OR state = $3)
 			  AND (NOT $4 OR open_rejects > 0) AND ($5::bigint = 0 OR id < $5)
-			ORDER BY id DESC LIMIT $6`, filter.Feed, filter.Table, filter.State, filter.OpenRejects, filter.Before, limit+1).Query(func(rows pgx.Rows) (err error) {
+			ORDER BY id DESC LIMIT $6`, filter.Feed, filter.Table, filter.State, filter.OpenRejects, filter.Before,
+			limit+1).Query(func(rows pgx.Rows) (err error) {
 			runs, err = pgx.CollectRows(rows, scanRun)
 			return err
 		})

@@ -42,7 +42,8 @@ func (e *execution) storeHeld(ctx context.Context, pending *bulk.Pending) error 
 			return err
 		}
 		e.tx.PutPart(o.Bundle, o.Parts, s2.Encode(nil, block))
-		if o.Parts++; o.Parts%16 == 0 {
+		o.Parts++
+		if o.Parts%16 == 0 {
 			if err := e.tx.Flush(ctx); err != nil {
 				return err
 			}
@@ -98,7 +99,9 @@ func (s *Service) drop(ctx context.Context, tx *ledger.Tx, id int64, by string, 
 	if err != nil {
 		return nil, err
 	}
-	run.State, run.DecidedBy, run.Notes = model.LoadDropped, by, append(run.Notes, notes...)
+	run.State = model.LoadDropped
+	run.DecidedBy = by
+	run.Notes = append(run.Notes, notes...)
 	run.Applied, run.RowCounts = 0, model.RowCounts{}
 	for i := range run.Tables {
 		run.Tables[i].RowCounts = model.RowCounts{}
@@ -116,4 +119,21 @@ func (s *Service) Reject(ctx context.Context, by model.Caller, id int64) (run *m
 		return err
 	})
 	return run, err
+}
+
+// storedFormat numbers what a run keeps for its accept and its undo: an [outcome],
+// its records with their origins, and each [keptJournal]. It must go up when
+// bulk's does, and with any change here that an earlier program would misread.
+const storedFormat = bulk.Format
+
+// checkFormat refuses a run that a later datacall stored. Workers of two versions share a ledger during an upgrade.
+func checkFormat(ctx context.Context, conn *pgx.Conn, run int64) error {
+	var format int
+	if err := conn.QueryRow(ctx, `SELECT format FROM load_runs WHERE id = $1`, run).Scan(&format); err != nil {
+		return err
+	}
+	if format > storedFormat {
+		return model.Conflict("run %d was stored in format %d, and this datacall knows only %d: upgrade it", run, format, storedFormat)
+	}
+	return nil
 }

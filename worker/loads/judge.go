@@ -56,11 +56,13 @@ func (e *execution) judgeChanges(table bulk.TableResult) {
 // judgeReplacement holds a file that covers less than the runs that it replaces did, or differs much in size.
 func (e *execution) judgeReplacement(result *bulk.Result) {
 	if result.Unreplaced && e.run.Rejected > 0 {
-		e.hold("the period keeps the rows of others than this file replaces: if a reject is theirs, its correction would be added to those. " +
+		e.hold("the period keeps the rows of others than this file replaces: if a reject is theirs, its correction would be added to " +
+			"those. " +
 			"Correct the file and run it again")
 	}
 	if len(result.Spared) > 0 {
-		e.hold("the replaced runs also have rows in the period for groups that this file lacks, such as other states: accept to keep those rows")
+		e.hold("the replaced runs also have rows in the period for groups that this file lacks, such as other states: accept to keep " +
+			"those rows")
 		e.detail("kept", result.Spared)
 	}
 	if len(result.VacatedPeriods) > 0 {
@@ -90,7 +92,8 @@ func (e *execution) judgeMonths(months []time.Time) {
 	tooFar := func(from, to time.Time) bool { return from.AddDate(guard.GapYears, 0, 0).Before(to) }
 	for i, month := range months[1:] {
 		if tooFar(months[i], month) {
-			e.hold("the file has a gap of over %d years between its months: check its dates, and any year that the run was given", guard.GapYears)
+			e.hold("the file has a gap of over %d years between its months: check its dates, and any year that the run was given",
+				guard.GapYears)
 			e.detail("gap", []string{months[i].Format(layout), "to", month.Format(layout)})
 			return
 		}

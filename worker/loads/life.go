@@ -102,7 +102,8 @@ func (s *Service) sweep(ctx context.Context) error {
 			return err
 		}
 		rows, _ := conn.Query(ctx, selectRuns+` WHERE state = 'running' AND (alive_at < now() - $1::interval
-			OR alive_at < now() - interval '1500 ms' AND backend IS NOT NULL AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = backend))
+			OR alive_at < now() - interval '1500 ms' AND backend IS NOT NULL AND NOT EXISTS (SELECT FROM pg_stat_activity
+			WHERE pid = backend))
 			FOR UPDATE SKIP LOCKED`, s.config.Lease)
 		dead, err := pgx.CollectRows(rows, scanRun)
 		if err != nil {

@@ -11,7 +11,9 @@ import (
 )
 
 // Load writes a file to a table, matching columns by header.
-func (s *Service) Load(ctx context.Context, by model.Caller, table string, file model.Upload, options model.LoadOptions) (*model.LoadRun, error) {
+func (s *Service) Load(
+	ctx context.Context, by model.Caller, table string, file model.Upload, options model.LoadOptions,
+) (*model.LoadRun, error) {
 	if err := by.Need(model.Admin); err != nil {
 		return nil, err
 	}
@@ -20,12 +22,15 @@ func (s *Service) Load(ctx context.Context, by model.Caller, table string, file 
 		return nil, err
 	}
 	spec := Spec{
-		Report:  model.LoadRun{Action: "load", By: by.Name, Source: file.Name},
-		Mapping: &mapping.Mapping{Row: mapping.Row{Table: table, Key: options.Key}, Ignore: options.Ignore, Control: mapping.Control{Amount: options.Amount}},
-		Values:  settings.ValueOptions, Options: options.RunOptions,
+		Report: model.LoadRun{Action: "load", By: by.Name, Source: file.Name},
+		Mapping: &mapping.Mapping{
+			Row: mapping.Row{Table: table, Key: options.Key}, Ignore: options.Ignore, Control: mapping.Control{Amount: options.Amount},
+		},
+		Values: settings.ValueOptions, Options: options.RunOptions,
 		Shape: func(plan *bulk.Plan) error {
 			target := &plan.Targets[0]
-			if target.Mode = cmp.Or(options.Mode, bulk.Insert); len(target.Key) > 0 && !target.Table.IsUnique(target.Key) {
+			target.Mode = cmp.Or(options.Mode, bulk.Insert)
+			if len(target.Key) > 0 && !target.Table.IsUnique(target.Key) {
 				return model.Invalid("%s has no unique key on (%s)", table, strings.Join(target.Key, ", "))
 			}
 			return nil

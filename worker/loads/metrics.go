@@ -33,7 +33,9 @@ func (s *Service) measure(run *model.LoadRun) {
 		s.seconds.WithLabelValues(run.Feed).Observe(run.EndedAt.Sub(run.StartedAt).Seconds())
 	}
 	if run.State == model.LoadApplied {
-		for outcome, count := range map[string]int64{"applied": run.Applied, "unchanged": run.Unchanged, "filtered": run.Filtered, "rejected": run.Rejected} {
+		for outcome, count := range map[string]int64{
+			"applied": run.Applied, "unchanged": run.Unchanged, "filtered": run.Filtered, "rejected": run.Rejected,
+		} {
 			s.records.WithLabelValues(run.Feed, outcome).Add(float64(count))
 		}
 	}

@@ -23,7 +23,9 @@ type Change struct {
 // Record adds a change to the history, in the transaction that makes it. That
 // transaction must hold the tables' [Lock].
 func Record(ctx context.Context, tx *ledger.Tx, change Change) (*model.LoadRun, error) {
-	run := &model.LoadRun{State: model.LoadApplied, Action: change.Action, By: change.By, Source: storable(change.Source), StartedAt: time.Now()}
+	run := &model.LoadRun{
+		State: model.LoadApplied, Action: change.Action, By: change.By, Source: storable(change.Source), StartedAt: time.Now(),
+	}
 	run.EndedAt = &run.StartedAt
 	tables := slices.Clone(change.Tables)
 	for i, table := range tables {
@@ -80,7 +82,8 @@ func advance(tx *ledger.Tx, run *model.LoadRun, tables []bulk.TableResult, r rev
 				INSERT INTO load_versions (table_name, version, run, changed, settled) SELECT $1, version, $2, $3, $4 FROM bumped
 			)
 			INSERT INTO load_revisions SELECT $1, version, revised, kind
-			FROM bumped, (SELECT unnest($5::bigint[]), $6::text UNION ALL SELECT unnest($7::bigint[]), 'corrected') AS revisions (revised, kind)
+			FROM bumped, (SELECT unnest($5::bigint[]), $6::text UNION ALL
+			SELECT unnest($7::bigint[]), 'corrected') AS revisions (revised, kind)
 			ON CONFLICT DO NOTHING`, table.Table, run.ID, changed, r.closed, table.Overwrote, r.kind, corrected)
 	}
 }

@@ -31,7 +31,8 @@ func (s *Service) Rejects(ctx context.Context, by model.Caller, run int64, filte
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT number, line, key, field, reason,
 			CASE WHEN settled_by IS NOT NULL AND rejected_again THEN 'rejected_again' WHEN settled_by IS NOT NULL THEN 'corrected'
 				WHEN not_a_record THEN 'not_a_record' WHEN dismissed_by IS NOT NULL THEN 'dismissed' ELSE 'open' END
-		FROM load_rejects WHERE run = $1 AND number > $2 AND (NOT $3 OR `+isOpen+`) ORDER BY number LIMIT $4`, run, filter.After, filter.Open, limit+1)
+		FROM load_rejects WHERE run = $1 AND number > $2 AND (NOT $3 OR `+isOpen+`) ORDER BY number LIMIT $4`, run, filter.After,
+		filter.Open, limit+1)
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[model.Reject])
 	list := &model.RejectList{Rejects: found}
 	if len(found) > limit {
@@ -98,6 +99,7 @@ func (s *Service) Dismiss(ctx context.Context, by model.Caller, id int64, dismis
 // recount brings the open and dismissed rejects of runs up to date. Only an applied run has any.
 func recount(tx *ledger.Tx, runs []int64) {
 	tx.Queue(`UPDATE load_runs SET (open_rejects, dismissed_rejects) = (
-			SELECT count(*) - count(dismissed_by), count(dismissed_by) FROM load_rejects WHERE run = id AND state = 'applied' AND `+isMissing+`)
+			SELECT count(*) - count(dismissed_by), count(dismissed_by) FROM load_rejects WHERE run = id AND state = 'applied' AND `+
+		isMissing+`)
 		WHERE id = ANY ($1)`, runs)
 }

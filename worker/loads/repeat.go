@@ -54,7 +54,8 @@ func (e *execution) checkRepeat(ctx context.Context, program *mapping.Program, r
 		case there && earlier.Feed == "":
 			return model.Invalid("this file was loaded already, by run %d: to add its records again, use --again", earlier.ID)
 		case there:
-			return model.Invalid("this file was loaded already, by run %d: undo that run, use --replace, or add it again with --again", earlier.ID)
+			return model.Invalid("this file was loaded already, by run %d: undo that run, use --replace, or add it again with --again",
+				earlier.ID)
 		}
 	}
 	return nil

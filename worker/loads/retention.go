@@ -21,7 +21,8 @@ func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 			return err
 		}
 		rows, _ := conn.Query(ctx, `UPDATE load_runs SET expired = true, record_values = NULL WHERE id IN (
-			SELECT id FROM load_runs WHERE NOT expired AND alive_at < now() - $1::interval AND state NOT IN ('running', 'held') AND open_rejects = 0
+			SELECT id FROM load_runs WHERE NOT expired AND alive_at < now() - $1::interval AND state NOT IN ('running', 'held')
+			AND open_rejects = 0
 			LIMIT $2 FOR UPDATE SKIP LOCKED) RETURNING id, written`, s.config.Options.Retention, batch)
 		var id int64
 		var journals []keptJournal
@@ -39,7 +40,8 @@ func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 		}
 		// An undo of the run that closed a reject reopens it, so its count must survive.
 		tx.Queue(`UPDATE load_rejects SET key = '', reason = 'past retention', corrects = '', record = '' WHERE run = ANY ($1)`, expired)
-		if tx.RepeatJob(time.Now().Add(min(time.Hour, s.config.Options.Retention))); len(expired) == batch {
+		tx.RepeatJob(time.Now().Add(min(time.Hour, s.config.Options.Retention)))
+		if len(expired) == batch {
 			tx.RepeatJob(time.Now())
 		}
 		return err

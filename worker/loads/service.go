@@ -101,7 +101,8 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		tx.Queue(`UPDATE load_schema SET name = $1 WHERE name <> $1`, config.Schemas.Base)
 		// Runs that an earlier release made know their tables only by name.
 		tx.Queue(`UPDATE load_runs SET relations = load_relations(tables) WHERE id IN (
-			SELECT id FROM load_runs WHERE relations IS NULL AND (open_rejects + dismissed_rejects > 0 OR state = 'held') FOR UPDATE SKIP LOCKED)`)
+			SELECT id FROM load_runs WHERE relations IS NULL AND (open_rejects + dismissed_rejects > 0
+			OR state = 'held') FOR UPDATE SKIP LOCKED)`)
 		tx.Schedule(ledger.Task{Kind: jobSweep})
 		tx.Schedule(ledger.Task{Kind: jobRetention})
 		return nil

@@ -1,8 +1,11 @@
 package loads
 
 import (
+	"cmp"
 	"context"
 	"io"
+
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 
 	"github.com/jackc/pgx/v5"
 
@@ -51,7 +54,8 @@ func (s *Service) Rehearse(ctx context.Context, conn *pgx.Conn, spec Spec, layou
 	}
 	setting := mapping.Setting{CheckOnly: true, Values: spec.Values, Expressions: s.config.Expressions, RowFilters: s.config.RowFilters}
 	if layout != nil {
-		if setting.Reader, err = tabular.NewReader(layout.Columns(), bound.Expected(), nil); err != nil {
+		setting.Reader, err = tabular.NewReader(layout.Columns(), bound.Expected(), nil)
+		if err != nil {
 			return model.Invalid("layout: %v", err)
 		}
 	}
@@ -65,4 +69,33 @@ func (s *Service) Rehearse(ctx context.Context, conn *pgx.Conn, spec Spec, layou
 		return err
 	}
 	return plan.Check()
+}
+
+// FileOptions say how a file is laid out, and how its values are spelled.
+type FileOptions struct {
+	tabular.ReadOptions  `yaml:",inline"`
+	pgvalue.ValueOptions `yaml:",inline"`
+}
+
+// Check refuses a wrong option.
+func (o FileOptions) Check() error {
+	return cmp.Or(o.ReadOptions.Validate(), o.ValueOptions.Validate())
+}
+
+// Opener is the [Spec.Open] of a file.
+func (o FileOptions) Opener(file model.Upload) func(context.Context, []string) (*tabular.Reader, error) {
+	return func(_ context.Context, expected []string) (*tabular.Reader, error) {
+		if file.Body == nil {
+			return nil, model.Invalid("the request has no file")
+		}
+		return tabular.Open(file.Body, file.Name, expected, o.ReadOptions)
+	}
+}
+
+// ParseFileOptions reads them from YAML or JSON, over what they are in base.
+func ParseFileOptions(text string, base FileOptions) (FileOptions, error) {
+	if err := cmp.Or(yamlfile.Decode(text, &base), base.Check()); err != nil {
+		return base, model.Invalid("file settings: %v", err)
+	}
+	return base, nil
 }

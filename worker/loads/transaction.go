@@ -118,7 +118,8 @@ func (s *Service) leased(ctx context.Context, session string, work Work) error {
 	name := sessionPrefix + session
 	stop := every(ctx, s.config.Lease/4, func() {
 		// If this keeps failing, the sweep ends the transaction.
-		_, _ = s.ledger.Pool().Exec(ctx, `INSERT INTO load_sessions VALUES ($1, now()) ON CONFLICT (name) DO UPDATE SET alive_at = now()`, name)
+		_, _ = s.ledger.Pool().Exec(ctx, `INSERT INTO load_sessions VALUES ($1, now()) ON CONFLICT (name) DO UPDATE SET alive_at = now()`,
+			name)
 	})
 	defer stop()
 	return s.ledger.Transact(ctx, func(tx *ledger.Tx) error {

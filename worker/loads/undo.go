@@ -111,7 +111,8 @@ func (s *Service) undoable(ctx context.Context, conn *pgx.Conn, run *model.LoadR
 	// A change to rows of unknown runs may have been to those whose earlier versions would be put back.
 	err := conn.QueryRow(ctx, `SELECT written, expired, (
 			SELECT max(later.run) FROM load_versions AS own
-			JOIN load_revisions AS revision ON revision.table_name = own.table_name AND revision.version > own.version AND (revised = $1 OR revised = 0 AND $2)
+			JOIN load_revisions AS revision ON revision.table_name = own.table_name AND revision.version > own.version
+			AND (revised = $1 OR revised = 0 AND $2)
 			JOIN load_versions AS later ON (later.table_name, later.version) = (revision.table_name, revision.version)
 			JOIN load_runs AS other ON other.id = later.run AND other.state = 'applied'
 			WHERE own.run = $1)
@@ -124,7 +125,8 @@ func (s *Service) undoable(ctx context.Context, conn *pgx.Conn, run *model.LoadR
 	case len(journals) == 0:
 		return nil, model.Conflict("run %d is itself an undo: run the feed again instead", run.ID)
 	case later != nil:
-		return nil, model.Conflict("run %d has since changed or corrected what run %d loaded, and would have to be undone first", *later, run.ID)
+		return nil,
+			model.Conflict("run %d has since changed or corrected what run %d loaded, and would have to be undone first", *later, run.ID)
 	case expired && run.Updated+run.Deleted > 0:
 		return nil, model.Conflict("the rows that run %d changed or deleted are past loads.retention, and cannot be put back", run.ID)
 	}

@@ -45,7 +45,8 @@ func (e *execution) watchRejects(ctx context.Context) error {
 					WHERE revised = r.id AND kind = 'replaced' AND later.state = 'applied') AS replaced
 			FROM load_runs AS r WHERE open_rejects + dismissed_rejects > 0 AND (feed = $1 OR $3)
 				AND ($2 = ANY (tables) OR relations && load_relations(ARRAY[$2])))
-		SELECT run, number, mark, feed, coalesce(CASE corrects WHEN '' THEN since END, $5), replaced FROM runs JOIN load_rejects ON run = id,
+		SELECT run, number, mark, feed, coalesce(CASE corrects WHEN '' THEN since END, $5), replaced FROM runs JOIN load_rejects
+		ON run = id,
 			unnest(CASE WHEN $3 THEN ARRAY[line || ' ' || reason, nullif(corrects, line || ' ' || reason)] ELSE ARRAY[key] END) AS mark
 		WHERE mark <> '' AND `+isMissing+` ORDER BY feed <> $1, run DESC, number LIMIT $4`,
 		e.run.Feed, target.Table.Name, byLine, watchedRejects, bulk.SinceUnknown)

@@ -97,7 +97,8 @@ func (s *Service) runDeletion(ctx context.Context, tx *ledger.Tx, by model.Calle
 	report.Cascades = deletion.Tables[1:]
 	loads.Lock(tx, deletion.Tables...)
 	// The carrier's triggers find names as they do in a load, and never in the ledger.
-	tx.Queue(`SELECT set_config('search_path', format('%I, %I, public, pg_temp', $1::text, $2::text), true)`, s.Schemas.Base, s.Schemas.Patterns)
+	tx.Queue(`SELECT set_config('search_path', format('%I, %I, public, pg_temp', $1::text, $2::text), true)`, s.Schemas.Base,
+		s.Schemas.Patterns)
 	if err := tx.Flush(ctx); err != nil {
 		return err
 	}

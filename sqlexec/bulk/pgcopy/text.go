@@ -4,6 +4,7 @@ import "bytes"
 
 // Null is a null field, with the tab after it.
 
+// Null is a null field, with the tab after it.
 const Null = `\N` + "\t"
 
 var (

@@ -86,9 +86,12 @@ func (b Block) Records() iter.Seq[*Record] {
 		r := Record{Number: b.before}
 		for data := b.Data; len(data) > 0; {
 			line, width := binary.Uvarint(data[1:])
-			r.Number, r.Marks, r.Line = r.Number+1, Marks(data[0]), int(line)
+			r.Number += 1
+			r.Marks = Marks(data[0])
+			r.Line = int(line)
 			r.Origin, data = cutSized(data[1+width:])
-			if r.rowBytes, data = cutSized(data); r.Marks&Rejected != 0 {
+			r.rowBytes, data = cutSized(data)
+			if r.Marks&Rejected != 0 {
 				r.Key, data = cutSized(data)
 				r.Field, data = cutSized(data)
 				r.Reason, data = cutSized(data)

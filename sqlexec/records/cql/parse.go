@@ -16,7 +16,8 @@ func Parse(query string) (*Query, error) {
 		return nil, errorAt(1, "it is empty: cql.allRecords=1 selects every record")
 	}
 	parsed := new(Query)
-	if parsed.Where, err = p.chain(0); err != nil {
+	parsed.Where, err = p.chain(0)
+	if err != nil {
 		return nil, err
 	}
 	if p.accept("sortBy") {
@@ -65,7 +66,8 @@ func (p *parser) chain(depth int) (Node, error) {
 	chain := Chain{First: first}
 	for p.peek().is(string(And)) || p.peek().is(string(Or)) || p.peek().is(string(Not)) {
 		link := Link{Boolean: Boolean(strings.ToLower(p.next().text))}
-		if link.Clause, err = p.clause(depth); err != nil {
+		link.Clause, err = p.clause(depth)
+		if err != nil {
 			return nil, err
 		}
 		chain.Links = append(chain.Links, link)
@@ -92,7 +94,8 @@ func (p *parser) clause(depth int) (Node, error) {
 	case !first.word:
 		return nil, expected(first, "a column")
 	}
-	if p.clauses++; p.clauses > MaxClauses {
+	p.clauses++
+	if p.clauses > MaxClauses {
 		return nil, errorAt(first.position, "a query has at most %d clauses", MaxClauses)
 	}
 	return p.comparison(first)

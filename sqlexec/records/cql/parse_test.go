@@ -23,7 +23,8 @@ func spell(query *cql.Query) string {
 		text += " sortBy"
 	}
 	for _, key := range query.Sort {
-		if text += ` "` + escapeIndex.Replace(key.Index) + `"`; key.Descending {
+		text += ` "` + escapeIndex.Replace(key.Index) + `"`
+		if key.Descending {
 			text += "/descending"
 		}
 	}

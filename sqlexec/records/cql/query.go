@@ -101,7 +101,8 @@ func parseTerm(from token) (Term, error) {
 		case !escaped && r == '\\':
 			escaped = true
 		case !escaped && r == '^':
-			return Term{}, errorAt(from.position, `a term matches the whole value, so it takes no anchor: write \^ for the character itself`)
+			return Term{},
+				errorAt(from.position, `a term matches the whole value, so it takes no anchor: write \^ for the character itself`)
 		case !escaped && r == '*':
 			masked = true
 			pattern.WriteByte('%')
@@ -109,7 +110,8 @@ func parseTerm(from token) (Term, error) {
 			masked = true
 			pattern.WriteByte('_')
 		default:
-			if escaped = false; strings.ContainsRune(`%_\`, r) {
+			escaped = false
+			if strings.ContainsRune(`%_\`, r) {
 				pattern.WriteByte('\\')
 			}
 			pattern.WriteRune(r)

@@ -24,7 +24,8 @@ const waitForTables = `SET LOCAL lock_timeout = '5s'`
 
 // planByHash fixes the joins' order and method. Values that were just collected have no statistics
 // yet, and the plan that Postgres chose without them took seven times as long.
-const planByHash = `SET LOCAL work_mem = '64MB'; SET LOCAL join_collapse_limit = 1; SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off`
+const planByHash = `SET LOCAL work_mem = '64MB'; SET LOCAL join_collapse_limit = 1;
+	SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off`
 
 // Build makes the tables of a YAML definition, or fills them anew, in one transaction.
 func (s *Service) Build(ctx context.Context, by model.Caller, definition io.Reader) (*model.Delivery, error) {
@@ -92,7 +93,9 @@ func (b *build) run(ctx context.Context, p *plan) error {
 	for _, from := range p.sources {
 		segments = append(segments, from.id)
 	}
-	b.delivery.Gaps, b.delivery.Notes, b.delivery.BuiltAt = p.gaps, p.notes, time.Now().UTC()
+	b.delivery.Gaps = p.gaps
+	b.delivery.Notes = p.notes
+	b.delivery.BuiltAt = time.Now().UTC()
 	if err := b.record(ctx, "deliver", loads.Account{Applied: b.delivery.Tables[0].Rows, Rejects: p.missing}); err != nil {
 		return err
 	}
@@ -106,7 +109,9 @@ func (b *build) run(ctx context.Context, p *plan) error {
 
 // begin forgets the earlier build, and drops those of its tables that are not among tables.
 func (b *build) begin(ctx context.Context, tables []string) error {
-	gone := slices.DeleteFunc(slices.Clone(b.earlier.Tables), func(table model.DeliveredTable) bool { return slices.Contains(tables, table.Name) })
+	gone := slices.DeleteFunc(slices.Clone(b.earlier.Tables), func(table model.DeliveredTable) bool {
+		return slices.Contains(tables, table.Name)
+	})
 	for _, table := range gone {
 		tables = append(tables, table.Name)
 	}
@@ -129,7 +134,8 @@ func (b *build) begin(ctx context.Context, tables []string) error {
 // record puts the change in the history of loads, where a call that reads the tables finds its gaps as rejects.
 func (b *build) record(ctx context.Context, action string, account loads.Account) error {
 	account.Supersedes = b.earlier.Run
-	run, err := loads.RecordAccount(ctx, b.tx, loads.Change{Action: action, By: b.by.Name, Source: b.delivery.Name, Tables: b.changed}, account)
+	run, err := loads.RecordAccount(ctx, b.tx, loads.Change{Action: action, By: b.by.Name, Source: b.delivery.Name, Tables: b.changed},
+		account)
 	if err == nil {
 		b.delivery.Run = run.ID
 	}
@@ -159,10 +165,13 @@ func (b *build) fillTables(ctx context.Context, p *plan) error {
 			return err
 		}
 		if len(added) > 0 {
-			p.notes = append(p.notes, fmt.Sprintf("%s has new columns, which patterns cannot read until expose allows them: %s", table.name, strings.Join(added, ", ")))
+			p.notes = append(p.notes,
+				fmt.Sprintf("%s has new columns, which patterns cannot read until expose allows them: %s", table.name,
+					strings.Join(added, ", ")))
 		}
 		b.changed = append(b.changed, result)
-		delivery.Tables = append(delivery.Tables, model.DeliveredTable{Name: table.name, By: append([]string{}, table.by...), Rows: result.Inserted + result.Updated})
+		delivery.Tables = append(delivery.Tables,
+			model.DeliveredTable{Name: table.name, By: append([]string{}, table.by...), Rows: result.Inserted + result.Updated})
 		return nil
 	}
 	main := deliveredTable{schema: b.config.Schema, name: p.Name, delivery: p.Name, by: p.By, columns: columns}
@@ -170,7 +179,8 @@ func (b *build) fillTables(ctx context.Context, p *plan) error {
 		return err
 	}
 	summary := main
-	if summary.columns, err = p.summaryColumns(); err != nil {
+	summary.columns, err = p.summaryColumns()
+	if err != nil {
 		return err
 	}
 	for _, name := range p.summaryNames() {
@@ -211,9 +221,11 @@ func explainTableFailure(err error) error {
 	}
 	switch class := failure.Code[:2]; {
 	case failure.Code == "55P03":
-		return model.Conflict("a call or a query is using the delivery's tables, so their columns cannot change now: try again when it has ended")
+		return model.Conflict("a call or a query is using the delivery's tables, so their columns cannot change now: try again when it " +
+			"has ended")
 	case class == "54":
-		return model.Invalid("past a limit of Postgres (%s): split the delivery, or drop it and build it again if it has lost many columns", failure.Message)
+		return model.Invalid("past a limit of Postgres (%s): split the delivery, or drop it and build it again if it has lost many columns",
+			failure.Message)
 	case class == "2B":
 		return model.Conflict("%s: %s", failure.Message, failure.Detail)
 	case class == "22", class == "23", failure.Code == "42701", failure.Code == "42710":

@@ -44,7 +44,8 @@ func (p *plan) columns(collected []string) (columns []column, err error) {
 func (p *plan) newColumn(name string, versions map[int]bool) column {
 	latest := p.catalog.Latest(name)
 	c := column{description: latest.Description, DeliveredColumn: model.DeliveredColumn{
-		Name: name, Type: elements.PostgresTypes[latest.Type], Unit: latest.Unit, Combine: latest.Combine, OverTime: latest.OverTime, Versions: []model.Element{},
+		Name: name, Type: elements.PostgresTypes[latest.Type], Unit: latest.Unit, Combine: latest.Combine, OverTime: latest.OverTime,
+		Versions: []model.Element{},
 	}}
 	for _, version := range slices.Sorted(maps.Keys(versions)) {
 		c.Versions = append(c.Versions, p.catalog[name][version-1])
@@ -61,7 +62,8 @@ func (p *plan) elementColumn(name string) column {
 	}
 	c := p.newColumn(name, versions)
 	// Whole dollars are not whole thousands.
-	if latest := p.catalog.Latest(name); latest.Type == model.Integer && slices.ContainsFunc(p.catalog[name], func(version model.Element) bool {
+	latest := p.catalog.Latest(name)
+	if latest.Type == model.Integer && slices.ContainsFunc(p.catalog[name], func(version model.Element) bool {
 		return version.Type != latest.Type || elements.ScaleOf(version) != elements.ScaleOf(latest)
 	}) {
 		c.Type = elements.PostgresTypes[model.Number]
@@ -73,7 +75,9 @@ var errNoInput = errors.New("an input has no values")
 
 // formulaColumn has no sql if the formula's inputs are not all there in any one period. It is null in the periods that lack one.
 func (p *plan) formulaColumn(name string, collected []string) (column, error) {
-	versions, inputs, periodsOf := map[int]bool{}, map[string]bool{}, map[string][]string{}
+	versions := map[int]bool{}
+	inputs := map[string]bool{}
+	periodsOf := map[string][]string{}
 	for i, during := range p.periods {
 		var read []string
 		var inBaseUnits func(string) (string, error)
@@ -123,7 +127,8 @@ func inUnit(amount, scale string) string {
 func (p *plan) noteAbsences(columns []column) {
 	has := map[string]bool{}
 	for _, c := range columns {
-		if has[c.Name] = true; len(c.Versions) == 0 {
+		has[c.Name] = true
+		if len(c.Versions) == 0 {
 			p.notes = append(p.notes, c.Name+" has no values")
 		}
 	}
@@ -133,8 +138,11 @@ func (p *plan) noteAbsences(columns []column) {
 			continue
 		}
 		inputs, _ := elements.FormulaInputs(formula) // The catalog checked it.
-		if slices.Contains(p.Formulas, name) || p.Formulas == nil && !slices.ContainsFunc(inputs, func(input string) bool { return !has[input] }) {
-			p.notes = append(p.notes, fmt.Sprintf("%s is left out: in none of the periods is it valid, with values for all of %s", name, strings.Join(inputs, ", ")))
+		if slices.Contains(p.Formulas, name) ||
+			p.Formulas == nil && !slices.ContainsFunc(inputs, func(input string) bool { return !has[input] }) {
+			p.notes = append(p.notes,
+				fmt.Sprintf("%s is left out: in none of the periods is it valid, with values for all of %s", name,
+					strings.Join(inputs, ", ")))
 		}
 	}
 }

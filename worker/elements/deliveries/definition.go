@@ -47,13 +47,15 @@ func parseDefinition(text []byte) (*definition, error) {
 	}
 	var found elements.Problems
 	found.Check("name", elements.CheckName(d.Name))
-	if d.periods, err = elements.ParsePeriods(d.Periods); len(d.Periods) == 0 {
+	d.periods, err = elements.ParsePeriods(d.Periods)
+	if len(d.Periods) == 0 {
 		found.Add("periods: name at least one")
 	}
 	found.Check("periods", err)
 	checkKeys := func(place string, names []string) {
 		for i, name := range names {
-			if found.Check(place, elements.CheckColumnName(name)); slices.Contains(names[:i], name) {
+			found.Check(place, elements.CheckColumnName(name))
+			if slices.Contains(names[:i], name) {
 				found.Add("%s: %s is there twice", place, name)
 			}
 		}

@@ -45,15 +45,18 @@ func (l *lookups) valueOf(ctx context.Context, name string) (value string, err e
 	}
 	value = fmt.Sprintf(`(known->>%s) COLLATE "C"`, sqltext.Text(name))
 	if grouping, ok := l.Groups[name]; ok {
-		if value, err = l.valueOf(ctx, grouping.Of); err != nil {
+		value, err = l.valueOf(ctx, grouping.Of)
+		if err != nil {
 			return "", err
 		}
-		if value, err = l.join(ctx, "group.sql", grouping.dictionary, grouping.Of, value); err != nil {
+		value, err = l.join(ctx, "group.sql", grouping.dictionary, grouping.Of, value)
+		if err != nil {
 			return "", err
 		}
 	}
 	if changes, ok := l.Translate[name]; ok {
-		if value, err = l.join(ctx, "translate.sql", changes, name, value); err != nil {
+		value, err = l.join(ctx, "translate.sql", changes, name, value)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -78,7 +81,8 @@ func (l *lookups) join(ctx context.Context, file string, through dictionary, nam
 	} else if err != nil {
 		return "", err
 	}
-	rows, _ := l.conn.Query(ctx, "SELECT source, problem FROM pg_temp."+table+" WHERE problem IS NOT NULL ORDER BY source", pgx.QueryExecModeDescribeExec)
+	rows, _ := l.conn.Query(ctx, "SELECT source, problem FROM pg_temp."+table+" WHERE problem IS NOT NULL ORDER BY source",
+		pgx.QueryExecModeDescribeExec)
 	var found elements.Problems
 	var source, problem string
 	if _, err := pgx.ForEachRow(rows, []any{&source, &problem}, func() error {

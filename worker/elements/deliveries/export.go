@@ -38,14 +38,17 @@ func (s *Service) Export(ctx context.Context, by model.Caller, name, summary str
 			return model.NotFound("the delivery %s has no summary %q", name, summary)
 		}
 		query := fmt.Sprint("cql.allRecords=1 sortBy period_start ", strings.Join(d.Tables[i].By, " "))
-		return records.Selection{Schema: s.config.Schema, Table: d.Tables[i].Name, Query: query}.Write(ctx, conn.Conn(), format, w, d.facts()...)
+		return records.Selection{
+			Schema: s.config.Schema, Table: d.Tables[i].Name, Query: query,
+		}.Write(ctx, conn.Conn(), format, w, d.facts()...)
 	}))
 }
 
 // facts go with an export, so that a workbook that is passed on still says what it leaves out.
 func (d *builtDelivery) facts() []writers.Fact {
 	facts := []writers.Fact{
-		writers.TextFact("delivery", d.Name), writers.TextFact("built_at", d.BuiltAt.Format(time.RFC3339)), writers.BoolFact("complete", len(d.Gaps) == 0),
+		writers.TextFact("delivery", d.Name), writers.TextFact("built_at", d.BuiltAt.Format(time.RFC3339)),
+		writers.BoolFact("complete", len(d.Gaps) == 0),
 	}
 	for i, gap := range d.Gaps {
 		facts = append(facts, writers.TextFact(fmt.Sprint("gap_", i+1), gap))

@@ -59,7 +59,8 @@ func (d *builtDelivery) trace(ctx context.Context, conn *pgx.Conn, lineage *mode
 	}
 	var collected, lastOnly []string
 	for _, c := range lineage.Columns {
-		if collected = append(collected, c.Name); c.OverTime == model.Last {
+		collected = append(collected, c.Name)
+		if c.OverTime == model.Last {
 			lastOnly = append(lastOnly, c.Name)
 		}
 	}
@@ -71,7 +72,8 @@ func (d *builtDelivery) trace(ctx context.Context, conn *pgx.Conn, lineage *mode
 	if _, err := conn.Exec(ctx, planByHash); err != nil {
 		return err
 	}
-	rows, _ := conn.Query(ctx, render("origins.sql", struct{ Aligned bool }{lastOnly != nil}), pgx.QueryExecModeDescribeExec, d.Name, segments, collected, target, periods, lastOnly, maxOrigins+1)
+	rows, _ := conn.Query(ctx, render("origins.sql", struct{ Aligned bool }{lastOnly != nil}), pgx.QueryExecModeDescribeExec, d.Name,
+		segments, collected, target, periods, lastOnly, maxOrigins+1)
 	origins, err := pgx.CollectRows(rows, pgx.RowTo[model.Origin])
 	if err == nil && len(origins) == 0 {
 		return model.NotFound("%s has no value at %s", collected[0], strings.Join(at, ", "))
@@ -94,8 +96,10 @@ func (d *builtDelivery) segmentsIn(ctx context.Context, db elements.Querier, onl
 		if only != "" && only != label {
 			return nil
 		}
-		if segments, periods = append(segments, id), append(periods, label); !held {
-			return model.Conflict("the values from %s (segment %d) were archived or dropped, so their cells are not known: restore them", file, id)
+		segments, periods = append(segments, id), append(periods, label)
+		if !held {
+			return model.Conflict("the values from %s (segment %d) were archived or dropped, so their cells are not known: restore them",
+				file, id)
 		}
 		return nil
 	})

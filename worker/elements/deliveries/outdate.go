@@ -35,7 +35,8 @@ func outdate(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, answer elements
 			d.Gaps = append(d.Gaps, gap)
 		}
 		reject := model.Reject{Line: int64(len(d.Gaps)), Key: answer.Request, Reason: gap}
-		if d.OutdatedBy, err = recordOutdating(ctx, tx, d.Delivery, "outdate", answer.By, reject); err != nil {
+		d.OutdatedBy, err = recordOutdating(ctx, tx, d.Delivery, "outdate", answer.By, reject)
+		if err != nil {
 			return err
 		}
 		tx.Queue(`UPDATE element_deliveries SET report = $2 WHERE name = $1`, d.Name, d.Delivery)

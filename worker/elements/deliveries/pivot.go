@@ -78,7 +78,8 @@ func (p *pivot) run(ctx context.Context, columns []column) (string, error) {
 
 func (p *pivot) temporary(ctx context.Context, name, query string, args ...any) error {
 	// The tables are new each time, so no statement about them is worth preparing.
-	_, err := p.conn.Exec(ctx, "CREATE TEMP TABLE "+name+" ON COMMIT DROP AS "+query, append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
+	_, err := p.conn.Exec(ctx, "CREATE TEMP TABLE "+name+" ON COMMIT DROP AS "+query,
+		append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
 	if err == nil {
 		_, err = p.conn.Exec(ctx, "ANALYZE pg_temp."+name)
 	}
@@ -100,14 +101,20 @@ func (p *pivot) pickSources(ctx context.Context) error {
 	var starts, ends, periodStarts, periodEnds []time.Time
 	for _, from := range p.sources {
 		target := p.periods[from.target]
-		ids, starts, ends = append(ids, from.id), append(starts, from.span.Start), append(ends, from.span.End)
-		labels, periodStarts, periodEnds = append(labels, target.Label), append(periodStarts, target.Start), append(periodEnds, target.End)
+		ids = append(ids, from.id)
+		starts = append(starts, from.span.Start)
+		ends = append(ends, from.span.End)
+		labels = append(labels, target.Label)
+		periodStarts = append(periodStarts, target.Start)
+		periodEnds = append(periodEnds, target.End)
 		idTexts, spans = append(idTexts, fmt.Sprint(from.id)), append(spans, from.span.Label)
 	}
 	// As constants, these let the planner pass over the other periods' partitions.
 	p.Segments = fmt.Sprintf("v.period = ANY ('{%s}') AND v.segment = ANY ('{%s}')", strings.Join(spans, ","), strings.Join(idTexts, ","))
-	return p.temporary(ctx, "sources", `SELECT * FROM unnest($1::bigint[], $2::date[], $3::date[], $4::text[], $5::date[], $6::date[], $7::text[])
-		AS sources (segment, starts, ends, period, period_start, period_end, span)`, ids, starts, ends, labels, periodStarts, periodEnds, spans)
+	return p.temporary(ctx, "sources",
+		`SELECT * FROM unnest($1::bigint[], $2::date[], $3::date[], $4::text[], $5::date[], $6::date[], $7::text[])
+		AS sources (segment, starts, ends, period, period_start, period_end, span)`, ids, starts, ends, labels, periodStarts, periodEnds,
+		spans)
 }
 
 func (p *pivot) findReported(ctx context.Context) error {
@@ -121,7 +128,8 @@ func (p *pivot) findReported(ctx context.Context) error {
 
 // findKeys takes the query for the sets of identifiers, which may repeat.
 func (p *pivot) findKeys(ctx context.Context, reported string) error {
-	if err := p.temporary(ctx, "parsed", "SELECT identifiers, identifiers::jsonb AS known FROM ("+reported+") AS reported GROUP BY identifiers"); err != nil {
+	if err := p.temporary(ctx, "parsed",
+		"SELECT identifiers, identifiers::jsonb AS known FROM ("+reported+") AS reported GROUP BY identifiers"); err != nil {
 		return err
 	}
 	lookups := &lookups{pivot: p, from: "pg_temp.parsed", sql: map[string]string{}}
@@ -138,7 +146,8 @@ func (p *pivot) findKeys(ctx context.Context, reported string) error {
 	if err != nil {
 		return err
 	}
-	return p.temporary(ctx, "keys", fmt.Sprintf(`SELECT identifiers, (%s)::integer AS entity, %s AS target FROM %s`, entity, target, lookups.from))
+	return p.temporary(ctx, "keys",
+		fmt.Sprintf(`SELECT identifiers, (%s)::integer AS entity, %s AS target FROM %s`, entity, target, lookups.from))
 }
 
 func (p *pivot) placeKeys(ctx context.Context) error {
@@ -147,7 +156,8 @@ func (p *pivot) placeKeys(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := p.temporary(ctx, "delivered_rows", `SELECT DISTINCT ON (row) row, period, period_start, period_end, target FROM pg_temp.placed`); err != nil {
+	if err := p.temporary(ctx, "delivered_rows",
+		`SELECT DISTINCT ON (row) row, period, period_start, period_end, target FROM pg_temp.placed`); err != nil {
 		return err
 	}
 	return p.conn.QueryRow(ctx, `SELECT (SELECT count(*) > max(entity) FROM pg_temp.keys), sum(times) > count(*), count(*) > max(row)

@@ -25,7 +25,9 @@ type direct struct {
 // planDirect returns nil if the delivery needs the general way.
 func (p *pivot) planDirect(columns []column) *direct {
 	d := &direct{pivot: p, Values: columns, Combined: p.hasDictionaries(), LookedUp: p.hasDictionaries()}
-	spans := slices.CompactFunc(slices.SortedFunc(slices.Values(p.sources), func(a, b source) int { return a.span.Start.Compare(b.span.Start) }),
+	spans := slices.CompactFunc(slices.SortedFunc(slices.Values(p.sources), func(a, b source) int {
+		return a.span.Start.Compare(b.span.Start)
+	}),
 		func(a, b source) bool { return a.span.Label == b.span.Label })
 	for i := 1; i < len(spans); i++ {
 		if spans[i-1].span.Overlaps(spans[i].span) {
@@ -36,7 +38,9 @@ func (p *pivot) planDirect(columns []column) *direct {
 	for _, c := range columns {
 		latest := p.catalog.Latest(c.Name)
 		d.Combined = d.Combined || len(latest.Identifiers) > len(p.By)
-		d.Rescaled = d.Rescaled || slices.ContainsFunc(c.Versions, func(v model.Element) bool { return elements.ScaleOf(v) != elements.ScaleOf(latest) })
+		d.Rescaled = d.Rescaled || slices.ContainsFunc(c.Versions, func(v model.Element) bool {
+			return elements.ScaleOf(v) != elements.ScaleOf(latest)
+		})
 	}
 	lacksRule := func(c column) bool { return d.Aligned && c.OverTime == "" || d.Combined && c.Combine == "" }
 	if len(columns) > maxDirectElements || slices.ContainsFunc(columns, lacksRule) || d.Aligned && len(p.translatedIdentifiers()) > 0 {

@@ -54,7 +54,8 @@ func newPlan(ctx context.Context, db elements.Querier, definition *definition, a
 		}
 	}
 	for _, identifier := range p.translatedIdentifiers() {
-		if found.Count == 0 && !slices.ContainsFunc(p.elements, func(name string) bool { return slices.Contains(all.Latest(name).Identifiers, identifier) }) {
+		if found.Count == 0 &&
+			!slices.ContainsFunc(p.elements, func(name string) bool { return slices.Contains(all.Latest(name).Identifiers, identifier) }) {
 			found.Add("translate: none of the elements hangs on %s", identifier)
 		}
 	}
@@ -71,7 +72,8 @@ func newPlan(ctx context.Context, db elements.Querier, definition *definition, a
 
 func (p *plan) checkWidth(values int) error {
 	if total := len(elements.PeriodColumns) + len(p.By) + values; total > maxColumns {
-		return model.Invalid("%s would have %d columns, and Postgres allows %d: split it into several deliveries", p.Name, total, maxColumns)
+		return model.Invalid("%s would have %d columns, and Postgres allows %d: split it into several deliveries", p.Name, total,
+			maxColumns)
 	}
 	return nil
 }
@@ -130,7 +132,8 @@ func (p *plan) findSources(ctx context.Context, db elements.Querier) error {
 	for _, a := range answers {
 		from, overlapped := p.place(a)
 		if from.target < 0 {
-			if gap := fmt.Sprintf("%s is for %s, which cannot be split into %s", a.Request, a.Period, overlapped); overlapped != "" && !slices.Contains(p.gaps, gap) {
+			gap := fmt.Sprintf("%s is for %s, which cannot be split into %s", a.Request, a.Period, overlapped)
+			if overlapped != "" && !slices.Contains(p.gaps, gap) {
 				p.addGap(gap, a, 1)
 			}
 			continue
@@ -158,7 +161,9 @@ func (p *plan) findSources(ctx context.Context, db elements.Querier) error {
 		}
 	}
 	if found.Count == 0 && !slices.ContainsFunc(p.sources, func(from source) bool { return len(from.versions) > 0 }) {
-		return model.Conflict("%s", strings.Join(append([]string{"no value of these elements is stored for these periods"}, p.gaps[:min(len(p.gaps), elements.MaxProblems)]...), "\n  "))
+		return model.Conflict("%s",
+			strings.Join(append([]string{"no value of these elements is stored for these periods"},
+				p.gaps[:min(len(p.gaps), elements.MaxProblems)]...), "\n  "))
 	}
 	return found.Err()
 }
@@ -172,7 +177,8 @@ func (p *plan) noteGapsIn(a answer) {
 	case model.Outdated:
 		p.addGap(fmt.Sprintf("%s answered an earlier template of %s", a.Recipient, a.Request), a, 1+a.Segment.Rejected)
 	case model.AnsweredInPart:
-		p.addGap(fmt.Sprintf("the answer of %s to %s has rejected cells: %d, in run %d", a.Recipient, a.Request, a.Segment.Rejected, a.Segment.Run), a, a.Segment.Rejected)
+		p.addGap(fmt.Sprintf("the answer of %s to %s has rejected cells: %d, in run %d", a.Recipient, a.Request, a.Segment.Rejected,
+			a.Segment.Run), a, a.Segment.Rejected)
 	}
 }
 

@@ -15,7 +15,8 @@ func (p *plan) summaryColumns() ([]column, error) {
 	if len(combinable) == 0 {
 		return nil, model.Invalid("summaries: none of the elements says how to combine its values: give them combine: sum, min or max")
 	}
-	if others := slices.DeleteFunc(slices.Clone(p.elements), func(name string) bool { return slices.Contains(combinable, name) }); len(others) > 0 {
+	others := slices.DeleteFunc(slices.Clone(p.elements), func(name string) bool { return slices.Contains(combinable, name) })
+	if len(others) > 0 {
 		p.notes = append(p.notes, "the summaries leave out the elements that have no combine: "+strings.Join(others, ", "))
 	}
 	return p.columns(combinable)

@@ -30,7 +30,10 @@ func (t deliveredTable) mark() string { return hds.DeliveryMark + t.delivery }
 type columnShape struct{ Name, Type, Comment string }
 
 func (t deliveredTable) shape() []columnShape {
-	shape := []columnShape{{Name: elements.PeriodColumns[0], Type: "text"}, {Name: elements.PeriodColumns[1], Type: "date"}, {Name: elements.PeriodColumns[2], Type: "date"}}
+	shape := []columnShape{
+		{Name: elements.PeriodColumns[0], Type: "text"}, {Name: elements.PeriodColumns[1], Type: "date"},
+		{Name: elements.PeriodColumns[2], Type: "date"},
+	}
 	for _, key := range t.by {
 		shape = append(shape, columnShape{Name: key, Type: "text"})
 	}
@@ -47,7 +50,8 @@ func (t deliveredTable) shape() []columnShape {
 // existing describes the table that has this name now, if there is one.
 func (t deliveredTable) existing(ctx context.Context, db elements.Querier) (exists, ours bool, shape []columnShape, err error) {
 	err = db.QueryRow(ctx, `SELECT found IS NOT NULL, obj_description(found, 'pg_class') IS NOT DISTINCT FROM $2, (
-			SELECT json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod), 'comment', col_description(found, attnum)))
+			SELECT json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod), 'comment',
+			col_description(found, attnum)))
 			FROM pg_attribute WHERE attrelid = found AND attnum > 0 AND NOT attisdropped)
 		FROM to_regclass($1) AS found`, t.sql(), t.mark()).Scan(&exists, &ours, &shape)
 	return exists, ours, shape, err
@@ -75,10 +79,12 @@ func (t deliveredTable) replace(ctx context.Context, conn *pgx.Conn, query strin
 		return result, nil, err
 	}
 	result = bulk.TableResult{Table: t.name, Deleted: before.rows}
-	if result.Inserted, err = t.fill(ctx, conn, query); err != nil || !exists {
+	result.Inserted, err = t.fill(ctx, conn, query)
+	if err != nil || !exists {
 		return result, nil, err
 	}
-	if after, err = t.contents(ctx, conn); after == before && added == nil {
+	after, err = t.contents(ctx, conn)
+	if after == before && added == nil {
 		result = bulk.TableResult{Table: t.name, Updated: after.rows, Rewritten: after.rows}
 	}
 	return result, added, err
@@ -113,7 +119,8 @@ func (t deliveredTable) reshape(ctx context.Context, conn *pgx.Conn, before []co
 			changes, added = append(changes, "ADD COLUMN "+sqltext.Name(c.Name)+" "+c.Type), append(added, c.Name)
 		}
 		if !slices.Contains(before, c) {
-			statements = append(statements, fmt.Sprintf("COMMENT ON COLUMN %s.%s IS %s", t.sql(), sqltext.Name(c.Name), sqltext.Text(c.Comment)))
+			statements = append(statements,
+				fmt.Sprintf("COMMENT ON COLUMN %s.%s IS %s", t.sql(), sqltext.Name(c.Name), sqltext.Text(c.Comment)))
 		}
 	}
 	if len(changes) > 0 {

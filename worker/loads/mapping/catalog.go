@@ -28,7 +28,8 @@ func (m *Mapping) Bind(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas)
 	}
 	b := &Bound{Mapping: m, conn: conn, schemas: schemas, tables: map[string]*bulk.Table{}}
 	for _, name := range m.Tables() {
-		if b.tables[name], err = bulk.Describe(ctx, conn, schemas, name); err != nil {
+		b.tables[name], err = bulk.Describe(ctx, conn, schemas, name)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +72,8 @@ const (
 func (c *compiler) readPairs(ctx context.Context, table, code, meaning string) (map[string]string, error) {
 	var present bool
 	err := c.conn.QueryRow(ctx, `SELECT count(*) = CASE WHEN $2::text = $3::text THEN 1 ELSE 2 END FROM pg_attribute
-		WHERE attrelid = to_regclass($1) AND attname IN ($2::text, $3::text)`, pgx.Identifier{c.schemas.Base, table}.Sanitize(), code, meaning).Scan(&present)
+		WHERE attrelid = to_regclass($1) AND attname IN ($2::text, $3::text)`, pgx.Identifier{c.schemas.Base, table}.Sanitize(), code,
+		meaning).Scan(&present)
 	if err != nil {
 		return nil, err
 	} else if !present {
@@ -87,14 +89,16 @@ func (c *compiler) readPairs(ctx context.Context, table, code, meaning string) (
 
 func (c *compiler) queryPairs(ctx context.Context, table, code, meaning string) (map[string]string, error) {
 	rows, _ := c.conn.Query(ctx, fmt.Sprintf(`SELECT DISTINCT %s::text, coalesce(%s::text, '') FROM %s WHERE %[1]s IS NOT NULL`,
-		pgx.Identifier{code}.Sanitize(), pgx.Identifier{meaning}.Sanitize(), pgx.Identifier{c.schemas.Base, table}.Sanitize()), pgx.QueryExecModeExec)
+		pgx.Identifier{code}.Sanitize(), pgx.Identifier{meaning}.Sanitize(), pgx.Identifier{c.schemas.Base, table}.Sanitize()),
+		pgx.QueryExecModeExec)
 	pairs, size := map[string]string{}, 0
 	var from, to string
 	_, err := pgx.ForEachRow(rows, []any{&from, &to}, func() error {
 		if _, twice := pairs[from]; twice {
 			return wrong("%s gives one %s more than one %s", table, code, meaning)
 		}
-		if pairs[from], size = to, size+len(from)+len(to)+entryBytes; size > maxDictionaryBytes {
+		pairs[from], size = to, size+len(from)+len(to)+entryBytes
+		if size > maxDictionaryBytes {
 			return wrong("%s is too large for a dictionary (%d MiB): use a foreign key", table, maxDictionaryBytes>>20)
 		}
 		return nil

@@ -10,7 +10,8 @@ type Checker struct{ checks []func(value []byte) error }
 // NewChecker takes a field's Type, Min, Max, Pattern and In. What is wrong with them is an [*Error].
 func NewChecker(name string, field Field) (checker Checker, err error) {
 	v := &variable{name: name, valueType: field.Type}
-	if v.plain, err = pgvalue.NewParser(v.valueType, pgvalue.ValueOptions{}); err != nil {
+	v.plain, err = pgvalue.NewParser(v.valueType, pgvalue.ValueOptions{})
+	if err != nil {
 		return Checker{}, err
 	}
 	err = new(compiler).defineChecks(v, Field{Min: field.Min, Max: field.Max, Pattern: field.Pattern, In: field.In})

@@ -63,7 +63,8 @@ func (b *Bound) Compile(ctx context.Context, setting Setting) (*Program, error) 
 	c := &compiler{Bound: b, Setting: setting, Program: &Program{reader: setting.Reader}, ctx: ctx, used: map[int]bool{}}
 	if c.Reader == nil {
 		var err error
-		if c.reader, err = tabular.NewReader(b.Expected(), b.Expected(), nil); err != nil {
+		c.reader, err = tabular.NewReader(b.Expected(), b.Expected(), nil)
+		if err != nil {
 			return nil, wrong("%v", err)
 		}
 	}
@@ -115,9 +116,8 @@ func (c *compiler) paramScope() (*scope, error) {
 	return params, nil
 }
 
-// column is the place of a name in the source, or -1. The reader gives a column
-// only to the expected name that is spelled just like it, but here other
-// spellings mean it too, unless it is spelled like a table's own column.
+// column is the place of a name in the source, or -1. A header in another spelling, such as
+// "Agent No" for agent_no, also matches, unless a table has columns under both spellings.
 func (c *compiler) column(name string) int {
 	if place := c.reader.Index(name); place >= 0 {
 		return place
@@ -155,7 +155,8 @@ func (c *compiler) checkUse() error {
 		}
 	}
 	if len(unknown) > 0 {
-		return wrong("%s has no column for %.63q: rename each, or ignore it (--ignore, or ignore in a feed)", strings.Join(c.Tables(), " or "), unknown[:min(len(unknown), 20)])
+		return wrong("%s has no column for %.63q: rename each, or ignore it (--ignore, or ignore in a feed)",
+			strings.Join(c.Tables(), " or "), unknown[:min(len(unknown), 20)])
 	}
 	return nil
 }

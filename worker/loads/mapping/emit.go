@@ -29,21 +29,21 @@ func (r *record) objectTo(variables ...*variable) *objection {
 	return nil
 }
 
-// judge sets p.given to the rows that a record gives, and fills their cells. A
-// fault counts only in what decides the selection, or is selected.
+// judge sets p.given to the rows that a record gives, and fills their cells. A fault is no
+// objection if the record is filtered out, unless it is in a field that the filter reads.
 func (p *Program) judge(r *record) *objection {
 	p.given = p.given[:0]
 	if r.problem != "" {
 		return &objection{err: fault(r.problem)}
 	}
-	if r.failure == "" && !r.holds(p.record.where) {
+	if r.failure == "" && !r.meets(p.record.where) {
 		return r.objectTo(p.record.where)
 	}
 	for _, row := range p.rows {
-		if !r.holds(row.ofType) {
+		if !r.meets(row.ofType) {
 			continue
 		}
-		if r.failure != "" || r.holds(row.where) {
+		if r.failure != "" || r.meets(row.where) {
 			p.given = append(p.given, row)
 		} else if objection := r.objectTo(row.where); objection != nil {
 			return objection
@@ -74,7 +74,8 @@ func (row *outputRow) fill(r *record, cells [][]byte) (first *objection) {
 	for i := range row.cells {
 		c := &row.cells[i]
 		var err error
-		if cells[i] = nil; c.variable != nil {
+		cells[i] = nil
+		if c.variable != nil {
 			cells[i] = r.values[c.index]
 		}
 		if c.fit != nil && cells[i] != nil {
@@ -105,9 +106,7 @@ func (p *Program) emit(in *bulk.Input, r *record) error {
 		p.observe()
 		return nil
 	}
-	// The amount, a space, what it corrects after its length, and the record.
-	p.origin = binary.AppendUvarint(append(append(p.origin[:0], amount...), ' '), uint64(len(r.corrects)))
-	p.origin = append(append(p.origin, r.corrects...), r.packed...)
+	p.origin = appendOrigin(p.origin[:0], amount, r)
 	if objection != nil {
 		p.Totals.Rejected.add(amount)
 		return p.reject(in, r, objection)
@@ -123,6 +122,16 @@ func (p *Program) emit(in *bulk.Input, r *record) error {
 	}
 	p.observe()
 	return in.Accept(r.line, p.origin)
+}
+
+// appendOrigin packs what [Program.Recall] needs: the amount, a space, the length
+// and text of what the record corrects, and the record. A held run stores this.
+func appendOrigin(origin, amount []byte, r *record) []byte {
+	origin = append(origin, amount...)
+	origin = append(origin, ' ')
+	origin = binary.AppendUvarint(origin, uint64(len(r.corrects)))
+	origin = append(origin, r.corrects...)
+	return append(origin, r.packed...)
 }
 
 func (p *Program) observe() {
@@ -145,7 +154,7 @@ func (p *Program) appendKey(dst []byte, row int) []byte {
 	return dst
 }
 
-// reject gives the keys of every row that the record may once have given, so that those stay.
+// reject also passes on the keys of the record's rows, so that a sync does not delete their earlier versions.
 func (p *Program) reject(in *bulk.Input, r *record, why *objection) error {
 	place := p.place(r, why.from)
 	if ambiguous, ok := errors.AsType[*badinput.AmbiguousError](why.err); ok {
@@ -156,7 +165,7 @@ func (p *Program) reject(in *bulk.Input, r *record, why *objection) error {
 		reject.Reason += " (" + strings.TrimPrefix(place, line+", ") + ")"
 	}
 	for i, row := range p.rows {
-		if r.problem != "" || !r.holds(row.ofType) {
+		if r.problem != "" || !r.meets(row.ofType) {
 			continue
 		}
 		row.fill(r, p.cells[i])
@@ -165,7 +174,8 @@ func (p *Program) reject(in *bulk.Input, r *record, why *objection) error {
 				p.cells[i][place] = nil
 			}
 		}
-		if in.Row(row.target, p.cells[i]); reject.Key == "" {
+		in.Row(row.target, p.cells[i])
+		if reject.Key == "" {
 			reject.Key = string(p.appendKey(nil, i))
 		}
 	}

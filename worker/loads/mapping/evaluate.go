@@ -39,7 +39,8 @@ func (c *compiler) openEvaluator() (err error) {
 	if len(e.computed) == 0 {
 		return nil
 	}
-	if e.session, err = newSession(c.Expressions, c.schemas); err != nil {
+	e.session, err = newSession(c.Expressions, c.schemas)
+	if err != nil {
 		return err
 	}
 	c.evaluator, e.arrays = e, make([][]byte, len(e.sent)+1)

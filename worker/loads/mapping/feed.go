@@ -28,7 +28,8 @@ const (
 // progress is a program's state while it feeds a write.
 type progress struct {
 	read atomic.Int64
-	// digest leaves out the padding at the end of a fixed-width line, and padded does not.
+	// digest is of the records, without the spaces at the end of a fixed-width line.
+	// padded keeps those spaces, as the digests that earlier releases stored did.
 	digest, padded xxh3.Hasher
 	// The buffers of the record at hand.
 	origin, key []byte
@@ -40,7 +41,7 @@ type progress struct {
 func (p *Program) Read() int64 { return p.read.Load() }
 
 // Digest is the same for two sources that have the same records, however they
-// were packed, padded or encoded. A stored run may have padded in its place.
+// were packed, padded or encoded. Compare a stored digest with both.
 func (p *Program) Digest() (digest, padded string) {
 	return fmt.Sprintf("%x", p.digest.Sum128().Bytes()), fmt.Sprintf("%x", p.padded.Sum128().Bytes())
 }
@@ -58,43 +59,71 @@ func (p *Program) Feed(ctx context.Context, in *bulk.Input) error {
 	if p.evaluator == nil {
 		return p.eachRecord(ctx, p.newRecord(), func(r *record) (*record, error) { return r, p.emit(in, r) })
 	}
-	// The next batch is read while Postgres evaluates this one.
-	const batches = 3
-	full, free := make(chan []*record, batches), make(chan []*record, batches)
-	for range batches - 1 {
-		free <- nil
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		for batch := range full {
+	return p.feedInBatches(ctx, in)
+}
+
+// feedInBatches reads the next batch of records while Postgres evaluates the expressions of the last.
+func (p *Program) feedInBatches(ctx context.Context, in *bulk.Input) error {
+	b := newBatcher(p)
+	evaluating, ctx := errgroup.WithContext(ctx)
+	evaluating.Go(func() error {
+		for batch := range b.full {
 			if err := p.finish(ctx, in, batch); err != nil {
 				return err
 			}
-			free <- batch
+			b.free <- batch
 		}
 		return nil
 	})
-	batch, count, size := []*record{p.newRecord()}, 0, 0
-	err := p.eachRecord(ctx, batch[0], func(r *record) (*record, error) {
-		if count, size = count+1, size+len(r.packed)+valueBytes*len(r.values); count == batchRecords || size > batchBytes {
-			full <- batch[:count]
-			select {
-			case batch = <-free:
-				count, size = 0, 0
-			case <-ctx.Done():
-				return nil, ctx.Err()
-			}
-		}
-		if count == len(batch) {
-			batch = append(batch, p.newRecord())
-		}
-		return batch[count], nil
-	})
+	err := p.eachRecord(ctx, b.nextRecord(), func(r *record) (*record, error) { return b.take(ctx, r) })
 	if err == nil {
-		full <- batch[:count]
+		b.full <- b.batch[:b.count]
 	}
-	close(full)
-	return cmp.Or(group.Wait(), err)
+	close(b.full)
+	return cmp.Or(evaluating.Wait(), err)
+}
+
+// batcher gathers records into a few batches that go round: from free to batch, to full, and back.
+type batcher struct {
+	program    *Program
+	full, free chan []*record
+	// batch has count records that have been read, of about size bytes. Any after those are to be used again.
+	batch       []*record
+	count, size int
+}
+
+func newBatcher(p *Program) *batcher {
+	const batches = 3
+	b := &batcher{program: p, full: make(chan []*record, batches), free: make(chan []*record, batches)}
+	for range batches - 1 {
+		b.free <- nil
+	}
+	return b
+}
+
+// nextRecord is the one to read into.
+func (b *batcher) nextRecord() *record {
+	if b.count == len(b.batch) {
+		b.batch = append(b.batch, b.program.newRecord())
+	}
+	return b.batch[b.count]
+}
+
+// take counts the record that has been read, passes its batch on if that is full, and returns the next record.
+func (b *batcher) take(ctx context.Context, r *record) (*record, error) {
+	b.count++
+	b.size += len(r.packed) + valueBytes*len(r.values)
+	if b.count < batchRecords && b.size <= batchBytes {
+		return b.nextRecord(), nil
+	}
+	b.full <- b.batch[:b.count]
+	b.count, b.size = 0, 0
+	select {
+	case b.batch = <-b.free:
+		return b.nextRecord(), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func (p *Program) newRecord() *record {
@@ -107,16 +136,21 @@ func (p *Program) eachRecord(ctx context.Context, r *record, take func(*record) 
 		source, err := p.reader.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
-		} else if p.read.Add(1)%batchRecords == 0 && ctx.Err() != nil {
+		}
+		read := p.read.Add(1)
+		if read%batchRecords == 0 && ctx.Err() != nil {
 			return ctx.Err()
-		} else if source.Skip {
+		}
+		if source.Skip {
 			p.skip(r, source)
 			continue
 		}
 		p.begin(r, source)
-		if r, err = take(r); err != nil {
+		r, err = take(r)
+		if err != nil {
 			return err
 		}
 	}
@@ -156,7 +190,8 @@ func (s *scope) take(r *record, source *tabular.Record) {
 			v.take(r, v.gather(r, source))
 		} else if field := &source.Fields[v.columns[0]]; field.Text != nil {
 			var err error
-			if r.values[v.index], err = r.parse(v.parser, *field); err != nil {
+			r.values[v.index], err = r.parse(v.parser, *field)
+			if err != nil {
 				r.blame(v, err)
 			}
 		}
@@ -173,8 +208,11 @@ func (p *Program) finish(ctx context.Context, in *bulk.Input, batch []*record) e
 	for _, r := range batch {
 		if err := p.emit(in, r); err != nil {
 			return err
-		} else if cap(r.packed)+cap(r.text) > 16*batchBytes/batchRecords {
-			*r = *p.newRecord() // Or in time every record's buffers would be as large as the largest.
+		}
+		// Large buffers are let go, or in time every record's would be as large as the largest.
+		const largeBytes = 16 * batchBytes / batchRecords
+		if cap(r.packed)+cap(r.text) > largeBytes {
+			*r = *p.newRecord()
 		}
 	}
 	return nil

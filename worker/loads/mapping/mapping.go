@@ -1,6 +1,6 @@
 // Package mapping turns a source's records into rows, and validates them.
 //
-// A [Mapping] is what a person writes. [Compile] binds it to the tables and to
+// A [Mapping] is what a person writes. It is bound to the tables and compiled for
 // one source's columns, and the [Program] then feeds a bulk write. The common
 // steps and checks run here; selections, computed fields and rules are Postgres
 // expressions, evaluated a batch at a time on a role that can read no table.

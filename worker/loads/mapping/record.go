@@ -21,8 +21,13 @@ type record struct {
 }
 
 func (r *record) restart(source *tabular.Record) {
-	r.line, r.kind, r.corrects, r.problem, r.failure = source.Line, source.Type, source.Corrects, source.Problem, ""
-	if r.text = r.text[:0]; r.faulty {
+	r.line = source.Line
+	r.kind = source.Type
+	r.corrects = source.Corrects
+	r.problem = source.Problem
+	r.failure = ""
+	r.text = r.text[:0]
+	if r.faulty {
 		clear(r.faults)
 	}
 	r.faulty = false
@@ -41,7 +46,8 @@ func (r *record) parse(parser *pgvalue.Parser, field pgvalue.Field) ([]byte, err
 
 func (r *record) blame(v *variable, err error) { r.faults[v.index], r.faulty = err, true }
 
-func (r *record) holds(condition *variable) bool {
+// meets is true for a nil condition.
+func (r *record) meets(condition *variable) bool {
 	return condition == nil || len(r.values[condition.index]) > 0 && r.values[condition.index][0] == 't'
 }
 

@@ -50,16 +50,20 @@ func (c *compiler) compileRows() error {
 		if err != nil {
 			return err
 		}
-		if out.target, err = c.targetFor(row, own); err != nil {
+		out.target, err = c.targetFor(row, own)
+		if err != nil {
 			return err
 		}
 		looked := map[string]filled{}
 		for _, column := range sortedKeys(row.Lookups) {
-			if looked[column], err = c.compileLookup(out, column, row.Lookups[column]); err != nil {
+			looked[column], err = c.compileLookup(out, column, row.Lookups[column])
+			if err != nil {
 				return err
 			}
 		}
-		c.rows, columns, lookups = append(c.rows, out), append(columns, own), append(lookups, looked)
+		c.rows = append(c.rows, out)
+		columns = append(columns, own)
+		lookups = append(lookups, looked)
 	}
 	// Only now are the targets' columns known, since rows of one table can fill different ones.
 	for i, out := range c.rows {
@@ -97,17 +101,28 @@ func (c *compiler) keyOf(target *bulk.Target) []string {
 func (p *Program) RecordKey() (key []string, composite bool) {
 	for _, place := range p.rows[0].key {
 		first := p.rows[0].cells[place]
-		alike := func(c cell) bool {
-			return c.identifies && c.field == first.field && c.variable != nil && first.variable != nil &&
-				(c.variable == first.variable || c.columns != nil && slices.Equal(c.columns, first.columns) && len(c.steps)+len(first.steps) == 0)
-		}
-		if !slices.ContainsFunc(p.rows, func(row *outputRow) bool { return !slices.ContainsFunc(row.cells, alike) }) {
+		lacksIt := func(row *outputRow) bool { return !slices.ContainsFunc(row.cells, first.sameKeyAs) }
+		if !slices.ContainsFunc(p.rows, lacksIt) {
 			key = append(key, first.field)
 		}
 	}
-	return key, slices.ContainsFunc(p.rows, func(a *outputRow) bool {
-		return slices.ContainsFunc(p.rows, func(b *outputRow) bool { return a != b && (a.recordType == "" || a.recordType == b.recordType) })
-	})
+	for _, a := range p.rows {
+		for _, b := range p.rows {
+			together := a.recordType == "" || a.recordType == b.recordType
+			composite = composite || a != b && together
+		}
+	}
+	return key, composite
+}
+
+// sameKeyAs reports a key column of another row that has this one's name, and always its value.
+func (c cell) sameKeyAs(other cell) bool {
+	if !other.identifies || other.field != c.field || c.variable == nil || other.variable == nil {
+		return false
+	}
+	sameColumns := c.columns != nil && slices.Equal(c.columns, other.columns)
+	unchanged := len(c.steps)+len(other.steps) == 0
+	return c.variable == other.variable || sameColumns && unchanged
 }
 
 func (r *outputRow) addCell(v *variable, column *bulk.Column, required bool) {

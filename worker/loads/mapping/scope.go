@@ -65,7 +65,8 @@ func (c *compiler) compileScope(s *scope, where string, rules []Rule) (err error
 		s.ofType = c.add(s, &variable{name: "type", valueType: "boolean", wanted: true})
 	}
 	if where != "" {
-		if s.where, err = c.condition(s, "where", where); err != nil {
+		s.where, err = c.condition(s, "where", where)
+		if err != nil {
 			return err
 		}
 	}
@@ -108,7 +109,8 @@ func (c *compiler) find(from *scope, name string) (_ *variable, err error) {
 		s = s.parent
 	}
 	if s == nil {
-		if s = from; c.column(name) < 0 {
+		s = from
+		if c.column(name) < 0 {
 			return nil, nil
 		}
 	}

@@ -44,15 +44,17 @@ func newSession(role ExpressionRole, schemas hds.Schemas) (*session, error) {
 	}
 	config.RuntimeParams = map[string]string{
 		"application_name": "datacall expressions", "search_path": pgx.Identifier{schemas.Patterns}.Sanitize(),
-		"default_transaction_read_only": "on", "statement_timeout": fmt.Sprint(patience.Milliseconds()), "jit": "off", "plan_cache_mode": "force_generic_plan",
-		"timezone": "UTC", "datestyle": "ISO, MDY", "client_encoding": "UTF8",
+		"default_transaction_read_only": "on", "statement_timeout": fmt.Sprint(patience.Milliseconds()), "jit": "off",
+		"plan_cache_mode": "force_generic_plan",
+		"timezone":        "UTC", "datestyle": "ISO, MDY", "client_encoding": "UTF8",
 	}
 	return &session{role: role, config: config}, nil
 }
 
 // use runs work, which must be safe to repeat, until nothing interrupts it.
 func (s *session) use(ctx context.Context, work func() error) error {
-	pause := backoff.NewExponentialBackOff(backoff.WithInitialInterval(10*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(patience))
+	pause := backoff.NewExponentialBackOff(backoff.WithInitialInterval(10*time.Millisecond), backoff.WithMaxInterval(time.Second),
+		backoff.WithMaxElapsedTime(patience))
 	return backoff.Retry(func() error {
 		err := s.connect(ctx)
 		if err == nil {
@@ -70,7 +72,8 @@ func (s *session) connect(ctx context.Context) (err error) {
 		return nil
 	}
 	s.close()
-	if s.conn, err = pgconn.ConnectConfig(ctx, s.config); err == nil {
+	s.conn, err = pgconn.ConnectConfig(ctx, s.config)
+	if err == nil {
 		s.release = s.role.Claim(s.conn.PID())
 	}
 	return err

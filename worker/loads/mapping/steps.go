@@ -37,7 +37,9 @@ func orNull(text []byte) []byte {
 }
 
 func (c *compiler) defineSteps(v *variable, field Field) (err error) {
-	if nulls := field.Or(c.Values).Nulls; len(nulls) > 0 && v.columns != nil && (field.Part != "" || field.Clean != nil || field.Translate != nil || field.TranslateBy != nil) {
+	nulls := field.Or(c.Values).Nulls
+	if len(nulls) > 0 && v.columns != nil &&
+		(field.Part != "" || field.Clean != nil || field.Translate != nil || field.TranslateBy != nil) {
 		v.steps = append(v.steps, blanking(nulls))
 	}
 	if field.Part != "" {
@@ -101,10 +103,12 @@ func namePart(part string) step {
 func (c *compiler) defineTranslation(v *variable, field Field) (err error) {
 	pairs, setting := field.Translate, "translate"
 	if by := field.TranslateBy; by != nil {
-		if setting = "translate_by"; pairs != nil {
+		setting = "translate_by"
+		if pairs != nil {
 			return at(v.name, setting, wrong("give only one of translate and translate_by"))
 		}
-		if pairs, err = c.readPairs(c.ctx, by.Table, by.From, by.To); err != nil {
+		pairs, err = c.readPairs(c.ctx, by.Table, by.From, by.To)
+		if err != nil {
 			return at(v.name, setting, err)
 		}
 	}
@@ -116,7 +120,8 @@ func (c *compiler) defineTranslation(v *variable, field Field) (err error) {
 	}
 	meanings := make(map[string][]byte, len(pairs))
 	for code, meaning := range pairs {
-		if meanings[code], err = v.constant(meaning); err != nil {
+		meanings[code], err = v.constant(meaning)
+		if err != nil {
 			return at(v.name, setting, err)
 		}
 	}

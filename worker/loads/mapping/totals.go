@@ -33,7 +33,8 @@ const smallDigits = 15
 
 // add takes a number as the value parser spells it.
 func (t *Total) add(amount []byte) {
-	if t.Records++; amount == nil {
+	t.Records++
+	if amount == nil {
 		t.Blank++
 		return
 	}
@@ -53,7 +54,8 @@ func (t *Total) add(amount []byte) {
 	if amount[0] == '-' {
 		units = -units
 	}
-	if t.recent[decimals] += units; t.recent[decimals] > 1e18 || t.recent[decimals] < -1e18 {
+	t.recent[decimals] += units
+	if t.recent[decimals] > 1e18 || t.recent[decimals] < -1e18 {
 		t.sum, t.recent = t.Amount(), [smallDigits + 1]int64{}
 	}
 }
@@ -77,7 +79,8 @@ type trailer struct {
 
 func (c *compiler) compileControl() (err error) {
 	if name := c.Control.Amount; name != "" {
-		if c.amount, err = c.find(c.record, name); err != nil {
+		c.amount, err = c.find(c.record, name)
+		if err != nil {
 			return err
 		} else if c.amount == nil || !c.amount.isNumber() {
 			return wrong("control.amount must name a field or column with a numeric type, and %q is none", name)
@@ -97,7 +100,8 @@ func (c *compiler) compileControl() (err error) {
 		c.trailer.count, err = c.define(s, stated.Count, Field{Type: "bigint", Required: true}, false)
 	}
 	if stated.Amount != "" && err == nil {
-		c.trailer.amount, err = c.define(s, stated.Amount, Field{Type: "numeric", Required: true, ValueOptions: c.Fields[c.Control.Amount].ValueOptions}, false)
+		c.trailer.amount, err = c.define(s, stated.Amount,
+			Field{Type: "numeric", Required: true, ValueOptions: c.Fields[c.Control.Amount].ValueOptions}, false)
 	}
 	return err
 }

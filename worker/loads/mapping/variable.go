@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"regexp"
-	"slices"
 
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
@@ -50,8 +49,9 @@ func (f fault) Error() string { return string(f) }
 const errRequired = fault("is required")
 
 // builtinType matches the types that a field can declare, and that expressions see as such.
-var builtinType = regexp.MustCompile(`^(text|varchar|character varying|char|character|smallint|integer|int|bigint|numeric|decimal|real|double precision|` +
-	`boolean|date|time|timestamp|timestamptz|uuid|json|jsonb)(\(\d+(, ?-?\d+)?\))?( with(out)? time zone)?$`)
+var builtinType = regexp.MustCompile(`^(text|varchar|character varying|char|character|smallint|integer|int|bigint|` +
+	`numeric|decimal|real|double precision|boolean|date|time|timestamp|timestamptz|uuid|json|jsonb)` +
+	`(\(\d+(, ?-?\d+)?\))?( with(out)? time zone)?$`)
 
 func (c *compiler) define(s *scope, name string, field Field, condition bool) (*variable, error) {
 	v := &variable{name: name, valueType: cmp.Or(field.Type, s.columnType(name), "text"), required: field.Required, condition: condition}
@@ -74,7 +74,8 @@ func (c *compiler) define(s *scope, name string, field Field, condition bool) (*
 		spelling = field.Or(c.Values)
 	}
 	var err error
-	if v.parser, err = pgvalue.NewParser(v.valueType, spelling); err != nil {
+	v.parser, err = pgvalue.NewParser(v.valueType, spelling)
+	if err != nil {
 		return nil, at(name, "", wrong("%v", err))
 	}
 	v.plain, _ = pgvalue.NewParser(v.valueType, v.options) // These options are among those just taken.
@@ -88,13 +89,20 @@ func (c *compiler) define(s *scope, name string, field Field, condition bool) (*
 }
 
 func (c *compiler) defineSource(s *scope, v *variable, field Field) (err error) {
-	if given := slices.DeleteFunc([]bool{field.From != nil, field.Value != nil, field.Same != "", field.SQL != ""}, func(set bool) bool { return !set }); len(given) > 1 {
+	given := 0
+	for _, isSet := range []bool{field.From != nil, field.Value != nil, field.Same != "", field.SQL != ""} {
+		if isSet {
+			given++
+		}
+	}
+	if given > 1 {
 		return at(v.name, "from", wrong("give only one of from, value, field and sql"))
 	}
 	switch {
 	case field.Value != nil:
 	case field.Same != "":
-		if v.same, err = c.input(s, v.name, field, field.Same); err != nil {
+		v.same, err = c.input(s, v.name, field, field.Same)
+		if err != nil {
 			return err
 		} else if v.same == nil {
 			return at(v.name, "field", wrong("there is no field %q", field.Same))
@@ -103,10 +111,15 @@ func (c *compiler) defineSource(s *scope, v *variable, field Field) (err error) 
 			v.valueType = v.same.valueType
 		}
 		if v.same.sql != "" {
-			v.sql, v.inputs, v.gates, v.same = "same", map[string]*variable{"same": v.same}, s.gates(), nil
+			v.sql = "same"
+			v.inputs = map[string]*variable{"same": v.same}
+			v.gates = s.gates()
+			v.same = nil
 		}
 	case field.SQL != "":
-		v.sql, v.inputs, v.gates = field.SQL, map[string]*variable{}, s.gates()
+		v.sql = field.SQL
+		v.inputs = map[string]*variable{}
+		v.gates = s.gates()
 		for _, name := range namesIn(field.SQL) {
 			if input, err := c.input(s, v.name, field, name); err != nil {
 				return err
@@ -123,7 +136,8 @@ func (c *compiler) defineSource(s *scope, v *variable, field Field) (err error) 
 func (c *compiler) defineColumns(v *variable, field Field) error {
 	from := field.From
 	if from == nil {
-		if from = []string{v.name}; field.Default != nil && c.column(v.name) < 0 {
+		from = []string{v.name}
+		if field.Default != nil && c.column(v.name) < 0 {
 			return nil
 		}
 	}
@@ -134,7 +148,8 @@ func (c *compiler) defineColumns(v *variable, field Field) error {
 		}
 		v.columns, c.used[column] = append(v.columns, column), true
 	}
-	if v.join = []byte(" "); field.Join != nil {
+	v.join = []byte(" ")
+	if field.Join != nil {
 		v.join = []byte(*field.Join)
 	}
 	return nil
@@ -187,7 +202,8 @@ func (v *variable) take(r *record, field pgvalue.Field) {
 	if err == nil && len(v.checks) > 0 {
 		err = v.check(value)
 	}
-	if r.values[v.index] = value; err != nil {
+	r.values[v.index] = value
+	if err != nil {
 		r.blame(v, err)
 	}
 }
@@ -205,7 +221,8 @@ func isBlank(value []byte) bool { return len(bytes.TrimSpace(value)) == 0 }
 func (v *variable) convert(r *record, field pgvalue.Field) (value []byte, err error) {
 	for i := 0; i < len(v.steps) && field.Text != nil && !field.Unusable(); i++ {
 		var final bool
-		if field.Text, final, err = v.steps[i](field.Text); final || err != nil {
+		field.Text, final, err = v.steps[i](field.Text)
+		if final || err != nil {
 			return field.Text, err
 		}
 	}
