@@ -208,7 +208,7 @@ func TestExpressionsSurviveTheirSessionAndTheReaper(t *testing.T) {
 	c := newCarrier(t, func(config *worker.Config) { config.Ledger.Lease = 2 * time.Second })
 	c.exec(`CREATE TABLE item (id int PRIMARY KEY, twice int)`)
 	c.defineFeed(`{name: items, table: item, key: id,
-		fields: {twice: {sql: "id * 2 + length(pg_sleep(CASE id WHEN 2 THEN 5 ELSE 0 END)::text)"}}}`)
+		fields: {twice: {sql: "id * 2 + length(pg_sleep(CASE id WHEN 2 THEN 3 ELSE 0 END)::text)"}}}`)
 	var run *client.LoadRun
 	var running errgroup.Group
 	running.Go(func() (err error) {

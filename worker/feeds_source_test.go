@@ -41,7 +41,7 @@ func TestFeedReadsPostgres(t *testing.T) {
 			OR pg_terminate_backend(pg_backend_pid())`: "cannot be read",
 		`DELETE FROM "Agents" RETURNING *`: "read-only",
 	} {
-		c.defineFeed(feed + "query: |\n    " + query)
+		c.defineFeed(feed + "query: |\n    " + strings.Join(strings.Fields(query), " "))
 		refused(t, errorOf(c.pull("agents")), http.StatusServiceUnavailable, reason)
 		c.wantRows(`TABLE agent`, want...)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/registry"
 )
 
+// readEdits gives a table its edits. Those of a partition apply to the rows that go to it.
 func (t *Table) readEdits(ctx context.Context, conn *pgx.Conn, schema string) error {
 	defined, err := registry.For(ctx, conn, schema, t.Name)
 	t.Edits = defined.RecordEdits()

@@ -14,9 +14,8 @@ import (
 // SegmentJSON is a [model.Segment], from element_segments s and element_requests r. It is null where s is.
 const SegmentJSON = `CASE WHEN s.id IS NOT NULL THEN json_build_object(
 	'id', s.id, 'request', s.request, 'recipient', s.recipient, 'period', r.period, 'template', s.template,
-	'state', s.state, 'file', s.file,
-	'values', s.value_count, 'blank', s.blank, 'rejected', s.rejected, 'run', s.run,
-	 'collected_by', s.collected_by, 'collected_at', s.collected_at) END`
+	'state', s.state, 'file', s.file, 'values', s.value_count, 'blank', s.blank, 'rejected', s.rejected, 'run', s.run,
+	'collected_by', s.collected_by, 'collected_at', s.collected_at) END`
 
 const selectSegments = `SELECT ` + SegmentJSON + ` FROM element_segments s JOIN element_requests r ON r.name = s.request `
 

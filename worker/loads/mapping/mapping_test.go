@@ -114,7 +114,7 @@ func TestFieldsTakeTheirStepsAndChecks(t *testing.T) {
 		{"fields: {a: {translate: {M: male}, unlisted: keep}}", "a\nM\nF\n", "(F,) (male,)"},
 		{"fields: {a: {translate_by: {table: code, from: code, to: meaning}, unlisted: blank}}", "a\nx\ny\n", "(,) (ex,)"},
 		{"fields: {a: {dictionary: {table: code, column: code}}}", "a\nx\ny\n", "(x,); 3 a is not in code.code"},
-		{"fields: {a: {required: true, pattern: 'x+'}}", "a,n\nxx,\nxy,\n,1\n", "(xx,); 3 a does not match the pattern x+; 4 a is " +
+		{"fields: {a: {required: true, pattern: 'x+'}}", "a,n\nxy,\n,1\nxx,\n", "(xx,); 2 a does not match the pattern x+; 3 a is " +
 			"required"},
 		{"fields: {n: {min: 0, in: [-1, 2.5]}}", "n\n2.50\n-1\n3\n", "(,2.50); 3 n is below the minimum, 0; 4 n is not one of -1, 2.5"},
 		{"{params: {p: {default: 7}}, fields: {a: {field: p}, n: {value: 2}}, ignore: '*'}", "a\nx\n", "(7,2.00)"},
