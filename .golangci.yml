@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [mariadb, browser, prometheus]
+  build-tags: [mariadb, browser, prometheus, libreoffice]
 
 issues:
   max-issues-per-linter: 0

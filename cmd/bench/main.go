@@ -35,6 +35,7 @@ var workloads = []workload{
 	{"upserts", (*bench).upserts},
 	{"schedules", (*bench).schedules},
 	{"formats", (*bench).formats},
+	{"forms", (*bench).forms},
 	{"elements", (*bench).elements},
 	{"surveys", (*bench).surveys},
 	{"records", (*bench).records},

@@ -39,8 +39,10 @@ type textFile struct {
 	Delimiter string `yaml:"delimiter"`
 	Header    *bool  `yaml:"header"`
 	// AllowFormulas lets through text that a spreadsheet would calculate.
-	AllowFormulas bool      `yaml:"allow_formulas"`
-	Records       []*record `yaml:"records"`
+	AllowFormulas bool `yaml:"allow_formulas"`
+	// Fields are those that the lines of every set have, before their own.
+	Fields  []*field  `yaml:"fields"`
+	Records []*record `yaml:"records"`
 }
 
 // A record is a line for each row of a set or, without a set, one line such as a trailer.
@@ -151,6 +153,9 @@ func (f *textFile) prepareDelimited() error {
 }
 
 func (r *record) prepare(file *textFile, totals map[string]bool) error {
+	if r != nil && r.Set != "" {
+		r.Fields = slices.Concat(file.Fields, r.Fields)
+	}
 	if r == nil || len(r.Fields) == 0 && (file.fixed() || r.Set == "") {
 		return errors.New("it needs fields")
 	}

@@ -17,10 +17,11 @@ file:
   name: plan.txt
   format: fixed
   length: 24
+  fields:
+    - {column: amount, start: 9, length: 7, implied_decimals: 2, overpunch: true}
   records:
     - set: main
       fields:
-        - {column: amount, start: 9, length: 7, implied_decimals: 2, overpunch: true}
         - {column: state, start: 1, length: 2, translate: {OH: "34", TX: "42"}}
         - {column: code, start: 3, length: 1}
         - {column: booked, start: 4, length: 4, date_format: MMYY, century_start: 1970}
