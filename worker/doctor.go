@@ -37,10 +37,10 @@ func Doctor(ctx context.Context, config Config) *doctor.Report {
 }
 
 // connections is the most that a worker opens to Postgres: the ledger's two
-// pools, a session for each run and rehearsal, and those that watch over them.
+// pools, a session for each run, rehearsal and check of a run's tables, and those that watch over them.
 func (c *Config) connections() int {
-	const watching = 8
-	return 2*c.Ledger.Connections + 2*c.Calls.Concurrency + watching
+	const watching = 9
+return 2*c.Ledger.Connections + 3*c.Calls.Concurrency + watching
 }
 
 func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {

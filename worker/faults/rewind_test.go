@@ -120,7 +120,8 @@ func (s *stage) expectReported(parts ...string) {
 	s.t.Helper()
 	config := s.config()
 	config.NATS.URL = ""
-	response := get(http.Get("http://" + s.workers[0].address + "/metrics"))(s.t)
+	response, err := http.Get("http://" + s.workers[0].address + "/metrics")
+	must(s.t, err)
 	defer response.Body.Close()
 	reported := fmt.Sprint(worker.Doctor(s.t.Context(), config).Findings, string(get(io.ReadAll(response.Body))(s.t)))
 	for _, part := range parts {

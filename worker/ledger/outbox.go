@@ -90,7 +90,7 @@ func (tx *Tx) queueOutgoing() {
 	}
 	var lanes, subjects []string
 	var headers, bodies [][]byte
-	var purges, agains []bool
+	var purges, repeats []bool
 	var bundles []*[16]byte
 	var parts []int
 	for _, message := range tx.outgoing {
@@ -105,12 +105,12 @@ func (tx *Tx) queueOutgoing() {
 		bodies = append(bodies, message.Body)
 		bundles = append(bundles, message.bundle)
 		parts = append(parts, message.part)
-		agains = append(agains, message.Again)
+		repeats = append(repeats, message.Again)
 	}
 	tx.outgoing = nil
 	tx.Queue(`INSERT INTO outbox (lane, subject, header, body, purge, bundle, part, again)
 		SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::bytea[]), unnest($4::bytea[]),
 			unnest($5::boolean[]), unnest($6::uuid[]), unnest($7::integer[]), unnest($8::boolean[])`,
-		lanes, subjects, headers, bodies, purges, bundles, parts, agains)
+		lanes, subjects, headers, bodies, purges, bundles, parts, repeats)
 	tx.signal(topicOutbox)
 }
