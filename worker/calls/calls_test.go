@@ -96,7 +96,7 @@ func TestAColumnWithheldSinceARunBeganDoesNotLeave(t *testing.T) {
 	c := newCarrier(t)
 	expose := func(request hds.ExposeRequest) {
 		request.Tables = []string{"agent"}
-		must(t, hds.Expose(t.Context(), c.db.AdminURL, c.db.Setup(), request))
+		get(hds.Expose(t.Context(), c.db.AdminURL, c.db.Setup(), request))(t)
 	}
 	localtest.Exec(t, c.db.AdminURL, `CREATE TABLE openidl_base.agent AS SELECT 1 AS code, 'Jane Roe' AS name`)
 	expose(hds.ExposeRequest{})

@@ -52,7 +52,7 @@ func newRig(t *testing.T, db *local.Database, natsURL string, replicas int) *rig
 	r := &rig{t: t, db: db, workerURL: db.WorkerURL, patternURL: db.PatternURL, natsURL: natsURL}
 	localtest.Exec(t, db.AdminURL, `CREATE TABLE openidl_base.premium AS
 		SELECT n % 7 AS territory, n / 100.0 AS premium_amount FROM generate_series(1, 200) n`)
-	must(t, hds.Expose(t.Context(), db.AdminURL, db.Setup(), hds.ExposeRequest{Tables: []string{"premium"}}))
+	get(hds.Expose(t.Context(), db.AdminURL, db.Setup(), hds.ExposeRequest{Tables: []string{"premium"}}))(t)
 	r.observer = get(pgxpool.New(context.Background(), db.SuperuserURL+"&search_path=openidl_base"))(t)
 	t.Cleanup(r.observer.Close)
 	connection := streams.Connection{URL: natsURL}
