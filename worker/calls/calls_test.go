@@ -99,7 +99,7 @@ func TestAColumnWithheldSinceARunBeganDoesNotLeave(t *testing.T) {
 		get(hds.Expose(t.Context(), c.db.AdminURL, c.db.Setup(), request))(t)
 	}
 	localtest.Exec(t, c.db.AdminURL, `CREATE TABLE openidl_base.agent AS SELECT 1 AS code, 'Jane Roe' AS name`)
-	expose(hds.ExposeRequest{})
+	expose(hds.ExposeRequest{Allow: []string{"name"}})
 	// The test's own lock keeps one run waiting, after it has read the column.
 	locker := localtest.Connect(t, c.db.SuperuserURL)
 	get(locker.Exec(t.Context(), `SELECT pg_advisory_lock(1)`))(t)
