@@ -104,8 +104,8 @@ func (w *writer) listWarnings() {
 		Edit   int
 		Key    string
 	}
-	standing := w.accepted(w.findings)
-	w.result.Warned = value[int64](&w.session, `SELECT count(DISTINCT "#n") FROM %s AS s`, standing)
+	findings := w.accepted(w.findings)
+	w.result.Warned = value[int64](&w.session, `SELECT count(DISTINCT "#n") FROM %s AS s`, findings)
 	if w.result.Warned == 0 {
 		return
 	}
@@ -116,8 +116,8 @@ func (w *writer) listWarnings() {
 		edit := w.edits[number]
 		return WarnedEdit{Table: edit.table.Name, Edit: edit.ID, Wording: edit.Wording, Records: records}, err
 	}
-	w.result.WarnedEdits = rows(&w.session, counted, `SELECT edit, count(DISTINCT "#n") FROM %s AS s GROUP BY edit ORDER BY edit`, standing)
-	first := rows(&w.session, pgx.RowToStructByPos[finding], `SELECT "#n", edit, key FROM %s AS s ORDER BY 1, 2 LIMIT %d`, standing,
+	w.result.WarnedEdits = rows(&w.session, counted, `SELECT edit, count(DISTINCT "#n") FROM %s AS s GROUP BY edit ORDER BY edit`, findings)
+	first := rows(&w.session, pgx.RowToStructByPos[finding], `SELECT "#n", edit, key FROM %s AS s ORDER BY 1, 2 LIMIT %d`, findings,
 		listedWarnings)
 	lines := w.linesOf(each(first, func(f finding) int64 { return f.Number }))
 	for i, line := range lines {

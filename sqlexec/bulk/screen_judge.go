@@ -39,7 +39,7 @@ func (w *writer) copyScreened(into string, stream *copyStream) (copied int64) {
 	return copied
 }
 
-// judgeCombinations settles whether each record that the screen has seen so far is doubted.
+// judgeCombinations decides whether each record that the screen has seen so far is doubted.
 func (w *writer) judgeCombinations() {
 	s := w.screen
 	s.mu.Lock()

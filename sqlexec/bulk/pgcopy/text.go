@@ -1,7 +1,5 @@
 package pgcopy
 
-import "bytes"
-
 // Null is a null field, with the tab after it.
 
 // Null is a null field, with the tab after it.
@@ -32,13 +30,18 @@ func AppendFields(dst []byte, values [][]byte) []byte {
 
 // SplitFields appends the first count fields of a row.
 func SplitFields(fields [][]byte, row []byte, count int) [][]byte {
-	for range count {
-		end := bytes.IndexByte(row, '\t')
-		if end < 0 {
-			end = len(row) - 1
+	// Most fields are too short for bytes.IndexByte to pay.
+	start := 0
+	for end, c := range row {
+		if c != '\t' && c != '\n' {
+			continue
 		}
-		fields = append(fields, row[:end])
-		row = row[end+1:]
+		fields = append(fields, row[start:end])
+		start = end + 1
+		count--
+		if count <= 0 {
+			break
+		}
 	}
 	return fields
 }
