@@ -54,6 +54,7 @@ func (p *Pager) BeginSet(columns []Column) error {
 	set := ResultSet{Columns: append([]Column{}, columns...), Pages: []PageInfo{}}
 	if len(p.sets) < len(p.specs) {
 		set.ResultSpec = p.specs[len(p.sets)]
+		set.Explain = "" // A manifest describes rows, and has no room for SQL.
 	}
 	p.sets = append(p.sets, set)
 	return nil

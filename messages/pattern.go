@@ -1,5 +1,7 @@
 package messages
 
+import "fmt"
+
 // Pattern is the SQL of a call, with what it needs and what it returns.
 type Pattern struct {
 	Name     string           `json:"name,omitempty" yaml:"name"`
@@ -66,19 +68,26 @@ type ResultSpec struct {
 	Count string `json:"count,omitempty" yaml:"count"`
 	// Additive are the columns that may be summed across carriers.
 	Additive []string `json:"additive,omitempty" yaml:"additive"`
+	// Explain is a query for what each record contributes to the set's figures. Only the carrier sees its rows.
+	Explain string `json:"explain,omitempty" yaml:"explain"`
 }
 
 // Digest identifies the pattern alone, whatever its arguments.
 func (p *Pattern) Digest() Digest { return digestOfJSON(p) }
 
-// Script is one of a pattern's three parts.
+// Script is one of a pattern's pieces of SQL.
 type Script struct{ Name, SQL string }
 
-// Scripts returns the parts that the pattern has, in the order that they run.
+// Scripts returns all the SQL that the pattern has: its three parts, and then its explain queries.
 func (p *Pattern) Scripts() (scripts []Script) {
 	for _, script := range []Script{{"setup", p.Setup}, {"extract", p.Extract}, {"teardown", p.Teardown}} {
 		if script.SQL != "" {
 			scripts = append(scripts, script)
+		}
+	}
+	for i, spec := range p.Results {
+		if spec.Explain != "" {
+			scripts = append(scripts, Script{fmt.Sprint("explain, result set ", i+1), spec.Explain})
 		}
 	}
 	return scripts

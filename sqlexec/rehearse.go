@@ -45,7 +45,7 @@ func (s *Sandbox) rehearse(ctx context.Context, p *messages.Pattern, args messag
 			"Nothing was run, since nobody has read this SQL yet. Once you have, `datacall calls rehearse` runs it on empty tables.",
 		)
 	}
-	statements, err := s.compile(p, args)
+	statements, err := admit(script.CompileToRehearse(p, args, s.site))
 	if err == nil {
 		tried := rehearsal.Trial{
 			Pattern:     p,
@@ -69,7 +69,7 @@ func (s *Sandbox) rehearse(ctx context.Context, p *messages.Pattern, args messag
 	} else if err != nil {
 		return nil, err
 	}
-	for _, names := range []*[]string{&report.Tables, &report.MissingTables, &report.WithheldColumns, &report.Rules} {
+	for _, names := range []*[]string{&report.Tables, &report.MissingTables, &report.WithheldColumns, &report.Rules, &report.Columns} {
 		slices.Sort(*names)
 		*names = append([]string{}, slices.Compact(*names)...)
 	}

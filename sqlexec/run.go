@@ -84,7 +84,11 @@ func (s *Sandbox) RunLeavingOut(
 }
 
 func (s *Sandbox) compile(p *messages.Pattern, args messages.Arguments) ([]script.Statement, error) {
-	statements, err := script.Compile(p, args, s.site)
+	return admit(script.Compile(p, args, s.site))
+}
+
+// admit takes what was compiled, and refuses what the sandbox does not run.
+func admit(statements []script.Statement, err error) ([]script.Statement, error) {
 	if err != nil {
 		return nil, compileError(err)
 	}

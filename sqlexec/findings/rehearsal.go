@@ -22,6 +22,8 @@ type Rehearsal struct {
 	Statements []script.Statement `json:"statements"`
 	// Tables are the exposed tables and views that the pattern reads, with those behind the views.
 	Tables []string `json:"tables"`
+	// Columns are those of them that parsing shows it to read, as table.column. A rehearsal that runs has none.
+	Columns []string `json:"columns,omitempty"`
 	// MissingTables do not exist, or are not exposed.
 	MissingTables []string `json:"missing_tables"`
 	// WithheldColumns are those that the pattern needs, as table.column.

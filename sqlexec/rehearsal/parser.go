@@ -205,6 +205,9 @@ func (p *parser) judgeUses(statement script.Statement, uses []use) {
 			continue
 		}
 		p.report.Tables = append(p.report.Tables, table.Name)
+		for _, name := range each.Columns {
+			p.report.Columns = append(p.report.Columns, table.Name+"."+name)
+		}
 		needsWithheld := false
 		for _, name := range table.ColumnNames(false) {
 			if slices.Contains(each.Columns, name) {

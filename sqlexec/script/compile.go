@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -41,7 +42,15 @@ type Statement struct {
 // up to 10,000. They have no SQL.
 func Statements(p *messages.Pattern, site Site) []Statement {
 	var statements []Statement
-	for _, source := range []source{{Setup, p.Setup}, {Extract, p.Extract}, {Teardown, p.Teardown}} {
+	sources := slices.Concat(
+		[]source{
+			{name: Setup, sql: p.Setup},
+			{name: Extract, sql: p.Extract},
+		},
+		explainSources(p),
+		[]source{{name: Teardown, sql: p.Teardown}},
+	)
+	for _, source := range sources {
 		for statement := range source.statements(site) {
 			if len(statements) == maxStatements {
 				return statements
@@ -55,6 +64,20 @@ func Statements(p *messages.Pattern, site Site) []Statement {
 // Compile returns the statements of setup and extract, ready to send one at a
 // time. Teardown is left out: the rollback does all that it could.
 func Compile(p *messages.Pattern, args messages.Arguments, site Site) ([]Statement, error) {
+	return compileExtract(p, args, site, nil)
+}
+
+// compileExtract puts other sources between setup and extract.
+func compileExtract(p *messages.Pattern, args messages.Arguments, site Site, between []source) ([]Statement, error) {
+	sources := slices.Concat([]source{{name: Setup, sql: p.Setup}}, between, []source{{name: Extract, sql: p.Extract}})
+	statements, err := compileSources(p, args, site, sources)
+	if err == nil && (len(statements) == 0 || statements[len(statements)-1].Script != Extract) {
+		return nil, errNoExtract
+	}
+	return statements, err
+}
+
+func compileSources(p *messages.Pattern, args messages.Arguments, site Site, sources []source) ([]Statement, error) {
 	if err := validate(p); err != nil {
 		return nil, err
 	}
@@ -64,7 +87,6 @@ func Compile(p *messages.Pattern, args messages.Arguments, site Site) ([]Stateme
 	}
 	var statements []Statement
 	room := maxCompiledBytes
-	sources := []source{{Setup, p.Setup}, {Extract, p.Extract}}
 	logged, names := loggedTables(sources, site), longNames{}
 	for _, source := range sources {
 		for statement := range source.statements(site) {
@@ -80,9 +102,6 @@ func Compile(p *messages.Pattern, args messages.Arguments, site Site) ([]Stateme
 			room -= len(statement.SQL)
 			statements = append(statements, statement.Statement)
 		}
-	}
-	if len(statements) == 0 || statements[len(statements)-1].Script != Extract {
-		return nil, errNoExtract
 	}
 	return statements, nil
 }
@@ -113,7 +132,11 @@ func validate(p *messages.Pattern) error {
 	return nil
 }
 
-type source struct{ name, sql string }
+type source struct {
+	name, sql string
+	// numberedAfter is one less than its first statement's number.
+	numberedAfter int
+}
 
 // draft is a statement with the tokens that it was cut from.
 type draft struct {
@@ -125,7 +148,7 @@ type draft struct {
 func (s source) statements(site Site) func(yield func(*draft) bool) {
 	return func(yield func(*draft) bool) {
 		sql := site.localize(s.sql)
-		place, counted := Place{Script: s.name, Line: 1}, 0
+		place, counted := Place{Script: s.name, Number: s.numberedAfter, Line: 1}, 0
 		for words := range split(sql) {
 			start := words[0].start
 			place.Number++

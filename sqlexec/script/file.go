@@ -70,6 +70,9 @@ func parse(filename string, data []byte) (*messages.Pattern, error) {
 	p.Setup = unixLines(p.Setup)
 	p.Extract = unixLines(p.Extract)
 	p.Teardown = unixLines(p.Teardown)
+	for i := range p.Results {
+		p.Results[i].Explain = unixLines(p.Results[i].Explain)
+	}
 	return p, checkFile(p)
 }
 

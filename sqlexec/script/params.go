@@ -18,8 +18,8 @@ func Params(p *messages.Pattern) map[string]messages.Param {
 		return p.Params
 	}
 	implied := map[string]messages.Param{}
-	for _, sql := range []string{p.Setup, p.Extract} {
-		for t := range tokens(sql) {
+	for _, source := range append(explainSources(p), source{sql: p.Setup}, source{sql: p.Extract}) {
+		for t := range tokens(source.sql) {
 			if t.kind == reference {
 				implied[t.param()] = messages.Param{Type: messages.ParamText}
 			}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -46,6 +47,10 @@ func listing(body *messages.Call) string {
 	declarations.Setup = ""
 	declarations.Extract = ""
 	declarations.Teardown = ""
+	declarations.Results = slices.Clone(declarations.Results)
+	for i := range declarations.Results {
+		declarations.Results[i].Explain = ""
+	}
 	arguments, _ := json.MarshalIndent(body.Params, "", "  ") // Neither can fail to encode.
 	declared, _ := json.MarshalIndent(declarations, "", "  ")
 	var text strings.Builder
