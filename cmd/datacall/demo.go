@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -25,7 +26,9 @@ import (
 type demoCommand struct {
 	Transactions uint   `default:"50000" placeholder:"N" help:"The size of the generated book: ${default} by default."`
 	Seed         uint64 `default:"1" help:"Which book to generate."`
-	SaveBook     string `placeholder:"FILE" help:"Only write the book, as a statistical plan file for the feed auto-statplan."`
+	SaveBook     string `placeholder:"PATH" help:"Only write the book: a statistical plan file, or a directory of market extracts."`
+	Pack         string `default:"auto" enum:"auto,homeowners,market" help:"Whose book to save: ${enum}."`
+	Varied       bool   `help:"Spread the book over three companies and 900 ZIP codes."`
 }
 
 // demo plays the hosted node and the carrier's reviewer, through the same clients as the other commands.
@@ -39,12 +42,15 @@ type demo struct {
 
 // Run uses none of the user's settings, so it can reach nothing but its own servers.
 func (c *demoCommand) Run(a *app) (err error) {
-	book := sample.Book{Seed: c.Seed, Transactions: int(c.Transactions)}
+	book := sample.Book{Seed: c.Seed, Transactions: int(c.Transactions), Varied: c.Varied}
 	if book.Transactions < 1 {
 		return usageError("--transactions must be at least 1")
 	}
 	if c.SaveBook != "" {
-		return saveFile(c.SaveBook, book.WritePlan)
+		return c.save(book)
+	}
+	if c.Pack != "auto" {
+		return usageError("--pack goes with --save-book: the demo's call is the auto coverage report")
 	}
 	signal.Ignore(syscall.SIGPIPE) // `demo | head` must still clean up.
 	dir, err := os.MkdirTemp("", "datacall-demo-")
@@ -63,14 +69,36 @@ func (c *demoCommand) Run(a *app) (err error) {
 	}
 	a.config = s.config
 	d := &demo{app: a, book: book, call: node.Published{Org: s.config.Org, CallID: "auto-2023-2024", Version: 1}}
-	if d.carrier, err = a.api(); err != nil {
+	d.carrier, err = a.api()
+	if err != nil {
 		return err
 	}
-	if d.hosted, err = a.node(); err != nil {
+	d.hosted, err = a.node()
+	if err != nil {
 		return err
 	}
 	for _, act := range []func() error{d.load, d.publish, d.review, d.receive, d.conclude} {
 		if err := act(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *demoCommand) save(book sample.Book) error {
+	if c.Pack == "homeowners" {
+		book.Line = sample.Homeowners
+	}
+	if c.Pack != "market" {
+		return saveFile(c.SaveBook, book.WritePlan)
+	}
+	if err := os.MkdirAll(c.SaveBook, 0o700); err != nil {
+		return err
+	}
+	market := sample.Market{Seed: book.Seed, Terms: book.Transactions}
+	for i, name := range sample.ExtractNames {
+		write := func(w io.Writer) error { return market.WriteExtract(i, w) }
+		if err := saveFile(filepath.Join(c.SaveBook, name), write); err != nil {
 			return err
 		}
 	}
@@ -88,7 +116,12 @@ func (d *demo) load() error {
 	defer plan.Close()
 	go func() { generated.CloseWithError(d.book.WritePlan(generated)) }()
 	step("carrier", "Loading a statistical plan file of %d generated transactions, through the feed %s", d.book.Transactions, feed.Name)
-	run, err := d.carrier.RunFeed(d.ctx, feed.Name, client.Upload{Name: "demo.txt", Body: plan}, client.FeedRun{Params: []string{"year=2025"}})
+	run, err := d.carrier.RunFeed(
+		d.ctx,
+		feed.Name,
+		client.Upload{Name: "demo.txt", Body: plan},
+		client.FeedRun{Params: []string{"year=2025"}},
+	)
 	if err == nil {
 		step("worker", "%s", run.Records())
 	}
@@ -118,7 +151,8 @@ func (d *demo) publish() error {
 // reach waits for the call to be in a state at the carrier.
 func (d *demo) reach(state messages.State) (call *client.Call, err error) {
 	err = await(d.ctx, func() error {
-		if call, err = d.carrier.Call(d.ctx, d.call.CallID, 0); err == nil && call.State != state && call.State != messages.StateFailed {
+		call, err = d.carrier.Call(d.ctx, d.call.CallID, 0)
+		if err == nil && call.State != state && call.State != messages.StateFailed {
 			return fmt.Errorf("the call is %s, and not %s", call.State, state)
 		}
 		return err
@@ -169,7 +203,11 @@ func (d *demo) receive() error {
 }
 
 func (d *demo) conclude() error {
-	err := d.pass(messages.StateReceived, messages.ActionRelease, func(*client.Call) { step("carrier", "Releasing the result for the regulator's report") })
+	err := d.pass(
+		messages.StateReceived,
+		messages.ActionRelease,
+		func(*client.Call) { step("carrier", "Releasing the result for the regulator's report") },
+	)
 	if err != nil {
 		return err
 	}

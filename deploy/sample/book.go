@@ -8,12 +8,24 @@ import (
 	"strconv"
 )
 
-// Book is a made-up book of personal auto business, booked from January 2022 to
-// December 2025, with a loss ratio near 68%.
+// Line is a line of business that is reported in a statistical plan file.
+type Line int
+
+// The lines.
+const (
+	Auto Line = iota
+	Homeowners
+)
+
+// Book is a made-up book of business, booked from January 2022 to December 2025, with a loss ratio near 68%.
 type Book struct {
+	Line Line
 	Seed uint64
 	// Transactions is the exact number of premium and loss transactions together.
 	Transactions int
+	// Varied spreads the book over three companies and 900 ZIP codes, with terms of several lengths,
+	// premiums that do not divide by their months, and claims that close without payment.
+	Varied bool
 }
 
 const (
@@ -26,7 +38,7 @@ const (
 // transactions yields the book policy by policy, each with its claims.
 func (b Book) transactions() iter.Seq[*transaction] {
 	return func(yield func(*transaction) bool) {
-		writer := underwriter{random: rand.New(rand.NewPCG(b.Seed, 0))}
+		writer := underwriter{Book: b, random: rand.New(rand.NewPCG(b.Seed, 0)), lossBudget: map[string]int{}}
 		for left := b.Transactions; left > 0; {
 			booked := writer.nextPolicy()
 			for i := range min(left, len(booked)) {
@@ -42,11 +54,12 @@ func (b Book) transactions() iter.Seq[*transaction] {
 // An underwriter makes up policies and what happens to them. It uses only whole
 // numbers, so that every processor gives the same book.
 type underwriter struct {
+	Book
 	random                *rand.Rand
 	policies, occurrences int
 	// lossBudget is what each coverage has yet to lose, in cents. Spending it,
 	// rather than drawing claims freely, keeps a small book's loss ratio sensible.
-	lossBudget [len(coverages)]int
+	lossBudget map[string]int
 	booked     []transaction
 }
 
@@ -69,6 +82,7 @@ func (u *underwriter) nextPolicy() []transaction {
 	u.policies++
 	p := &policy{
 		number:    u.policies,
+		company:   companies[0],
 		state:     pick(u.random, states...),
 		territory: 1 + u.random.IntN(12),
 		start:     firstMonth + month(u.random.IntN(int(lastMonth-firstMonth)+1)),
@@ -76,6 +90,16 @@ func (u *underwriter) nextPolicy() []transaction {
 		term:      pick(u.random, 6, 6, 12),
 		cars:      pick(u.random, 1, 1, 1, 2, 2, 3),
 		modelYear: strconv.Itoa(10 + u.random.IntN(13)),
+	}
+	p.neighbourhood = p.territory
+	if u.Varied {
+		p.company = pick(u.random, companies...)
+		p.neighbourhood = u.random.IntN(zipsInState)
+		p.territory = 1 + p.neighbourhood%12
+		p.term = pick(u.random, 3, 6, 6, 12, 12, 12, 24)
+	}
+	if u.Line == Homeowners {
+		p.term, p.cars = max(p.term, 12), 1
 	}
 	if u.policies == 1 {
 		// Even the smallest book can then be valued at its last month.
@@ -85,16 +109,20 @@ func (u *underwriter) nextPolicy() []transaction {
 	if u.chance(7) {
 		inForce = 1 + u.random.IntN(p.term-1)
 	}
-	for i, cover := range coverages {
+	offered := coverages
+	if u.Line == Homeowners {
+		u.writeCoverage(p, pick(u.random, dwellingForms...), inForce)
+		offered = endorsements
+	}
+	for _, cover := range offered {
 		if u.chance(cover.takeUp) {
-			u.writeCoverage(p, i, inForce)
+			u.writeCoverage(p, cover, inForce)
 		}
 	}
 	return u.booked
 }
 
-func (u *underwriter) writeCoverage(p *policy, index, inForce int) {
-	cover := coverages[index]
+func (u *underwriter) writeCoverage(p *policy, cover coverage, inForce int) {
 	monthly := u.around(cover.monthlyCents) * p.cars
 	premium := transaction{policy: p, code: writtenPremium, coverage: cover.code, booked: p.start,
 		cents: monthly * p.term, months: p.term, units: p.cars}
@@ -104,6 +132,9 @@ func (u *underwriter) writeCoverage(p *policy, index, inForce int) {
 	if cover.code == excessBodilyInjury {
 		premium.units = 0
 	}
+	if u.Varied {
+		premium.cents += u.random.IntN(100)
+	}
 	u.book(premium)
 	if inForce < p.term {
 		refund := premium
@@ -112,13 +143,15 @@ func (u *underwriter) writeCoverage(p *policy, index, inForce int) {
 		u.book(refund)
 	} else if u.chance(2) {
 		endorsement := premium
-		endorsement.code, endorsement.cents, endorsement.units = premiumAdjustment, monthly/10*p.term, 0
+		endorsement.code = premiumAdjustment
+		endorsement.cents = monthly / 10 * p.term
+		endorsement.units = 0
 		u.book(endorsement)
 	}
-	u.lossBudget[index] += monthly * inForce * lossRatioPercent / 100
-	if u.lossBudget[index] > cover.claimCents/2 {
+	u.lossBudget[cover.code] += monthly * inForce * lossRatioPercent / 100
+	if u.lossBudget[cover.code] > cover.claimCents/2 {
 		cost := u.around(cover.claimCents)
-		u.lossBudget[index] -= cost
+		u.lossBudget[cover.code] -= cost
 		u.occurrences++
 		u.writeOccurrence(transaction{policy: p, coverage: cover.code, deductible: premium.deductible,
 			accident: p.start + month(u.random.IntN(inForce)), occurrence: u.occurrences}, cover, cost)
@@ -142,7 +175,9 @@ func (u *underwriter) writeClaim(loss transaction, cover coverage, cost int) {
 	closed := reported + month(u.random.IntN(cover.monthsToSettle+1))
 	loss.units = 1
 	record := func(code byte, when month, cents int) {
-		loss.code, loss.booked, loss.cents = code, when, cents
+		loss.code = code
+		loss.booked = when
+		loss.cents = cents
 		u.book(loss)
 		loss.units = 0
 	}
@@ -154,6 +189,11 @@ func (u *underwriter) writeClaim(loss transaction, cover coverage, cost int) {
 		if when.endsQuarter() {
 			record(outstandingLoss, when, u.around(cost)/100*100)
 		}
+	}
+	if u.Varied && closed.endsQuarter() && loss.units == 0 && u.chance(10) {
+		loss.units = -1
+		record(outstandingLoss, closed, 0)
+		return
 	}
 	record(paidLoss, closed, cost)
 	if u.chance(25) {

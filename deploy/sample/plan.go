@@ -7,17 +7,26 @@ import (
 	"io"
 )
 
-const planLineBytes = 183
+const (
+	planLineBytes       = 183
+	homeownersLineBytes = 150
+)
 
-// WritePlan writes the book as a statistical plan file, to be loaded with
-// year=2025. One policy in three has plain amounts; the rest are overpunched.
+// WritePlan writes the book as a statistical plan file, which for auto is to be loaded with year=2025.
 func (b Book) WritePlan(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	blank := bytes.Repeat([]byte(" "), planLineBytes)
 	for t := range b.transactions() {
 		line := planLine(append(out.AvailableBuffer(), blank...))
-		line.fill(t)
-		if _, err := out.Write(append(bytes.TrimRight(line, " "), '\n')); err != nil {
+		var written []byte
+		if b.Line == Homeowners {
+			line.fillHomeowners(t)
+			written = append(line[:homeownersLineBytes], "\r\n"...)
+		} else {
+			line.fillAuto(t)
+			written = append(bytes.TrimRight(line, " "), '\n')
+		}
+		if _, err := out.Write(written); err != nil {
 			return err
 		}
 	}
@@ -29,17 +38,18 @@ type planLine []byte
 // put writes text at a position counted from 1.
 func (l planLine) put(position int, text string) { copy(l[position-1:], text) }
 
-func (l planLine) fill(t *transaction) {
+// fillAuto gives one policy in three plain amounts, and overpunches the rest.
+func (l planLine) fillAuto(t *transaction) {
 	l.put(1, personalAuto)
 	l.put(3, fmt.Sprintf("%02d%d", t.booked.number(), t.booked.year()%10))
-	l.put(6, companyCode+t.state.planCode+t.territoryCode())
+	l.put(6, t.company+t.state.planCode+t.territoryCode())
 	l.put(16, string(t.code))
 	if t.number%3 == 0 {
 		l.put(17, fmt.Sprintf("%10s", dollars(t.cents)))
 	} else {
 		l.put(17, overpunch(t.cents, 10))
 	}
-	l.put(27, program+string(t.coverage)+personalSubline)
+	l.put(27, program+t.coverage+personalSubline)
 	l.put(37, t.deductible.code)
 	l.put(41, t.modelYear)
 	l.put(44, overpunch(t.units, 5))

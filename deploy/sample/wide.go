@@ -45,7 +45,7 @@ func (t Wide) WriteCSV(w io.Writer) error {
 }
 
 func wideRow(random *rand.Rand, id int) []string {
-	p := policy{number: id, state: pick(random, states...), territory: random.IntN(90),
+	p := policy{number: id, state: pick(random, states...), neighbourhood: random.IntN(90),
 		start: firstMonth + month(random.IntN(48)), day: 1 + random.IntN(28), term: pick(random, 6, 12)}
 	var cancelled, loss string
 	if random.IntN(10) == 0 {
@@ -59,7 +59,7 @@ func wideRow(random *rand.Rand, id int) []string {
 	note := pick(random, "", "", "", "paid in full at inception", "multi-car discount applied", "written by an independent agent",
 		"garaged at another address", "good driver discount applied", "renewed without any change", "lapsed, then reinstated")
 	return []string{
-		strconv.Itoa(id), companyCode, p.state.postal, p.zip(), string(pick(random, coverages[:]...).code),
+		strconv.Itoa(id), companies[0], p.state.postal, p.zip(), pick(random, coverages...).code,
 		p.identifier(), isoDate(p.start, p.day), isoDate(p.end(), p.day), cancelled, strconv.Itoa(p.term),
 		dollars(5_000 + random.IntN(250_000)), loss, pick(random, "0.5", "1", "1.5", "2"), pick(random, "t", "f"), insured, note,
 	}

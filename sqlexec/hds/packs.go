@@ -41,7 +41,5 @@ func (n names) Installations() []names {
 	return each
 }
 
-// RuleMark is the comment of each of the pack's rules. Only what follows its comma changes with the pack's files.
-func (n names) RuleMark() string {
-	return fmt.Sprintf("Rule of the datacall pack %s, definition %.12s", n.Pack.Name, n.Pack.Summary().Digest)
-}
+// RuleMark, followed by its signature, is the comment of each of the pack's rules.
+func (n names) RuleMark() string { return fmt.Sprintf("Rule of the datacall pack %s: ", n.Pack.Name) }

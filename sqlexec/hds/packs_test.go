@@ -92,6 +92,14 @@ func TestUpgradingAPackKeepsRowsAndWhatTheCarrierDecided(t *testing.T) {
 	}
 	wantError(t, addPack(t, db, pet(t, changes...)), "Raise its version")
 	must(t, addPack(t, db, pet(t, append(changes, "1.0.0", "1.1.0")...)))
+	must(
+		t,
+		addPack(
+			t,
+			db,
+			pet(t, append(changes, "1.0.0", "1.2.0", "(premium numeric)", "(amount numeric)", "premium / 10", "amount / 10")...),
+		),
+	)
 	wantError(t, addPack(t, db, pet(t)), "would put back version 1.0.0")
 
 	wantWithheld(t, db, "pet_policy", "policy_no state chip")

@@ -16,14 +16,10 @@ SET LOCAL datacall.views = {{json .Pack.Views}};
 -- Drop the rules that only an earlier version had, and record the pack.
 DO $record$
 DECLARE
-    mark constant text := current_setting('datacall.rule_mark');
-    retired constant text := (
-        SELECT string_agg(objoid::regprocedure::text, ', ') FROM pg_description
-        WHERE objoid >= 16384 AND classoid = 'pg_proc'::regclass
-          AND starts_with(description, split_part(mark, ',', 1) || ',') AND description <> mark);
+    retired constant text := current_setting('datacall.retired');
     document record;
 BEGIN
-    IF retired IS NOT NULL THEN
+    IF retired <> '' THEN
         EXECUTE 'DROP FUNCTION ' || retired;
     END IF;
     FOR document IN

@@ -1,4 +1,22 @@
 {{- $rules := ident .Patterns -}}
+-- Rules that only an earlier version had get out of the way now, so that nothing new calls them. They are dropped last.
+DO $retire$
+DECLARE
+    function regprocedure;
+    retired regprocedure[];
+BEGIN
+    FOR function IN
+        SELECT objoid FROM pg_description, current_setting('datacall.rule_mark') AS mark
+        WHERE objoid >= 16384 AND classoid = 'pg_proc'::regclass AND starts_with(description, mark) AND description NOT IN (
+            SELECT mark || signature FROM jsonb_to_recordset(current_setting('datacall.rules')::jsonb) AS rules (signature text))
+    LOOP
+        EXECUTE format('ALTER FUNCTION %s RENAME TO %I', function, 'retired rule ' || function::oid);
+        retired := retired || function;
+    END LOOP;
+    PERFORM set_config('datacall.retired', coalesce(array_to_string(retired, ', '), ''), true);
+END
+$retire$;
+
 -- The rules. A RETURN body is parsed now, so no search path can change what it calls, and the planner inlines it.
 -- None is STRICT, which would stop the inlining.
 SET LOCAL search_path = pg_catalog, {{$rules}}, pg_temp;
@@ -8,7 +26,7 @@ CREATE OR REPLACE FUNCTION {{$rules}}.{{.Signature}}
     RETURN (
 {{.SQL}}
     );
-COMMENT ON FUNCTION {{$rules}}.{{.Head}} IS {{literal $.RuleMark}};
+COMMENT ON FUNCTION {{$rules}}.{{.Head}} IS {{literal (print $.RuleMark .Signature)}};
 GRANT EXECUTE ON FUNCTION {{$rules}}.{{.Head}} TO {{template "all_roles" $}};
 {{end}}
 DO $rules$
@@ -23,7 +41,7 @@ BEGIN
                    SELECT string_agg(DISTINCT refobjid::regclass::text, ', ') FROM pg_depend
                    WHERE (classid, objid, refclassid) = (pg_proc.tableoid, pg_proc.oid, 'pg_class'::regclass))) AS unfit
         FROM pg_proc JOIN pg_description ON (objoid, classoid) = (pg_proc.oid, pg_proc.tableoid)
-        WHERE pg_proc.oid >= 16384 AND description = current_setting('datacall.rule_mark')
+        WHERE pg_proc.oid >= 16384 AND starts_with(description, current_setting('datacall.rule_mark'))
     LOOP
         IF rule.unfit <> '' THEN
             RAISE 'a rule can depend only on its arguments, and % uses %', rule.function, rule.unfit;

@@ -3,7 +3,7 @@
     car_years(transaction_code text, exposure numeric, term_start date, term_expiration date, window_from date,
     window_to date) returns numeric
   sql: |-
-    earned_premium(transaction_code, exposure, 12, term_start, term_expiration, window_from, window_to)
+    in_years(exposure_months(transaction_code, exposure, months_in_window(term_start, term_expiration, window_from, window_to)))
   wording: >-
     How much cover the window had, where one car for a year is 1: the number of cars, times the months in the
     window, divided by 12. Only premium transactions (codes 1 and 8) count.

@@ -2,9 +2,11 @@
 
 - id: months-between
   signature: datediff(start_date date, end_date date) returns numeric
+  # The first days of any two months are within five days of a whole number of mean months apart, so this
+  # rounds to the exact number. It takes half the time of working from the years and months.
   sql: |-
-    (12 * (date_part('year', end_date) - date_part('year', start_date))
-      + date_part('month', end_date) - date_part('month', start_date))::integer
+    ((end_date - start_date - date_part('day', end_date::timestamp) + date_part('day', start_date::timestamp))
+     / 30.436875::float8)::integer
   wording: >-
     The time from one date to another in whole calendar months. The day of the month is ignored. It is negative if
     the second date is in an earlier month.
@@ -26,8 +28,9 @@
   signature: months_in_window(term_start date, term_expiration date, window_from date, window_to date) returns numeric
   # greatest and least skip nulls, which would turn a missing date into the edge of the window.
   sql: |-
-    CASE WHEN num_nulls(term_start, term_expiration, window_from, window_to) = 0
-      THEN greatest(0, datediff(greatest(term_start, window_from), least(term_expiration, window_to))) END
+    CASE WHEN num_nulls(term_start, term_expiration, window_from, window_to) > 0 THEN NULL
+         WHEN term_expiration <= window_from OR term_start >= window_to THEN 0
+         ELSE greatest(0, datediff(greatest(term_start, window_from), least(term_expiration, window_to))) END
   wording: >-
     How many months of a term fall in the reporting window, which includes its first date and excludes its last.
     They run from the later of the two starts to the earlier of the two ends, and are never fewer than none. A
@@ -43,16 +46,31 @@
       sql: months_in_window('1998-06-15', '1999-06-15', '2000-01-01', '2001-01-01')
       want: "0"
 
+- id: earned-share
+  signature: earned_share(transaction_code text, premium numeric, months_earned numeric, months_covered numeric) returns numeric
+  # Shares are carried to 60 places: see round_amount.
+  sql: |-
+    CASE transaction_code IN ('1', '8')
+      WHEN true THEN trim_scale(round(premium * months_earned, 60)
+                                / CASE WHEN months_covered = 0 THEN refuse_zero_months(months_covered) ELSE months_covered END)
+      WHEN false THEN 0 END
+  wording: >-
+    A premium is earned evenly over the months that it covers. Only premium transactions (codes 1 and 8) earn. A
+    premium that covers no months is an error.
+  examples:
+    - {description: 3 of 12 months earn 300 of 1200, sql: "earned_share('1', 1200, 3, 12)", want: "300"}
+
 - id: earned-premium
   signature: >-
     earned_premium(transaction_code text, premium numeric, months_covered numeric, term_start date, term_expiration
     date, window_from date, window_to date) returns numeric
-  # Shares are carried to 60 places: see round_amount.
+  # The first two cases only spare the division, for terms that are wholly outside or inside the window.
   sql: |-
-    CASE transaction_code IN ('1', '8')
-         WHEN true THEN trim_scale(round(premium * months_in_window(term_start, term_expiration, window_from, window_to), 60)
-      / CASE WHEN months_covered = 0 THEN refuse_zero_months(months_covered) ELSE months_covered END)
-         WHEN false THEN 0 END
+    CASE WHEN (term_expiration <= window_from OR term_start >= window_to) AND months_covered <> 0
+              AND num_nulls(transaction_code, premium, term_start, term_expiration, window_from, window_to) = 0 THEN 0
+         WHEN term_start >= window_from AND term_expiration <= window_to AND transaction_code IN ('1', '8')
+              AND months_covered > 0 AND datediff(term_start, term_expiration) = months_covered THEN trim_scale(premium)
+         ELSE earned_share(transaction_code, premium, months_in_window(term_start, term_expiration, window_from, window_to), months_covered) END
   wording: >-
     The part of a premium that pays for the window: the premium, times its months in the window, divided by the
     months that it covers. Only premium transactions (codes 1 and 8) earn. A premium that covers no months is an
@@ -81,6 +99,22 @@
     - description: A paid loss earns nothing
       sql: earned_premium('2', 600, 6, '2000-03-15', '2000-09-15', '2000-01-01', '2001-01-01')
       want: "0"
+
+- id: exposure-months
+  signature: exposure_months(transaction_code text, exposure numeric, months_earned numeric) returns numeric
+  sql: CASE transaction_code IN ('1', '8') WHEN true THEN exposure * months_earned WHEN false THEN 0 END
+  wording: >-
+    The number of cars or houses, times their months in the window. Only premium transactions (codes 1 and 8) count.
+  examples:
+    - {description: Two cars for 3 months, sql: "exposure_months('1', 2, 3)", want: "6"}
+
+- id: exposure-years
+  signature: in_years(months numeric) returns numeric
+  sql: trim_scale(round(months, 60) / 12)
+  wording: >-
+    Car years or house years are their months, divided by 12.
+  examples:
+    - {description: 6 months, sql: in_years(6), want: "0.5"}
 
 - id: written-premium
   signature: >-

@@ -41,18 +41,25 @@
     - {description: Form 4 is one, sql: is_dwelling_form('84'), want: "true"}
     - {description: A watercraft endorsement is not, sql: is_dwelling_form('45'), want: "false"}
 
+- id: houses
+  signature: houses(transaction_code text, policy_form text, exposure numeric) returns numeric
+  sql: CASE transaction_code = '1' AND is_dwelling_form(policy_form) WHEN true THEN exposure WHEN false THEN 0 END
+  wording: >-
+    Only the exposure of transaction 1 on a dwelling form is of houses. An endorsement's is of boats, snowmobiles and
+    the like, and that of transaction 8 means nothing.
+  examples:
+    - {description: A cancellation of Form 3 takes a house away, sql: "houses('1', '03', -1)", want: "-1"}
+
 - id: house-years
   signature: >-
     house_years(transaction_code text, policy_form text, exposure numeric, term_start date, term_expiration date,
     window_from date, window_to date) returns numeric
   sql: |-
-    CASE transaction_code = '1' AND is_dwelling_form(policy_form)
-      WHEN true THEN earned_premium('1', exposure, 12, term_start, term_expiration, window_from, window_to)
-      WHEN false THEN 0 END
+    in_years(exposure_months(transaction_code, houses(transaction_code, policy_form, exposure),
+                             months_in_window(term_start, term_expiration, window_from, window_to)))
   wording: >-
     How much cover the window had, where one house for a year is 1: the number of houses, times the months in the
-    window, divided by 12. Only transaction 1 on a dwelling form counts, since an endorsement's exposure is of boats,
-    snowmobiles and the like, and that of transaction 8 means nothing.
+    window, divided by 12.
   examples:
     - description: A year of Form 3 from October 2000 gives 0.25 in 2000
       sql: house_years('1', '03', 1, '2000-10-15', '2001-10-15', '2000-01-01', '2001-01-01')

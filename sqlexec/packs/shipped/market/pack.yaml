@@ -104,7 +104,7 @@ tables:
     columns:
       company_code: text
       claim_identifier: text
-      sequence: integer
+      sequence: bigint
       event_date: date
       kind: text
       amount: numeric

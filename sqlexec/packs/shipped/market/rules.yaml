@@ -122,24 +122,23 @@
       sql: event_payment('payment', 500, '2024-09-01', '2024-08-31')
       want: "0"
 
-- id: event-order
-  signature: event_place(event_date date, sequence integer) returns bigint
-  sql: (event_date - date '2000-01-01') * 4294967296 + sequence
+- id: reserve-after
+  signature: reserve_after(kind text, amount numeric) returns numeric
+  sql: CASE kind WHEN 'reserve' THEN amount WHEN 'close' THEN 0 END
   wording: >-
-    A claim's events are ordered by date, and then by sequence. The function gives a later event a greater number.
+    A reserve event sets a claim's reserve to its amount, and a close sets it to nothing. Other events leave it as it is.
   examples:
-    - description: A later date comes later, whatever its sequence
-      sql: event_place('2024-07-02', 1) > event_place('2024-07-01', 9)
-      want: "true"
+    - {description: A close, sql: "reserve_after('close', NULL)", want: "0"}
+    - {description: A payment, sql: "reserve_after('payment', 500) IS NULL", want: "true"}
 
 - id: reserve-event
-  signature: reserve_setting(kind text, amount numeric, event_date date, sequence integer, as_of date) returns numeric[]
+  signature: reserve_setting(kind text, amount numeric, event_date date, sequence numeric, as_of date) returns numeric[]
   sql: |-
-    CASE WHEN event_date <= as_of AND kind IN ('reserve', 'close')
-         THEN ARRAY[event_place(event_date, sequence), CASE kind WHEN 'reserve' THEN amount ELSE 0 END] END
+    CASE WHEN event_date <= as_of AND reserve_after(kind, amount) IS NOT NULL
+         THEN ARRAY[event_date - date '2000-01-01', sequence, reserve_after(kind, amount)] END
   wording: >-
-    A reserve event sets a claim's reserve to its amount, and a close sets it to nothing. The function pairs that with
-    the event's place in order, so that the greatest of a claim's settings is the last one up to the day.
+    A claim's events are ordered by date, and then by sequence. The function gives those with the reserve that an
+    event sets, so that the greatest of a claim's settings is its last up to the day.
   examples:
     - description: A payment leaves the reserve as it is
       sql: reserve_setting('payment', 500, '2024-07-01', 2, '2024-08-31') IS NULL
@@ -147,7 +146,7 @@
 
 - id: claim-reserve
   signature: reserve_of(last_setting numeric[]) returns numeric
-  sql: coalesce(last_setting[2], 0)
+  sql: coalesce(last_setting[3], 0)
   wording: >-
     A claim's reserve is what its last reserve or close set it to, and nothing before the first. Incurred is paid plus
     the reserve.
@@ -164,21 +163,21 @@
       want: "0"
 
 - id: status-event
-  signature: status_setting(kind text, event_date date, sequence integer, as_of date) returns bigint
+  signature: status_setting(kind text, event_date date, sequence numeric, as_of date) returns numeric[]
   sql: |-
     CASE WHEN event_date <= as_of AND kind IN ('close', 'reopen')
-         THEN 2 * event_place(event_date, sequence) + (kind = 'close')::integer END
+         THEN ARRAY[event_date - date '2000-01-01', sequence, (kind = 'close')::integer] END
   wording: >-
-    A close or a reopen sets a claim's status. The function gives a later one a greater number, which is odd for a close.
+    A close or a reopen sets a claim's status. The greatest of a claim's settings is its last up to the day.
   examples:
     - description: A close after the day sets nothing
       sql: status_setting('close', '2024-09-01', 2, '2024-08-31') IS NULL
       want: "true"
 
 - id: claim-status
-  signature: claim_status(last_setting bigint, paid numeric) returns text
+  signature: claim_status(last_setting numeric[], paid numeric) returns text
   sql: |-
-    CASE WHEN coalesce(last_setting, 0) % 2 = 0 THEN 'open'
+    CASE WHEN coalesce(last_setting[3], 0) = 0 THEN 'open'
          WHEN paid > 0 THEN 'closed with payment'
          ELSE 'closed without payment' END
   wording: >-
