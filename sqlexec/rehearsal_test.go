@@ -42,7 +42,7 @@ func TestRehearsalOfSoundPatterns(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, session.Limits{})
 	report, text := f.rehearse(t, load(t, coveragePattern), coverageArguments)
-	if !report.OK() || !report.Finished || len(report.Notes) > 0 || !slices.Contains(report.Rules, ruleOf("earned_premium")) ||
+	if !report.OK() || !report.Finished || len(report.Notes) > 0 || !slices.Contains(report.Rules, ruleOf("earned_share")) ||
 		!slices.Equal(report.Tables, []string{"personal_auto_claim", "personal_auto_policy"}) ||
 		report.Sets[0].Name != "coverage" || report.Sets[0].Columns[2] != (messages.Column{Name: "earned_premium", Type: "numeric"}) {
 		t.Error(text)
