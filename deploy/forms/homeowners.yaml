@@ -5,7 +5,7 @@ cells:
   Cover!C5: {value: Acme Mutual}
   Cover!C6: {param: valued}
 tables:
-  - set: 1
+  - set: market
     sheet: Data
     rows: 11-50000
     keys: {state: B, zip_code: C}
@@ -23,7 +23,7 @@ tables:
       paid_claims: N
     missing: 0
     unlisted: append
-  - set: 2
+  - set: perils
     sheet: Perils
     rows: 6-200000
     columns: {state: B, zip_code: C, peril: D, paid_claims: E, paid_loss: F, incurred_loss: G}

@@ -50,6 +50,8 @@ func TestLibreOfficeShowsTheRightTotals(t *testing.T) {
 		"NJ|07001|fire|1|300.25|400.00",
 	})
 
+	market.Sets[0].Name, market.Sets[1].Name = "market", "perils"
+
 	// LibreOffice trusts a stored result, so this one would show 999 if that were left in.
 	const withStoredResult = `<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData><row r="1">` +
 		`<c r="A1"><f>SUM(Data!B2:C5)</f><v>999</v></c></row></sheetData></worksheet>`

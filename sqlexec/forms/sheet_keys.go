@@ -38,7 +38,7 @@ func (t *tableFiller) fillByKey(ctx context.Context) error {
 	}
 	m.fillMissing()
 	if t.summary.Appended > 0 {
-		m.checkTotalsReach()
+		m.checkTotalsReach(m.listed, m.lastRow)
 	}
 	return nil
 }
@@ -252,29 +252,5 @@ func (m *keyMatcher) fillMissing() {
 			}
 			m.put(m.sheet, workbook.Ref{Row: row, Column: column.column}, value, 0)
 		}
-	}
-}
-
-// checkTotalsReach refuses appended rows that the workbook's totals would miss: a formula, name or Excel table
-// takes in all the listed rows of a column of figures, and stops short of the last appended row.
-func (m *keyMatcher) checkTotalsReach() {
-	if len(m.listed) == 0 {
-		return
-	}
-	first, last := m.listed[0], m.listed[len(m.listed)-1]
-	for use := range m.sheet.Uses() {
-		stopsShort := use.First.Row <= first && last <= use.Last.Row && use.Last.Row < m.lastRow
-		hasFigures := slices.ContainsFunc(m.table.figures, func(c tableColumn) bool { return use.HasColumn(c.column) })
-		// A formula within the listed rows, such as a running total, is about its own row.
-		inListedRow := use.By == m.sheet && first <= use.At.Row && use.At.Row <= last
-		if !stopsShort || !hasFigures || inListedRow {
-			continue
-		}
-		where := placef("%.63s", use.Name)
-		if use.Name == "" {
-			where = cellAt(use.By, use.At)
-		}
-		const reason = "takes in %s only to row %d, and would miss the keys appended down to %s: have the requester list them"
-		m.problems.addf(where, reason, m.sheet.Name, use.Last.Row, m.keyPlace(m.lastRow))
 	}
 }

@@ -108,10 +108,48 @@ func (t *tableFiller) fillInOrder(ctx context.Context) error {
 		next++
 		return t.putRow(next-1, values, first)
 	})
+	t.checkTotalsReach(nil, next-1)
 	for row := next; row <= min(last, t.sheet.LastRow()); row++ {
 		t.clearRow(row)
 	}
 	return err
+}
+
+// checkTotalsReach refuses rows that the workbook's own totals would miss. A total is a formula, a name or an Excel
+// table that takes in all the listed rows of a column of figures, and it must reach the last filled row.
+//
+// Without listed rows, a total is one that starts with the table. One that stops short is then let through if another
+// reaches the end, since it may be meant for the first few rows.
+func (t *tableFiller) checkTotalsReach(listed []int, lastFilled int) {
+	first, last := t.table.firstRow, t.table.firstRow
+	if len(listed) > 0 {
+		first, last = listed[0], listed[len(listed)-1]
+	}
+	var short, whole []workbook.Use
+	for use := range t.sheet.Uses() {
+		isTotal := use.First.Row <= first && last <= use.Last.Row
+		hasFigures := slices.ContainsFunc(t.table.figures, func(c tableColumn) bool { return use.HasColumn(c.column) })
+		// A formula within the table, such as a running total, is about its own row.
+		inTable := use.By == t.sheet && first <= use.At.Row && use.At.Row <= lastFilled
+		switch {
+		case !isTotal || !hasFigures || inTable:
+		case use.Last.Row < lastFilled:
+			short = append(short, use)
+		default:
+			whole = append(whole, use)
+		}
+	}
+	for _, use := range short {
+		if len(listed) == 0 && slices.ContainsFunc(whole, func(other workbook.Use) bool { return other.HasColumn(use.First.Column) }) {
+			continue
+		}
+		where := placef("%.63s", use.Name)
+		if use.Name == "" {
+			where = cellAt(use.By, use.At)
+		}
+		const reason = "takes in %s only to row %d, and would miss the figures down to row %d: ask the requester for more rows"
+		t.problems.addf(where, reason, t.sheet.Name, use.Last.Row, lastFilled)
+	}
 }
 
 // clearRow takes out an example or an earlier filing's figures. Formulas stay.

@@ -84,6 +84,7 @@ func TestUnlistedKeysAreAppendedLikeTheListedOnes(t *testing.T) {
 
 func TestNothingIsDroppedInSilence(t *testing.T) {
 	const plain, appending = byZIP + "}", byZIP + ", unlisted: append}"
+	const inOrder = "tables: [{sheet: Data, rows: 7-99, columns: {loss: B}}]"
 	twoMore := []string{"11111|1|1", "22222|1|1"}
 	for _, c := range []struct {
 		form string
@@ -138,6 +139,16 @@ func TestAnExcelTableMustReachAppendedRows(t *testing.T) {
 	must(t, book.AddTable("Data", &excelize.Table{Range: "A1:C4", Name: "Figures"}))
 	filled := fill(t, formOf(t, byZIP+", unlisted: append}", book), resultOf(t, []string{zipRows, "1|1|1"}))
 	contains(t, refusal(t, filled), "Figures: takes in Data only to row 4")
+}
+
+func TestASumOfTheFirstRowsIsNotATotal(t *testing.T) {
+	book := newBook(t, cells{"A1": "=SUM(A3:A4)", "A2": "=SUM(A3:A99)"})
+	filled := fill(
+		t,
+		formOf(t, "tables: [{sheet: Data, rows: 3-99, columns: {n: A}}]", book),
+		resultOf(t, []string{"n integer", "3", "2", "1"}),
+	)
+	equal(t, stored(t, opened(t, filled), "Data", "A3 A4 A5"), "3 2 1")
 }
 
 func TestSubtotalRowsKeepTheirFormulas(t *testing.T) {

@@ -2,6 +2,7 @@ package forms
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -219,6 +220,9 @@ func (w *lineWriter) appendField(f *field, value figure) error {
 		return err
 	}
 	w.text = text
+	if f.Required && len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("is required, and has no value")
+	}
 	if w.encoder != nil && !chars.IsASCII(text) {
 		if _, err := w.encoder.Bytes(text); err != nil {
 			return fmt.Errorf("the text has a character that %s lacks", w.file.Encoding)

@@ -63,6 +63,8 @@ type field struct {
 	Length int    `yaml:"length"`
 	Align  string `yaml:"align"`
 	Pad    string `yaml:"pad"`
+	// Required makes a problem of a blank.
+	Required bool `yaml:"required"`
 
 	Translate       map[string]string `yaml:"translate"`
 	Decimals        *int              `yaml:"decimals"`

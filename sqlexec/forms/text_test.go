@@ -23,7 +23,7 @@ file:
     - set: main
       fields:
         - {column: state, start: 1, length: 2, translate: {OH: "34", TX: "42"}}
-        - {column: code, start: 3, length: 1}
+        - {column: code, start: 3, length: 1, required: true}
         - {column: booked, start: 4, length: 4, date_format: MMYY, century_start: 1970}
         - {column: zip, start: 17, length: 6}
     - fields:
@@ -64,6 +64,7 @@ func TestWhatDoesNotFitAFieldIsAProblem(t *testing.T) {
 		"PR|1|∅|1|":            `position 1-2 (state): "PR" is not under translate`,
 		"OH|1|1969-12-15|1|":   "has a year that two digits would turn into 2069",
 		"OH|1|infinity|1|":     "infinity cannot be written in date_format",
+		"OH|∅|∅|1|":            "position 3 (code): is required",
 		"OH|1|∅|1|a\nb":        "a line break",
 		"OH|1|∅|1|Peña":        "outside ASCII",
 		"OH|1|∅|1|02035-12345": "position 17-22 (zip)",

@@ -117,6 +117,7 @@ func unzip(data []byte) ([]*zip.File, error) {
 func (b *Book) load() error {
 	for _, listed := range b.parts.Sheets {
 		sheet := &Sheet{Name: listed.Name, Hidden: listed.Hidden, book: b, path: listed.Path, rows: map[int]*row{}}
+		sheet.lists = map[string]*choices{}
 		sheet.file = xlsx.Find(b.files, listed.Path)
 		if sheet.file == nil || b.sheetIn(sheet.file) != nil {
 			return fmt.Errorf("the sheet %.40q has no part of its own", sheet.Name)

@@ -24,7 +24,7 @@ func (s *Sheet) resolve(v *validation) {
 	}
 	v.resolved = true
 	if v.kind == "list" {
-		v.choices = s.choicesOf(s.expand(v.formulas[0]))
+		v.choices = s.cachedChoices(v.formulas[0])
 		return
 	}
 	for i, formula := range v.formulas {
@@ -119,6 +119,16 @@ type choices struct {
 	anyCase bool
 	// moves is set for a relative range, which is right only for the validation's first cell.
 	moves bool
+}
+
+// cachedChoices reads a list once, although each of many cells may have a validation of its own that refers to it.
+func (s *Sheet) cachedChoices(formula string) *choices {
+	found, cached := s.lists[formula]
+	if !cached {
+		found = s.choicesOf(s.expand(formula))
+		s.lists[formula] = found
+	}
+	return found
 }
 
 func (s *Sheet) choicesOf(formula string) *choices {

@@ -62,6 +62,8 @@ type Sheet struct {
 	merged       areaIndex[struct{}]
 	arrays       areaIndex[struct{}]
 	validations  areaIndex[*validation]
+	// lists has the choices of list validations, by their formulas.
+	lists map[string]*choices
 }
 
 type row struct {

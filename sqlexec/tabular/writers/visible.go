@@ -3,9 +3,10 @@ package writers
 import (
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
-	"github.com/rivo/uniseg"
+	"golang.org/x/text/width"
 )
 
 // Visible makes text safe to print on a terminal. Control characters, direction
@@ -28,12 +29,22 @@ func Visible(text string) string {
 	return shown.String()
 }
 
-// displayWidth is the number of terminal cells that text takes.
+// displayWidth is the number of terminal cells that text takes. A combining mark takes none.
 func displayWidth(text string) int {
 	if isPrintableASCII(text) {
 		return len(text)
 	}
-	return uniseg.StringWidth(text)
+	cells := 0
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.In(r, unicode.Mn, unicode.Me):
+		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
+			cells += 2
+		default:
+			cells++
+		}
+	}
+	return cells
 }
 
 func isPrintableASCII(text string) bool {
