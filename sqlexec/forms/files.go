@@ -70,8 +70,8 @@ func sideFile(role Role, mainName string, format tabular.Format, text string) Fi
 	return file
 }
 
-// noticeOf gives a file for a partial result, since the requester's own has no place to say so.
-func noticeOf(result *messages.Result, mainName string) []File {
+// NoticeOf gives a file for a partial result, since the requester's own has no place to say so.
+func NoticeOf(result *messages.Result, mainName string) []File {
 	if !result.Partial() {
 		return nil
 	}

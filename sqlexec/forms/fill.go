@@ -68,7 +68,7 @@ func (f *Form) fill(ctx context.Context, state *filling) (*Filled, error) {
 	report := &state.report
 	report.Problems, report.MoreProblems = state.problems.listed, state.problems.more
 	report.Notes = state.notes.listed
-	return &Filled{Report: report, files: append(files, noticeOf(state.result, d.fileName())...)}, nil
+	return &Filled{Report: report, files: append(files, NoticeOf(state.result, d.fileName())...)}, nil
 }
 
 // findSet returns a set's index, by its name or number. The default is the first.

@@ -103,8 +103,7 @@ func TestNothingIsDroppedInSilence(t *testing.T) {
 		{plain, nil, []string{"02035|NaN|1"}, "Data!B2: NaN is not a finite number"},
 		{plain, nil, []string{"02035|9007199254740993|1"}, "Data!B2: the number has more than the 15 whole digits"},
 		{appending, cells{"A6": "Total"}, twoMore, `Data!A6: is in use, so there is no row in which to append the key "22222"`},
-		{appending, cells{"B1": "=SUM(B2:B5)"}, twoMore, "Data!B1: takes in Data only to row 5, and would miss the keys appended down " +
-			"to Data!A6"},
+		{appending, cells{"B1": "=SUM(B2:B5)"}, twoMore, "Data!B1: takes in Data only to row 5, and would miss the figures down to row 6"},
 		{plain + "\ncells: {Data!B2: {value: 1}}", nil, []string{"02035|1|1"}, "Data!B2: is filled by two parts"},
 		{"tables: [{sheet: Data, rows: 7-8, columns: {loss: B}}]", nil, append(twoMore, "3|1|1"), "Data!B8: is in the table's last row"},
 		{"tables: [{sheet: Data, rows: 7-8, keys: {zip: A}, columns: {loss: B}}]", nil, nil, "Data!A7: rows 7-8 list no key"},

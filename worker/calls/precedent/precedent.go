@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/jackc/pgx/v5"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/ledger"
@@ -37,7 +37,8 @@ func Find(ctx context.Context, tx *ledger.Tx, body *messages.Call) (*model.Prece
 	if err := json.Unmarshal(data, &earlier); err != nil {
 		return nil, err
 	}
-	found.Diff = udiff.Unified("approved", "offered", listing(&earlier), listing(body))
+	changes := diff.Diff("approved", []byte(listing(&earlier)), "offered", []byte(listing(body)))
+	found.Diff = strings.TrimPrefix(string(changes), "diff approved offered\n")
 	return &found, nil
 }
 
