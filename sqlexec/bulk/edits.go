@@ -73,6 +73,15 @@ func checksOf(all []edits.Edit) []string {
 	return each(all, func(e edits.Edit) string { return e.Check })
 }
 
+// eachBroken is a select list item that yields the number of each edit that a row breaks, counting from first.
+func eachBroken(all []edits.Edit, first int) string {
+	broken := make([]string, len(all))
+	for i, edit := range all {
+		broken[i] = fmt.Sprintf("CASE WHEN %s THEN %d END", edit.BrokenSQL(), first+i)
+	}
+	return "unnest(array_remove(ARRAY[" + strings.Join(broken, ", ") + "], NULL))"
+}
+
 func anyBroken(all []edits.Edit) string { return joined(all, " OR ", edits.Edit.BrokenSQL) }
 
 // listedWarnings bounds [Result.Warnings].
@@ -96,6 +105,7 @@ type WarnedEdit struct {
 
 // listWarnings comes last, since a record that has been rejected is not warned of.
 func (w *writer) listWarnings() {
+	w.addScreenedWarnings()
 	if w.findings == "" {
 		return
 	}

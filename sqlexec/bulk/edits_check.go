@@ -90,25 +90,46 @@ func (t *target) valueAsWritten(c *Column, updates bool) string {
 	return given
 }
 
-// findBreaches checks rows, each of which has a table's columns after its record's "#n" and "#key".
-func (w *writer) findBreaches(table *Table, checked []edits.Edit, rows string) {
+func (w *writer) openFindings() {
 	if w.findings == "" {
 		w.findings = temporary("findings")
 		w.exec(`CREATE TABLE %s ("#n" bigint, key text, edit integer, failure text) ON COMMIT DROP`, w.findings)
 	}
+}
+
+// addScreenedWarnings adds what the screen found to the findings. A record that has also had the full check is there already.
+func (w *writer) addScreenedWarnings() {
+	if w.err != nil || w.screen == nil || len(w.screen.warned) == 0 {
+		return
+	}
+
+	var records, editNumbers []int64
+	var keys []string
+	for _, seen := range w.screen.warned {
+		for _, edit := range seen.warnings {
+			if !slices.Contains(w.edits, edit) {
+				w.edits = append(w.edits, edit)
+			}
+			records, keys = append(records, seen.record), append(keys, seen.key)
+			editNumbers = append(editNumbers, int64(slices.Index(w.edits, edit)))
+		}
+	}
+	w.openFindings()
+	w.exec(`INSERT INTO %s ("#n", key, edit) SELECT * FROM unnest(%s, ARRAY[%s], %s)
+		EXCEPT SELECT "#n", key, edit FROM %[1]s`, w.findings, numbers(records), joined(keys, ",", literal), numbers(editNumbers))
+}
+
+// findBreaches checks rows, each of which has a table's columns after its record's "#n" and "#key".
+func (w *writer) findBreaches(table *Table, checked []edits.Edit, rows string) {
+	w.openFindings()
 	first := len(w.edits)
 	for _, edit := range checked {
 		w.edits = append(w.edits, checkedEdit{edit, table})
 	}
 	// OFFSET keeps an edit from being tried on rows that are not asked for.
 	note := func(some []edits.Edit, number int, condition string) {
-		broken := make([]string, len(some))
-		for i, edit := range some {
-			broken[i] = fmt.Sprintf("CASE WHEN %s THEN %d END", edit.BrokenSQL(), number+i)
-		}
-		w.exec(`INSERT INTO %s SELECT "#n", "#key", unnest(array_remove(ARRAY[%s], NULL))
-			FROM (SELECT * FROM %s AS s WHERE %s OFFSET 0) AS s WHERE %s`, w.findings, strings.Join(broken, ", "), rows, condition,
-			anyBroken(some))
+		w.exec(`INSERT INTO %s SELECT "#n", "#key", %s FROM (SELECT * FROM %s AS s WHERE %s OFFSET 0) AS s WHERE %s`,
+			w.findings, eachBroken(some, number), rows, condition, anyBroken(some))
 	}
 	if w.try(true, func() { note(checked, first, "true") }) != nil {
 		// A record on which an edit fails has not passed it.

@@ -73,6 +73,19 @@ func TestEditsFindLateRecordsOfALargeCopy(t *testing.T) {
 	})
 }
 
+func TestWarnedRecordKeepsItsPlaceAndIsListedOnceUnlessItIsRejected(t *testing.T) {
+	conn := connect(t, `CREATE TABLE item (id serial, code text UNIQUE, size int CHECK (size < 9))`)
+	target := bulk.Target{Mode: bulk.Insert, Columns: []string{"code", "size"}, Key: []string{"code"}}
+	inTransaction(t, conn, func() {
+		result, _ := writePlan(t, conn, edited(t, conn, target, warning("size > 0")), `a\,0`, "b,1")
+		equal(t, fmt.Sprint(result.Warnings, text(t, conn, contents)), `[{0 a\ item w}](1,"a\\",0) (2,b,1)`)
+
+		plan := edited(t, conn, target, warning("size % 3 > 0"), rejecting("code <> 'bad'"), warning("code <> 'e'"))
+		result, rejects := writePlan(t, conn, plan, "c,9", "bad,3", "e,3")
+		equal(t, fmt.Sprint(linesOf(rejects), result.Warned, result.Warnings), "[0 1] 1 [{2 e item w} {2 e item w}]")
+	})
+}
+
 func TestEditsSeeTheRowAsItWouldBeStored(t *testing.T) {
 	conn := connect(t,
 		`CREATE TABLE item (id int PRIMARY KEY, low int, high int DEFAULT 5, span int GENERATED ALWAYS AS (high - low) STORED);

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/datacall/datacall/sqlexec/bulk/pgcopy"
@@ -15,7 +16,8 @@ import (
 // Checking every row against its edits in SQL would take longer than copying it.
 // But an edit reads few columns, whose values repeat. So Postgres judges each
 // combination of values once, and only the records with one that it doubts are
-// staged for the full check. The screen decides no record's fate.
+// staged for the full check. The screen rejects no record. One that breaks only
+// warning edits is noted, and copied like any other.
 
 // rememberedCombinations bounds a group's memory. One that has more starts again, which costs only time.
 const rememberedCombinations = 1 << 18
@@ -37,11 +39,15 @@ type screen struct {
 	// doubtful has a bit for each record, and doubts counts those that are set.
 	doubtful []uint64
 	doubts   int
+	// warned has the sightings of combinations that break only warning edits. Past maxListedDoubts, such records are doubted.
+	warned []sighting
 }
 
 // sighting is a record with a combination that was not known to pass.
 type sighting struct {
 	record int64
+	// key is as a reject would show it.
+	key string
 	*combination
 }
 
@@ -49,7 +55,9 @@ type sighting struct {
 type combination struct {
 	hash   uint64
 	values string
-	passes bool
+	// sound is set once it is known to break no rejecting edit, and warnings are then the others that it breaks.
+	sound    bool
+	warnings []checkedEdit
 }
 
 // unknown stands for the values of a record whose blanks are filled by the table.
@@ -83,7 +91,7 @@ func (s *screen) add(b spool.Block) {
 		switch {
 		case r.Marks&spool.Rejected != 0:
 		case r.Marks&spool.HasBlank != 0:
-			s.sightings = append(s.sightings, sighting{r.Number, unknown})
+			s.sightings = append(s.sightings, sighting{record: r.Number, combination: unknown})
 		default:
 			for target, text := range r.Rows() {
 				s.addRow(r.Number, s.targets[target], text)
@@ -112,8 +120,28 @@ func (s *screen) addRow(record int64, target *screenedTarget, text []byte) {
 			found = g.meet(hash, string(s.values))
 		}
 		if found != nil {
-			s.sightings = append(s.sightings, sighting{record, found})
+			s.sightings = append(s.sightings, sighting{record, target.keyOf(s.fields), found})
 		}
+	}
+}
+
+func (t *screenedTarget) keyOf(fields [][]byte) string {
+	var parts []string
+	for _, place := range t.key {
+		if value, isNull := pgcopy.Unescape(fields[place]); !isNull {
+			parts = append(parts, value)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// note takes a sighting whose combination has been judged.
+func (s *screen) note(seen sighting) {
+	warns := len(seen.warnings) > 0
+	if !seen.sound || warns && len(s.warned) >= maxListedDoubts {
+		s.doubt(seen.record)
+	} else if warns {
+		s.warned = append(s.warned, seen)
 	}
 }
 
@@ -166,12 +194,15 @@ func (s *screen) doubted() (records []int64) {
 // screenedTarget is how a target's rows are screened.
 type screenedTarget struct {
 	groups []*editGroup
+	// key has the places of the key's columns among a row's values.
+	key []int
 	// width is how many of a row's values must be split off.
 	width int
 }
 
 // editGroup is edits that some columns' values decide together.
 type editGroup struct {
+	table *Table
 	edits []edits.Edit
 	parts []part
 	// absent are the columns that the edits read and that no row fills, which are null.
@@ -209,6 +240,12 @@ func screenTarget(t *Target) *screenedTarget {
 	for _, group := range groups {
 		screened.add(group)
 	}
+	for _, name := range t.Key {
+		if place := slices.Index(t.Columns, name); place >= 0 {
+			screened.key = append(screened.key, place)
+			screened.width = max(screened.width, place+1)
+		}
+	}
 	return screened
 }
 
@@ -227,7 +264,7 @@ func (s *screenedTarget) add(group *editGroup) {
 }
 
 func groupOf(t *Target, edit edits.Edit) *editGroup {
-	group := &editGroup{edits: []edits.Edit{edit}, known: map[uint64]*combination{}}
+	group := &editGroup{table: t.Table, edits: []edits.Edit{edit}, known: map[uint64]*combination{}}
 	for _, name := range t.Table.columnsIn(edit.Check) {
 		column, place := t.Table.Column(name), slices.Index(t.Columns, name)
 		staysNull := t.Mode == Insert && column.Default == "" && !column.Computed && !slices.Contains(t.written(), name)

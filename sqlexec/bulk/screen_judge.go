@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/sqlexec/bulk/pgcopy"
+	"github.com/datacall/datacall/sqlexec/edits"
 )
 
 // A batch of blocks is copied once its combinations have been judged. The least
@@ -60,23 +61,21 @@ func (w *writer) judgeCombinations() {
 		w.judge(g, combinations)
 	}
 	for _, seen := range sightings {
-		if !seen.passes {
-			s.doubt(seen.record)
-		}
+		s.note(seen)
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for g, combinations := range fresh {
 		for _, c := range combinations {
-			if c.passes {
+			if c.sound && len(c.warnings) == 0 {
 				g.known[c.hash] = nil
 			}
 		}
 	}
 }
 
-// judge marks the combinations that pass a group's edits. If an edit fails on any, none is marked.
+// judge finds the edits of a group that each combination breaks. If an edit fails on any, none is sound.
 func (w *writer) judge(g *editGroup, combinations []*combination) {
 	if len(combinations) == 0 {
 		return
@@ -96,19 +95,26 @@ func (w *writer) judge(g *editGroup, combinations []*combination) {
 			selected = append(selected, null)
 		}
 	}
-	var broken []int
+	type breach struct{ Place, Edit int }
+	var breaches []breach
 	fault := w.try(true, func() {
-		broken = rows(&w.session, pgx.RowTo[int], `SELECT "#place" FROM (SELECT %s FROM ROWS FROM (%s) AS s (%s)) AS s WHERE %s`,
-			strings.Join(selected, ", "), strings.Join(arrays, ", "), strings.Join(names, ", "), anyBroken(g.edits))
+		breaches = rows(&w.session, pgx.RowToStructByPos[breach],
+			`SELECT "#place", %s FROM (SELECT %s FROM ROWS FROM (%s) AS s (%s)) AS s WHERE %s`,
+			eachBroken(g.edits, 0), strings.Join(selected, ", "), strings.Join(arrays, ", "), strings.Join(names, ", "), anyBroken(g.edits))
 	})
 	if fault != nil || w.err != nil {
 		return
 	}
 	for _, c := range combinations {
-		c.passes = true
+		c.sound = true
 	}
-	for _, place := range broken {
-		combinations[place].passes = false
+	for _, found := range breaches {
+		c, edit := combinations[found.Place], g.edits[found.Edit]
+		if edit.Severity == edits.Reject {
+			c.sound = false
+		} else {
+			c.warnings = append(c.warnings, checkedEdit{edit, g.table})
+		}
 	}
 }
 

@@ -138,6 +138,7 @@ func (w *writer) write() {
 	if !done {
 		w.writeStaged()
 	}
+	w.listWarnings()
 	w.countRepeated()
 	if w.err == nil {
 		w.result.Rejected = w.spool.Rejects + w.rejected
@@ -173,5 +174,5 @@ func (w *writer) writeStaged() {
 	}
 	w.dropUnusedLookups()
 	w.findVacated()
-	w.listWarnings()
+
 }

@@ -28,6 +28,15 @@ func AppendFields(dst []byte, values [][]byte) []byte {
 	return dst
 }
 
+// Unescape returns the value of a field.
+func Unescape(field []byte) (value string, isNull bool) {
+	if string(field) == `\N` {
+		return "", true
+	}
+	text, _ := encodeText(nil, field)
+	return string(text), false
+}
+
 // SplitFields appends the first count fields of a row.
 func SplitFields(fields [][]byte, row []byte, count int) [][]byte {
 	// Most fields are too short for bytes.IndexByte to pay.
