@@ -59,19 +59,6 @@ type Param struct {
 // Arguments are the values that a call gives to its pattern's parameters, by name.
 type Arguments map[string]string
 
-// ResultSpec describes one result set, in the order that extract returns them.
-type ResultSpec struct {
-	Name string `json:"name,omitempty" yaml:"name"`
-	// Keys are the columns that identify a row across carriers.
-	Keys []string `json:"keys,omitempty" yaml:"keys"`
-	// Count is the column that a minimum cell size applies to.
-	Count string `json:"count,omitempty" yaml:"count"`
-	// Additive are the columns that may be summed across carriers.
-	Additive []string `json:"additive,omitempty" yaml:"additive"`
-	// Explain is a query for what each record contributes to the set's figures. Only the carrier sees its rows.
-	Explain string `json:"explain,omitempty" yaml:"explain"`
-}
-
 // Digest identifies the pattern alone, whatever its arguments.
 func (p *Pattern) Digest() Digest { return digestOfJSON(p) }
 

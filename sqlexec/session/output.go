@@ -53,7 +53,10 @@ func (o *Output) beginSet(place script.Place, columns []messages.Column) error {
 
 // checkSpec matters because cell sizes and sums across carriers go by these names.
 func checkSpec(spec messages.ResultSpec, columns []messages.Column) *findings.PatternError {
-	named := slices.Concat(spec.Keys, spec.Additive)
+	if err := spec.Check(); err != nil {
+		return findings.Errorf("%v", err)
+	}
+	named := slices.Concat(spec.Keys, spec.Additive, spec.Max, spec.Min)
 	if spec.Count != "" {
 		named = append(named, spec.Count)
 	}
