@@ -110,7 +110,7 @@ func (c *Config) policy() calls.Policy {
 }
 
 func (c *Config) checkForWorker() error {
-	if err := c.Require("org", "database_url", "pattern_url", "rehearsal_url", "nats.url"); err != nil {
+	if err := c.Require("org", "database_url", "pattern_url", "rehearsal_url"); err != nil {
 		return err
 	}
 	if err := errors.Join(messages.CheckID("org", c.Org), c.API.check(), c.Policy.Check()); err != nil {

@@ -56,6 +56,9 @@ func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {
 		n.Add(doctor.Warning, "policy opens gates for SQL that nobody has read",
 			"Remove any_pattern from policy.rules, unless this is a test stack.")
 	}
+	if c.NATS.URL == "" {
+		n.OK("nats.url is not set, so the worker takes filings, and no calls from a node")
+	}
 	if c.Calls.Reviewers.Empty() {
 		n.Add(doctor.Warning, "nobody is told when a call waits for a decision", "Set calls.reviewers.email or calls.reviewers.webhooks.")
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/elements/deliveries"
 	"github.com/datacall/datacall/worker/feeds"
-	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/loads/mapping"
 	"github.com/datacall/datacall/worker/quality"
@@ -82,23 +81,35 @@ func (w *Worker) openCalls(ctx context.Context) (err error) {
 		return err
 	}
 	w.closers = append(w.closers, w.sandbox.Close)
-	w.broker, err = broker.Connect(w.config.Org, w.config.NATS, w.log)
+	config := calls.Config{
+		Org: w.config.Org, Options: w.config.Calls, Policy: w.config.policy(), SigningKey: w.config.SigningKey,
+		Grace: w.config.ShutdownGrace, Ledger: w.ledger, Sandbox: w.sandbox, Notifier: w.notifier, Log: w.log,
+	}
+	if w.config.NATS.URL != "" {
+		w.broker, err = broker.Connect(w.config.Org, w.config.NATS, w.log)
+		if err != nil {
+			return err
+		}
+		w.closers = append(w.closers, w.broker.Close)
+		config.Node, config.Stream = w.broker, w.broker
+	}
+	w.calls, err = calls.Open(ctx, config)
 	if err != nil {
 		return err
 	}
-	w.closers = append(w.closers, w.broker.Close)
-	w.calls, err = calls.Open(ctx, calls.Config{
-		Org: w.config.Org, Options: w.config.Calls, Policy: w.config.policy(), SigningKey: w.config.SigningKey,
-		Grace: w.config.ShutdownGrace, Ledger: w.ledger, Sandbox: w.sandbox, Notifier: w.notifier,
-		Node: w.broker, Stream: w.broker, Log: w.log,
-	})
-	if err != nil {
-		return err
+	w.jobs = append(w.jobs, w.calls.Jobs()...)
+	w.api.AddCalls(w.calls)
+	w.metrics.MustRegister(w.calls.Collectors()...)
+	return nil
+}
+
+func (w *Worker) openRelay(ctx context.Context) error {
+	if w.broker == nil {
+		return nil
 	}
 	relay, err := w.ledger.Relay(ctx, w.broker, w.calls.Reconcile)
-	w.jobs = slices.Concat(w.jobs, w.calls.Jobs(), []ledger.Kind{relay})
-	w.api.AddCalls(w.calls)
-	w.metrics.MustRegister(append(w.calls.Collectors(), w.broker.Collectors()...)...)
+	w.jobs = append(w.jobs, relay)
+	w.metrics.MustRegister(w.broker.Collectors()...)
 	return err
 }
 

@@ -36,7 +36,7 @@ type Worker struct {
 
 	ledger   *ledger.Ledger
 	sandbox  *sqlexec.Sandbox
-	broker   *broker.Broker
+	broker   *broker.Broker // It is nil without a nats.url.
 	notifier *notify.Notifier
 	tokens   *tokens.Store
 	calls    *calls.Service
@@ -62,7 +62,7 @@ func Open(ctx context.Context, config Config, log zerolog.Logger) (*Worker, erro
 		return nil, err
 	}
 	w := &Worker{config: config, log: log, mux: http.NewServeMux(), metrics: prometheus.NewRegistry()}
-	for _, step := range []func(context.Context) error{w.openShared, w.openLoads, w.openRecords, w.openCalls, w.openConsole} {
+	for _, step := range []func(context.Context) error{w.openShared, w.openLoads, w.openRecords, w.openCalls, w.openRelay, w.openConsole} {
 		if err := step(ctx); err != nil {
 			w.close()
 			return nil, err
@@ -129,7 +129,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { w.stopping.Store(true) })
 	group.Go(func() error { return w.serveHTTP(ctx) })
-	group.Go(func() error { return w.broker.Serve(ctx, w.calls) })
+	group.Go(func() error { return w.serveNode(ctx) })
 	group.Go(func() error {
 		w.ledger.Run(ctx, w.jobs...)
 		return nil
@@ -141,6 +141,15 @@ func (w *Worker) Run(ctx context.Context) error {
 	err := group.Wait()
 	w.log.Info().Msg("worker stopped")
 	return err
+}
+
+func (w *Worker) serveNode(ctx context.Context) error {
+	if w.broker != nil {
+		return w.broker.Serve(ctx, w.calls)
+	}
+	w.log.Info().Msg("nats.url is not set: this worker takes filings, and no calls from a node")
+	w.ledger.GoOnWithoutStream(ctx)
+	return nil
 }
 
 // reap ends the pattern backends that dead workers left running.
@@ -165,14 +174,18 @@ func (w *Worker) Ready(ctx context.Context) (part string, err error) {
 	if w.stopping.Load() {
 		return "stopping", errors.New("the worker is stopping")
 	}
-	if err := w.broker.Ready(); err != nil {
-		return "broker", err
+	if w.broker != nil {
+		if err := w.broker.Ready(); err != nil {
+			return "broker", err
+		}
 	}
 	if err := w.ledger.Ping(ctx); err != nil {
 		return "ledger", err
 	}
-	if err := w.ledger.Compared(ctx); err != nil {
-		return "ledger", err
+	if w.broker != nil {
+		if err := w.ledger.Compared(ctx); err != nil {
+			return "ledger", err
+		}
 	}
 	return "sandbox", w.sandbox.Ping(ctx)
 }

@@ -24,6 +24,12 @@ type callsCommand struct {
 	Withhold callsDecide  `cmd:"" help:"Refuse final consent or withdraw a released result, and take its pages off the stream."`
 	Hold     callsDecide  `cmd:"" help:"Keep the carrier's copy, whatever its retention period says."`
 	Unhold   callsDecide  `cmd:"" help:"Lift a hold."`
+	Open     callsOpen    `cmd:"" help:"Open a filing: a call that came by letter, which the node knows nothing of."`
+	File     callsFile    `cmd:"" help:"Pass a filing's send gate, and write its file. Repeat it to get the same file again."`
+	Receipt  callsReceipt `cmd:"" help:"Record the requester's receipt for a filing."`
+	Close    callsDecide  `cmd:"" help:"Stop watching a filing for staleness. All that was filed stays."`
+	Export   callsExport  `cmd:"" help:"Write a filing's whole record as a folder that 'datacall verify' checks offline."`
+	Series   callsSeries  `cmd:"" help:"List and end the filings that recur."`
 	Resume   callsResume  `cmd:"" help:"After a restore, publish every paused result again, and let policy send again."`
 	Audit    callsAudit   `cmd:"" help:"Print and verify who did what."`
 }
@@ -68,6 +74,9 @@ func (c *callsList) Run(a *app) error {
 // standing is a call's state, with what calls for attention in it.
 func standing(call client.CallSummary) string {
 	text := string(call.State)
+	if call.Filing {
+		text += ", filing"
+	}
 	if call.Stale {
 		text += ", stale"
 	}

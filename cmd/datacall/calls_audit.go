@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/calls/examiner"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -35,6 +36,9 @@ func showAudit(audit *client.Audit) {
 		detail := entry.Details()
 		if event := detail.Event; event != nil {
 			detail.Note = strings.TrimSpace(detail.Note + " " + eventDetail(*event))
+		}
+		if detail.Filing != nil {
+			detail.Note = strings.TrimSpace(detail.Note + " " + strings.Join(examiner.Describe(detail.Filing), "; "))
 		}
 		g.row(entry.Seq, entry.At, entry.Actor, entry.Action, detail.Version, blankZero(detail.Run),
 			short(detail.Pattern), short(detail.Policy), short(detail.Result), detail.Note)

@@ -38,7 +38,7 @@ func (c *callsDecide) Run(a *app, command *kong.Context) error {
 		decision := client.Decision{Target: c.Call.target(), Digest: c.Digest, Reason: c.Reason, Note: c.Note}
 		decision.Stale, decision.LeaveOut = c.Stale, c.LeaveOut
 		call, err := api.Decide(a.ctx, c.Call.ID, action, decision)
-		if err == nil && (action == messages.ActionSend || action == messages.ActionWithhold) {
+		if err == nil && !call.Filing && (action == messages.ActionSend || action == messages.ActionWithhold) {
 			note("Withholding removes the pages from the stream, but cannot recall what the node has already read.")
 		}
 		return call, err

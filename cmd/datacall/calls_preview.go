@@ -13,6 +13,7 @@ import (
 type callsPreview struct {
 	Call    callFlags   `embed:""`
 	Output  resultFlags `embed:""`
+	Out     string      `placeholder:"FILE" help:"Write a filing's result as it would be filed, to look at."`
 	Summary bool        `help:"Print only the summary of each column."`
 	Save    string      `placeholder:"FILE" help:"Save a sent result as a signed file for 'datacall verify', and print nothing."`
 }
@@ -21,6 +22,9 @@ func (c *callsPreview) Run(a *app) error {
 	api, err := a.api()
 	if err != nil {
 		return err
+	}
+	if c.Out != "" {
+		return previewFiling(a, api, c.Call, c.Out)
 	}
 	if c.Save != "" {
 		return saveFile(c.Save, func(w io.Writer) error { return api.Save(a.ctx, c.Call.ID, c.Call.target(), w) })

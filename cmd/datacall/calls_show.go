@@ -37,8 +37,9 @@ func (c *callsShow) Run(a *app) error {
 		}
 		showPrecedent(call.Precedent)
 		for _, run := range call.Runs {
-			showRun(run)
+			showRun(run, call.Filing)
 		}
+		showFiling(call.Record)
 		if run := call.CurrentRun(); call.State == messages.StateFailed && run != nil && run.Failure != nil && run.Failure.CanLeaveOut {
 			say("\nDecline the call so that its requester can correct the pattern, or leave exactly these records out:")
 			say("    datacall calls rerun %s --leave-out --digest %s", call.ID, call.Digest)
@@ -111,7 +112,7 @@ func showRecords(g grid, label string, records []findings.ExcludedRecord, amount
 	g.field("  Those add up to", listed(amounts))
 }
 
-func showRun(run client.Run) {
+func showRun(run client.Run, ofFiling bool) {
 	say("\nRun %d", run.Run)
 	g := newGrid()
 	g.field("  State", run.State)
@@ -149,6 +150,10 @@ func showRun(run client.Run) {
 	}
 	g.print()
 	if run.Error != "" {
-		section(fmt.Sprintf("Run %d failed on attempt %d. The node is told only that it failed.", run.Run, run.Attempts), run.Error)
+		title := fmt.Sprintf("Run %d failed on attempt %d.", run.Run, run.Attempts)
+		if !ofFiling {
+			title += " The node is told only that it failed."
+		}
+		section(title, run.Error)
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/saved"
@@ -9,7 +10,7 @@ import (
 )
 
 type verifyCommand struct {
-	File   string      `arg:"" help:"A file from 'node results --save', 'calls preview --save' or an archiving close."`
+	File   string      `arg:"" help:"A file from 'node results --save', 'calls preview --save' or an archiving close, or a folder from 'calls export'."`
 	Key    string      `placeholder:"KEY" help:"The carrier's public signing key. Without it, the signer is shown and not checked."`
 	Print  bool        `help:"Print the rows."`
 	Output resultFlags `embed:""`
@@ -24,6 +25,9 @@ type verification struct {
 }
 
 func (c *verifyCommand) Run(a *app) error {
+	if info, err := os.Stat(c.File); err == nil && info.IsDir() {
+		return c.verifyFolder(a)
+	}
 	file, err := saved.Open(c.File)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 // CallPath is the id in the path of a call's routes. huma reads only exported embedded structs.
 type CallPath struct {
-	ID string `path:"id" pattern:"^[A-Za-z0-9_-]{1,64}$"`
+	ID string `path:"id" pattern:"^((node|filing)[.])?[A-Za-z0-9_-]{1,64}$"`
 }
 
 type callTarget struct {
@@ -39,7 +39,7 @@ func (s *Server) AddCalls(service *calls.Service) {
 		})
 	type decision struct {
 		CallPath
-		Action messages.Action `path:"action" enum:"like,unlike,consent,approve,decline,stop,send,rerun,release,withhold,hold,unhold,rehearse,recheck"`
+		Action messages.Action `path:"action" enum:"like,unlike,consent,approve,decline,stop,send,rerun,release,withhold,hold,unhold,rehearse,recheck,close"`
 		Body   *client.Decision
 	}
 	route(s, operation("POST /v1/calls/{id}/{action}", "decide", "Act on a call (reviewer)"),
@@ -70,6 +70,7 @@ func (s *Server) AddCalls(service *calls.Service) {
 			return service.Resume(ctx, by)
 		})
 	s.addResults(service)
+	s.addFilings(service)
 }
 
 func (s *Server) addResults(service *calls.Service) {

@@ -33,6 +33,8 @@ type call struct {
 	runsUsed int
 	// policyPaused is true for every call after a restore that the stream could not make good, until a person resumes.
 	policyPaused bool
+	// shadowed is true for the node's call if a filing has its id.
+	shadowed bool
 	// found is true if the call's row was there to be read.
 	found   bool
 	changed bool
@@ -102,6 +104,7 @@ func (c *call) addVersion(v *version) {
 	if previous := c.version(0); previous != nil {
 		previous.changed = true // It may no longer be the latest.
 	}
+	v.ID, v.Filing = c.name(), c.isFiling()
 	c.versions = append(c.versions, v)
 	slices.SortFunc(c.versions, func(a, b *version) int { return a.Version - b.Version })
 }
@@ -126,13 +129,13 @@ func (c *call) target(t model.Target) (v *version, run int, err error) {
 	v = c.version(t.Version)
 	switch {
 	case len(c.versions) == 0:
-		return nil, 0, model.NotFound("there is no call %q", c.id)
+		return nil, 0, model.NotFound("there is no call %q", c.name())
 	case v == nil:
-		return nil, 0, model.NotFound("call %s has no version %d", c.id, t.Version)
+		return nil, 0, model.NotFound("call %s has no version %d", c.name(), t.Version)
 	case t.Run == 0 || t.Run == v.Run:
 		return v, v.Run, nil
 	case v.outcome(t.Run) == nil:
-		return nil, 0, model.NotFound("version %d of call %s has no run %d", v.Version, c.id, t.Run)
+		return nil, 0, model.NotFound("version %d of call %s has no run %d", v.Version, c.name(), t.Run)
 	}
 	return v, t.Run, nil
 }

@@ -20,20 +20,22 @@ const withholdWait = 2 * time.Second
 // Decide takes one of the carrier's actions, and describes the call afterwards.
 // Repeating an action changes nothing. The call's lock makes two reviewers take turns.
 func (s *Service) Decide(
-	ctx context.Context, by model.Caller, id string, action messages.Action, decision model.Decision,
+	ctx context.Context, by model.Caller, name string, action messages.Action, decision model.Decision,
 ) (*model.Call, error) {
 	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
 	decision.Reason = strings.TrimSpace(decision.Reason)
 	decision.Note = strings.TrimSpace(decision.Note)
-	for _, text := range []string{decision.Reason, decision.Note} {
-		if utf8.RuneCountInString(text) > messages.MaxReasonLength || strings.Contains(text, "\x00") {
-			return nil, model.Invalid("a reason or a note is text of at most %d characters", messages.MaxReasonLength)
-		}
+	if err := checkRemarks(decision.Reason, decision.Note); err != nil {
+		return nil, err
+	}
+	id, err := s.keyOf(ctx, name)
+	if err != nil {
+		return nil, err
 	}
 	var view *model.Call
-	err := ledger.OnceCompared(ctx, func() error {
+	err = ledger.OnceCompared(ctx, func() error {
 		if err := s.checkBefore(ctx, id, action, decision); err != nil {
 			return err
 		}
@@ -43,12 +45,21 @@ func (s *Service) Decide(
 		})
 	})
 	if outOfTurn, ok := errors.AsType[*messages.OutOfTurnError](err); ok {
-		return nil, refuseOutOfTurn(id, outOfTurn.Error())
+		return nil, refuseOutOfTurn(name, outOfTurn.Error())
 	}
 	if err == nil && action == messages.ActionWithhold {
 		view.Unpublished = !s.ledger.AwaitPublished(ctx, id, withholdWait)
 	}
 	return view, err
+}
+
+func checkRemarks(texts ...string) error {
+	for _, text := range texts {
+		if utf8.RuneCountInString(text) > messages.MaxReasonLength || strings.Contains(text, "\x00") {
+			return model.Invalid("a reason or a note is text of at most %d characters", messages.MaxReasonLength)
+		}
+	}
+	return nil
 }
 
 func refuseOutOfTurn(id, why string) error {
@@ -76,6 +87,9 @@ func (c *call) decide(ctx context.Context, by model.Caller, action messages.Acti
 
 // checkBefore does what an action needs done before the call is locked, since it can take as long as a run.
 func (s *Service) checkBefore(ctx context.Context, id string, action messages.Action, decision model.Decision) error {
+	if err := checkActionFits(id, action); err != nil {
+		return err
+	}
 	isGate := action == messages.ActionSend || action == messages.ActionRelease
 	switch {
 	case decision.Stale && !isGate:
@@ -100,6 +114,8 @@ type deciding struct {
 	person string
 	v      *version
 	run    int
+	// filing is what a filing's send gate puts on the trail.
+	filing *model.FilingEntry
 }
 
 func (d *deciding) apply(ctx context.Context) error {
@@ -130,6 +146,8 @@ func (d *deciding) apply(ctx context.Context) error {
 		return d.release()
 	case messages.ActionWithhold:
 		return d.withholdResult()
+	case messages.ActionClose:
+		return d.closeFiling()
 	}
 	return model.Invalid("the carrier has no action %q", d.action)
 }
@@ -151,11 +169,11 @@ func (d *deciding) due(done bool, want messages.Digest, digestRequired bool) (bo
 		return false, err
 	}
 	if d.Digest != "" && d.Digest != want {
-		return false, model.Conflict("%s has moved on, or the digest is not the one for this step: review it again", d.id)
+		return false, model.Conflict("%s has moved on, or the digest is not the one for this step: review it again", d.name())
 	}
 	if d.Digest == "" && digestRequired && !done {
 		return false, model.Conflict(
-			"say which version or result of %s you mean: review it with `datacall calls show %[1]s`, and pass its --digest", d.id)
+			"say which version or result of %s you mean: review it with `datacall calls show %[1]s`, and pass its --digest", d.name())
 	}
 	return !done, nil
 }
@@ -173,13 +191,17 @@ func (d *deciding) signal(flag *bool, value bool, kind messages.EventKind) error
 func (d *deciding) checkNotStale() error {
 	why := d.v.outcome(d.run).stale
 	if why == staleWithheld && d.action == messages.ActionSend {
-		return model.Conflict("the result of %s cannot be sent: %s. Expose that again, or decline the call", d.id, why)
+		return model.Conflict("the result of %s cannot be sent: %s. Expose that again, or decline the call", d.name(), why)
 	}
 	if why == "" || d.Stale {
 		return nil
 	}
+	verb := d.action
+	if d.isFiling() {
+		verb = model.ActionFile
+	}
 	refusal := model.Conflict("the result of %s is stale: %s. Run it again with `datacall calls rerun %s`, or %s it as it is with --stale",
-		d.id, why, d.id, d.action)
+		d.name(), why, d.name(), verb)
 	refusal.Code = "stale"
 	return refusal
 }
@@ -196,7 +218,7 @@ func (c *call) hasNothingToHold() bool {
 
 func (d *deciding) setHold(on bool) error {
 	if on && d.hasNothingToHold() {
-		return model.Conflict("%s is %s, and the ledger keeps no result of it to hold", d.id, d.v.State)
+		return model.Conflict("%s is %s, and the ledger keeps no result of it to hold", d.name(), d.v.State)
 	}
 	if d.onHold != on {
 		d.onHold = on
@@ -212,7 +234,7 @@ var ended = []messages.State{
 
 func (d *deciding) rehearse() error {
 	if d.v.patternDigest == "" {
-		return model.Conflict("%s is a draft, and has no pattern to rehearse", d.id)
+		return model.Conflict("%s is a draft, and has no pattern to rehearse", d.name())
 	}
 	if err := d.v.checkBodyKnown(); err != nil {
 		return err

@@ -16,6 +16,9 @@ import (
 // tells the node that all of it is there. It replaces an earlier run's result.
 func (c *call) send(ctx context.Context, v *version, s step) error {
 	s.action = messages.ActionSend
+	if c.isFiling() {
+		return c.file(v, s)
+	}
 	o := v.outcome(v.Run)
 	o.sentBy, o.atNode = s.actor, true
 	if err := c.publishResult(ctx, v, o, false); err != nil {
@@ -73,10 +76,16 @@ func (c *call) publishResult(ctx context.Context, v *version, o *outcome, again 
 
 // whyTooLarge is empty unless the held result could never fit the out stream.
 func (c *call) whyTooLarge(ctx context.Context, v *version) (string, error) {
+	if c.isFiling() {
+		return "", nil
+	}
 	o := v.outcome(v.Run)
 	stored, err := c.openResult(ctx, v, o)
 	if err != nil || stored.PageCount() <= 1 {
 		return "", err
+	}
+	if c.service.config.Stream == nil {
+		return "this worker has no nats.url, and cannot tell whether the out stream holds it", nil
 	}
 	var size int64
 	c.tx.MeasureBundle(*o.bundle, &size)
@@ -136,10 +145,10 @@ func (c *call) resend(ctx context.Context, actor string) error {
 func (s *Service) replay(ctx context.Context, job *ledger.Job) error {
 	const batch = 25
 	for after := string(job.Payload); ; {
-		rows, _ := s.ledger.Pool().Query(ctx, `SELECT id FROM calls WHERE id > $1
+		rows, _ := s.ledger.Pool().Query(ctx, `SELECT id FROM calls WHERE id > $1 AND NOT starts_with(id, $3)
 			AND (EXISTS (SELECT FROM call_versions WHERE call_id = id AND state <> 'closed')
 				OR EXISTS (SELECT FROM call_outcomes WHERE call_id = id AND at_node))
-			ORDER BY id LIMIT $2`, after, batch)
+			ORDER BY id LIMIT $2`, after, batch, filingPrefix)
 		ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
 		if err != nil || len(ids) == 0 {
 			return ledger.Outage(err)

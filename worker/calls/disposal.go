@@ -69,6 +69,9 @@ func (c *call) dispose(v *version) {
 		}
 		c.recall(v, o)
 		c.tx.DeleteBundle(*o.bundle)
+		if c.isFiling() {
+			c.discardFill(v, o.run)
+		}
 		o.bundle, o.changed = nil, true
 		c.record(v, step{action: "delete", actor: model.ActorWorker, run: o.run, note: why}, nil)
 	}

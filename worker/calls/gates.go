@@ -25,7 +25,7 @@ func (d *deciding) approveOffer() error {
 		SELECT $3, coalesce(convert_from(body, 'UTF8')::json -> 'pattern' ->> 'name', ''), call_id, version, $4, $5
 		FROM call_bodies WHERE call_id = $1 AND version = $2
 		ON CONFLICT (digest) DO UPDATE SET (call_id, version, approved_by, approved_at, trusted) = ($1, $2, $4, $5, true)`,
-		d.id, d.v.Version, d.v.patternDigest, d.person, d.now)
+		d.id, d.v.Version, d.trustKey(d.v), d.person, d.now)
 	return d.approve(d.v, d.person)
 }
 
@@ -55,7 +55,7 @@ func (d *deciding) stop() error {
 func (d *deciding) declineVersion() error {
 	if d.state() == messages.StateHeld && d.Digest == "" {
 		return model.Conflict("%s was approved by %s and is held: to decline its result, pass that result's --digest",
-			d.id, d.v.approvedBy)
+			d.name(), d.v.approvedBy)
 	}
 	due, err := d.due(d.state() == messages.StateDeclined, cmp.Or(d.resultDigest(), d.v.approvalDigest), false)
 	if !due {
@@ -78,7 +78,7 @@ func (c *call) decline(v *version, s step) error {
 
 // distrustPattern follows a person's no to a result: policy must not send its like again.
 func (c *call) distrustPattern(v *version) {
-	c.tx.Queue(`UPDATE approved_patterns SET trusted = false WHERE digest = $1`, v.patternDigest)
+	c.tx.Queue(`UPDATE approved_patterns SET trusted = false WHERE digest = $1`, c.trustKey(v))
 }
 
 // sendHeld also takes a sent result that is paused, and publishes that again.
@@ -108,9 +108,9 @@ func (d *deciding) sendHeld(ctx context.Context) error {
 		return err
 	}
 	if why != "" {
-		return model.Conflict("the result of %s cannot be sent: %s", d.id, why)
+		return model.Conflict("the result of %s cannot be sent: %s", d.name(), why)
 	}
-	return d.send(ctx, d.v, step{actor: d.person, reason: d.Note, note: d.Reason, stale: d.Stale})
+	return d.send(ctx, d.v, step{actor: d.person, reason: d.Note, note: d.Reason, stale: d.Stale, filing: d.filing})
 }
 
 func (d *deciding) rerun(ctx context.Context) error {
@@ -126,7 +126,7 @@ func (d *deciding) rerun(ctx context.Context) error {
 			return err
 		}
 		if len(s.leaveOut) == 0 {
-			return model.Conflict("run %d of %s names no records that a person can leave out", d.run, d.id)
+			return model.Conflict("run %d of %s names no records that a person can leave out", d.run, d.name())
 		}
 	}
 	if d.v.approvedBy == unknownPerson {
@@ -143,20 +143,24 @@ func (d *deciding) rerun(ctx context.Context) error {
 
 func (d *deciding) isRerunDue() (bool, error) {
 	if d.v != d.version(0) || d.run != d.v.Run {
-		return false, model.Conflict("only the latest version and run of %s can be run again", d.id)
+		return false, model.Conflict("only the latest version and run of %s can be run again", d.name())
 	}
 	if d.v.Run > 1 && isUnderWay(d.v.State) && !d.LeaveOut {
 		return false, nil
 	}
 	if d.v.State == messages.StateDeclined && !d.v.answered() {
-		return false, refuseOutOfTurn(d.id, "cannot rerun a call that is declined, unless that was a correction")
+		return false, refuseOutOfTurn(d.name(), "cannot rerun a call that is declined, unless that was a correction")
 	}
 	due, err := d.due(false, d.resultDigest(), d.LeaveOut && d.revised(d.v))
 	if !due {
 		return false, err
 	}
 	if !d.mayRerun(d.v) {
-		return false, model.Conflict("%s is %s, and was never approved or has been cancelled: only a new version can run", d.id, d.v.State)
+		return false, model.Conflict(
+			"%s is %s, and was never approved or has been cancelled: only a new version can run",
+			d.name(),
+			d.v.State,
+		)
 	}
 	err = d.v.checkBodyKnown()
 	return err == nil, err
@@ -177,6 +181,9 @@ func (d *deciding) withholdResult() error {
 	due, err := d.due(d.state() == messages.StateWithheld, d.resultDigest(), false)
 	if !due {
 		return err
+	}
+	if d.isFiling() && d.Reason == "" {
+		return model.Invalid("to withdraw what was filed needs a reason, for the trail")
 	}
 	if d.state() == messages.StateReleased && d.Reason == "" {
 		return model.Invalid("the node may have used this result, so to withdraw it needs a reason, which the node is told")

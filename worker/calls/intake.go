@@ -117,22 +117,28 @@ func (s *Service) receiveCall(ctx context.Context, in *inbound) error {
 	if err := in.checkID(body.ID); err != nil {
 		return err
 	}
-	offered := version{body: messages.Encode(&body), bodyDigest: body.Digest(), CallSummary: model.CallSummary{
-		ID: body.ID, Version: body.Version, State: messages.StateDraft,
-		Name: body.Name, Requester: body.Requester, Jurisdiction: body.Jurisdiction, Line: body.Line,
-	}}
-	if !body.Deadline.IsZero() {
-		offered.Deadline = &body.Deadline
-	}
 	if err := checkArguments(&body); err != nil {
 		return messages.Refuse(messages.CodeParams, "%v", err)
 	}
-	if body.Pattern != nil {
-		offered.State = messages.StateOffered
-		offered.approvalDigest = body.ApprovalDigest()
-		offered.patternDigest = body.Pattern.Digest()
-	}
+	offered := *newVersion(&body)
 	return s.take(ctx, in, body.Version == 1, func(c *call) error { return c.offer(ctx, new(offered), body.Version <= in.overtaken) })
+}
+
+// newVersion is a version as it arrives.
+func newVersion(body *messages.Call) *version {
+	v := &version{body: messages.Encode(body), bodyDigest: body.Digest(), CallSummary: model.CallSummary{
+		Version: body.Version, State: messages.StateDraft,
+		Name: body.Name, Requester: body.Requester, Jurisdiction: body.Jurisdiction, Line: body.Line,
+	}}
+	if !body.Deadline.IsZero() {
+		v.Deadline = &body.Deadline
+	}
+	if body.Pattern != nil {
+		v.State = messages.StateOffered
+		v.approvalDigest = body.ApprovalDigest()
+		v.patternDigest = body.Pattern.Digest()
+	}
+	return v
 }
 
 func checkArguments(body *messages.Call) error {

@@ -53,7 +53,7 @@ func (s *Service) List(ctx context.Context, filter model.CallFilter) (*model.Cal
 	order := "position DESC"
 	after := "position < @position"
 	if filter.Waiting {
-		conditions = []string{isWaiting}
+		conditions = []string{isWaiting, isNotAcknowledgedFiling}
 		order = deadlineKey + ", position"
 		after = "(" + deadlineKey + ", position) > (@deadline, @position)"
 	} else if filter.State != "" {
@@ -69,7 +69,7 @@ func (s *Service) List(ctx context.Context, filter model.CallFilter) (*model.Cal
 		conditions = append(conditions, "strpos(lower(concat_ws(' ', call_id, name, requester, jurisdiction, line)), lower(@search)) > 0")
 	}
 
-	columns := strings.Join([]string{summaryColumns, deadlineKey, "position", isStale, isOverdue, isPaused}, ", ")
+	columns := strings.Join([]string{summaryColumns, deadlineKey, "position", isStale, isOverdue, isPaused, isShadowed}, ", ")
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT `+columns+` FROM call_versions v
 		WHERE `+strings.Join(conditions, " AND ")+` ORDER BY `+order+` LIMIT @limit`, args)
 	list := &model.CallList{Calls: []model.CallSummary{}}
@@ -77,11 +77,13 @@ func (s *Service) List(ctx context.Context, filter model.CallFilter) (*model.Cal
 	var deadline time.Time
 	var position int64
 	var cursor string
-	fields := append(summaryFields(&summary), &deadline, &position, &summary.Stale, &summary.Overdue, &summary.Paused)
+	var shadowed bool
+	fields := append(summaryFields(&summary), &deadline, &position, &summary.Stale, &summary.Overdue, &summary.Paused, &shadowed)
 	_, err := pgx.ForEachRow(rows, fields, func() error {
 		if len(list.Calls) == limit {
 			list.Next = cursor
 		} else {
+			summary.ID, summary.Filing = nameOf(summary.ID, shadowed), isFiling(summary.ID)
 			list.Calls = append(list.Calls, summary)
 			cursor = fmt.Sprintf("%d.%d", deadline.UnixMicro(), position)
 		}

@@ -63,7 +63,8 @@ func (s *Service) Collectors() []prometheus.Collector {
 		s.ledger.Gauge("datacall_calls", "Versions of calls, by state.",
 			`SELECT (SELECT count(*) FROM call_versions WHERE state = s), s FROM unnest('{`+states+`}'::text[]) s`, "state"),
 		s.ledger.Gauge("datacall_call_oldest_seconds", "How long the oldest call in a state has been there.",
-			`SELECT coalesce((SELECT extract(epoch FROM now() - min(changed_at)) FROM call_versions WHERE state = s), 0), s
+			`SELECT coalesce((SELECT extract(epoch FROM now() - min(changed_at)) FROM call_versions
+				WHERE state = s AND `+isNotAcknowledgedFiling+`), 0), s
 			FROM unnest('{offered,approved,running,held,received}'::text[]) s`, "state"),
 		s.ledger.Gauge("datacall_stale_results", "Results, held or at the node, whose figures would now differ.",
 			`SELECT count(*) FROM call_outcomes o JOIN call_versions v USING (call_id, version)

@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/datacall/datacall/messages"
@@ -23,6 +24,7 @@ type step struct {
 	stale bool
 	// leaveOut are the valid records that a person has decided to exclude from a run.
 	leaveOut []messages.Digest
+	filing   *model.FilingEntry
 }
 
 // move makes a transition of [messages.Transitions], with its audit entry and event. The only other
@@ -79,7 +81,14 @@ func (c *call) enter(v *version, to messages.State, s step) {
 }
 
 // record writes an audit entry. Unless event is nil, it gives that the next number and publishes it.
+// A filing has no events.
 func (c *call) record(v *version, s step, event *messages.Event) {
+	if c.isFiling() {
+		if event != nil {
+			s.note = cmp.Or(s.note, event.Reason)
+		}
+		event = nil
+	}
 	if event != nil {
 		c.events++
 		event.Schema = messages.SchemaEvent
@@ -97,7 +106,7 @@ func (c *call) record(v *version, s step, event *messages.Event) {
 func (c *call) audit(v *version, s step, event *messages.Event) {
 	detail := model.AuditDetail{
 		Version: v.Version, Run: s.run, Pattern: v.patternDigest, Approval: v.approvalDigest,
-		Policy: c.service.policyDigest, Note: s.note, Event: event, Stale: s.stale, LeaveOut: s.leaveOut,
+		Policy: c.service.policyDigest, Note: s.note, Event: event, Stale: s.stale, LeaveOut: s.leaveOut, Filing: s.filing,
 	}
 	if o := v.outcome(s.run); o != nil {
 		detail.Result = o.digest

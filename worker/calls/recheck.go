@@ -61,7 +61,7 @@ func (s *Service) recheckNow(ctx context.Context, id string, target model.Target
 			}
 		}
 		if len(due) == 0 {
-			return model.Conflict("%s is %s, and has no result to check", id, v.stateOf(run))
+			return model.Conflict("%s is %s, and has no result to check", c.name(), v.stateOf(run))
 		}
 		return nil
 	})
@@ -279,6 +279,12 @@ func (c *call) sendByPolicy(ctx context.Context, v *version) error {
 // applyPolicy takes the gate that the current run's result waits at, or asks a person to.
 // Unless the result has just been checked, a job checks it first.
 func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error {
+	// Only a person files.
+	if c.isFiling() {
+		c.tx.Start(jobFill, c.jobKey(v), nil)
+		c.askForReview(v)
+		return nil
+	}
 	gate := messages.ActionSend
 	if !v.State.Allows(gate) {
 		gate = messages.ActionRelease

@@ -23,6 +23,9 @@ func (s *Service) Refresh(ctx context.Context, by model.Caller) (*model.Refreshe
 }
 
 func (s *Service) refresh(ctx context.Context) (*model.Refreshed, error) {
+	if s.config.Node == nil {
+		return nil, model.Conflict("this worker has no nats.url, and so no node to ask")
+	}
 	var ids []string
 	outstanding, lacking := map[string]bool{}, map[string][]messages.RosterItem{}
 	for after, more := uint64(0), true; more; {
@@ -129,7 +132,7 @@ func (s *Service) lacking(ctx context.Context, items []messages.RosterItem) ([]m
 
 func (s *Service) refreshOnInterval(ctx context.Context, job *ledger.Job) error {
 	interval := s.config.Options.RefreshInterval
-	if interval <= 0 {
+	if interval <= 0 || s.config.Node == nil {
 		return nil
 	}
 	if _, err := s.refresh(ctx); err != nil && !errors.Is(err, context.Canceled) {
@@ -147,6 +150,9 @@ func (s *Service) refetch(ctx context.Context, _ *ledger.Job) error {
 // Status answers the node's question with what its events have said. It is nil for
 // an unknown call, and fails while the ledger may be behind those events.
 func (s *Service) Status(ctx context.Context, id string) (status *messages.Status, err error) {
+	if isFiling(id) {
+		return nil, nil
+	}
 	err = s.inspect(ctx, id, func(c *call) error {
 		c.tx.RequireCompared()
 		if v := c.version(0); v != nil {

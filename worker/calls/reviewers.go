@@ -37,7 +37,7 @@ func (c *call) tell(v *version, event, news string) {
 	if reviewers.Empty() {
 		return
 	}
-	subject := fmt.Sprintf("Data call %s %s", c.id, news)
+	subject := fmt.Sprintf("Data call %s %s", c.name(), news)
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s.\n\n", subject)
 	if v.Name != "" {
@@ -54,7 +54,7 @@ func (c *call) tell(v *version, event, news string) {
 	if v.Deadline != nil {
 		fmt.Fprintf(&text, "Deadline: %s\n", v.Deadline.UTC().Format(time.RFC3339))
 	}
-	fmt.Fprintf(&text, "\nReview it with: datacall calls show %s\n", c.id)
+	fmt.Fprintf(&text, "\nReview it with: datacall calls show %s\n", c.name())
 	data, _ := json.Marshal(summary) // Nothing in it can fail to encode.
 	c.service.config.Notifier.Send(c.tx, reviewers, notify.Message{Event: event, Subject: subject, Text: text.String(), Data: data})
 }

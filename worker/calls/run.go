@@ -38,7 +38,7 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 		return ledger.Permanent(err)
 	}
 	// A job that was not started just now may be a restored one, whose run has long since ended.
-	if job.Hint == nil {
+	if job.Hint == nil && !isFiling(id) {
 		if err := job.Transact(ctx, requireCompared); err != nil {
 			return err
 		}
@@ -158,7 +158,7 @@ func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
 	made.weighProvenance()
 	m := &made.manifest
 	m.Org = c.service.config.Org
-	m.CallID = c.id
+	m.CallID = strings.TrimPrefix(c.id, filingPrefix)
 	m.Version = v.Version
 	m.Run = v.Run
 	m.Approval = v.approvalDigest

@@ -70,9 +70,10 @@ type Config struct {
 	Ledger   *ledger.Ledger
 	Sandbox  *sqlexec.Sandbox
 	Notifier *notify.Notifier
-	Node     Node
-	Stream   Stream
-	Log      zerolog.Logger
+	// Node and Stream are nil on a worker without a broker.
+	Node   Node
+	Stream Stream
+	Log    zerolog.Logger
 }
 
 // Service is safe for concurrent use, and any number can share a ledger.
@@ -84,6 +85,8 @@ type Service struct {
 	policyDigest messages.Digest
 	metrics      *metrics
 	background   background
+	// workbookTurn is full while a filing's workbook is in memory.
+	workbookTurn chan struct{}
 }
 
 // Open checks the configuration and brings the tables of calls up to date.
@@ -103,7 +106,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	}
 	s := &Service{
 		config: config, ledger: config.Ledger, subjects: messages.Subjects(config.Org),
-		policyDigest: config.Policy.digest(), metrics: newMetrics(),
+		policyDigest: config.Policy.digest(), metrics: newMetrics(), workbookTurn: make(chan struct{}, 1),
 	}
 	if err := s.ledger.Migrate(ctx, "calls", migrations); err != nil {
 		return nil, err
@@ -123,7 +126,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		// Due now, since the settings may have changed.
 		tx.Schedule(ledger.Task{Kind: jobRetention})
 		tx.Schedule(ledger.Task{Kind: jobWatch})
-		if options.RefreshInterval > 0 {
+		if options.RefreshInterval > 0 && config.Node != nil {
 			tx.Schedule(ledger.Task{Kind: jobRefresh})
 		}
 		return nil
@@ -146,6 +149,8 @@ const (
 	jobRefetch   = "call_refetch"
 	jobWatch     = "call_watch"
 	jobGate      = "call_gate"
+	jobFill      = "filing_fill"
+	jobSeries    = "filing_series"
 )
 
 // refetchAttempts span about a day at the default retry delay.
@@ -161,6 +166,8 @@ func (s *Service) Jobs() []ledger.Kind {
 		},
 		{Name: jobRehearse, Concurrency: 2, Attempts: 3, Work: s.rehearse, GiveUp: giveUpRehearsal},
 		{Name: jobGate, Concurrency: options.Concurrency, Attempts: options.Attempts, Work: s.passGate, GiveUp: s.giveUpGate},
+		{Name: jobFill, Concurrency: 1, Attempts: 1, Work: s.fillAhead},
+		{Name: jobSeries, Concurrency: 1, Work: s.continueSeries},
 		{Name: jobWatch, Concurrency: 1, Work: s.watch},
 		{Name: jobDeadline, Concurrency: 2, Work: s.watchDeadline},
 		{Name: jobRetention, Concurrency: 1, Work: s.enforceRetention},

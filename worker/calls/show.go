@@ -21,11 +21,18 @@ import (
 const rehearsalWait = 2 * time.Second
 
 // Show describes a version of a call; zero is the latest.
-func (s *Service) Show(ctx context.Context, by model.Caller, id string, number int) (*model.Call, error) {
+func (s *Service) Show(ctx context.Context, by model.Caller, name string, number int) (*model.Call, error) {
+	id, err := s.keyOf(ctx, name)
+	if err != nil {
+		return nil, err
+	}
 	for {
 		view, err := s.show(ctx, by, id, number)
-		if err != nil || !awaitsRehearsal(view) {
-			return view, err
+		if err != nil {
+			return nil, err
+		}
+		if !awaitsRehearsal(view) {
+			return view, s.addFormReport(ctx, by, id, view)
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
@@ -82,7 +89,11 @@ func (c *call) describe(ctx context.Context, by model.Caller, v *version) (*mode
 		view.Digest = cmp.Or(run.Digest, v.outcome(run.Run).recordsDigest)
 	}
 	var err error
-	if v.State == messages.StateOffered && !v.bodyLost() {
+	if c.isFiling() {
+		view.Actions = filingActions(v, view.Actions)
+		view.Record, err = c.loadFilingRecord(ctx, v)
+	}
+	if err == nil && v.State == messages.StateOffered && !v.bodyLost() {
 		view.Precedent, err = precedent.Find(ctx, c.tx, &body)
 	}
 	return view, err
@@ -123,30 +134,39 @@ func (v *version) scanRun(row pgx.Row, by model.Caller) (model.Run, error) {
 }
 
 // Audit returns a call's trail, and whether its chain is whole.
-func (s *Service) Audit(ctx context.Context, id string) (audit *model.Audit, err error) {
+func (s *Service) Audit(ctx context.Context, name string) (audit *model.Audit, err error) {
+	id, err := s.keyOf(ctx, name)
+	if err != nil {
+		return nil, err
+	}
 	err = s.inspect(ctx, id, func(c *call) error {
 		if _, _, err := c.target(model.Target{}); err != nil {
 			return err
 		}
-		var entries []ledger.Entry
-		c.tx.Entries(c.trail, &entries)
-		if err := c.tx.Flush(ctx); err != nil {
-			return err
-		}
-		audit = &model.Audit{CallID: id, Verified: true, Head: c.trail.Head}
-		if err := c.trail.Verify(entries); err != nil {
-			audit.Verified, audit.Problem = false, err.Error()
-		}
-		for _, e := range entries {
-			entry := model.AuditEntry{Seq: e.Seq, At: e.At.UTC(), Actor: e.Actor, Action: e.Action, Detail: []byte(e.Detail), Hash: e.Hash}
-			if !json.Valid(entry.Detail) {
-				entry.Detail = nil // Tampered with, which Problem reports.
-			}
-			audit.Entries = append(audit.Entries, entry)
-		}
-		return nil
+		audit, err = c.loadAudit(ctx)
+		return err
 	})
 	return audit, err
+}
+
+func (c *call) loadAudit(ctx context.Context) (*model.Audit, error) {
+	var entries []ledger.Entry
+	c.tx.Entries(c.trail, &entries)
+	if err := c.tx.Flush(ctx); err != nil {
+		return nil, err
+	}
+	audit := &model.Audit{CallID: c.name(), Verified: true, Head: c.trail.Head}
+	if err := c.trail.Verify(entries); err != nil {
+		audit.Verified, audit.Problem = false, err.Error()
+	}
+	for _, e := range entries {
+		entry := model.AuditEntry{Seq: e.Seq, At: e.At.UTC(), Actor: e.Actor, Action: e.Action, Detail: []byte(e.Detail), Hash: e.Hash}
+		if !json.Valid(entry.Detail) {
+			entry.Detail = nil // Tampered with, which Problem reports.
+		}
+		audit.Entries = append(audit.Entries, entry)
+	}
+	return audit, nil
 }
 
 // Compare is for a pattern that is being checked, before any call carries it.
@@ -160,9 +180,13 @@ func (s *Service) Compare(ctx context.Context, proposal model.Proposal) (*model.
 
 // Result opens a run's result for a reviewer. A digest, if given, must be that result's.
 func (s *Service) Result(
-	ctx context.Context, by model.Caller, id string, target model.Target, digest messages.Digest,
+	ctx context.Context, by model.Caller, name string, target model.Target, digest messages.Digest,
 ) (stored *results.Stored, err error) {
 	if err := by.Need(model.Reviewer); err != nil {
+		return nil, err
+	}
+	id, err := s.keyOf(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	err = s.inspect(ctx, id, func(c *call) error {
@@ -173,13 +197,13 @@ func (s *Service) Result(
 		o, state := v.outcome(run), v.stateOf(run)
 		switch {
 		case isUnderWay(state):
-			return model.Conflict("%s is %s, and has no result yet: try again once it is held", id, state)
+			return model.Conflict("%s is %s, and has no result yet: try again once it is held", c.name(), state)
 		case o == nil || o.digest == "":
-			return model.Conflict("%s is %s, and has no result", id, state)
+			return model.Conflict("%s is %s, and has no result", c.name(), state)
 		case o.bundle == nil:
-			return model.Conflict("%s is %s, and the rows of run %d have been deleted", id, v.State, run)
+			return model.Conflict("%s is %s, and the rows of run %d have been deleted", c.name(), v.State, run)
 		case digest != "" && digest != o.digest:
-			return model.Conflict("%s has moved on to another result", id)
+			return model.Conflict("%s has moved on to another result", c.name())
 		}
 		stored, err = c.openResult(ctx, v, o)
 		return err

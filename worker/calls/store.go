@@ -27,7 +27,10 @@ func summaryFields(s *model.CallSummary) []any {
 // change locks the call in tx, lets edit change it, and queues the writes. A call that does not
 // exist is given to edit with no versions. It fails with [ledger.ErrUncompared] after a restore.
 func (s *Service) change(ctx context.Context, tx *ledger.Tx, id string, edit func(*call) error) error {
-	tx.RequireCompared()
+	// The stream knows nothing of a filing.
+	if !isFiling(id) {
+		tx.RequireCompared()
+	}
 	return s.changeUncompared(ctx, tx, id, edit)
 }
 
@@ -41,10 +44,10 @@ func (s *Service) changeUncompared(ctx context.Context, tx *ledger.Tx, id string
 }
 
 // create is [Service.change] for a call that is taken to be new, and so has
-// nothing to read. If it is not new, the transaction fails as [alreadyThere] says.
+// nothing to read. If it is not new, or a filing has its id, the transaction fails as [alreadyThere] says.
 func (s *Service) create(tx *ledger.Tx, id string, edit func(*call) error) error {
 	tx.RequireCompared()
-	tx.Queue(`INSERT INTO calls (id) VALUES ($1)`, id)
+	tx.Queue(`INSERT INTO calls (id) SELECT $1::text UNION ALL SELECT id FROM calls WHERE id = $2`, id, filingPrefix+id)
 	return s.newCall(tx, id).apply(edit)
 }
 
@@ -89,13 +92,13 @@ func (s *Service) inspect(ctx context.Context, id string, look func(*call) error
 func (s *Service) queueLoad(tx *ledger.Tx, id, lock string) *call {
 	c := s.newCall(tx, id)
 	tx.Queue(`SELECT events, trail_length, trail_head, liked, consented, on_hold, cancelled_through, closed_through, disposition,
-			in_doubt, runs_used, EXISTS (SELECT FROM call_recoveries WHERE policy_paused)
-		FROM calls WHERE id = $1`+lock, id).Query(c.scanCall)
+			in_doubt, runs_used, EXISTS (SELECT FROM call_recoveries WHERE policy_paused), EXISTS (SELECT FROM calls WHERE id = $2)
+		FROM calls WHERE id = $1`+lock, id, filingPrefix+id).Query(c.scanCall)
 	tx.Queue(`SELECT `+summaryColumns+`, body_digest, approval_digest, pattern_digest, approved_by, reason, disposition,
 			coalesce(vouched_by, ''), trusted IS TRUE
 		FROM call_versions
-		LEFT JOIN LATERAL (SELECT approved_by AS vouched_by, trusted FROM approved_patterns WHERE digest = pattern_digest) p ON true
-		WHERE call_id = $1 ORDER BY version`, id).Query(c.scanVersions)
+		LEFT JOIN LATERAL (SELECT approved_by AS vouched_by, trusted FROM approved_patterns WHERE digest = $2 || pattern_digest) p ON true
+		WHERE call_id = $1 ORDER BY version`, id, c.trustPrefix()).Query(c.scanVersions)
 	tx.Queue(`SELECT version, run, state, changed_at, bundle, digest, row_count, flagged, sent_by, at_node, paused,
 			records_digest, tables, data_state, checked_at, stale
 		FROM call_outcomes WHERE call_id = $1 ORDER BY version, run`, id).Query(c.scanOutcomes)
@@ -108,7 +111,7 @@ func (c *call) scanCall(rows pgx.Rows) error {
 		return nil
 	}
 	return rows.Scan(&c.events, &c.trail.Length, &c.trail.Head, &c.liked, &c.consented, &c.onHold,
-		&c.cancelledThrough, &c.closedThrough, &c.disposition, &c.inDoubt, &c.runsUsed, &c.policyPaused)
+		&c.cancelledThrough, &c.closedThrough, &c.disposition, &c.inDoubt, &c.runsUsed, &c.policyPaused, &c.shadowed)
 }
 
 // scanVersions ignores those of a call whose row came too late to be locked.
@@ -120,6 +123,7 @@ func (c *call) scanVersions(rows pgx.Rows) error {
 		if err := rows.Scan(fields...); err != nil {
 			return err
 		}
+		v.ID, v.Filing = c.name(), c.isFiling()
 		c.versions = append(c.versions, v)
 	}
 	return nil
@@ -241,7 +245,7 @@ func (c *call) loadTrust(ctx context.Context, v *version) error {
 	if !c.service.config.Policy.asksTrust() {
 		return nil
 	}
-	c.tx.Queue(`SELECT EXISTS (SELECT FROM approved_patterns WHERE digest = $1 AND trusted)`, v.patternDigest).
+	c.tx.Queue(`SELECT EXISTS (SELECT FROM approved_patterns WHERE digest = $1 AND trusted)`, c.trustKey(v)).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&v.trusted) })
 	return c.tx.Flush(ctx)
 }

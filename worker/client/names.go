@@ -8,9 +8,11 @@ type (
 	AppliedFeed        = model.AppliedFeed
 	Archived           = model.Archived
 	AsOf               = model.AsOf
+	Attachment         = model.Attachment
 	Audit              = model.Audit
 	AuditDetail        = model.AuditDetail
 	AuditEntry         = model.AuditEntry
+	Calendar           = model.Calendar
 	Call               = model.Call
 	CallFilter         = model.CallFilter
 	CallList           = model.CallList
@@ -55,7 +57,17 @@ type (
 	FeedRun            = model.FeedRun
 	FeedStatus         = model.FeedStatus
 	FeedVersion        = model.FeedVersion
+	FileAnswer         = model.FileAnswer
+	FileDecision       = model.FileDecision
+	FileRole           = model.FileRole
+	Filed              = model.Filed
+	FilingEntry        = model.FilingEntry
+	FilingRecord       = model.FilingRecord
+	FilingRequest      = model.FilingRequest
+	FillQuery          = model.FillQuery
+	FilledFiles        = model.FilledFiles
 	Findings           = model.Findings
+	KeptFile           = model.KeptFile
 	KeyValues          = model.KeyValues
 	Lineage            = model.Lineage
 	LoadBasis          = model.LoadBasis
@@ -67,6 +79,7 @@ type (
 	LoadState          = model.LoadState
 	LoadValues         = model.LoadValues
 	LoadWarning        = model.LoadWarning
+	NextFiling         = model.NextFiling
 	NilPeriodList      = model.NilPeriodList
 	NilReport          = model.NilReport
 	OpenRejects        = model.OpenRejects
@@ -75,6 +88,8 @@ type (
 	Precedent          = model.Precedent
 	Preview            = model.Preview
 	Proposal           = model.Proposal
+	Receipt            = model.Receipt
+	ReceiptRequest     = model.ReceiptRequest
 	Recipient          = model.Recipient
 	Refreshed          = model.Refreshed
 	RefusedList        = model.RefusedList
@@ -95,6 +110,9 @@ type (
 	SegmentFilter      = model.SegmentFilter
 	SegmentList        = model.SegmentList
 	SegmentState       = model.SegmentState
+	Series             = model.Series
+	SeriesList         = model.SeriesList
+	SeriesRequest      = model.SeriesRequest
 	SetSummary         = model.SetSummary
 	TableCounts        = model.TableCounts
 	TableLoads         = model.TableLoads
@@ -108,7 +126,9 @@ type (
 
 // Their constants.
 const (
+	ActionFile         = model.ActionFile
 	ActionHold         = model.ActionHold
+	ActionReceipt      = model.ActionReceipt
 	ActionRecheck      = model.ActionRecheck
 	ActionRehearse     = model.ActionRehearse
 	ActionUnhold       = model.ActionUnhold
@@ -129,6 +149,7 @@ const (
 	Date               = model.Date
 	EntryCurrent       = model.EntryCurrent
 	EntryDoubt         = model.EntryDoubt
+	EntryOpen          = model.EntryOpen
 	EntryPause         = model.EntryPause
 	EntryRecover       = model.EntryRecover
 	EntryResume        = model.EntryResume
@@ -147,6 +168,8 @@ const (
 	LoadRunning        = model.LoadRunning
 	LoadUndone         = model.LoadUndone
 	LoadUnknown        = model.LoadUnknown
+	MaxAttachmentBytes = model.MaxAttachmentBytes
+	MaxAttachments     = model.MaxAttachments
 	MaxURLBytes        = model.MaxURLBytes
 	Number             = model.Number
 	Outdated           = model.Outdated
@@ -156,6 +179,13 @@ const (
 	RejectOpen         = model.RejectOpen
 	RejectedAgain      = model.RejectedAgain
 	Reviewer           = model.Reviewer
+	RoleAttachment     = model.RoleAttachment
+	RoleForm           = model.RoleForm
+	RoleMain           = model.RoleMain
+	RoleNotice         = model.RoleNotice
+	RoleReceipt        = model.RoleReceipt
+	RoleTransmittal    = model.RoleTransmittal
+	RoleWorkbook       = model.RoleWorkbook
 	SegmentArchived    = model.SegmentArchived
 	SegmentDropped     = model.SegmentDropped
 	SegmentReplaced    = model.SegmentReplaced

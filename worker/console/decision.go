@@ -67,7 +67,9 @@ func (p *callPage) actions() []messages.Action {
 		messages.ActionUnlike:  !call.Liked,
 		messages.ActionConsent: call.Consented,
 	}
-	actions := slices.DeleteFunc(slices.Clone(call.Actions), func(action messages.Action) bool { return idle[action] })
+	actions := slices.DeleteFunc(slices.Clone(call.Actions), func(action messages.Action) bool {
+		return idle[action] || actionWordings[action].Label == ""
+	})
 	if call.State == messages.StateOffered {
 		actions = append(actions, model.ActionRehearse)
 	}

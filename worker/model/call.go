@@ -21,6 +21,7 @@ type CallSummary struct {
 	Deadline     *time.Time     `json:"deadline,omitempty"`
 	OfferedAt    time.Time      `json:"offered_at"`
 	ChangedAt    time.Time      `json:"changed_at"`
+	Filing       bool           `json:"filing" doc:"The carrier opened it, and the node knows nothing of it"`
 	Stale        bool           `json:"stale" doc:"The figures of its latest result that is held or at the node would now differ"`
 	Overdue      bool           `json:"overdue" doc:"The deadline has passed, and no result has been sent"`
 	Paused       bool           `json:"paused" doc:"After a restore or a failover, a sent result is not published until it is sent again"`
@@ -59,6 +60,7 @@ type Call struct {
 
 	Rehearsal *findings.Rehearsal `json:"rehearsal,omitempty" doc:"Absent while it is under way, and where policy approved"`
 	Precedent *Precedent          `json:"precedent,omitempty"`
+	Record    *FilingRecord       `json:"filing_record,omitempty" doc:"Only for a filing"`
 	// Runs are the recorded outcomes, oldest first.
 	Runs []Run `json:"runs"`
 }
@@ -151,6 +153,8 @@ type AuditDetail struct {
 	Stale bool `json:"stale,omitempty"`
 	// LeaveOut are the digests of the valid records that a person decided to exclude.
 	LeaveOut []messages.Digest `json:"leave_out,omitempty"`
+	// Filing is what only a filing's trail says.
+	Filing *FilingEntry `json:"filing,omitempty"`
 	// Event is what the node was told.
 	Event *messages.Event `json:"event,omitempty"`
 }
