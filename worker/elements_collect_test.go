@@ -52,6 +52,29 @@ func rejectsOf(collection *client.Collection) (lines string) {
 	return lines
 }
 
+func TestAnAnswerIsCheckedAgainstAnother(t *testing.T) {
+	c := newCarrier(t)
+	const catalog = `elements:
+- {name: reported, type: integer, identifiers: zip}
+- {name: closed, type: integer, identifiers: zip, at_most: reported}
+- {name: paid, type: number, identifiers: zip}
+- {name: incurred, type: number, unit: thousands, scale: 1000, identifiers: zip, at_least: paid}`
+	for from, want := range map[string]string{"at_most: reported": "no other element", "identifiers: zip}": "the same identifiers"} {
+		_, err := c.applyCatalog(
+			"c.yaml",
+			strings.Replace(catalog, from, strings.NewReplacer("reported", "x", "zip", "z").Replace(from), 1),
+		)
+		refused(t, err, http.StatusUnprocessableEntity, want)
+	}
+	get(c.applyCatalog("c.yaml", catalog))(t)
+	get(c.makeRequest(`{name: r, period: 2024, elements: [reported, closed, paid, incurred],
+		recipients: [{name: a, identifiers: {zip: [1, 2, 3]}}]}`))(t)
+
+	answer := c.answerRequest("r", "a", "10", "10", "", "50", "10", "50", "1500", "1500", "1500", "1.5", "1.4", "2")
+	equal(t, "stored", answer.Values, 9)
+	contains(t, rejectsOf(answer), "is over the reported of", "is under the paid of")
+}
+
 func TestTemplateWorkbooksGuideAndComeBack(t *testing.T) {
 	c := newStormCarrier(t)
 	book := get(excelize.OpenReader(bytes.NewReader(c.templateFile("storm", "north", tabular.XLSX))))(t)

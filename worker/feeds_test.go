@@ -110,6 +110,29 @@ func TestUndoPutsBackWhatARunChanged(t *testing.T) {
 	c.wantRows(`TABLE policy`, "3")
 }
 
+func TestKeylessFeedIsReloadedInFull(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`CREATE TABLE fee (kind text, amount numeric); INSERT INTO fee VALUES ('manual', 1)`)
+	c.defineFeed("{name: fees, table: fee}")
+	c.feedText("fees", "kind,amount\na,1\na,1\nb,x\n")
+	inFull := func(rows string) *client.LoadRun {
+		return get(c.tryFeed("fees", "kind,amount\n"+rows, client.FeedRun{Full: true}))(t)
+	}
+	c.wantHeld(inFull("a,1\na,x\n"), "cannot keep its earlier row")
+	c.wantHeld(inFull(""), "0 rows would replace 2")
+	reloaded := c.wantRun(inFull("a,1\nb,2\nb,2\n"), "applied 3 3 0 0 0 / 3 0 2")
+	c.wantRows(`TABLE fee`, "a,1", "b,2", "b,2", "manual,1")
+	equal(t, "the first run's open rejects", c.openRejects(get(c.api.LoadRun(t.Context(), 1))(t)), 0)
+	get(c.api.UndoFeed(t.Context(), "fees", reloaded.ID))(t)
+	c.wantRows(`TABLE fee`, "a,1", "a,1", "manual,1")
+
+	c.defineFeed("{name: fees, table: fee, mode: sync}")
+	c.wantRun(c.feedText("fees", "kind,amount\nc,3\n"), "applied 1 1 0 0 0 / 1 0 2")
+	c.wantRun(c.feedText("fees", "kind,amount\nc,3\n"), "applied 1 1 0 0 0 / 1 0 1")
+	get(c.api.AcceptLoad(t.Context(), c.wantHeld(inFull("d,4\nd,x\n"), "cannot keep").ID))(t)
+	c.wantRows(`TABLE fee`, "d,4", "manual,1")
+}
+
 func TestKeylessFeedOnATableWithoutAnyKey(t *testing.T) {
 	c := newCarrier(t)
 	c.exec(`CREATE TABLE fee (kind text, amount numeric); INSERT INTO fee VALUES ('a', 1)`)
@@ -118,7 +141,6 @@ func TestKeylessFeedOnATableWithoutAnyKey(t *testing.T) {
 	first := c.wantRun(c.feedText("fees", file), "applied 3 3 0 0 0 / 3 0 0")
 	refused(t, errorOf(c.tryFeed("fees", strings.ReplaceAll(file, "\n", "\r\n"), client.FeedRun{})), http.StatusUnprocessableEntity,
 		"loaded already")
-	refused(t, errorOf(c.tryFeed("fees", file, client.FeedRun{Full: true})), http.StatusUnprocessableEntity, "no key")
 	c.feedText("fees", "kind,amount\na,1\n")
 	c.wantRun(get(c.api.UndoFeed(t.Context(), "fees", first.ID))(t), "applied 0 0 0 0 0 / 0 0 3")
 	c.wantRows(`TABLE fee`, "a,1", "a,1")

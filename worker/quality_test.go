@@ -74,12 +74,19 @@ func TestAnEditThatIsNoCheckOfARecordIsRefused(t *testing.T) {
 
 func TestANilPeriodIsNotMissing(t *testing.T) {
 	c := newCarrier(t, gatesOpen)
-	c.exec(`INSERT INTO personal_auto_claim (company_code, state, coverage_code, transaction_code, accident_date, accounting_date, loss_amount)
+	c.exec(
+		`INSERT INTO personal_auto_claim (company_code, state, coverage_code, transaction_code, accident_date, accounting_date, loss_amount)
 			VALUES ('A', 'ND', '1', '2', '2025-01-01', '2025-03-15', 7), ('A', 'SD', '1', '3', '2025-01-01', '2025-09-15', 70),
 			       ('A', 'ND', '1', '2', '2025-01-01', '2025-12-15', 5);
-		INSERT INTO personal_auto_policy (state, coverage_code, transaction_code, accounting_date, accounting_term_expiration, months_covered,
-			premium_amount, exposure) VALUES ('ND', '1', '1', '2025-01-15', '2026-01-15', 12, 120, 1)`)
-	call := &messages.Call{ID: "c", Version: 1, Params: messages.Arguments{"from": "2025-01-01", "to": "2026-01-01", "valued": "2025-12-31"}}
+		INSERT INTO personal_auto_policy (state, coverage_code, transaction_code, accounting_date, accounting_term_expiration,
+		months_covered,
+			premium_amount, exposure) VALUES ('ND', '1', '1', '2025-01-15', '2026-01-15', 12, 120, 1)`,
+	)
+	call := &messages.Call{
+		ID:      "c",
+		Version: 1,
+		Params:  messages.Arguments{"from": "2025-01-01", "to": "2026-01-01", "valued": "2025-12-31"},
+	}
 	call.Pattern = get(script.Parse("auto-coverage.yaml", patterns.AutoCoverage))(t)
 	c.publish(call)
 	contains(t, c.await("c", messages.StateFailed).CurrentRun().Error, `company "A" in "SD"`, "periods nil personal_auto_claim 2025-12")
@@ -143,4 +150,32 @@ func TestLeavingOutBindsToTheRecordsShown(t *testing.T) {
 
 	c.exec(`UPDATE personal_auto_policy SET vin = 'Z'`)
 	equal(t, "stale", c.isStale("c"), false)
+}
+
+func TestAnEditThatLooksInAnotherTableFollowsThatTable(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`CREATE TABLE agent (number integer, since date); INSERT INTO agent VALUES (1, '2020-01-01'), (2, '2030-01-01');
+		CREATE TABLE sale (agent_no integer, day date);
+		INSERT INTO sale SELECT 1, '2025-01-15' FROM generate_series(1, 10000); INSERT INTO sale VALUES (2, '2025-01-15'), (NULL, NULL)`)
+	get(hds.Expose(t.Context(), c.db.AdminURL, c.db.Setup(), hds.ExposeRequest{Tables: []string{"sale"}}))(t)
+	apply := func(link string) (*client.EditsApplied, error) {
+		file := "tables: [{table: sale, edits: [{id: agent, severity: reject, wording: No such agent, needs: {" + link + "}}]}]"
+		return c.api.ApplyEdits(t.Context(), strings.NewReader(file))
+	}
+	refused(t, errorOf(apply("table: agents, match: [agent_no]")), http.StatusUnprocessableEntity, "no table")
+	refused(t, errorOf(apply("table: agent, match: [agent_no], to: [day]")), http.StatusUnprocessableEntity, "sale, edit agent")
+	applied := get(apply("table: agent, match: [agent_no], to: [number], where: other_since <= day"))(t)
+	equal(t, "invalid", applied.Tables[0].Invalid, 1)
+
+	call := newCall("c", "SELECT count(*) FROM sale")
+	call.Pattern.ValidOnly = true
+	c.publish(call)
+	c.pass("c", messages.StateOffered, messages.ActionApprove)
+	equal(t, "left out", c.await("c", messages.StateHeld).Excluded, 1)
+	equal(t, "stale", c.isStale("c"), false)
+
+	c.exec(`UPDATE agent SET since = '2020-01-01'`)
+	equal(t, "stale after the other table changed", c.isStale("c"), true)
+	c.pass("c", messages.StateHeld, messages.ActionRerun)
+	equal(t, "left out after that", c.await("c", messages.StateHeld).Excluded, 0)
 }

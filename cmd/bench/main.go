@@ -25,6 +25,7 @@ var workloads = []workload{
 	{"export", (*bench).export},
 	{"shapes", (*bench).shapes},
 	{"report", (*bench).report},
+	{"scans", (*bench).reportsBesideScans},
 	{"isolation", (*bench).isolation},
 	{"load", (*bench).load},
 	{"feed", (*bench).feeds},

@@ -25,11 +25,17 @@ func (b *bench) loadBook(transactions int) {
 	b.value("VACUUM (FREEZE) personal_auto_policy, personal_auto_claim")
 }
 
+// forPSQL is a report's SQL for every state and company. Only its extract prints.
+func forPSQL(pattern *messages.Pattern) string {
+	script := "\\o /dev/null\n" + pattern.Setup + "\\o\n" + pattern.Extract
+	return strings.NewReplacer(":'state'", "NULL", ":'company'", "NULL").Replace(script)
+}
+
 func (b *bench) report() {
 	b.loadBook(b.rows / 2)
 	pattern := must(script.Parse("auto-coverage.yaml", patterns.AutoCoverage))
 	direct := b.psql()
-	direct.Args = append(direct.Args, "--csv", "-P", "tuples_only=off", "-f", b.writeText("report.sql", strings.ReplaceAll(pattern.Setup+pattern.Extract, ":'state'", "NULL")))
+	direct.Args = append(direct.Args, "--csv", "-P", "tuples_only=off", "-f", b.writeText("report.sql", forPSQL(pattern)))
 	for name, value := range reportArguments {
 		direct.Args = append(direct.Args, "-v", name+"="+value)
 	}
@@ -53,7 +59,10 @@ func (b *bench) isolation() {
 		WHERE transaction_code = '1' ORDER BY md5(id::text || '` + fmt.Sprint(b.seed) + `') LIMIT 10`)
 	spoil := func(months string) func() {
 		return func() {
-			b.value(`UPDATE personal_auto_policy p SET months_covered = `+months+` FROM spoiled s WHERE p.id = s.id`, "VACUUM personal_auto_policy")
+			b.value(
+				`UPDATE personal_auto_policy p SET months_covered = `+months+` FROM spoiled s WHERE p.id = s.id`,
+				"VACUUM personal_auto_policy",
+			)
 		}
 	}
 	for _, c := range []struct {
@@ -62,7 +71,8 @@ func (b *bench) isolation() {
 		arguments messages.Arguments
 	}{
 		{"the auto coverage report", must(script.Parse("auto-coverage.yaml", patterns.AutoCoverage)), reportArguments},
-		{"a plain aggregate", &messages.Pattern{Extract: "SELECT state, sum(premium_amount / months_covered) FROM personal_auto_policy GROUP BY 1"}, nil},
+		{"a plain aggregate", &messages.Pattern{Extract: "SELECT state, sum(premium_amount / months_covered) FROM personal_auto_policy " +
+			"GROUP BY 1"}, nil},
 	} {
 		ran := func(excluded int) func() int64 {
 			return func() int64 {

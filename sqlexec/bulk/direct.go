@@ -13,8 +13,7 @@ const firstSegment = 64
 
 // canCopy reports a write that only inserts, into tables whose rows do not depend on each other.
 func (w *writer) canCopy() bool {
-	replaces := w.plan.Period != nil && w.plan.Period.Replace != nil
-	if w.plan.Preview || replaces {
+	if w.plan.Preview || w.plan.Replaces() {
 		return false
 	}
 	for _, t := range w.targets {

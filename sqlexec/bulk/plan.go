@@ -43,6 +43,8 @@ type Plan struct {
 	// any, in which all of a record's rows agree.
 	Composite bool     `json:"Composite"`
 	RecordKey []string `json:"RecordKey"`
+	// Reload first deletes all of the writer's rows, for targets that have no key to compare them by.
+	Reload bool `json:"Reload"`
 	// Period, if set, applies to every target.
 	Period *Period `json:"Period"`
 	// MonthColumn, if set, is a date whose months are to be listed in the result.
@@ -116,6 +118,9 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Reason }
 
 func refusal(format string, args ...any) error { return &Refusal{Reason: fmt.Sprintf(format, args...)} }
+
+// Replaces reports that the records take the place of earlier rows: all of the writer's, or those of a period.
+func (p *Plan) Replaces() bool { return p.Reload || p.Period != nil && p.Period.Replace != nil }
 
 // Check refuses a plan that no record could follow.
 func (p *Plan) Check() error {

@@ -71,6 +71,19 @@ func (w *writer) delete(t *target, condition string) {
 	}
 }
 
+// clearForReload deletes all of the writer's rows, if the plan is to reload them.
+func (w *writer) clearForReload() {
+	if !w.plan.Reload {
+		return
+	}
+	for _, t := range slices.Backward(w.targets) {
+		w.delete(t, "true")
+		if t.result.Retained > 0 && w.err == nil {
+			w.err = refusal("other rows refer to %d of the rows of %s that are to be replaced", t.result.Retained, t.Table.Name)
+		}
+	}
+}
+
 // prune deletes the rows whose key no record has, not even a rejected one.
 func (w *writer) prune() {
 	pruned := slices.DeleteFunc(slices.Clone(w.targets), func(t *target) bool { return !t.Prune || t.result.Owned == 0 })

@@ -157,6 +157,7 @@ func (w *writer) writeStaged() {
 	}
 	// Rows are deleted before the checks, which must not count on their keys. A record with several
 	// rows is the exception: which of its old rows are to go depends on whether it is rejected.
+	w.clearForReload()
 	w.checkPeriod()
 	if !w.plan.Composite {
 		w.prune()

@@ -93,6 +93,7 @@ func (r *revision) merge() {
 	}
 	r.change.Added = len(r.catalog) - known
 	r.checkFormulas()
+	r.checkBounds()
 }
 
 func (r *revision) mergeOne(e model.Element) error {

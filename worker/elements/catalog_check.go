@@ -52,7 +52,7 @@ func (spelled entry) check(e *model.Element, found *Problems) {
 		found.Check(spelled.placeOf("formula"), err)
 		refuse(err == nil && len(inputs) == 0, "formula", "it names no element")
 		refuse(e.Type != model.Number, "type", "a formula gives a number")
-		for _, key := range []string{"identifiers", "min", "max", "pattern", "in", "combine", "over_time"} {
+		for _, key := range []string{"identifiers", "min", "max", "at_least", "at_most", "pattern", "in", "combine", "over_time"} {
 			refuse(len(spelled.settings[key].field.Text)+len(spelled.settings[key].items) > 0, key,
 				"a formula has none: it is calculated for each row that is delivered")
 		}

@@ -75,7 +75,7 @@ func (r entryReader) element() model.Element {
 		Required: r.value("required", model.Boolean) == "t", Pattern: r.value("pattern", model.Text),
 		ValidFrom: r.value("valid_from", model.Date), ValidTo: r.value("valid_to", model.Date),
 		Combine: model.Combination(r.word("combine")), OverTime: model.Combination(r.word("over_time")),
-		Formula: r.value("formula", model.Text),
+		Formula: r.value("formula", model.Text), AtLeast: r.word("at_least"), AtMost: r.word("at_most"),
 	}
 	if version := r.value("version", model.Integer); version != "" {
 		e.Version, _ = strconv.Atoi(version)

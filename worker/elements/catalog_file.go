@@ -16,7 +16,7 @@ import (
 // catalogKeys are the keys of an element in YAML, and the columns of a sheet.
 var catalogKeys = []string{
 	"name", "version", "description", "type", "unit", "scale", "identifiers", "required",
-	"min", "max", "pattern", "in", "valid_from", "valid_to", "combine", "over_time", "formula",
+	"min", "max", "at_least", "at_most", "pattern", "in", "valid_from", "valid_to", "combine", "over_time", "formula",
 }
 
 // readEntries passes on each entry as it is read, since one takes many times the memory of its element.

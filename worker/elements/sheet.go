@@ -169,8 +169,9 @@ func (s *sheet) add(asked *question, next cell) {
 	s.cells = append(s.cells, next)
 }
 
-// finish counts the issued rows that have no answer, and rejects those that are required.
+// finish counts the issued rows that have no answer, and rejects those that are required, and answers that pass their bounds.
 func (s *sheet) finish() (blank int) {
+	s.checkBounds()
 	for _, element := range s.elements {
 		asked := s.asked[element.Name]
 		for i, key := range asked.keys.keys {

@@ -91,7 +91,7 @@ func cellRule(e model.Element) writers.CellRule {
 	}
 	for _, part := range [][2]string{
 		{", in ", e.Unit}, {", at least ", e.Min}, {", at most ", e.Max}, {", one of: ", strings.Join(e.In, ", ")},
-		{", matching ", e.Pattern},
+		{", at least ", e.AtLeast}, {", at most ", e.AtMost}, {", matching ", e.Pattern},
 	} {
 		if part[1] != "" {
 			rule.Hint += part[0] + part[1]

@@ -41,8 +41,8 @@ func (s *Service) check(d *Definition) error {
 		"schedule":         d.checkSchedule(),
 		"notify":           cmp.Or(s.config.Notifier.Check(d.Notify.Recipients), d.Notify.check()),
 		"late_after":       unless(d.LateAfter >= 0, "it cannot be negative"),
-		"mode": unless(d.Mode == "" || d.Keyed() && d.History == nil && (d.Mode == modeSync || d.Mode == modeUpsert),
-			"use sync or upsert, in a feed with a key and no history"),
+		"mode": unless(d.Mode == "" || d.History == nil && (d.Mode == modeSync || d.Keyed() && d.Mode == modeUpsert),
+			"use sync or, with a key, upsert; a feed with a history has no mode"),
 		"adopt": unless(!d.Adopt || d.Keyed(), "it needs a key"),
 		"rows":  d.checkTypes(),
 	}

@@ -22,7 +22,7 @@ type Definition struct {
 	loads.FileOptions `yaml:",inline"`
 	mapping.Mapping   `yaml:",inline"`
 
-	// Mode, for a feed with a key, is sync or upsert. Only sync deletes.
+	// Mode is sync or, for a feed with a key, upsert. Only sync deletes, and it is the default only with a key.
 	Mode    string   `yaml:"mode,omitempty"`
 	Adopt   bool     `yaml:"adopt,omitempty"`
 	Period  *Period  `yaml:"period,omitempty"`
@@ -91,4 +91,6 @@ func (s Source) String() string {
 }
 
 // syncs reports a feed whose source has all of its records, so that one which is missing has left.
-func (d *Definition) syncs() bool { return d.Keyed() && d.History == nil && d.Mode != modeUpsert }
+func (d *Definition) syncs() bool {
+	return d.Mode == modeSync || d.Mode == "" && d.Keyed() && d.History == nil
+}

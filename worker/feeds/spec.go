@@ -36,14 +36,16 @@ func (s *Service) spec(f *stored, request model.FeedRun) (spec loads.Spec, err e
 		}
 		spec.Arguments[name] = value
 	}
-	if request.Full && !f.Keyed() {
-		return spec, model.Invalid("%s has no key, so it only adds: a file cannot stand for all of its rows. Use --replace or undo", f.Name)
+	reloads := !f.Keyed() && (request.Full || f.syncs())
+	if reloads && request.Replace != "" {
+		return spec, model.Invalid("a run in full replaces all of the rows of %s, so it takes no --replace", f.Name)
 	}
 	period, err := f.period(request.Replace)
 	if period != nil {
 		spec.Guard.GapYears, spec.Guard.Year = *cmp.Or(f.Period.GapYears, new(defaultGapYears)), f.year(spec.Arguments)
 	}
 	spec.Shape = func(plan *bulk.Plan) error {
+		plan.Reload = reloads
 		plan.Period = period
 		if period != nil {
 			period.Within = f.Period.within(plan.Targets)

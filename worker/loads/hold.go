@@ -31,7 +31,7 @@ type outcome struct {
 	Parts       int           `json:"Parts"`
 }
 
-func (o *outcome) replaces() bool { return o.Plan.Period != nil && o.Plan.Period.Replace != nil }
+func (o *outcome) replaces() bool { return o.Plan.Replaces() }
 
 // storeHeld stores the mapped records, so that accepting needs neither the source nor the mapping again.
 func (e *execution) storeHeld(ctx context.Context, pending *bulk.Pending) error {

@@ -55,6 +55,9 @@ func (e *execution) judgeChanges(table bulk.TableResult) {
 
 // judgeReplacement holds a file that covers less than the runs that it replaces did, or differs much in size.
 func (e *execution) judgeReplacement(result *bulk.Result) {
+	if e.outcome.Plan.Reload && e.run.Rejected > 0 && e.run.Deleted > 0 {
+		e.hold("without a key, a rejected record cannot keep its earlier row: correct the source and run it again, or accept to go without")
+	}
 	if result.Unreplaced && e.run.Rejected > 0 {
 		e.hold("the period keeps the rows of others than this file replaces: if a reject is theirs, its correction would be added to " +
 			"those. " +
@@ -75,7 +78,7 @@ func (e *execution) judgeReplacement(result *bulk.Result) {
 		if len(table.Vacated) > 0 {
 			e.hold("the replaced runs also put rows in %s, and for some groups this file has none to take their place", table.Table)
 			e.detail("emptied in "+table.Table, table.Vacated)
-		} else if table.Deleted > 0 && threshold.passedBy(difference, table.Deleted, false) {
+		} else if table.Deleted > 0 && threshold.passedBy(difference, table.Deleted, table.Inserted == 0) {
 			e.hold("%d rows would replace %d in %s, and the difference is over the threshold of %s",
 				table.Inserted, table.Deleted, table.Table, threshold)
 		}

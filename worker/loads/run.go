@@ -127,6 +127,7 @@ func (e *execution) plan(ctx context.Context) error {
 	}
 	// A file of corrections has only some of the source's records, and is meant to add to their period.
 	if e.run.Corrections {
+		plan.Reload = false
 		if e.outcome.replaces() {
 			return model.Invalid("a rejects file has only some records of its period, and cannot replace it")
 		}
@@ -135,7 +136,7 @@ func (e *execution) plan(ctx context.Context) error {
 			plan.Targets[i].Prune = false
 		}
 	}
-	e.outcome.Whole = slices.ContainsFunc(plan.Targets, func(t bulk.Target) bool { return t.Prune })
+	e.outcome.Whole = plan.Reload || slices.ContainsFunc(plan.Targets, func(t bulk.Target) bool { return t.Prune })
 	e.outcome.Drops = e.spec.File.CutHeld
 	return openJournals(ctx, e.conn, e.run.Feed, plan)
 }

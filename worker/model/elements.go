@@ -35,6 +35,8 @@ type Element struct {
 	Required    bool        `json:"required,omitempty"`
 	Min         string      `json:"min,omitempty"`
 	Max         string      `json:"max,omitempty"`
+	AtLeast     string      `json:"at_least,omitempty" doc:"An element whose answer for the same identifiers this one cannot be under"`
+	AtMost      string      `json:"at_most,omitempty" doc:"An element whose answer for the same identifiers this one cannot be over"`
 	Pattern     string      `json:"pattern,omitempty"`
 	In          []string    `json:"in,omitempty"`
 	ValidFrom   string      `json:"valid_from,omitempty" format:"date"`
