@@ -36,7 +36,8 @@ type Omissions struct {
 	// Excluded counts source records that were at fault or that a person chose
 	// to leave out, and result rows too large for a page.
 	Excluded int `json:"excluded"`
-	// Suppressed counts result rows under the carrier's minimum cell size.
+	// Suppressed counts the figures that were blanked, or in a manifest of the first release the rows dropped, under
+	// the carrier's minimum cell size.
 	Suppressed int `json:"suppressed"`
 	// Rejected counts records that never reached the tables that were read.
 	Rejected int `json:"rejected"`
@@ -51,6 +52,19 @@ type ResultSet struct {
 	Columns []Column   `json:"columns"`
 	Rows    int64      `json:"rows"`
 	Pages   []PageInfo `json:"pages"`
+	// Suppression is absent unless some of the set's figures were blanked.
+	Suppression Suppression `json:"suppression,omitzero"`
+}
+
+// Suppression says what a result set lacks because of the carrier's minimum cell size.
+type Suppression struct {
+	// Figures counts those that were blanked, in so many Rows.
+	Figures int `json:"figures"`
+	Rows    int `json:"rows"`
+	// Columns are those in which a null may be a blanked figure.
+	Columns []string `json:"columns"`
+	// Remainder means that the last row is not the pattern's: it has the sums of the blanked figures.
+	Remainder bool `json:"remainder"`
 }
 
 // Column is a result column, with its type as Postgres's format_type names it.

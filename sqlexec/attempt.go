@@ -23,6 +23,8 @@ type attempt struct {
 	*run
 	*session.Transaction
 	survey *survey.Survey
+	// skipped are the IDs of the records that the result leaves out.
+	skipped []string
 }
 
 func (r *run) attempt(t *session.Transaction) (*Outcome, error) {
@@ -48,9 +50,11 @@ func (r *run) attempt(t *session.Transaction) (*Outcome, error) {
 	outcome.Packs = a.packsUsed(outcome.Tables)
 	if len(outcome.Tables) == 0 && session.OnlyQueries(r.statements) {
 		outcome.DataState = survey.StateOfNoTable
-		return outcome, nil
+	} else if err := a.vouchFor(outcome); err != nil {
+		return nil, err
 	}
-	return outcome, a.vouchFor(outcome)
+	a.finished = outcome
+	return outcome, a.measure(outcome.Tables)
 }
 
 // packsUsed goes by the pattern's text for rules, since Postgres inlines them without a trace.
@@ -107,7 +111,8 @@ func (a *attempt) exposed(names []string) []string {
 
 // produce gives the sink a whole result, without the records that are to be left out.
 func (a *attempt) produce() (*Outcome, error) {
-	if a.pattern.ValidOnly && len(a.expected) > 0 && a.countInvalid(a.exposed(a.expected)) > 0 {
+	dropsInvalid := a.pattern.ValidOnly && len(a.expected) > 0 && a.countInvalid(a.exposed(a.expected)) > 0
+	if dropsInvalid || len(a.options.Allow) > 0 {
 		return a.isolate(nil)
 	}
 	outcome, err := a.whole()
@@ -144,7 +149,7 @@ func (a *attempt) whole() (*Outcome, error) {
 }
 
 func (a *attempt) outcome(tables []string, excluded []findings.ExcludedRecord) *Outcome {
-	return &Outcome{HDSVersion: a.HdsVersion, SnapshotAt: a.SnapshotAt, Snapshot: a.Snapshot, Tables: tables, Excluded: excluded}
+	return &Outcome{HDSVersion: a.HDSVersion, SnapshotAt: a.SnapshotAt, Snapshot: a.Snapshot, Tables: tables, Excluded: excluded}
 }
 
 // rewind takes back all that the pattern has done, and returns the tables that it has scanned or names.

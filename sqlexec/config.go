@@ -48,7 +48,7 @@ func (c Config) validate() error {
 		return errors.New("the pattern role's URL is not set")
 	case c.Concurrency < 1 || c.Concurrency > MaxConcurrency:
 		return fmt.Errorf("concurrency is %d, and must be from 1 to %d", c.Concurrency, MaxConcurrency)
-	case l.Time < 0, l.Rows < 0, l.Bytes < 0, l.Sets < 0, l.Excluded < 0, l.ScratchBytes < 0, l.RehearsalTime < 0:
+	case l.Time < 0, l.Rows < 0, l.Bytes < 0, l.Sets < 0, l.Excluded < 0, l.ScratchBytes < 0, l.RehearsalTime < 0, l.DisclosureTime < 0:
 		return errors.New("a limit cannot be negative")
 	case l.WorkMem < 1<<20 || l.WorkMem > 1<<40:
 		return fmt.Errorf("limits.work_mem is %d bytes, and must be from 1 MiB to 1 TiB", l.WorkMem)

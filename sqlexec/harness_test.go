@@ -120,7 +120,7 @@ func (r *recorder) String() string { return strings.Join(r.rows, "\n") }
 func (f fixture) expect(t *testing.T, p *messages.Pattern, args messages.Arguments, want ...string) *Outcome {
 	t.Helper()
 	var got recorder
-	outcome, err := f.RunLeavingOut(t.Context(), p, args, f.decided, &got)
+	outcome, err := f.RunWith(t.Context(), p, args, RunOptions{LeaveOut: f.decided}, &got)
 	if err != nil {
 		t.Fatalf("%s\n%v", p.Extract, err)
 	}
@@ -133,7 +133,7 @@ func (f fixture) expect(t *testing.T, p *messages.Pattern, args messages.Argumen
 // expectFailure runs a pattern that must fail by its own fault, with want in the error.
 func (f fixture) expectFailure(t *testing.T, p *messages.Pattern, want string) findings.PatternError {
 	t.Helper()
-	_, err := f.RunLeavingOut(t.Context(), p, nil, f.decided, &recorder{})
+	_, err := f.RunWith(t.Context(), p, nil, RunOptions{LeaveOut: f.decided}, &recorder{})
 	failure, ok := errors.AsType[*findings.PatternError](err)
 	if !ok || fault.Classify(err) != fault.Permanent || !strings.Contains(err.Error(), want) {
 		t.Fatalf("%s\n got %v\nwant a pattern's error with %q", p.Extract, err, want)

@@ -11,8 +11,8 @@ import (
 	"github.com/datacall/datacall/sqlexec/survey"
 )
 
-// isolate runs the pattern again on filtered tables. With no failure to look
-// into, it is for a pattern that takes valid records only.
+// isolate runs the pattern again on filtered tables. With no failure to look into, it
+// is for a pattern that takes valid records only, or that is allowed withheld columns.
 func (a *attempt) isolate(failure *findings.PatternError) (*Outcome, error) {
 	used, err := a.rewind()
 	if err != nil {
@@ -27,14 +27,15 @@ func (a *attempt) isolate(failure *findings.PatternError) (*Outcome, error) {
 	}
 
 	task := isolation.Task{
-		Pattern: a.pattern, Statements: a.statements, Limits: a.sandbox.limits, Decided: a.decided, Sink: a.sink,
-		Tables: used, Failure: failure,
+		Pattern: a.pattern, Statements: a.statements, Limits: a.sandbox.limits, Decided: a.options.LeaveOut,
+		Allow: a.options.Allow, Sink: a.sink, Tables: used, Failure: failure,
 	}
 	iso := isolation.New(task, a.survey)
 	result, err := iso.Finish(a.Transaction)
 	if err == nil {
 		outcome := a.outcome(result.Tables, result.Excluded)
 		outcome.Amounts = result.Amounts
+		a.skipped = result.Skipped
 		return outcome, nil
 	}
 	if errors.Is(err, survey.ErrStartOver) {

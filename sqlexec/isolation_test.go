@@ -143,7 +143,7 @@ func TestKeysComeFromTheRunsSnapshot(t *testing.T) {
 		f.inBase(t, "DELETE FROM terms WHERE number <= 7")
 		return nil
 	}}
-	outcome, err := f.RunLeavingOut(t.Context(), extract("select sum(12 / months) from terms"), nil, f.decided, &got)
+	outcome, err := f.RunWith(t.Context(), extract("select sum(12 / months) from terms"), nil, RunOptions{LeaveOut: f.decided}, &got)
 	if err != nil || got.String() != "999" {
 		t.Fatalf("got %v, %v", got.rows, err)
 	}

@@ -97,7 +97,7 @@ func TestAResultIsTheDirectQueryLessExactlyTheRecordsThatItNames(t *testing.T) {
 					shown = append(shown, record.Digest)
 				}
 				got = recorder{}
-				outcome, err = f.RunLeavingOut(t.Context(), extract(sql), nil, findings.LeaveOut{Records: shown}, &got)
+				outcome, err = f.RunWith(t.Context(), extract(sql), nil, RunOptions{LeaveOut: findings.LeaveOut{Records: shown}}, &got)
 				byAPerson++
 			}
 			if err != nil {

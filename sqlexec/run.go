@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/disclosure"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/script"
@@ -36,20 +37,31 @@ type Outcome struct {
 	BrokenEdits []findings.BrokenEdit `json:"broken_edits,omitempty"`
 }
 
-// Run is [Sandbox.RunLeavingOut] with no person's decision: it leaves out only records that are at fault.
+// RunOptions are what a person or the carrier's policy has decided about one run.
+type RunOptions struct {
+	// LeaveOut are the valid records that it may exclude.
+	LeaveOut findings.LeaveOut
+	// Allow are withheld columns that this run alone may read, as table.column.
+	Allow []string
+	// Measure, if it is set, must be the run's sink too. Its figures are then measured, with subjects put in buckets by Secret.
+	Measure *disclosure.Result
+	Secret  int64
+}
+
+// Run is [Sandbox.RunWith] with no decisions: it leaves out only records that are at fault.
 func (s *Sandbox) Run(ctx context.Context, p *messages.Pattern, args messages.Arguments, sink session.Sink) (*Outcome, error) {
-	return s.RunLeavingOut(ctx, p, args, findings.LeaveOut{}, sink)
+	return s.RunWith(ctx, p, args, RunOptions{}, sink)
 }
 
 // maxStarts bounds how often a run starts over because its tables were replaced under it.
 const maxStarts = 100
 
-// RunLeavingOut runs a pattern and streams its result to sink. After a data error
-// it looks for the records that cause it, and finishes without them if they are at
-// fault or decided allows it. What is the pattern's fault is a [*PatternError] or
-// a [*VersionError]; [Classify] judges the rest. Ending ctx ends the backend.
-func (s *Sandbox) RunLeavingOut(
-	ctx context.Context, p *messages.Pattern, args messages.Arguments, decided findings.LeaveOut, sink session.Sink,
+// RunWith runs a pattern and streams its result to sink. After a data error it looks for the
+// records that cause it, and finishes without them if they are at fault or the options allow it.
+// What is the pattern's fault is a [*findings.PatternError] or a [*findings.VersionError];
+// [fault.Classify] judges the rest. Ending ctx ends the backend.
+func (s *Sandbox) RunWith(
+	ctx context.Context, p *messages.Pattern, args messages.Arguments, options RunOptions, sink session.Sink,
 ) (*Outcome, error) {
 	statements, err := s.compile(p, args)
 	if err != nil {
@@ -59,7 +71,8 @@ func (s *Sandbox) RunLeavingOut(
 	if err != nil {
 		return nil, compileError(err)
 	}
-	r := &run{sandbox: s, pattern: p, statements: statements, valuation: valuation, decided: decided, sink: sink}
+	r := &run{sandbox: s, pattern: p, statements: statements, valuation: valuation, options: options, sink: sink}
+	r.expect(standin.TablesOf(options.Allow))
 	if p.ValidOnly {
 		r.expect(r.namedTables())
 	}
@@ -72,6 +85,11 @@ func (s *Sandbox) RunLeavingOut(
 		}
 		return err
 	})
+	if r.finished != nil && err != nil && fault.Classify(err) == fault.Permanent {
+		// Only the measurement has failed, and the result says so.
+		options.Measure.LeaveUnchecked(whyUnmeasured(err))
+		return r.finished, nil
+	}
 	if later, ok := errors.AsType[*findings.PatternError](err); ok && r.dataError != nil && !later.IsDataError() {
 		later.Detail = strings.TrimSpace(
 			later.Detail + "\nThat happened while leaving out the records behind this error: " + r.dataError.Message,
@@ -108,13 +126,15 @@ type run struct {
 	pattern    *messages.Pattern
 	statements []script.Statement
 	valuation  *script.Valuation
-	decided    findings.LeaveOut
+	options    RunOptions
 	sink       session.Sink
 
 	// expected are the names that an attempt locks and surveys before the pattern starts.
 	expected []string
 	// dataError is the failure that is being looked into, if any.
 	dataError *findings.PatternError
+	// finished is set once the sink has a whole result that the attempt vouches for.
+	finished *Outcome
 }
 
 // untilSteady makes attempts until one has seen all of each of its tables.
@@ -130,7 +150,7 @@ func (r *run) untilSteady(t *session.Transaction) (*Outcome, error) {
 		if err := session.SinkError(r.sink.Restart()); err != nil {
 			return nil, err
 		}
-		r.dataError = nil
+		r.dataError, r.finished = nil, nil
 		t.QueueBegin()
 	}
 	return nil, fault.New(fault.Passing, survey.ErrStartOver)

@@ -23,11 +23,11 @@ func additiveCall(id, sql string) *messages.Call {
 const byState = `SELECT state, count(*) AS n, sum(premium_amount) AS premium, avg(premium_amount) AS mean FROM personal_auto_policy
 	GROUP BY 1`
 
-// It is not parallel, since it takes most of the shared server's connections.
-func TestThirtyCarriersWithOneOffline(t *testing.T) {
+func TestManyCarriersWithOneOffline(t *testing.T) {
+	t.Parallel()
 	broker := localtest.NewNATS(t)
 	var carriers []*carrier
-	for i := range 30 {
+	for i := range 7 {
 		c := joinBroker(t, broker.URL(), fmt.Sprintf("c%02d", i), gatesOpen, func(config *worker.Config) {
 			config.Ledger.Connections, config.Calls.Concurrency = 1, 1
 			switch config.Org {
@@ -58,12 +58,12 @@ func TestThirtyCarriersWithOneOffline(t *testing.T) {
 
 	recipients := get(hosted.Recipients(t.Context(), "all"))(t)
 	sum := get(hosted.Combine(t.Context(), recipients, patience))(t)
-	equal(t, "sum", asCSV(t, sum.Result), "state,n,premium\nND,56,252201579132747807.08\nSD,27,5.4\n")
+	equal(t, "sum", asCSV(t, sum.Result), "state,n,premium\n(suppressed),3,9007199254740993.31\nND,8,36028797018963972.44\nSD,4,0.8\n")
 	equal(t, "who", fmt.Sprint(len(sum.Included), sum.Missing, sum.Suppressed, sum.Dropped, sum.Omissions),
-		"28 [c00 (unacknowledged) c01 (not released)] [c02] [mean] {0 1 0}")
+		"5 [c00 (unacknowledged) c01 (not released)] [c02] [mean] {0 6 0}")
 	standings := get(hosted.Standings(t.Context(), recipients))(t)
-	equal(t, "standings", fmt.Sprintln(len(standings), standings[0].State, standings[0].Online, standings[29].State),
-		"30 unacknowledged false released\n")
+	equal(t, "standings", fmt.Sprintln(len(standings), standings[0].State, standings[0].Online, standings[6].State),
+		"7 unacknowledged false released\n")
 
 	offline.start()
 	offline.await("all", messages.StateSent)

@@ -92,6 +92,7 @@ func TestPolicyDoesNotSendAgainWhatWasWithheld(t *testing.T) {
 	c := newCarrier(t, func(config *worker.Config) { config.Policy.Rules = []calls.Rule{{Gates: calls.Gates}} })
 	c.publish(newCall("c", "SELECT 1"))
 	c.pass("c", messages.StateOffered, messages.ActionApprove)
+	c.pass("c", messages.StateHeld, messages.ActionSend)
 	c.pass("c", messages.StateSent, messages.ActionWithhold)
 	c.publish(secondVersion(newCall("c", "SELECT 1")))
 	c.awaitIntake()

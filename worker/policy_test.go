@@ -45,7 +45,8 @@ func TestMisleadingPoliciesAreRefused(t *testing.T) {
 		"gates must":      {Rules: []calls.Rule{{Gates: []messages.Action{"aprove"}}}},
 		"cannot narrow":   {Rules: []calls.Rule{{Gates: calls.Gates, AnyPattern: true, Requester: "ND"}}},
 		"separate_sender": {Rules: []calls.Rule{{Gates: calls.Gates}}, SeparateSender: true},
-		"min_cell":        {MinCell: results.MinCell{Action: results.CellSuppress}},
+		"min_cell":        {MinCell: results.MinCell{Dominance: 101}},
+		"row_level":       {Rules: []calls.Rule{{Gates: calls.Gates, RowLevel: true}}},
 	} {
 		contains(t, fmt.Sprint(policy.Check()), says)
 	}
@@ -54,7 +55,7 @@ func TestMisleadingPoliciesAreRefused(t *testing.T) {
 func TestMinimumCellSizeAlwaysWaitsForAPerson(t *testing.T) {
 	for action, want := range map[results.CellAction]string{
 		results.CellHold:     "k,n\na,5\nb,4\nc,0\nd,\n0 {5 2 false}",
-		results.CellSuppress: "k,n\na,5\nc,0\n2 {5 2 true}",
+		results.CellSuppress: "k,n\na,5\nb,\nc,0\nd,\n1 {5 1 true}",
 	} {
 		t.Run(string(action), func(t *testing.T) {
 			c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Policy.MinCell = results.MinCell{Size: 5, Action: action} })

@@ -27,6 +27,7 @@ type callsDecide struct {
 	Note     string          `help:"With send: a note for the node, such as what a correction corrects."`
 	Stale    bool            `help:"With send or release: go ahead even if the result is stale."`
 	LeaveOut bool            `help:"With rerun: leave out exactly the valid records that the last run names."`
+	Allow    []string        `placeholder:"TABLE.COLUMN" help:"With approve: let this version's runs alone read a withheld column."`
 }
 
 func (c *callsDecide) Run(a *app, command *kong.Context) error {
@@ -37,6 +38,7 @@ func (c *callsDecide) Run(a *app, command *kong.Context) error {
 	return report(a, func(api *client.Client) (*client.Call, error) {
 		decision := client.Decision{Target: c.Call.target(), Digest: c.Digest, Reason: c.Reason, Note: c.Note}
 		decision.Stale, decision.LeaveOut = c.Stale, c.LeaveOut
+		decision.Allow = c.Allow
 		call, err := api.Decide(a.ctx, c.Call.ID, action, decision)
 		if err == nil && !call.Filing && (action == messages.ActionSend || action == messages.ActionWithhold) {
 			note("Withholding removes the pages from the stream, but cannot recall what the node has already read.")

@@ -112,6 +112,20 @@ func showRecords(g grid, label string, records []findings.ExcludedRecord, amount
 	g.field("  Those add up to", listed(amounts))
 }
 
+func showDisclosure(g grid, measured *findings.Disclosure) {
+	if measured == nil {
+		return
+	}
+	g.field("  Disclosure", measured.String())
+	const shown = 20
+	for _, cell := range measured.Cells[:min(len(measured.Cells), shown)] {
+		g.field("  Falls short", cell.String())
+	}
+	if len(measured.Cells) > shown {
+		g.field("  Falls short", fmt.Sprintf("and %d more; --json lists the first 1,000", measured.Short-shown))
+	}
+}
+
 func showRun(run client.Run, ofFiling bool) {
 	say("\nRun %d", run.Run)
 	g := newGrid()
@@ -137,6 +151,8 @@ func showRun(run client.Run, ofFiling bool) {
 	for _, broken := range run.BrokenEdits {
 		g.field("  Invalid", broken)
 	}
+	g.field("  Allowed", run.Allowed)
+	showDisclosure(g, run.Disclosure)
 	g.field("  Stale", run.StaleReason)
 	g.field("  Last checked", run.CheckedAt)
 	g.field("  Result", run.Digest)

@@ -52,7 +52,7 @@ func (a *app) runPattern(pattern *messages.Pattern, arguments messages.Arguments
 	pages := new(spool)
 	a.closers = append(a.closers, pages.close)
 	pager := messages.NewPager(pattern.Results, pages)
-	outcome, runErr := sandbox.RunLeavingOut(a.ctx, pattern, arguments, findings.LeaveOut{Any: leaveOut}, pager)
+	outcome, runErr := sandbox.RunWith(a.ctx, pattern, arguments, sqlexec.RunOptions{LeaveOut: findings.LeaveOut{Any: leaveOut}}, pager)
 	sets, err := pager.Finish()
 	if runErr != nil {
 		return nil, explainRun(runErr)

@@ -106,7 +106,7 @@ func (f *fingerprint) Row(values [][]byte) error {
 // fingerprint runs the whole pattern. An error of the pattern's counts as part of its result.
 func (s *search) fingerprint(on standin.Selection) (string, error) {
 	var rows fingerprint
-	s.QueueRewind(on.Sql())
+	s.QueueRewind(on.SQL())
 	err := s.Play(s.Statements, &session.Output{Sink: &rows, Limits: s.task.Limits}, nil)
 	var ending string
 	if failure := session.RaisedByPostgres(err); failure != nil {

@@ -75,12 +75,18 @@ func (iso *isolation) addExcluded(outcome *Result) error {
 	}
 	outcome.Excluded = append(records, outcome.Excluded...)
 	outcome.Amounts = amounts
+	for _, s := range iso.suspects {
+		outcome.Skipped = append(outcome.Skipped, s.ID)
+	}
 	return nil
 }
 
 // Refuse fails the run, and names the records that were found on the way.
 func (iso *isolation) Refuse(reason standin.Verdict) error {
 	failure := iso.task.Failure
+	if failure == nil && len(iso.task.Allow) > 0 {
+		failure = findings.Errorf("the pattern cannot run on the views that give it the columns that were allowed")
+	}
 	if failure == nil {
 		failure = findings.Errorf("the pattern takes only valid records, and its tables have some that break a rejecting edit")
 	}
@@ -122,7 +128,7 @@ func (iso *isolation) sparesAny() (bool, error) {
 	for _, s := range iso.suspects {
 		tests = append(tests, "EXISTS (SELECT FROM "+standin.Name(s.Table.Name)+")")
 	}
-	iso.QueueRewind(iso.everything().Sql())
+	iso.QueueRewind(iso.everything().SQL())
 	spared, err := session.QueryJSON[bool](iso.Conn, "SELECT to_json("+strings.Join(slices.Compact(tests), " OR ")+")")
 	return err == nil && spared[0], err
 }

@@ -41,7 +41,9 @@ type Task struct {
 	Limits     session.Limits
 	// Decided are the valid records that a person has allowed it to leave out.
 	Decided findings.LeaveOut
-	Sink    session.Sink
+	// Allow are withheld columns that it may read, as table.column.
+	Allow []string
+	Sink  session.Sink
 	// Tables are those that the pattern is known to read. They must have been surveyed.
 	Tables []string
 	// Failure is the data error to look into. Without one, only invalid records are left out.
@@ -53,6 +55,8 @@ type Result struct {
 	Tables   []string
 	Excluded []findings.ExcludedRecord
 	Amounts  []findings.Amount
+	// Skipped are the IDs of the excluded source records.
+	Skipped []string
 }
 
 func New(task Task, surveyed *survey.Survey) *isolation {
@@ -103,7 +107,7 @@ func (iso *isolation) runUntilConfirmed(t *session.Transaction) (*Result, error)
 			continue
 		}
 		if next != nil && iso.task.Failure == nil {
-			next.Hint = strings.TrimSpace(next.Hint + " The pattern ran on views of its tables, without their invalid records.")
+			next.Hint = strings.TrimSpace(next.Hint + " The pattern ran on views of its tables.")
 		}
 		if err != nil {
 			return nil, err
@@ -121,6 +125,9 @@ func (iso *isolation) runUntilConfirmed(t *session.Transaction) (*Result, error)
 func (iso *isolation) setUp(t *session.Transaction) (err error) {
 	iso.Stage, err = standin.NewStage(t, t.Role.Config.User)
 	if err != nil {
+		return err
+	}
+	if err := iso.Allow(iso.survey, iso.task.Allow); err != nil {
 		return err
 	}
 	iso.tables, err = iso.Filter(iso.task.Tables, iso.task.Statements)
@@ -201,7 +208,7 @@ func (iso *isolation) everything() standin.Selection {
 // probe runs the first statements on a selection and returns the data error that
 // it brings about. Another error says nothing about the records, and counts as a pass.
 func (iso *isolation) probe(on standin.Selection, statements int) (*findings.PatternError, error) {
-	iso.QueueRewind(on.Sql())
+	iso.QueueRewind(on.SQL())
 	err := iso.Play(iso.Statements[:statements], nil, nil)
 	failure := session.RaisedByPostgres(err)
 	if failure == nil {
@@ -217,7 +224,7 @@ func (iso *isolation) runWithoutSuspects() (*Result, error) {
 	if err := session.SinkError(iso.task.Sink.Restart()); err != nil {
 		return nil, err
 	}
-	iso.QueueRewind(iso.everything().Sql())
+	iso.QueueRewind(iso.everything().SQL())
 	out := &session.Output{Sink: iso.task.Sink, Limits: iso.task.Limits, Specs: iso.task.Pattern.Results}
 	var scanned session.Reads
 	err := iso.Play(iso.Statements, out, func() {

@@ -80,7 +80,7 @@ func (s *search) find() error {
 }
 
 func (s *search) explainNone() error {
-	s.QueueRewind(s.everything().Sql())
+	s.QueueRewind(s.everything().SQL())
 	err := s.Play(s.Statements[:s.upTo], nil, nil)
 	switch failure := session.RaisedByPostgres(err); {
 	case failure.IsDataError():

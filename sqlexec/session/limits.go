@@ -21,20 +21,23 @@ type Limits struct {
 	ScratchBytes int64 `yaml:"scratch_bytes"`
 	// WorkMem is Postgres's work_mem for a run, in bytes, which no statement may leave higher.
 	WorkMem int64 `yaml:"work_mem"`
+	// DisclosureTime bounds the measurement of what a result discloses.
+	DisclosureTime time.Duration `yaml:"disclosure_time"`
 	// RehearsalTime is short because a rehearsal runs SQL that nobody has approved.
 	RehearsalTime time.Duration `yaml:"rehearsal_time"`
 }
 
 // DefaultLimits suit a worker with no limits configured.
 var DefaultLimits = Limits{
-	Time:          time.Hour,
-	Rows:          100_000_000,
-	Bytes:         4 << 30,
-	Sets:          1000,
-	Excluded:      100,
-	ScratchBytes:  32 << 30,
-	WorkMem:       64 << 20,
-	RehearsalTime: 10 * time.Second,
+	Time:           time.Hour,
+	Rows:           100_000_000,
+	Bytes:          4 << 30,
+	Sets:           1000,
+	Excluded:       100,
+	ScratchBytes:   32 << 30,
+	WorkMem:        64 << 20,
+	DisclosureTime: 10 * time.Minute,
+	RehearsalTime:  10 * time.Second,
 }
 
 func (l Limits) OrDefaults() Limits {
@@ -47,6 +50,7 @@ func (l Limits) OrDefaults() Limits {
 	l.Sets = cmp.Or(l.Sets, DefaultLimits.Sets)
 	l.ScratchBytes = cmp.Or(l.ScratchBytes, DefaultLimits.ScratchBytes)
 	l.WorkMem = cmp.Or(l.WorkMem, DefaultLimits.WorkMem)
+	l.DisclosureTime = cmp.Or(l.DisclosureTime, DefaultLimits.DisclosureTime)
 	l.RehearsalTime = cmp.Or(l.RehearsalTime, DefaultLimits.RehearsalTime)
 	return l
 }

@@ -58,6 +58,14 @@ func (t *Transaction) PrepareReply(statement script.Statement, out *Output) (rep
 	return reply{row: out.row, oversizedRow: out.oversizedRow}, out.beginSet(statement.Place, columns)
 }
 
+// Ask runs one statement that holds a pattern's SQL, and gives its rows to row. It passes over any that is too large.
+func (t *Transaction) Ask(statement script.Statement, row func(values [][]byte) error) error {
+	if err := t.queueExecute(statement, reply{row: row, oversizedRow: func() error { return nil }}); err != nil {
+		return err
+	}
+	return t.syncChecked()
+}
+
 // tableGrowth counts the rows put into scratch tables, by name.
 type tableGrowth map[string]struct{ rows, analyzed int64 }
 

@@ -65,8 +65,8 @@ func (t *Transaction) CheckVersions(required messages.Requirements) error {
 	if err := t.Sync(); err != nil {
 		return err
 	}
-	if required.HDS != "" && !satisfies(t.HdsVersion, required.HDS) {
-		return &findings.VersionError{Required: required.HDS, Actual: t.HdsVersion}
+	if required.HDS != "" && !satisfies(t.HDSVersion, required.HDS) {
+		return &findings.VersionError{Required: required.HDS, Actual: t.HDSVersion}
 	}
 	for _, name := range slices.Sorted(maps.Keys(required.Packs)) {
 		installed := t.Packs.Version(name)

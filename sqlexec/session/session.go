@@ -258,3 +258,10 @@ func (s *Conn) next() (kind byte, body []byte, whole bool, err error) {
 	}
 	return kind, message[headerBytes:], size <= maxMessageBytes, nil
 }
+
+// ExecBinary runs one statement of ours, whose parameters are in Postgres's binary form.
+func (s *Conn) ExecBinary(sql string, parameters ...[]byte) error {
+	bind := &pgproto3.Bind{Parameters: parameters, ParameterFormatCodes: []int16{pgproto3.BinaryFormat}}
+	s.send(reply{}, &pgproto3.Parse{Query: sql}, bind, &pgproto3.Execute{}, &pgproto3.Sync{})
+	return s.Sync()
+}

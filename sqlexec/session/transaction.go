@@ -27,7 +27,7 @@ type Transaction struct {
 	Role *Role
 
 	// The snapshot's details are set by the first sync.
-	HdsVersion string
+	HDSVersion string
 	Packs      packs.Installed
 	Snapshot   string
 	SnapshotAt time.Time
@@ -48,7 +48,7 @@ func (t *Transaction) QueueBegin() {
 	t.SendOwn("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT "+sqltext.Name(t.Role.Schemas.Patterns)+
 		".hds_version(), pg_catalog.pg_current_snapshot(), pg_catalog.now()",
 		func(values [][]byte) (err error) {
-			t.HdsVersion, t.Snapshot = string(values[0]), string(values[1])
+			t.HDSVersion, t.Snapshot = string(values[0]), string(values[1])
 			t.SnapshotAt, err = time.Parse("2006-01-02 15:04:05+00", string(values[2]))
 			return err
 		})

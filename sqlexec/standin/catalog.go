@@ -42,17 +42,17 @@ type Column struct {
 	Exposed bool   `json:"exposed"`
 }
 
-// catalog holds the base schema's relations by name.
-type catalog map[string]Relation
+// Catalog holds the base schema's relations by name.
+type Catalog map[string]Relation
 
 // ReadCatalog must run before a pattern or after its rollback. It leaves the
 // transaction with only Postgres's catalog on its search path.
-func ReadCatalog(t *session.Transaction, patternRole string) (catalog, error) {
+func ReadCatalog(t *session.Transaction, patternRole string) (Catalog, error) {
 	relations, err := session.QueryJSON[Relation](
 		t.Conn,
 		fmt.Sprintf(relationsSQL, sqltext.Text(patternRole), sqltext.Text(t.Role.Schemas.Base)),
 	)
-	byName := make(catalog, len(relations))
+	byName := make(Catalog, len(relations))
 	for _, r := range relations {
 		byName[r.Name] = r
 	}
@@ -60,7 +60,7 @@ func ReadCatalog(t *session.Transaction, patternRole string) (catalog, error) {
 }
 
 // Exposed returns the relations that patterns may read, by name.
-func (c catalog) Exposed() []Relation {
+func (c Catalog) Exposed() []Relation {
 	var exposed []Relation
 	for _, name := range slices.Sorted(maps.Keys(c)) {
 		if c[name].Exposed() {
@@ -71,7 +71,7 @@ func (c catalog) Exposed() []Relation {
 }
 
 // WithSources adds all that a view reads to names, and each after its own sources.
-func (c catalog) WithSources(names []string) []string {
+func (c Catalog) WithSources(names []string) []string {
 	ordered := []string{}
 	seen := map[string]bool{}
 	var add func(names []string)
@@ -90,7 +90,7 @@ func (c catalog) WithSources(names []string) []string {
 
 // Refused returns the relation that a lack of privilege is about. Postgres ends
 // its message with the name.
-func (c catalog) Refused(failure *findings.PatternError) (Relation, bool) {
+func (c Catalog) Refused(failure *findings.PatternError) (Relation, bool) {
 	if failure.SQLState == fault.InsufficientPrivilege {
 		for rest, more := failure.Message, true; more; _, rest, more = strings.Cut(rest, " ") {
 			if r, found := c[rest]; found {

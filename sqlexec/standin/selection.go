@@ -52,8 +52,8 @@ func (s Selection) Adding(records ...Record) Selection {
 	return s
 }
 
-// Sql sets what differs from the empty selection.
-func (s Selection) Sql() string {
+// SQL sets what differs from the empty selection.
+func (s Selection) SQL() string {
 	var sql strings.Builder
 	for table, part := range s.Extents {
 		sql.WriteString(setSQL(table.setting, string(part)))

@@ -18,10 +18,12 @@ import (
 // stand-ins are empty tables, and record isolation's are filtered views.
 type Stage struct {
 	*session.Transaction
-	Catalog  catalog
+	Catalog  Catalog
 	StandIns map[string]bool
 	// used are the tables and views that the pattern is known to read, where its stand-ins are filtered.
 	used []string
+	// allowed are the withheld columns that this run may read.
+	allowed []allowedColumn
 	// Statements are the pattern's, redirected to the stand-ins.
 	Statements []script.Statement
 }

@@ -48,8 +48,8 @@ type version struct {
 	disposition                               messages.Disposition
 	// vouchedBy is the last person to approve this pattern, in any call.
 	vouchedBy string
-	// trusted is true if that approval still stands.
-	trusted bool
+	// allowed are the withheld columns that its approver let its runs read, as table.column.
+	allowed []string
 	// body is the message, in the transaction that stores it.
 	body []byte
 	// outcomes are in order of run.

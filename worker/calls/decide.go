@@ -34,6 +34,7 @@ func (s *Service) Decide(
 	if err != nil {
 		return nil, err
 	}
+	decision.Allow = slices.Compact(slices.Sorted(slices.Values(decision.Allow)))
 	var view *model.Call
 	err = ledger.OnceCompared(ctx, func() error {
 		if err := s.checkBefore(ctx, id, action, decision); err != nil {
@@ -98,6 +99,8 @@ func (s *Service) checkBefore(ctx context.Context, id string, action messages.Ac
 		return model.Invalid("--note goes only with send; the node is told the --reason of a decline or withhold")
 	case decision.LeaveOut && action != messages.ActionRerun:
 		return model.Invalid("--leave-out goes only with rerun")
+	case len(decision.Allow) > 0:
+		return s.checkAllow(ctx, action, decision.Allow)
 	case action == model.ActionRecheck:
 		return s.recheckNow(ctx, id, decision.Target)
 	case isGate:

@@ -15,12 +15,16 @@ import (
 func (d *deciding) approveOffer() error {
 	done := d.v.approvedBy != "" && !slices.Contains(ended, d.v.State)
 	due, err := d.due(done, d.v.approvalDigest, d.revised(d.v))
+	if err == nil && done && len(d.Allow) > 0 && !slices.Equal(d.Allow, d.v.allowed) {
+		return model.Conflict("%s was approved without that --allow: only a new version can be given other columns", d.id)
+	}
 	if !due {
 		return err
 	}
 	if err := d.v.checkBodyKnown(); err != nil {
 		return err
 	}
+	d.v.allowed = d.Allow
 	d.tx.Queue(`INSERT INTO approved_patterns
 		SELECT $3, coalesce(convert_from(body, 'UTF8')::json -> 'pattern' ->> 'name', ''), call_id, version, $4, $5
 		FROM call_bodies WHERE call_id = $1 AND version = $2
@@ -31,7 +35,7 @@ func (d *deciding) approveOffer() error {
 
 func (c *call) approve(v *version, actor string) error {
 	v.approvedBy = actor
-	return c.startRun(v, step{action: messages.ActionApprove, actor: actor})
+	return c.startRun(v, step{action: messages.ActionApprove, actor: actor, allow: v.allowed})
 }
 
 func (c *call) startRun(v *version, s step) error {
@@ -78,7 +82,7 @@ func (c *call) decline(v *version, s step) error {
 
 // distrustPattern follows a person's no to a result: policy must not send its like again.
 func (c *call) distrustPattern(v *version) {
-	c.tx.Queue(`UPDATE approved_patterns SET trusted = false WHERE digest = $1`, c.trustKey(v))
+	c.tx.Queue(`UPDATE approved_patterns SET trusted = false, sent = false WHERE digest = $1`, c.trustKey(v))
 }
 
 // sendHeld also takes a sent result that is paused, and publishes that again.

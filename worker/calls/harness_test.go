@@ -100,7 +100,11 @@ func (c *carrier) await(id string, state messages.State) (call *model.Call) {
 	c.eventually(func() (err error) {
 		call, err = c.Show(c.t.Context(), ann, id, 0)
 		if err == nil && call.State != state {
-			return fmt.Errorf("%s is %s, with runs %+v", id, call.State, call.Runs)
+			wrong := fmt.Errorf("%s is %s, with runs %+v", id, call.State, call.Runs)
+			if call.State == messages.StateFailed {
+				return backoff.Permanent(wrong)
+			}
+			return wrong
 		}
 		return err
 	})

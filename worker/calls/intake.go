@@ -189,10 +189,11 @@ func (c *call) takeUp(ctx context.Context, v *version) error {
 		c.tx.Schedule(ledger.Task{Kind: jobDeadline, Key: c.jobKey(v), Due: c.service.firstDeadlineCheck(*v.Deadline)})
 	}
 	if v.State == messages.StateOffered {
-		if err := c.loadTrust(ctx, v); err != nil {
+		ruled, err := c.askPolicy(ctx, messages.ActionApprove, v)
+		if err != nil {
 			return err
 		}
-		if c.service.config.Policy.opens(messages.ActionApprove, v) {
+		if ruled == gateOpen {
 			return c.approve(v, model.ActorPolicy)
 		}
 		c.askForParse(v)

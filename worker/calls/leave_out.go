@@ -3,9 +3,11 @@ package calls
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/model"
@@ -47,19 +49,37 @@ func (c *call) shownRecords(ctx context.Context, v *version, o *outcome) ([]mess
 	return report.LeftOut, nil
 }
 
-// scheduleRun puts a person's decision, if there is one, in the job's payload.
+// runPayload is what a person has decided about a run, where there is anything.
+type runPayload struct {
+	LeaveOut []messages.Digest `json:"leave_out,omitempty"`
+	Allow    []string          `json:"allow,omitempty"`
+}
+
 func (c *call) scheduleRun(v *version, leaveOut []messages.Digest) {
-	if len(leaveOut) == 0 {
+	if len(leaveOut)+len(v.allowed) == 0 {
 		c.tx.Start(jobRun, c.jobKey(v), v.body)
 		return
 	}
-	payload, _ := json.Marshal(leaveOut) // Strings always encode.
+	payload, _ := json.Marshal(runPayload{LeaveOut: leaveOut, Allow: v.allowed}) // Strings always encode.
 	c.tx.Schedule(ledger.Task{Kind: jobRun, Key: c.jobKey(v), Payload: payload})
 }
 
-func decidedFor(job *ledger.Job) (decided findings.LeaveOut, err error) {
+func optionsOf(job *ledger.Job) (options sqlexec.RunOptions, err error) {
+	var payload runPayload
 	if len(job.Payload) > 0 {
-		err = json.Unmarshal(job.Payload, &decided.Records)
+		err = json.Unmarshal(job.Payload, &payload)
 	}
-	return decided, err
+	return sqlexec.RunOptions{LeaveOut: findings.LeaveOut{Records: payload.LeaveOut}, Allow: payload.Allow}, err
+}
+
+// checkAllow refuses columns that an approval cannot grant.
+func (s *Service) checkAllow(ctx context.Context, action messages.Action, columns []string) error {
+	if action != messages.ActionApprove {
+		return model.Invalid("--allow goes only with approve")
+	}
+	err := s.config.Sandbox.CheckAllowed(ctx, columns)
+	if refusal, ok := errors.AsType[*findings.PatternError](err); ok {
+		return model.Invalid("%s", refusal.Message)
+	}
+	return ledger.Outage(err)
 }

@@ -25,6 +25,8 @@ type step struct {
 	// leaveOut are the valid records that a person has decided to exclude from a run.
 	leaveOut []messages.Digest
 	filing   *model.FilingEntry
+	// allow are the withheld columns that an approval grants.
+	allow []string
 }
 
 // move makes a transition of [messages.Transitions], with its audit entry and event. The only other
@@ -38,6 +40,7 @@ func (c *call) move(v *version, s step) error {
 		return err
 	}
 	if s.run == v.Run {
+		c.noteForDisclosure(v, v.State, s)
 		c.enter(v, to, s)
 		s.run = v.Run
 	}
@@ -106,7 +109,8 @@ func (c *call) record(v *version, s step, event *messages.Event) {
 func (c *call) audit(v *version, s step, event *messages.Event) {
 	detail := model.AuditDetail{
 		Version: v.Version, Run: s.run, Pattern: v.patternDigest, Approval: v.approvalDigest,
-		Policy: c.service.policyDigest, Note: s.note, Event: event, Stale: s.stale, LeaveOut: s.leaveOut, Filing: s.filing,
+		Policy: c.service.policyDigest, Note: s.note, Event: event, Stale: s.stale, LeaveOut: s.leaveOut,
+		Filing: s.filing, Allow: s.allow,
 	}
 	if o := v.outcome(s.run); o != nil {
 		detail.Result = o.digest

@@ -4,26 +4,69 @@ import (
 	"testing"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/model"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/worker/calls/results"
 )
 
-func TestARuleOpensItsGatesForTrustedPatternsWithItsLabels(t *testing.T) {
-	approve := []messages.Action{messages.ActionApprove}
+func TestARuleTakesOnlyCallsWithinItsBounds(t *testing.T) {
+	pattern := &messages.Pattern{Name: "totals", Extract: "SELECT 1", Params: map[string]messages.Param{
+		"year": {Type: messages.ParamInteger},
+		"from": {Type: messages.ParamDate, Default: new("2024-01-01")},
+		"zip":  {Type: messages.ParamText, Optional: true},
+	}}
+	body := &messages.Call{Jurisdiction: "ND", Pattern: pattern, Params: messages.Arguments{"year": "2025"}}
+	bound := func(name string, bounds Bounds) Rule { return Rule{Params: map[string]Bounds{name: bounds}} }
 	for _, test := range []struct {
-		rule          Rule
-		trusted, want bool
+		rule Rule
+		want bool
 	}{
-		{Rule{Gates: approve}, true, true},
-		{Rule{Gates: approve}, false, false},
-		{Rule{Gates: approve, AnyPattern: true}, false, true},
-		{Rule{Gates: approve, Jurisdiction: "ND"}, true, true},
-		{Rule{Gates: approve, Jurisdiction: "ND"}, false, false},
-		{Rule{Gates: approve, Jurisdiction: "ND", Line: "auto"}, true, false},
-		{Rule{Gates: []messages.Action{messages.ActionSend}, AnyPattern: true}, true, false},
+		{Rule{}, true},
+		{Rule{Jurisdiction: "ND"}, true},
+		{Rule{Jurisdiction: "ND", Line: "auto"}, false},
+		{Rule{Pattern: "totals"}, true},
+		{Rule{Pattern: string(pattern.Digest())}, true},
+		{Rule{Pattern: "other"}, false},
+		{bound("year", Bounds{Min: "999", Max: "2025"}), true},
+		{bound("year", Bounds{Max: "2024"}), false},
+		{bound("year", Bounds{In: []string{"2024", "2025"}}), true},
+		{bound("year", Bounds{Absent: true}), false},
+		{bound("from", Bounds{Max: "2023-12-31"}), false},
+		{bound("zip", Bounds{Absent: true}), true},
+		{bound("zip", Bounds{In: []string{"58501"}}), false},
+		{bound("zpi", Bounds{Absent: true}), false},
 	} {
-		v := &version{CallSummary: model.CallSummary{Jurisdiction: "ND"}, trusted: test.trusted}
-		if got := (Policy{Rules: []Rule{test.rule}}).opens(messages.ActionApprove, v); got != test.want {
-			t.Errorf("%+v, for a pattern whose trust is %v: got %v", test.rule, test.trusted, got)
+		if got := test.rule.matches(body); got != test.want {
+			t.Errorf("%+v: got %v", test.rule, got)
+		}
+	}
+}
+
+func TestPolicySendsOnlyWhatIsClearedByTodaysMinimum(t *testing.T) {
+	body := &messages.Call{Pattern: &messages.Pattern{Name: "vins"}}
+	open := Policy{Rules: []Rule{{Gates: Gates}}}
+	stricter := Policy{Rules: open.Rules, MinCell: results.MinCell{Size: 10}}
+	rowLevel := Policy{Rules: []Rule{{Gates: Gates, Pattern: "vins", RowLevel: true}}}
+	sent := precedents{approved: true, sent: true}
+	found := func(verdict findings.Verdict) *findings.Disclosure {
+		return &findings.Disclosure{Verdict: verdict, Subjects: 5, Dominance: 85}
+	}
+	for name, test := range map[string]struct {
+		policy   Policy
+		known    precedents
+		measured *findings.Disclosure
+		want     ruling
+	}{
+		"cleared":            {open, sent, found(findings.Cleared), gateOpen},
+		"only looked at":     {open, precedents{approved: true}, found(findings.Cleared), gateClosed},
+		"paused":             {open, precedents{approved: true, sent: true, paused: true}, found(findings.Cleared), gateClosed},
+		"flagged":            {open, sent, found(findings.Flagged), gateClosedByDisclosure},
+		"unchecked":          {open, sent, found(findings.Unchecked), gateClosedByDisclosure},
+		"from before":        {open, sent, nil, gateClosedByDisclosure},
+		"a stricter minimum": {stricter, sent, found(findings.Cleared), gateClosedByDisclosure},
+		"row-level by rule":  {rowLevel, sent, found(findings.RowLevel), gateOpen},
+	} {
+		if got := test.policy.rule(messages.ActionSend, body, test.known, test.measured); got != test.want {
+			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
 	}
 }

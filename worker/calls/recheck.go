@@ -10,11 +10,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/survey"
 	"github.com/datacall/datacall/worker/calls/results"
-	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -164,19 +164,19 @@ func (s *Service) runAndCompare(ctx context.Context, id resultID, known *outcome
 	if err := errors.Join(json.Unmarshal(known.manifest, &manifest), json.Unmarshal(known.report, &report)); err != nil {
 		return err
 	}
-	before, err := results.FiguresOf(ctx, manifest.Result(s.pagesOf(*known.bundle)))
-	if err != nil {
-		return err
+	// The pages of a result with blanks no longer have its figures.
+	before := report.Unblanked
+	if before == "" {
+		figures, err := results.FiguresOf(ctx, manifest.Result(s.pagesOf(*known.bundle)))
+		if err != nil {
+			return err
+		}
+		before = figures.Digest()
 	}
 
-	var minimum results.MinCell
-	// The minimum that the result was made under, which the policy may have changed since.
-	if small := manifest.SmallCells; small != nil && small.Suppressed {
-		minimum = results.MinCell{Size: small.Minimum, Action: results.CellSuppress}
-	}
 	now := new(results.Figures)
-	cells := results.NewCellGuard(now, minimum, body.Pattern.Results)
-	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, findings.LeaveOut{Records: report.LeftOut}, cells)
+	options := sqlexec.RunOptions{LeaveOut: findings.LeaveOut{Records: report.LeftOut}, Allow: report.Allowed}
+	ran, err := s.config.Sandbox.RunWith(ctx, body.Pattern, body.Params, options, results.LikeStored(&manifest, now))
 	failure, _ := errors.AsType[*findings.PatternError](err)
 	switch {
 	case failure != nil && failure.SQLState == insufficientPrivilege:
@@ -187,7 +187,7 @@ func (s *Service) runAndCompare(ctx context.Context, id resultID, known *outcome
 		return nil
 	case err != nil:
 		return verdictOn(err)
-	case now.Equal(before):
+	case now.Digest() == before:
 		found.stale = ""
 	default:
 		found.stale = staleFigures
@@ -222,88 +222,4 @@ func (c *call) recordCheck(v *version, o *outcome, found check) {
 	case wasStale && !isStale:
 		c.record(v, step{action: model.EntryCurrent, actor: model.ActorWorker, run: o.run}, nil)
 	}
-}
-
-// passGate is the job that takes a gate for policy, once the result is known not to be stale.
-func (s *Service) passGate(ctx context.Context, job *ledger.Job) error {
-	id, number := subjectOf(job)
-	var run int
-	err := s.inspect(ctx, id, func(c *call) error {
-		v := c.version(number)
-		if v.State == messages.StateHeld || v.State == messages.StateReceived {
-			run = v.Run
-		}
-		return nil
-	})
-	if err != nil || run == 0 {
-		return err
-	}
-	if err := s.recheck(ctx, resultID{id, number, run}); err != nil {
-		return err
-	}
-	return job.Complete(ctx, func(tx *ledger.Tx) error {
-		return s.change(ctx, tx, id, func(c *call) error {
-			if v := c.version(number); v.Run == run {
-				return c.applyPolicy(ctx, v, true)
-			}
-			return nil
-		})
-	})
-}
-
-// giveUpGate leaves to a person a result that could not be checked.
-func (s *Service) giveUpGate(ctx context.Context, tx *ledger.Tx, job *ledger.Job, _ error) error {
-	id, number := subjectOf(job)
-	return s.change(ctx, tx, id, func(c *call) error {
-		if v := c.version(number); v.State == messages.StateHeld || v.State == messages.StateReceived {
-			c.askForReview(v)
-		}
-		return nil
-	})
-}
-
-// sendByPolicy leaves to a person a result that the stream could never hold.
-func (c *call) sendByPolicy(ctx context.Context, v *version) error {
-	why, err := c.whyTooLarge(ctx, v)
-	if err != nil {
-		return err
-	}
-	if why != "" {
-		c.tell(v, "call.held", "has a result that cannot be sent: it is larger than the out stream")
-		c.record(v, step{action: "oversized", actor: model.ActorPolicy, run: v.Run, note: why}, nil)
-		return nil
-	}
-	return c.send(ctx, v, step{actor: model.ActorPolicy})
-}
-
-// applyPolicy takes the gate that the current run's result waits at, or asks a person to.
-// Unless the result has just been checked, a job checks it first.
-func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error {
-	// Only a person files.
-	if c.isFiling() {
-		c.tx.Start(jobFill, c.jobKey(v), nil)
-		c.askForReview(v)
-		return nil
-	}
-	gate := messages.ActionSend
-	if !v.State.Allows(gate) {
-		gate = messages.ActionRelease
-	}
-	if !v.State.Allows(gate) {
-		return nil
-	}
-	o := v.outcome(v.Run)
-	switch {
-	case o.flagged || c.inDoubt || c.policyPaused || !c.service.config.Policy.opens(gate, v):
-		c.askForReview(v)
-	case !checked && len(o.tables) > 0:
-		c.tx.Start(jobGate, c.jobKey(v), nil)
-	case o.stale != "":
-		c.askForReview(v)
-	case gate == messages.ActionSend:
-		return c.sendByPolicy(ctx, v)
-	default:
-		return c.move(v, step{action: gate, actor: model.ActorPolicy})
-	}
-	return nil
 }

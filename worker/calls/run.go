@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/survey"
-	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/model"
@@ -33,7 +33,7 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 	if err != nil {
 		return err
 	}
-	decided, err := decidedFor(job)
+	options, err := optionsOf(job)
 	if err != nil {
 		return ledger.Permanent(err)
 	}
@@ -46,7 +46,7 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 	s.background.giveWay()
 	return job.Complete(ctx, func(tx *ledger.Tx) error {
 		stopAnnouncing := s.announceIfSlow(ctx, job, id, number)
-		made, err := s.extract(ctx, tx, body, decided)
+		made, err := s.extract(ctx, tx, id, body, options)
 		stopAnnouncing()
 		if err != nil {
 			return err
@@ -103,35 +103,49 @@ type extraction struct {
 	manifest messages.Manifest
 	report   model.RunReport
 	state    survey.DataState
+	guard    *guard
 	// current means that no change to its tables can have been missed while it was made.
 	current bool
 }
 
-func (s *Service) extract(ctx context.Context, tx *ledger.Tx, body *messages.Call, decided findings.LeaveOut) (*extraction, error) {
+func (s *Service) extract(
+	ctx context.Context,
+	tx *ledger.Tx,
+	key string,
+	body *messages.Call,
+	options sqlexec.RunOptions,
+) (*extraction, error) {
 	started := time.Now()
 	store := &pageStore{ctx: ctx, tx: tx, bundle: ledger.NewBundle()}
 	pager := messages.NewPager(body.Pattern.Results, store)
-	cells := results.NewCellGuard(pager, s.config.Policy.MinCell, body.Pattern.Results)
-	ran, err := s.config.Sandbox.RunLeavingOut(ctx, body.Pattern, body.Params, decided, cells)
+	guard, sink := s.newGuard(key, body.Pattern, pager, &options)
+	ran, err := s.config.Sandbox.RunWith(ctx, body.Pattern, body.Params, options, sink)
+	var guardErr error
+	if err == nil {
+		guardErr = guard.finish(ctx, tx, ran.Tables)
+	}
 	sets, pagerErr := pager.Finish()
 	switch {
 	case store.err != nil:
 		return nil, store.err
 	case err != nil:
 		return nil, verdictOn(err)
+	case guardErr != nil:
+		return nil, guardErr
 	case pagerErr != nil:
 		return nil, ledger.Permanent(&runError{pagerErr})
 	}
 
-	made := &extraction{bundle: store.bundle, state: ran.DataState, manifest: messages.Manifest{
+	made := &extraction{bundle: store.bundle, state: ran.DataState, guard: guard, manifest: messages.Manifest{
 		Coverage:   ran.Coverage,
-		HDSVersion: ran.HDSVersion, Packs: ran.Packs, SnapshotAt: ran.SnapshotAt.UTC(), Sets: sets, SmallCells: cells.Found(),
-		Omissions: messages.Omissions{Excluded: len(ran.Excluded), Suppressed: cells.Suppressed()},
+		HDSVersion: ran.HDSVersion, Packs: ran.Packs, SnapshotAt: ran.SnapshotAt.UTC(), Sets: sets,
+		Omissions: messages.Omissions{Excluded: len(ran.Excluded)},
 	}}
 	made.report = model.RunReport{
 		Omissions: made.manifest.Omissions, Coverage: ran.Coverage, BrokenEdits: ran.BrokenEdits,
-		Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: append(cells.ReviewReasons(), ran.Doubts()...),
+		Allowed: options.Allow, Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: ran.Doubts(),
 	}
+	guard.addTo(made)
 	if len(ran.Excluded) > 0 {
 		made.report.Amounts, made.report.LeftOut = ran.Amounts, validRecords(ran.Excluded)
 		made.report.Holds = append(made.report.Holds, fmt.Sprintf("records were excluded (%d)", len(ran.Excluded)))
@@ -174,6 +188,7 @@ func (c *call) finish(ctx context.Context, v *version, made *extraction) error {
 	o.tables = made.report.Tables
 	o.dataState = made.state
 	o.checkedAt = m.SnapshotAt
+	c.keepPrints(v, made)
 	if err := c.move(v, step{action: messages.ActionFinish, actor: model.ActorWorker}); err != nil {
 		return err
 	}

@@ -78,13 +78,14 @@ type Config struct {
 
 // Service is safe for concurrent use, and any number can share a ledger.
 type Service struct {
-	config       Config
-	ledger       *ledger.Ledger
-	subjects     messages.Subjects
-	signer       *messages.Signer
-	policyDigest messages.Digest
-	metrics      *metrics
-	background   background
+	config        Config
+	ledger        *ledger.Ledger
+	subjects      messages.Subjects
+	signer        *messages.Signer
+	policyDigest  messages.Digest
+	subjectSecret int64
+	metrics       *metrics
+	background    background
 	// workbookTurn is full while a filing's workbook is in memory.
 	workbookTurn chan struct{}
 }
@@ -117,6 +118,10 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	}
 	if owner != config.Org {
 		return nil, fmt.Errorf("this ledger belongs to the carrier %q, and org is set to %q", owner, config.Org)
+	}
+	s.subjectSecret, err = subjectSecret(ctx, s.ledger)
+	if err != nil {
+		return nil, err
 	}
 	s.signer, err = OpenSigner(ctx, s.ledger, config.SigningKey)
 	if err != nil {

@@ -129,6 +129,9 @@ func (v *version) scanRun(row pgx.Row, by model.Caller) (model.Run, error) {
 	err := json.Unmarshal(report, &run.RunReport)
 	if !by.Has(model.Reviewer) {
 		run.Findings = model.Findings{}
+		if run.Disclosure != nil {
+			run.Disclosure.Cells = nil
+		}
 	}
 	return run, err
 }
@@ -213,13 +216,15 @@ func (s *Service) Result(
 
 // openResult is for an outcome whose pages are kept.
 func (c *call) openResult(ctx context.Context, v *version, o *outcome) (*results.Stored, error) {
-	if err := c.loadManifest(ctx, v, o); err != nil {
+	if err := c.loadRecords(ctx, v, o); err != nil {
 		return nil, err
 	}
 	stored := &results.Stored{Digest: o.digest, State: o.state, Stale: o.stale != ""}
-	if err := json.Unmarshal(o.manifest, &stored.Manifest); err != nil {
+	var report model.RunReport
+	if err := errors.Join(json.Unmarshal(o.manifest, &stored.Manifest), json.Unmarshal(o.report, &report)); err != nil {
 		return nil, err
 	}
+	stored.Disclosure = report.Disclosure
 	stored.Result = stored.Manifest.Result(c.service.pagesOf(*o.bundle))
 	if o.sentBy != "" {
 		stored.Signed = new(c.service.signer.Sign(o.manifest))

@@ -95,9 +95,9 @@ func (s *Service) queueLoad(tx *ledger.Tx, id, lock string) *call {
 			in_doubt, runs_used, EXISTS (SELECT FROM call_recoveries WHERE policy_paused), EXISTS (SELECT FROM calls WHERE id = $2)
 		FROM calls WHERE id = $1`+lock, id, filingPrefix+id).Query(c.scanCall)
 	tx.Queue(`SELECT `+summaryColumns+`, body_digest, approval_digest, pattern_digest, approved_by, reason, disposition,
-			coalesce(vouched_by, ''), trusted IS TRUE
+			allowed, coalesce(vouched_by, '')
 		FROM call_versions
-		LEFT JOIN LATERAL (SELECT approved_by AS vouched_by, trusted FROM approved_patterns WHERE digest = $2 || pattern_digest) p ON true
+		LEFT JOIN LATERAL (SELECT approved_by AS vouched_by FROM approved_patterns WHERE digest = $2 || pattern_digest) p ON true
 		WHERE call_id = $1 ORDER BY version`, id, c.trustPrefix()).Query(c.scanVersions)
 	tx.Queue(`SELECT version, run, state, changed_at, bundle, digest, row_count, flagged, sent_by, at_node, paused,
 			records_digest, tables, data_state, checked_at, stale
@@ -119,7 +119,7 @@ func (c *call) scanVersions(rows pgx.Rows) error {
 	for c.found && rows.Next() {
 		v := &version{stored: true}
 		fields := append(summaryFields(&v.CallSummary),
-			&v.bodyDigest, &v.approvalDigest, &v.patternDigest, &v.approvedBy, &v.reason, &v.disposition, &v.vouchedBy, &v.trusted)
+			&v.bodyDigest, &v.approvalDigest, &v.patternDigest, &v.approvedBy, &v.reason, &v.disposition, &v.allowed, &v.vouchedBy)
 		if err := rows.Scan(fields...); err != nil {
 			return err
 		}
@@ -163,15 +163,16 @@ func (c *call) queueSave() {
 
 func (c *call) queueVersion(v *version) {
 	changing := []any{c.id, v.Version, v == c.version(0), v.State, v.Run, v.ChangedAt, v.approvedBy, v.reason, v.disposition}
+	changing = append(changing, append([]string{}, v.allowed...))
 	fixed := []any{v.bodyDigest, v.approvalDigest, v.patternDigest, v.Name, v.Requester, v.Jurisdiction, v.Line, v.Deadline, v.OfferedAt}
 	if !v.stored {
 		c.tx.Queue(`INSERT INTO call_bodies (call_id, version, body) VALUES ($1, $2, $3)`, c.id, v.Version, v.body)
 		c.tx.Queue(`INSERT INTO call_versions (call_id, version, latest, state, run, changed_at, approved_by, reason, disposition,
-				body_digest, approval_digest, pattern_digest, name, requester, jurisdiction, line, deadline, offered_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`, append(changing, fixed...)...)
+			allowed, body_digest, approval_digest, pattern_digest, name, requester, jurisdiction, line, deadline, offered_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`, append(changing, fixed...)...)
 	} else if v.changed {
 		c.tx.Queue(`UPDATE call_versions
-			SET latest = $3, state = $4, run = $5, changed_at = $6, approved_by = $7, reason = $8, disposition = $9
+			SET latest = $3, state = $4, run = $5, changed_at = $6, approved_by = $7, reason = $8, disposition = $9, allowed = $10
 			WHERE call_id = $1 AND version = $2`, changing...)
 	}
 	v.stored, v.changed = true, false
@@ -240,18 +241,11 @@ func (c *call) loadEvents(ctx context.Context) ([]messages.SignedEvent, error) {
 	return slices.SortedFunc(maps.Values(bySeq), func(a, b messages.SignedEvent) int { return a.Seq - b.Seq }), nil
 }
 
-// loadTrust fills v.trusted for a version that is not yet stored, if policy would ask.
-func (c *call) loadTrust(ctx context.Context, v *version) error {
-	if !c.service.config.Policy.asksTrust() {
-		return nil
-	}
-	c.tx.Queue(`SELECT EXISTS (SELECT FROM approved_patterns WHERE digest = $1 AND trusted)`, c.trustKey(v)).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&v.trusted) })
-	return c.tx.Flush(ctx)
-}
-
 // loadRecords fills o.manifest and o.report.
 func (c *call) loadRecords(ctx context.Context, v *version, o *outcome) error {
+	if !o.stored {
+		return nil // It was made in this change, and has them.
+	}
 	c.tx.Queue(`SELECT manifest, report FROM call_outcomes WHERE call_id = $1 AND version = $2 AND run = $3`, c.id, v.Version, o.run).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&o.manifest, &o.report) })
 	return c.tx.Flush(ctx)

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/model"
@@ -73,7 +75,10 @@ func (s *resultSection) Cells(row results.ExcerptRow) template.HTML {
 		} else {
 			html.WriteString(`<td>`)
 		}
-		if row.Small && place == s.CountColumn {
+		isHere := func(cell findings.ShortCell) bool {
+			return cell.Column == s.Set.Columns[place].Name || cell.Column == "" && place == 0
+		}
+		if slices.ContainsFunc(row.Small, isHere) {
 			html.WriteString(`<span class="badge waiting">small</span> `)
 		}
 		if value == nil {

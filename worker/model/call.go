@@ -43,7 +43,7 @@ type Call struct {
 	Params  messages.Arguments `json:"params,omitempty"`
 	Pattern *messages.Pattern  `json:"pattern,omitempty"`
 
-	Digest         messages.Digest `json:"digest,omitempty" doc:"What the next decision binds to: the result, the records that a failure names, or the pattern and parameters"`
+	Digest         messages.Digest `json:"digest,omitempty" doc:"What the next decision binds to"`
 	ApprovalDigest messages.Digest `json:"approval_digest,omitempty" doc:"The pattern and parameters"`
 	PatternDigest  messages.Digest `json:"pattern_digest,omitempty" doc:"The pattern alone, as policy knows it"`
 	NeedsDigest    bool            `json:"needs_digest" doc:"Approve and send must name the digest"`
@@ -54,7 +54,7 @@ type Call struct {
 	Consented   bool                 `json:"consented"`
 	OnHold      bool                 `json:"on_hold" doc:"The carrier keeps its copy, whatever the node or retention says"`
 	ApprovedBy  string               `json:"approved_by,omitempty"`
-	Reason      string               `json:"reason,omitempty" doc:"Why it was declined, withheld or expired, or the note that it was sent with"`
+	Reason      string               `json:"reason,omitempty" doc:"Of a decline, withhold or expiry, or a send's note"`
 	Disposition messages.Disposition `json:"disposition,omitempty"`
 	Unpublished bool                 `json:"unpublished,omitempty" doc:"In the answer to withhold: the broker does not have it yet"`
 
@@ -108,12 +108,15 @@ type RunReport struct {
 	Tables      []string              `json:"tables,omitempty"`
 	Snapshot    string                `json:"snapshot,omitempty" doc:"The Postgres snapshot that the run read"`
 	Loads       LoadBasis             `json:"loads,omitzero" doc:"The loads that were in that snapshot"`
+	Allowed     []string              `json:"allowed,omitempty" doc:"The withheld columns that this run could read"`
+	Disclosure  *findings.Disclosure  `json:"disclosure,omitempty" doc:"How many policyholders stand behind its figures"`
 	// Findings can hold values from the data, so a viewer does not get them.
 	Findings
 }
 
 // Findings are the parts of a report that can hold values from the data.
 type Findings struct {
+	Unblanked       messages.Digest           `json:"unblanked,omitempty" doc:"A digest of its figures before any was blanked"`
 	Error           string                    `json:"error,omitempty"`
 	Failure         *findings.PatternError    `json:"failure,omitempty"`
 	ExcludedRecords []findings.ExcludedRecord `json:"excluded_records,omitempty"`
@@ -155,6 +158,8 @@ type AuditDetail struct {
 	LeaveOut []messages.Digest `json:"leave_out,omitempty"`
 	// Filing is what only a filing's trail says.
 	Filing *FilingEntry `json:"filing,omitempty"`
+	// Allow are the withheld columns that an approval granted to the version's runs.
+	Allow []string `json:"allow,omitempty"`
 	// Event is what the node was told.
 	Event *messages.Event `json:"event,omitempty"`
 }

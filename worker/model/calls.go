@@ -20,6 +20,9 @@ const (
 	EntryCurrent messages.Action = "current"
 )
 
+// EntryDisclosureHold is the entry of a trail that says that policy has stopped for the call's pattern.
+const EntryDisclosureHold messages.Action = "disclosure_hold"
+
 // CallFilter selects calls. With no filter, a list has each call's latest version, newest first.
 type CallFilter struct {
 	State   messages.State `query:"state" doc:"Versions in this state"`
@@ -43,6 +46,7 @@ type Decision struct {
 	Note     string          `json:"note,omitempty" doc:"With send: a note for the node, such as what a correction corrects"`
 	Stale    bool            `json:"stale,omitempty" doc:"Send or release the result even if it is stale"`
 	LeaveOut bool            `json:"leave_out,omitempty" doc:"Rerun without the valid records that the last run names"`
+	Allow    []string        `json:"allow,omitempty" maxItems:"100" doc:"With approve: withheld TABLE.COLUMN for this version alone"`
 }
 
 // Preview asks for a result's rows.

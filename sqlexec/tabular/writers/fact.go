@@ -78,7 +78,7 @@ func Omitted(o messages.Omissions) string {
 		}
 	}
 	add(o.Excluded, "record", "excluded")
-	add(o.Suppressed, "row", "suppressed")
+	add(o.Suppressed, "cell", "suppressed")
 	add(o.Rejected, "record", "rejected on loading")
 	return "This result is partial: " + strings.Join(parts, ", ") + "."
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -21,15 +21,15 @@ type ExcerptQuery struct {
 	Set   int
 	From  int64
 	Limit int
-	// OnlySmall skips rows that are not under the minimum cell size.
+	// OnlySmall skips the rows that the disclosure check does not name.
 	OnlySmall bool
 }
 
 // Excerpt is a few rows of one result set.
 type Excerpt struct {
 	Rows []ExcerptRow
-	// CountColumn is the place of the column that small rows were found by, or -1.
-	CountColumn int
+	// HasSmall means that the disclosure check names some of the set's rows.
+	HasSmall bool
 	// Next is the number of the row that the next excerpt starts with, or 0.
 	Next int64
 }
@@ -38,7 +38,8 @@ type Excerpt struct {
 type ExcerptRow struct {
 	Number int64
 	Values [][]byte
-	Small  bool
+	// Small are its cells that fall short.
+	Small []findings.ShortCell
 }
 
 // Excerpt opens no page before the one that holds its first row.
@@ -46,16 +47,14 @@ func (r *Stored) Excerpt(ctx context.Context, query ExcerptQuery) (*Excerpt, err
 	if query.Set < 1 || query.Set > len(r.Sets) {
 		return nil, model.Invalid("there is no result set %d: the result has %d", query.Set, len(r.Sets))
 	}
-	excerpt, small := &Excerpt{CountColumn: -1}, r.Manifest.SmallCells
-	if set := r.Sets[query.Set-1]; small != nil && set.Count != "" {
-		excerpt.CountColumn = slices.IndexFunc(set.Columns, func(c messages.Column) bool { return c.Name == set.Count })
-	}
+	small := r.shortCells(query.Set)
+	excerpt := &Excerpt{HasSmall: len(small) > 0}
 	rest, number := r.from(query.Set-1, query.From)
 	size := 0
 	err := rest.Rows(ctx, 0, func(values [][]byte) error {
 		number++
-		row := ExcerptRow{Number: number, Small: excerpt.CountColumn >= 0 && isSmall(values[excerpt.CountColumn], small.Minimum)}
-		if number < query.From || query.OnlySmall && !row.Small {
+		row := ExcerptRow{Number: number, Small: small[number]}
+		if number < query.From || query.OnlySmall && row.Small == nil {
 			return nil
 		}
 		if len(excerpt.Rows) == query.Limit || size > maxExcerptBytes {
@@ -73,6 +72,20 @@ func (r *Stored) Excerpt(ctx context.Context, query ExcerptQuery) (*Excerpt, err
 		err = nil
 	}
 	return excerpt, err
+}
+
+// shortCells are those of one set, by row.
+func (r *Stored) shortCells(set int) map[int64][]findings.ShortCell {
+	byRow := map[int64][]findings.ShortCell{}
+	if r.Disclosure == nil {
+		return byRow
+	}
+	for _, cell := range r.Disclosure.Cells {
+		if cell.Set == set {
+			byRow[int64(cell.Row)] = append(byRow[int64(cell.Row)], cell)
+		}
+	}
+	return byRow
 }
 
 // from returns a set's pages from the one that holds row, and how many rows come before them.

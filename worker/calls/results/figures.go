@@ -3,7 +3,7 @@ package results
 import (
 	"bytes"
 	"context"
-	"slices"
+	"fmt"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -38,8 +38,8 @@ func FiguresOf(ctx context.Context, result *messages.Result) (*Figures, error) {
 	return found, nil
 }
 
-// Equal reports whether both results have the same rows in each set.
-func (f *Figures) Equal(other *Figures) bool { return slices.Equal(f.sets, other.sets) }
+// Digest is the same for two results that have the same rows in each set.
+func (f *Figures) Digest() messages.Digest { return messages.DigestOf(fmt.Append(nil, f.sets)) }
 
 func (f *Figures) BeginSet(columns []messages.Column) error {
 	var names [][]byte

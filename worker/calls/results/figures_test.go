@@ -43,7 +43,7 @@ func TestFiguresAreTheSameOnlyIfEachValueIs(t *testing.T) {
 		"1.0,100,0.3;b,0, c,5,":                      false,
 		"1.0,100,0.3 b,0,;c,5, c,5, c,5,":            false,
 	} {
-		if got := figuresFrom(t, sent).Equal(figuresFrom(t, now)); got != same {
+		if got := figuresFrom(t, sent).Digest() == figuresFrom(t, now).Digest(); got != same {
 			t.Errorf("%s: equal is %v", now, got)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/saved"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/model"
@@ -22,6 +23,8 @@ type Stored struct {
 	State    messages.State
 	// Stale is as of the last check.
 	Stale bool
+	// Disclosure is nil for a result of the first release.
+	Disclosure *findings.Disclosure
 	// Signed is nil until the result has been sent: a signature says that it was.
 	Signed *messages.SignedManifest
 }

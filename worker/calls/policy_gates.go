@@ -1,0 +1,109 @@
+package calls
+
+import (
+	"context"
+
+	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/model"
+)
+
+// passGate is the job that takes a gate for policy, once the result is known not to be stale.
+func (s *Service) passGate(ctx context.Context, job *ledger.Job) error {
+	id, number := subjectOf(job)
+	var run int
+	err := s.inspect(ctx, id, func(c *call) error {
+		v := c.version(number)
+		if v.State == messages.StateHeld || v.State == messages.StateReceived {
+			run = v.Run
+		}
+		return nil
+	})
+	if err != nil || run == 0 {
+		return err
+	}
+	if err := s.recheck(ctx, resultID{id, number, run}); err != nil {
+		return err
+	}
+	return job.Complete(ctx, func(tx *ledger.Tx) error {
+		return s.change(ctx, tx, id, func(c *call) error {
+			if v := c.version(number); v.Run == run {
+				return c.applyPolicy(ctx, v, true)
+			}
+			return nil
+		})
+	})
+}
+
+// giveUpGate leaves to a person a result that could not be checked.
+func (s *Service) giveUpGate(ctx context.Context, tx *ledger.Tx, job *ledger.Job, _ error) error {
+	id, number := subjectOf(job)
+	return s.change(ctx, tx, id, func(c *call) error {
+		if v := c.version(number); v.State == messages.StateHeld || v.State == messages.StateReceived {
+			c.askForReview(v)
+		}
+		return nil
+	})
+}
+
+// sendByPolicy leaves to a person a result that the stream could never hold.
+func (c *call) sendByPolicy(ctx context.Context, v *version) error {
+	why, err := c.whyTooLarge(ctx, v)
+	if err != nil {
+		return err
+	}
+	if why != "" {
+		c.tell(v, "call.held", "has a result that cannot be sent: it is larger than the out stream")
+		c.record(v, step{action: "oversized", actor: model.ActorPolicy, run: v.Run, note: why}, nil)
+		return nil
+	}
+	if !c.service.config.Policy.opensForAnyPattern(messages.ActionSend) {
+		flagged, err := c.flagIfNearLater(ctx, v, v.outcome(v.Run))
+		if err != nil {
+			return err
+		}
+		if flagged {
+			return c.applyPolicy(ctx, v, true)
+		}
+	}
+	return c.send(ctx, v, step{actor: model.ActorPolicy})
+}
+
+// applyPolicy takes the gate that the current run's result waits at, or asks a person to.
+// Unless the result has just been checked, a job checks it first.
+func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error {
+	// Only a person files.
+	if c.isFiling() {
+		c.tx.Start(jobFill, c.jobKey(v), nil)
+		c.askForReview(v)
+		return nil
+	}
+	gate := messages.ActionSend
+	if !v.State.Allows(gate) {
+		gate = messages.ActionRelease
+	}
+	if !v.State.Allows(gate) {
+		return nil
+	}
+	ruled, err := c.askPolicy(ctx, gate, v)
+	if err != nil {
+		return err
+	}
+	o := v.outcome(v.Run)
+	switch {
+	case ruled == gateClosedByDisclosure:
+		c.holdForDisclosure(v)
+		c.askForReview(v)
+	case ruled == gateClosed || o.flagged || c.inDoubt || c.policyPaused:
+		c.askForReview(v)
+	case !checked && len(o.tables) > 0:
+		c.tx.Start(jobGate, c.jobKey(v), nil)
+	case o.stale != "":
+		c.askForReview(v)
+	case gate == messages.ActionSend:
+		return c.sendByPolicy(ctx, v)
+	default:
+		return c.move(v, step{action: gate, actor: model.ActorPolicy})
+	}
+	return nil
+}
