@@ -81,7 +81,7 @@ func checkFilingBody(body *messages.Call) error {
 		return model.Invalid("the deadline is in the year %d", year)
 	}
 	if err := messages.Decode(messages.Encode(body), new(messages.Call)); err != nil {
-		return model.Invalid("%v", err)
+		return model.Invalid("a filing is held to the rules of a call's message, and %v", err)
 	}
 	if err := checkArguments(body); err != nil {
 		return model.Invalid("%v", err)
