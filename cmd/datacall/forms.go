@@ -44,7 +44,8 @@ func (c *formsDraft) Run(a *app) error {
 		return err
 	}
 	if !rehearsal.Finished || len(rehearsal.Sets) == 0 {
-		return errors.New("the pattern's columns are not known, because its rehearsal did not finish: `datacall check` says why")
+		return errors.New("the pattern's columns are not known, because its rehearsal did not finish: " +
+			"give its parameters with --param, or see why with `datacall check`")
 	}
 	path, err := pathFrom(filepath.Dir(c.Out), c.Workbook)
 	if err != nil {

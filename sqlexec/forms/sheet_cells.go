@@ -57,9 +57,16 @@ func (f *bookFiller) fillCell(ctx context.Context, cell singleCell) error {
 		return err
 	}
 	f.put(sheet, cell.at, value, 0)
-	shown := sheet.AppendShown(nil, sheet.Cell(cell.at))
-	f.report.Cells = append(f.report.Cells, FilledCell{Cell: where.String(), Value: previewed(shown)})
+	f.report.Cells = append(f.report.Cells, FilledCell{Cell: where.String(), Value: previewFigure(sheet, sheet.Cell(cell.at))})
 	return f.err
+}
+
+// previewFigure shows a number with the digits that the file has, and a date in ISO form.
+func previewFigure(sheet *workbook.Sheet, cell workbook.Cell) string {
+	if sheet.Format(cell.Style).IsDate() {
+		return previewed(sheet.AppendShown(nil, cell))
+	}
+	return previewed(cell.Text)
 }
 
 // readOnlyRow takes a value from a set of one row.

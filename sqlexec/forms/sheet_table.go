@@ -73,8 +73,11 @@ func (t *tableFiller) putRow(row int, values [][]byte, modelRow int) error {
 	t.summary.Filled++
 	if len(t.summary.Rows) < previewRows {
 		shown := FilledRow{Row: row}
-		for _, column := range slices.Concat(t.table.keys, t.table.figures) {
-			shown.Values = append(shown.Values, previewed(t.sheet.AppendShown(nil, t.cell(row, column.column))))
+		for _, key := range t.table.keys {
+			shown.Values = append(shown.Values, previewed(t.sheet.AppendShown(nil, t.cell(row, key.column))))
+		}
+		for _, column := range t.table.figures {
+			shown.Values = append(shown.Values, previewFigure(t.sheet, t.cell(row, column.column)))
 		}
 		t.summary.Rows = append(t.summary.Rows, shown)
 	}

@@ -32,8 +32,8 @@ func TestRowsAreMatchedByKey(t *testing.T) {
 		Sheet: "Data", Set: 1, Filled: 2, Missing: 1,
 		Columns: []forms.FilledColumn{{Letter: "A", Name: "zip", Key: true}, {Letter: "B", Name: "premium"}, {Letter: "C", Name: "loss"}},
 		Rows: []forms.FilledRow{
-			{Row: 4, Values: []string{" 58501\u00a0", "1200.5", ""}},
-			{Row: 2, Values: []string{"02035", "0.333333333333333", "-7"}},
+			{Row: 4, Values: []string{" 58501\u00a0", "1200.50", ""}},
+			{Row: 2, Values: []string{"02035", "0.33333333333333333333", "-7"}},
 		},
 	}})
 }
