@@ -27,6 +27,7 @@ var workloads = []workload{
 	{"report", (*bench).report},
 	{"scans", (*bench).reportsBesideScans},
 	{"isolation", (*bench).isolation},
+	{"checks", (*bench).checks},
 	{"load", (*bench).load},
 	{"feed", (*bench).feeds},
 	{"plan", (*bench).statisticalPlan},

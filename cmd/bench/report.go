@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -76,14 +75,7 @@ func (b *bench) isolation() {
 	} {
 		ran := func(excluded int) func() int64 {
 			return func() int64 {
-				id := b.nextCall()
-				events := must(b.nats.SubscribeSync(messages.Subjects(b.org).Events(id)))
-				check(events.AutoUnsubscribe(4))
-				check(b.node.Publish(b.ctx, b.org, &messages.Call{ID: id, Version: 1, Pattern: c.pattern, Params: c.arguments}))
-				for range 4 { // offered, approved, running, held
-					must(events.NextMsg(10 * time.Minute))
-				}
-				agree("records excluded", must(b.api.Call(b.ctx, id, 0)).Excluded, excluded)
+				agree("records excluded", b.hold(c.pattern, c.arguments).Excluded, excluded)
 				return 0
 			}
 		}
