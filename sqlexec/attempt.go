@@ -27,7 +27,7 @@ type attempt struct {
 	skipped []string
 }
 
-func (r *run) attempt(t *session.Transaction) (*Outcome, error) {
+func (r *run) beginAttempt(t *session.Transaction) (*attempt, error) {
 	a := &attempt{run: r, Transaction: t, survey: r.sandbox.observer.NewSurvey(t.Ctx, "")}
 	t.SendOwn("SELECT pg_catalog.pg_export_snapshot(); SAVEPOINT pattern", func(values [][]byte) error {
 		a.survey.Snapshot = string(values[0])
@@ -36,19 +36,21 @@ func (r *run) attempt(t *session.Transaction) (*Outcome, error) {
 	if err := t.CheckVersions(r.pattern.Requires); err != nil {
 		return nil, err
 	}
-	if err := a.prepareExpected(); err != nil {
-		return nil, err
-	}
+	return a, a.prepareExpected()
+}
+
+// extract gives the sink a whole result, and vouches for it.
+func (a *attempt) extract() (*Outcome, error) {
 
 	outcome, err := a.produce()
-	if _, failed := errors.AsType[*findings.PatternError](err); failed && !t.Broken {
+	if _, failed := errors.AsType[*findings.PatternError](err); failed && !a.Broken {
 		return nil, a.confirmFailure(err)
 	}
 	if err != nil {
 		return nil, err
 	}
 	outcome.Packs = a.packsUsed(outcome.Tables)
-	if len(outcome.Tables) == 0 && session.OnlyQueries(r.statements) {
+	if len(outcome.Tables) == 0 && session.OnlyQueries(a.statements) {
 		outcome.DataState = survey.StateOfNoTable
 	} else if err := a.vouchFor(outcome); err != nil {
 		return nil, err

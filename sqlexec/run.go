@@ -79,7 +79,10 @@ func (s *Sandbox) RunWith(
 
 	var outcome *Outcome
 	err = s.patterns.Transact(ctx, s.limits.Time, func(t *session.Transaction) (err error) {
-		outcome, err = r.untilSteady(t)
+		err = r.untilSteady(t, func(a *attempt) (err error) {
+			outcome, err = a.extract()
+			return err
+		})
 		if failure := session.RaisedByPostgres(err); failure != nil {
 			explainRefusal(t, failure)
 		}
@@ -138,22 +141,25 @@ type run struct {
 }
 
 // untilSteady makes attempts until one has seen all of each of its tables.
-func (r *run) untilSteady(t *session.Transaction) (*Outcome, error) {
+func (r *run) untilSteady(t *session.Transaction, work func(*attempt) error) error {
 	for range maxStarts {
-		outcome, err := r.attempt(t)
+		a, err := r.beginAttempt(t)
+		if err == nil {
+			err = work(a)
+		}
 		if !errors.Is(err, survey.ErrStartOver) {
-			return outcome, err
+			return err
 		}
 		if err := t.Rollback(); err != nil {
-			return nil, err
+			return err
 		}
 		if err := session.SinkError(r.sink.Restart()); err != nil {
-			return nil, err
+			return err
 		}
 		r.dataError, r.finished = nil, nil
 		t.QueueBegin()
 	}
-	return nil, fault.New(fault.Passing, survey.ErrStartOver)
+	return fault.New(fault.Passing, survey.ErrStartOver)
 }
 
 func (r *run) expect(names []string) { r.expected = sqltext.Union(r.expected, names) }

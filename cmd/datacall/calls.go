@@ -17,6 +17,8 @@ type callsCommand struct {
 	Decline  callsDecide  `cmd:"" help:"Refuse a call, with a --reason that the node is told."`
 	Stop     callsDecide  `cmd:"" help:"End an approved or running call's run for good, as failed."`
 	Preview  callsPreview `cmd:"" help:"Print the held rows exactly as they would leave."`
+	Diff     callsDiff    `cmd:"" help:"List what has changed since the last run, or since another call, largest first."`
+	Explain  callsExplain `cmd:"" help:"List the records behind a figure, with their files and lines. Exits 3 if they do not give it."`
 	Send     callsDecide  `cmd:"" help:"Let the held rows leave. What the node reads cannot be recalled."`
 	Recheck  callsDecide  `cmd:"" help:"Find out now whether the result is stale: whether its figures would differ. Nothing is sent."`
 	Rerun    callsDecide  `cmd:"" help:"Make a new result from the data as it is now."`

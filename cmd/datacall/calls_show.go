@@ -40,6 +40,7 @@ func (c *callsShow) Run(a *app) error {
 			showRun(run, call.Filing)
 		}
 		showFiling(call.Record)
+		showReviewChanges(call)
 		if run := call.CurrentRun(); call.State == messages.StateFailed && run != nil && run.Failure != nil && run.Failure.CanLeaveOut {
 			say("\nDecline the call so that its requester can correct the pattern, or leave exactly these records out:")
 			say("    datacall calls rerun %s --leave-out --digest %s", call.ID, call.Digest)

@@ -8,6 +8,7 @@ import (
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/resultfile"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/worker/loads"
 )
@@ -49,11 +50,10 @@ func (a *app) runPattern(pattern *messages.Pattern, arguments messages.Arguments
 	if err != nil {
 		return nil, err
 	}
-	pages := new(spool)
-	a.closers = append(a.closers, pages.close)
-	pager := messages.NewPager(pattern.Results, pages)
-	outcome, runErr := sandbox.RunWith(a.ctx, pattern, arguments, sqlexec.RunOptions{LeaveOut: findings.LeaveOut{Any: leaveOut}}, pager)
-	sets, err := pager.Finish()
+	file := resultfile.New(pattern.Results)
+	a.closers = append(a.closers, file.Close)
+	outcome, runErr := sandbox.RunWith(a.ctx, pattern, arguments, sqlexec.RunOptions{LeaveOut: findings.LeaveOut{Any: leaveOut}}, file)
+	result, err := file.Result()
 	if runErr != nil {
 		return nil, explainRun(runErr)
 	}
@@ -65,8 +65,9 @@ func (a *app) runPattern(pattern *messages.Pattern, arguments messages.Arguments
 	for _, broken := range outcome.BrokenEdits {
 		note("invalid: %s", broken)
 	}
-	omissions := messages.Omissions{Excluded: len(outcome.Excluded), Rejected: a.openRejects(outcome)}
-	return &messages.Result{Sets: sets, Page: pages.page, Omissions: omissions, Coverage: outcome.Coverage}, nil
+	result.Omissions = messages.Omissions{Excluded: len(outcome.Excluded), Rejected: a.openRejects(outcome)}
+	result.Coverage = outcome.Coverage
+	return result, nil
 }
 
 // explainRun lists the records that a run failed on, and adds the next step to its error.

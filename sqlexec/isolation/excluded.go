@@ -60,12 +60,7 @@ func (iso *isolation) readContents(conn *pgx.Conn, table *standin.Table, suspect
 		return nil, nil
 	}
 	surveyed := iso.surveyed(table)
-	key := "NULL::text"
-	if surveyed.ReadsWhole && len(table.Key) > 0 {
-		key = "concat_ws(', ', " + eachColumn(table.Key, func(name string) string {
-			return sqltext.Text(name+"=") + " || " + sqltext.Name(name) + "::text"
-		}) + ")"
-	}
+
 	exposed := table.ColumnNames(true)
 	values := eachColumn(exposed, func(name string) string { return "left(" + sqltext.Name(name) + "::text, 2000)" })
 	amounts := eachColumn(iso.amountColumns(table), func(name string) string { return sqltext.Name(name) + "::numeric::text" })
@@ -74,7 +69,7 @@ func (iso *isolation) readContents(conn *pgx.Conn, table *standin.Table, suspect
 			encode(sha256(convert_to(ROW(%[6]s)::text, 'UTF8')), 'hex')
 		FROM %[7]s WHERE ctid = ANY ($1::text[]::tid[]) AND %[1]s = ANY ($2::text[])`,
 		survey.RecordIDSQL,
-		key,
+		iso.keySQL(table),
 		edits.FirstBrokenSQL(surveyed.Definition.Rejecting()),
 		values,
 		amounts,
@@ -83,6 +78,16 @@ func (iso *isolation) readContents(conn *pgx.Conn, table *standin.Table, suspect
 	)
 	rows, _ := conn.Query(iso.Ctx, sql, pgx.QueryExecModeExec, ctids, ids)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[contents])
+}
+
+// keySQL names a record by its key, as in id=42. It is null where that cannot be read.
+func (iso *isolation) keySQL(table *standin.Table) string {
+	if !iso.surveyed(table).ReadsWhole || len(table.Key) == 0 {
+		return "NULL::text"
+	}
+	return "concat_ws(', ', " + eachColumn(table.Key, func(name string) string {
+		return sqltext.Text(name+"=") + " || " + sqltext.Name(name) + "::text"
+	}) + ")"
 }
 
 func eachColumn(names []string, expression func(name string) string) string {

@@ -1,12 +1,14 @@
 package records
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/extsort"
 	"github.com/datacall/datacall/sqlexec/records/snapshot"
 )
 
@@ -50,15 +52,24 @@ func WriteSnapshot(ctx context.Context, conn *pgx.Conn, schema string, scope Sco
 }
 
 func writeSorted(ctx context.Context, conn *pgx.Conn, w io.Writer, header, query string) error {
-	rows := &sorter{batchBytes: batchBytes}
-	defer rows.close()
+	// Postgres would send no row before it had sorted them all, field by field.
+	rows := extsort.New(compareLines)
+	defer rows.Close()
 	if _, err := conn.PgConn().CopyTo(ctx, rows, "COPY ("+query+") TO STDOUT"); err != nil {
 		return err
 	}
 	if _, err := io.WriteString(w, header); err != nil {
 		return err
 	}
-	return rows.finish(w)
+	out := bufio.NewWriterSize(w, 64<<10)
+	err := rows.Each(func(line []byte) error {
+		_, err := out.Write(line)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return out.Flush()
 }
 
 // readScope returns the schema's tables, and those of them that the scope has.

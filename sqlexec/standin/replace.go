@@ -3,6 +3,7 @@ package standin
 import (
 	_ "embed"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ func (s *Stage) replaceTables(used []string, statements []script.Statement, repl
 	if err := s.checkFilterable(statements); err != nil {
 		return err
 	}
+	s.showsPlaces = slices.ContainsFunc(statements, func(each script.Statement) bool { return placeColumns.MatchString(each.Text) }) ||
+		slices.ContainsFunc(views, func(name string) bool { return placeColumns.MatchString(s.Catalog[name].Definition) })
 	for _, exposed := range s.Catalog.Exposed() {
 		isUsed := slices.ContainsFunc(s.used, func(name string) bool { return s.Catalog[name].Top == exposed.Top })
 		if !exposed.Locatable || !isUsed {
@@ -39,6 +42,8 @@ func (s *Stage) replaceTables(used []string, statements []script.Statement, repl
 	return nil
 }
 
+var placeColumns = regexp.MustCompile(`(?i)\b(tableoid|ctid)\b`)
+
 // storedColumns is what a stand-in reads of the real table.
 func storedColumns(table Relation) string {
 	return sqltext.Names(table.ColumnNames(true)) + ", tableoid AS datacall_member, ctid AS datacall_place"
@@ -54,6 +59,16 @@ func (s *Stage) queueView(table Relation, query string) {
 		if isReadable {
 			readable = append(readable, c.Name)
 		}
+	}
+	if s.showsPlaces {
+		// The last cannot be read, so * is refused where it would have two columns more than the real table's.
+		columns = append(
+			columns,
+			"selected.datacall_member AS tableoid",
+			"selected.datacall_place AS ctid",
+			"NULL::text AS datacall_no_star",
+		)
+		readable = append(readable, "tableoid", "ctid")
 	}
 	// The barrier keeps the pattern's own conditions, which may be what fails, from being tried on a record that is filtered out.
 	const createSQL = "CREATE VIEW %s WITH (security_barrier) AS SELECT %s FROM (%s) AS selected;"

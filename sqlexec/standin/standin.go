@@ -22,6 +22,8 @@ type Stage struct {
 	StandIns map[string]bool
 	// used are the tables and views that the pattern is known to read, where its stand-ins are filtered.
 	used []string
+	// showsPlaces means that the pattern reads records' tableoid and ctid, which a view has only as plain columns.
+	showsPlaces bool
 	// allowed are the withheld columns that this run may read.
 	allowed []allowedColumn
 	// Statements are the pattern's, redirected to the stand-ins.

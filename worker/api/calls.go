@@ -71,6 +71,7 @@ func (s *Server) AddCalls(service *calls.Service) {
 		})
 	s.addResults(service)
 	s.addFilings(service)
+	s.addListings(service)
 }
 
 func (s *Server) addResults(service *calls.Service) {

@@ -14,6 +14,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/disclosure"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/session"
+	"github.com/datacall/datacall/worker/calls/compare"
 	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/ledger"
 )
@@ -83,7 +84,7 @@ func (g *guard) suppress() (err error) {
 		return err
 	}
 	g.prints = g.result.Prints()
-	figures := new(results.Figures)
+	figures := new(compare.Digester)
 	err = g.result.WriteUnblanked(figures)
 	g.unblanked = figures.Digest()
 	return err

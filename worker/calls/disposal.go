@@ -72,9 +72,16 @@ func (c *call) dispose(v *version) {
 		if c.isFiling() {
 			c.discardFill(v, o.run)
 		}
+		c.forgetChanges(o)
 		o.bundle, o.changed = nil, true
 		c.record(v, step{action: "delete", actor: model.ActorWorker, run: o.run, note: why}, nil)
 	}
+}
+
+// isComparedWith reports the result that a rerun has replaced, for as long as a reviewer may ask what the rerun changed.
+func (v *version) isComparedWith(o *outcome) bool {
+	isUndecided := isUnderWay(v.State) || v.State == messages.StateHeld
+	return isUndecided && o.run == v.Run-1 && o.state == messages.StateSuperseded
 }
 
 // reasonToDelete is empty for pages that stay. Those that were sent are the
@@ -82,7 +89,7 @@ func (c *call) dispose(v *version) {
 func (c *call) reasonToDelete(v *version, o *outcome) string {
 	retention := c.service.config.Options.Retention.Closed
 	switch {
-	case o.sentBy == "" && o.state != messages.StateHeld:
+	case o.sentBy == "" && o.state != messages.StateHeld && !v.isComparedWith(o):
 		return "it will never be sent"
 	case v.State == messages.StateClosed && v.disposition != messages.DispositionArchive && c.now.Sub(v.ChangedAt) >= retention:
 		return fmt.Sprintf("the retention period of %s has passed", retention)

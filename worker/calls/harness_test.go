@@ -48,6 +48,10 @@ type carrier struct {
 }
 
 func newCarrier(t *testing.T, rules ...calls.Rule) *carrier {
+	return newCarrierWith(t, calls.Policy{Rules: rules})
+}
+
+func newCarrierWith(t *testing.T, policy calls.Policy) *carrier {
 	t.Parallel()
 	ctx, log := t.Context(), zerolog.Nop()
 	c := &carrier{t: t, db: localtest.NewHDS(t)}
@@ -63,7 +67,7 @@ func newCarrier(t *testing.T, rules ...calls.Rule) *carrier {
 	}))(t)
 	t.Cleanup(sandbox.Close)
 	c.Service = get(calls.Open(ctx, calls.Config{
-		Org: "acme", Options: calls.DefaultOptions, Policy: calls.Policy{Rules: rules}, Ledger: c.ledger, Sandbox: sandbox,
+		Org: "acme", Options: calls.DefaultOptions, Policy: policy, Ledger: c.ledger, Sandbox: sandbox,
 		Notifier: get(notify.New(notify.Options{}))(t), Node: c.broker, Stream: c.broker, Log: log,
 	}))(t)
 	relay := get(c.ledger.Relay(ctx, c.broker, c.Reconcile))(t)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -18,6 +19,8 @@ import (
 type Policy struct {
 	Rules   []Rule          `yaml:"rules" json:"rules,omitempty"`
 	MinCell results.MinCell `yaml:"min_cell" json:"min_cell,omitzero"`
+	// MaxChange is the percent by which a result may differ from the earlier answer, and still pass without a person.
+	MaxChange *float64 `yaml:"max_change" json:"max_change,omitempty"`
 	// SeparateSender requires that a person other than the approver sends each result.
 	SeparateSender bool `yaml:"separate_sender" json:"separate_sender,omitempty"`
 }
@@ -34,6 +37,9 @@ func (p Policy) Check() error {
 		if p.SeparateSender && slices.Contains(rule.Gates, messages.ActionSend) {
 			return fmt.Errorf("policy rule %d opens the send gate, and separate_sender requires a person there", i+1)
 		}
+	}
+	if p.MaxChange != nil && !(*p.MaxChange >= 0 && *p.MaxChange <= math.MaxFloat64) {
+		return errors.New("policy.max_change is a percent, of zero or more")
 	}
 	if !p.MinCell.IsValid() {
 		return errors.New("policy.min_cell takes a size above zero, a dominance of up to 100 percent, and an action of hold or suppress")

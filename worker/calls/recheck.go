@@ -2,7 +2,6 @@ package calls
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -10,11 +9,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/survey"
-	"github.com/datacall/datacall/worker/calls/results"
+	"github.com/datacall/datacall/worker/calls/compare"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -120,9 +118,8 @@ func (s *Service) recheck(ctx context.Context, id resultID) error {
 			return err
 		}
 		c.tx.Queue(`SELECT now()`).QueryRow(func(row pgx.Row) error { return row.Scan(&started) })
-		err := c.loadRecords(ctx, v, o)
 		known = *o
-		return err
+		return c.tx.Flush(ctx)
 	})
 	if err != nil || known.bundle == nil || len(known.tables) == 0 {
 		return err
@@ -134,7 +131,7 @@ func (s *Service) recheck(ctx context.Context, id resultID) error {
 		return verdictOn(err)
 	}
 	if !found.state.SameAs(known.dataState) {
-		if err := s.runAndCompare(ctx, id, &known, &found); err != nil {
+		if err := s.runAndCompare(ctx, id, &found); err != nil {
 			return err
 		}
 	}
@@ -152,31 +149,21 @@ type check struct {
 	tables []string
 	state  survey.DataState
 	stale  string
+	// changes are set where a run has found that the figures would differ.
+	changes *model.Diff
 }
 
-func (s *Service) runAndCompare(ctx context.Context, id resultID, known *outcome, found *check) error {
-	body, err := s.body(ctx, id.Call, id.Version, nil)
+func (s *Service) runAndCompare(ctx context.Context, id resultID, found *check) error {
+	own, err := s.openKept(ctx, id.Call, model.Target{Version: id.Version, Run: id.Run})
 	if err != nil {
 		return err
 	}
-	var manifest messages.Manifest
-	var report model.RunReport
-	if err := errors.Join(json.Unmarshal(known.manifest, &manifest), json.Unmarshal(known.report, &report)); err != nil {
+	diff, ran, err := s.compareWithNow(ctx, own, compare.Options{})
+	if failed, fromRun := errors.AsType[*runError](err); fromRun {
+		err = failed.cause
+	} else if err != nil {
 		return err
 	}
-	// The pages of a result with blanks no longer have its figures.
-	before := report.Unblanked
-	if before == "" {
-		figures, err := results.FiguresOf(ctx, manifest.Result(s.pagesOf(*known.bundle)))
-		if err != nil {
-			return err
-		}
-		before = figures.Digest()
-	}
-
-	now := new(results.Figures)
-	options := sqlexec.RunOptions{LeaveOut: findings.LeaveOut{Records: report.LeftOut}, Allow: report.Allowed}
-	ran, err := s.config.Sandbox.RunWith(ctx, body.Pattern, body.Params, options, results.LikeStored(&manifest, now))
 	failure, _ := errors.AsType[*findings.PatternError](err)
 	switch {
 	case failure != nil && failure.SQLState == insufficientPrivilege:
@@ -187,14 +174,14 @@ func (s *Service) runAndCompare(ctx context.Context, id resultID, known *outcome
 		return nil
 	case err != nil:
 		return verdictOn(err)
-	case now.Digest() == before:
+	case diff.Same:
 		found.stale = ""
 	default:
-		found.stale = staleFigures
+		found.stale, found.changes = staleFigures, diff
 	}
 	// Dynamic SQL may read other tables than it did.
 	found.at, found.state = ran.SnapshotAt, ran.DataState
-	if len(ran.Tables) > 0 || slices.Equal(known.tables, unknownTables) {
+	if len(ran.Tables) > 0 || slices.Equal(found.tables, unknownTables) {
 		found.tables = ran.Tables
 	}
 	return nil
@@ -211,6 +198,9 @@ func (c *call) recordCheck(v *version, o *outcome, found check) {
 	o.dataState = found.state
 	o.stale = found.stale
 	o.changed = true
+	if found.changes != nil {
+		keepChanges(c.tx, found.changes, c.id)
+	}
 
 	isStale := o.stale != ""
 	switch {

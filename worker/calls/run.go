@@ -45,10 +45,16 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 	}
 	s.background.giveWay()
 	return job.Complete(ctx, func(tx *ledger.Tx) error {
+		if s.config.Policy.MaxChange != nil {
+			tx.Long() // It idles while results are compared.
+		}
 		stopAnnouncing := s.announceIfSlow(ctx, job, id, number)
 		made, err := s.extract(ctx, tx, id, body, options)
 		stopAnnouncing()
 		if err != nil {
+			return err
+		}
+		if err := s.weighChange(ctx, tx, id, body, made); err != nil {
 			return err
 		}
 		made.report.Attempts = job.Failures + 1
@@ -145,6 +151,7 @@ func (s *Service) extract(
 		Omissions: made.manifest.Omissions, Coverage: ran.Coverage, BrokenEdits: ran.BrokenEdits,
 		Allowed: options.Allow, Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: ran.Doubts(),
 	}
+	made.report.DataState = string(ran.DataState)
 	guard.addTo(made)
 	if len(ran.Excluded) > 0 {
 		made.report.Amounts, made.report.LeftOut = ran.Amounts, validRecords(ran.Excluded)

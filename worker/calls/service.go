@@ -16,6 +16,7 @@ import (
 
 	"github.com/nats-io/nkeys"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
@@ -88,6 +89,7 @@ type Service struct {
 	background    background
 	// workbookTurn is full while a filing's workbook is in memory.
 	workbookTurn chan struct{}
+	diffs        *semaphore.Weighted
 }
 
 // Open checks the configuration and brings the tables of calls up to date.
@@ -106,8 +108,13 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{
-		config: config, ledger: config.Ledger, subjects: messages.Subjects(config.Org),
-		policyDigest: config.Policy.digest(), metrics: newMetrics(), workbookTurn: make(chan struct{}, 1),
+		config:       config,
+		ledger:       config.Ledger,
+		subjects:     messages.Subjects(config.Org),
+		policyDigest: config.Policy.digest(),
+		metrics:      newMetrics(),
+		workbookTurn: make(chan struct{}, 1),
+		diffs:        semaphore.NewWeighted(maxDiffs),
 	}
 	if err := s.ledger.Migrate(ctx, "calls", migrations); err != nil {
 		return nil, err
@@ -156,6 +163,7 @@ const (
 	jobGate      = "call_gate"
 	jobFill      = "filing_fill"
 	jobSeries    = "filing_series"
+	jobCompare   = "call_compare"
 )
 
 // refetchAttempts span about a day at the default retry delay.
@@ -173,6 +181,7 @@ func (s *Service) Jobs() []ledger.Kind {
 		{Name: jobGate, Concurrency: options.Concurrency, Attempts: options.Attempts, Work: s.passGate, GiveUp: s.giveUpGate},
 		{Name: jobFill, Concurrency: 1, Attempts: 1, Work: s.fillAhead},
 		{Name: jobSeries, Concurrency: 1, Work: s.continueSeries},
+		{Name: jobCompare, Concurrency: 1, Attempts: 3, Work: s.compareLarge},
 		{Name: jobWatch, Concurrency: 1, Work: s.watch},
 		{Name: jobDeadline, Concurrency: 2, Work: s.watchDeadline},
 		{Name: jobRetention, Concurrency: 1, Work: s.enforceRetention},

@@ -32,6 +32,7 @@ func (s *Service) Show(ctx context.Context, by model.Caller, name string, number
 			return nil, err
 		}
 		if !awaitsRehearsal(view) {
+			s.addChanges(ctx, by, id, view)
 			return view, s.addFormReport(ctx, by, id, view)
 		}
 		time.Sleep(10 * time.Millisecond)
@@ -92,6 +93,9 @@ func (c *call) describe(ctx context.Context, by model.Caller, v *version) (*mode
 	if c.isFiling() {
 		view.Actions = filingActions(v, view.Actions)
 		view.Record, err = c.loadFilingRecord(ctx, v)
+	}
+	if err == nil {
+		view.StaleChanges, err = c.staleChanges(ctx, by, v)
 	}
 	if err == nil && v.State == messages.StateOffered && !v.bodyLost() {
 		view.Precedent, err = precedent.Find(ctx, c.tx, &body)
@@ -193,25 +197,35 @@ func (s *Service) Result(
 		return nil, err
 	}
 	err = s.inspect(ctx, id, func(c *call) error {
-		v, run, err := c.target(target)
+		v, o, err := c.targetResult(target)
 		if err != nil {
 			return err
 		}
-		o, state := v.outcome(run), v.stateOf(run)
-		switch {
-		case isUnderWay(state):
-			return model.Conflict("%s is %s, and has no result yet: try again once it is held", c.name(), state)
-		case o == nil || o.digest == "":
-			return model.Conflict("%s is %s, and has no result", c.name(), state)
-		case o.bundle == nil:
-			return model.Conflict("%s is %s, and the rows of run %d have been deleted", c.name(), v.State, run)
-		case digest != "" && digest != o.digest:
+		if digest != "" && digest != o.digest {
 			return model.Conflict("%s has moved on to another result", c.name())
 		}
 		stored, err = c.openResult(ctx, v, o)
 		return err
 	})
 	return stored, err
+}
+
+// targetResult refuses a run that has no rows to read.
+func (c *call) targetResult(target model.Target) (*version, *outcome, error) {
+	v, run, err := c.target(target)
+	if err != nil {
+		return nil, nil, err
+	}
+	o, state := v.outcome(run), v.stateOf(run)
+	switch {
+	case isUnderWay(state):
+		return nil, nil, model.Conflict("%s is %s, and has no result yet: try again once it is held", c.name(), state)
+	case o == nil || o.digest == "":
+		return nil, nil, model.Conflict("%s is %s, and has no result", c.name(), state)
+	case o.bundle == nil:
+		return nil, nil, model.Conflict("%s is %s, and the rows of run %d have been deleted", c.name(), v.State, run)
+	}
+	return v, o, nil
 }
 
 // openResult is for an outcome whose pages are kept.

@@ -41,3 +41,11 @@ func (l *Ledger) Part(ctx context.Context, bundle Bundle, number int) (data []by
 	}
 	return data, err
 }
+
+// Part is [Ledger.Part] for a transaction, which sees the parts that it has put itself.
+func (tx *Tx) Part(ctx context.Context, bundle Bundle, number int) (data []byte, err error) {
+	tx.Queue(`SELECT data FROM parts WHERE bundle = $1 AND number = $2`, [16]byte(bundle), number).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&data) })
+	err = tx.Flush(ctx)
+	return data, err
+}

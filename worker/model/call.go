@@ -61,6 +61,10 @@ type Call struct {
 	Rehearsal *findings.Rehearsal `json:"rehearsal,omitempty" doc:"Absent while it is under way, and where policy approved"`
 	Precedent *Precedent          `json:"precedent,omitempty"`
 	Record    *FilingRecord       `json:"filing_record,omitempty" doc:"Only for a filing"`
+	// Changes are those since the earlier answer to the same pattern, while a person has a say on the result.
+	Changes      *Diff  `json:"changes,omitempty"`
+	ChangesError string `json:"changes_error,omitempty" doc:"Why changes is absent, though there may be an earlier answer"`
+	StaleChanges *Diff  `json:"stale_changes,omitempty" doc:"What the figures of a stale result would be, as of its last check"`
 	// Runs are the recorded outcomes, oldest first.
 	Runs []Run `json:"runs"`
 }
@@ -107,6 +111,7 @@ type RunReport struct {
 	Holds       []string              `json:"holds,omitempty" doc:"Why a person must send and release it, whatever the policy"`
 	Tables      []string              `json:"tables,omitempty"`
 	Snapshot    string                `json:"snapshot,omitempty" doc:"The Postgres snapshot that the run read"`
+	DataState   string                `json:"data_state,omitempty" doc:"A digest that changes with any record or rule of its tables"`
 	Loads       LoadBasis             `json:"loads,omitzero" doc:"The loads that were in that snapshot"`
 	Allowed     []string              `json:"allowed,omitempty" doc:"The withheld columns that this run could read"`
 	Disclosure  *findings.Disclosure  `json:"disclosure,omitempty" doc:"How many policyholders stand behind its figures"`

@@ -4,7 +4,6 @@ package results
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/datacall/datacall/messages"
@@ -31,15 +30,12 @@ type Stored struct {
 
 // Write renders one result set, counted from 1, or all of them for zero.
 func (r *Stored) Write(ctx context.Context, w io.Writer, format tabular.Format, set int) error {
-	if set > len(r.Sets) {
-		return model.Invalid("there is no result set %d: the result has %d", set, len(r.Sets))
-	}
-	err := writers.WriteResult(ctx, w, r.Result, writers.ResultOptions{Format: format, Set: set, About: append(
-		writers.ManifestFacts(&r.Manifest, r.Digest), writers.TextFact("state", string(r.State)), writers.BoolFact("stale", r.Stale))})
-	if errors.Is(err, writers.ErrTooLargeForXLSX) {
-		return model.Invalid("%v", err)
-	}
-	return err
+	about := append(
+		writers.ManifestFacts(&r.Manifest, r.Digest),
+		writers.TextFact("state", string(r.State)),
+		writers.BoolFact("stale", r.Stale),
+	)
+	return write(ctx, w, r.Result, writers.ResultOptions{Format: format, Set: set, About: about})
 }
 
 // Save writes the carrier's own proof of what left.
