@@ -52,7 +52,7 @@ func TestEveryChangeOfStateIsOnTheTrail(t *testing.T) {
 	}
 	equal(t, "runs", fmt.Sprint(states), "[superseded superseded declined sent]")
 	equal(t, "trail", strings.ReplaceAll(c.trail("c"), " start finish", ""),
-		"offer approve rerun replace delete send rerun decline delete rerun send replace")
+		"offer approve rerun replace send delete rerun decline delete rerun send replace")
 	equal(t, "messages of the one result left", c.resultMessages("c"), 2)
 }
 
