@@ -3,6 +3,7 @@ package messages
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -54,11 +55,14 @@ func (s *Sum) Add(value []byte) bool {
 	if len(digits) == 0 {
 		return false
 	}
-	s.any = true
+	places := len(digits) - 1 - point
+	if !s.any {
+		s.any, s.places = true, places
+	}
 	if negative {
 		units = -units
 	}
-	if places := len(digits) - 1 - point; places != s.places || max(s.small, -s.small) > smallLimit {
+	if places != s.places || max(s.small, -s.small) > smallLimit {
 		s.large = s.total()
 		s.small = 0
 		s.places = places
@@ -78,6 +82,24 @@ func (s *Sum) Text() []byte {
 	if !s.any {
 		return nil
 	}
+	if s.large == (decimal.Decimal{}) {
+		return s.smallText()
+	}
 	total := s.total()
 	return []byte(total.StringFixed(max(-total.Exponent(), 0)))
+}
+
+// smallText is the text of a total that is all in small.
+func (s *Sum) smallText() []byte {
+	text := strconv.AppendInt(make([]byte, 0, 24), max(s.small, -s.small), 10)
+	for len(text) <= s.places {
+		text = slices.Insert(text, 0, '0')
+	}
+	if s.places > 0 {
+		text = slices.Insert(text, len(text)-s.places, '.')
+	}
+	if s.small < 0 {
+		text = slices.Insert(text, 0, '-')
+	}
+	return text
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/messages/streams"
+	"github.com/datacall/datacall/sqlexec/combine"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/calls/results"
 )
@@ -22,6 +23,18 @@ func additiveCall(id, sql string) *messages.Call {
 
 const byState = `SELECT state, count(*) AS n, sum(premium_amount) AS premium, avg(premium_amount) AS mean FROM personal_auto_policy
 	GROUP BY 1`
+
+func combined(t *testing.T, gathered *node.Gathering) (*combine.Combination, error) {
+	var parts []combine.Part
+	for _, delivery := range gathered.Deliveries {
+		parts = append(parts, combine.Part{Org: delivery.Manifest.Org, Result: delivery.Result})
+	}
+	report, err := combine.Results(t.Context(), parts, combine.Options{})
+	if err == nil {
+		t.Cleanup(report.Close)
+	}
+	return report, err
+}
 
 func TestManyCarriersWithOneOffline(t *testing.T) {
 	t.Parallel()
@@ -57,9 +70,11 @@ func TestManyCarriersWithOneOffline(t *testing.T) {
 	}
 
 	recipients := get(hosted.Recipients(t.Context(), "all"))(t)
-	sum := get(hosted.Combine(t.Context(), recipients, patience))(t)
-	equal(t, "sum", asCSV(t, sum.Result), "state,n,premium\n(suppressed),3,9007199254740993.31\nND,8,36028797018963972.44\nSD,4,0.8\n")
-	equal(t, "who", fmt.Sprint(len(sum.Included), sum.Missing, sum.Suppressed, sum.Dropped, sum.Omissions),
+	sum := get(hosted.Gather(t.Context(), recipients, patience))(t)
+	report := get(combined(t, sum))(t)
+	equal(t, "sum", asCSV(t, report.Result), "state,n,premium,carriers,incomplete\n"+
+		"ND,8,36028797018963972.44,5,suppressed: n premium\nSD,4,0.8,5,suppressed: n premium\n(suppressed),3,9007199254740993.31,1,\n")
+	equal(t, "who", fmt.Sprint(len(sum.Included), sum.Missing, sum.Suppressed, report.Dropped, report.Omissions),
 		"5 [c00 (unacknowledged) c01 (not released)] [c02] [mean] {0 6 0}")
 	standings := get(hosted.Standings(t.Context(), recipients))(t)
 	equal(t, "standings", fmt.Sprintln(len(standings), standings[0].State, standings[0].Online, standings[6].State),
@@ -81,7 +96,10 @@ func TestCombineRefusesWhatCannotBeAdded(t *testing.T) {
 			c.receive(id)
 			c.await(id, messages.StateReleased)
 		}
-		_, err := a.node.Combine(t.Context(), get(a.node.Recipients(t.Context(), id))(t), time.Second)
+		gathered, err := a.node.Gather(t.Context(), get(a.node.Recipients(t.Context(), id))(t), time.Second)
+		if err == nil {
+			_, err = combined(t, gathered)
+		}
 		return fmt.Sprint(err)
 	}
 	contains(t, combine("mixed", additiveCall("mixed", byState), secondVersion(additiveCall("mixed", byState))), "mixed versions")

@@ -49,8 +49,9 @@ func TestACorrectionCanAlwaysBeTriedAgain(t *testing.T) {
 	c.pass("c", messages.StateReleased, messages.ActionRerun)
 	held := c.await("c", messages.StateHeld)
 
-	sum := get(c.node.Combine(t.Context(), []node.Published{c.published("c")}, 0))(t)
-	equal(t, "combined", fmt.Sprint(asCSV(t, sum.Result), sum.Correcting), "state,n,premium\nND,1,1000000000000000\n[acme]")
+	sum := get(c.node.Gather(t.Context(), []node.Published{c.published("c")}, 0))(t)
+	equal(t, "combined", fmt.Sprint(asCSV(t, get(combined(t, sum))(t).Result), sum.Correcting),
+		"state,n,premium,carriers,incomplete\nND,1,1000000000000000,1,\n[acme]")
 	contains(t, fmt.Sprint(c.node.Cancel(t.Context(), c.published("c"))), "has sent a result")
 	c.inject("c.notice", messages.Encode(&messages.Notice{Kind: messages.NoticeCancel, CallID: "c", Version: 1}))
 	c.awaitIntake()

@@ -12,7 +12,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker"
 )
 
@@ -107,7 +106,7 @@ func execute(ctx context.Context, args []string) error {
 	var line commandLine
 	parser := kong.Must(&line, kong.Name("datacall"), kong.Description("Answer regulators' data calls from your own Postgres."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true}),
-		kong.Vars{"formats": fmt.Sprintf("%s,%s,%s,%s,%s", tabular.Table, tabular.CSV, tabular.JSON, tabular.JSONLines, tabular.XLSX)})
+		kong.Vars{"formats": "table,csv,json,jsonl,xlsx,parquet"})
 	command, err := parser.Parse(spelledOut(args))
 	if err != nil {
 		return usageError("%w\nSee `%s --help`", err, commandReached(err))

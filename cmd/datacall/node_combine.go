@@ -1,15 +1,34 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/datacall/datacall/messages/node"
+	"github.com/datacall/datacall/sqlexec/combine"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
+// combineGathered makes a combination that lasts until the command ends.
+func combineGathered(a *app, gathered *node.Gathering, options combine.Options) (*combine.Combination, error) {
+	var parts []combine.Part
+	for _, delivery := range gathered.Deliveries {
+		parts = append(parts, combine.Part{Org: delivery.Manifest.Org, Result: delivery.Result})
+	}
+	report, err := combine.Results(a.ctx, parts, options)
+	if err == nil {
+		a.closers = append(a.closers, report.Close)
+	}
+	return report, err
+}
+
 func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Published) error {
-	sum, err := hosted.Combine(a.ctx, recipients, c.Wait)
+	sum, err := hosted.Gather(a.ctx, recipients, c.Wait)
+	if err != nil {
+		return err
+	}
+	report, err := combineGathered(a, sum, combine.Options{MinCarriers: int(c.Fewest)})
 	if err != nil {
 		return err
 	}
@@ -22,7 +41,7 @@ func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Pub
 		{"carriers", "Combined", sum.Included},
 		{"missing_carriers", "Missing", remarkTexts(sum.Missing)},
 		{"partial_carriers", "Partial", sum.Partial},
-		{"suppressing_carriers", "Suppressed small rows", sum.Suppressed},
+		{"suppressing_carriers", "Suppressed small figures", sum.Suppressed},
 		{"empty_carriers", "Store was empty", remarkTexts(sum.Shortfalls.Empty)},
 		{"carriers_with_gaps", "Store has gaps", remarkTexts(sum.Shortfalls.Gaps)},
 		{"carriers_ending_early", "Store ends early", remarkTexts(sum.Shortfalls.EndsEarly)},
@@ -31,14 +50,18 @@ func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Pub
 		{"correcting_carriers", "Counted with a result that they are correcting", sum.Correcting},
 		{"unchecked_carriers", "Counted as intact, signer unchecked", sum.Unchecked},
 		{"carrier_notes", "Notes", remarkTexts(sum.Notes)},
-		{"dropped_columns", "Left out, as neither key nor additive", sum.Dropped},
+		{"dropped_columns", "Left out, as they cannot be combined", report.Dropped},
 	} {
 		facts = append(facts, writers.ListFact(list.key, list.names))
 		if len(list.names) > 0 {
 			notes = append(notes, list.label+": "+cellText(list.names))
 		}
 	}
-	err = c.Output.print(a, sum.Result, facts...)
+	facts = append(facts, writers.NumberFact("hidden_rows", report.HiddenRows))
+	if report.HiddenRows > 0 {
+		notes = append(notes, fmt.Sprintf("Rows hidden, as under %d carriers stand behind them or they total such rows: %d", c.Fewest, report.HiddenRows))
+	}
+	err = c.Output.print(a, report.Result, facts...)
 	if format, _ := c.Output.format(a); format == tabular.Table {
 		say("\n%s", strings.Join(notes, "\n")) // A saved table must say who is missing from it.
 	} else {

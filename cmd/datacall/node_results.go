@@ -19,10 +19,14 @@ type nodeResults struct {
 	Wait    time.Duration  `default:"60s" help:"How long to wait for the result."`
 	Version uint           `placeholder:"N" help:"An earlier version, in place of the latest."`
 	Combine bool           `xor:"one" help:"Add up the carriers' released results by the pattern's keys."`
+	Fewest  uint           `name:"min-carriers" placeholder:"N" help:"With --combine, hide what fewer than N carriers stand behind."`
 	Save    string         `xor:"one" placeholder:"FILE" help:"Also save it as a signed file for 'datacall verify'."`
 }
 
 func (c *nodeResults) Run(a *app) error {
+	if c.Fewest > 0 && !c.Combine {
+		return usageError("--min-carriers needs --combine")
+	}
 	hosted, recipients, err := c.Call.open(a)
 	if unknown, ok := errors.AsType[*unknownCallError](err); ok && !c.Combine {
 		// It may be published while we wait.
@@ -79,7 +83,7 @@ func deliveryFacts(d *node.Delivery) []writers.Fact {
 	if d.Note != "" {
 		facts = append(facts, writers.TextFact("note", d.Note))
 	}
-	return facts
+	return append(facts, writers.SignatureFacts(d.Signed)...)
 }
 
 func describeDelivery(d *node.Delivery) {

@@ -19,8 +19,9 @@ func (f resultFlags) format(a *app) (tabular.Format, error) {
 	if a.json {
 		return tabular.JSON, nil
 	}
-	if f.Format == tabular.XLSX && isTerminal(os.Stdout) {
-		return "", usageError("xlsx is not for a terminal: add `> result.xlsx`")
+	isBinary := f.Format == tabular.XLSX || f.Format == tabular.Parquet
+	if isBinary && isTerminal(os.Stdout) {
+		return "", usageError("%s is not for a terminal: add `> result.%[1]s`", f.Format)
 	}
 	return f.Format, nil
 }

@@ -48,7 +48,7 @@ func (c *verifyCommand) Run(a *app) error {
 		)
 	}
 	if c.Print {
-		return c.Output.print(a, result, writers.ManifestFacts(manifest, digest)...)
+		return c.Output.print(a, result, append(writers.ManifestFacts(manifest, digest), writers.SignatureFacts(file.Signed)...)...)
 	}
 	err = present(a, verification{true, digest, file.Signed.Key, c.Key != "", manifest}, func(verification) {
 		which := fmt.Sprintf("%s from %s, version %d, run %d", manifest.CallID, manifest.Org, manifest.Version, manifest.Run)

@@ -29,6 +29,8 @@ type Client struct {
 	rosterHandle atomic.Value
 	// recent holds a reading for each carrier that is pushed to.
 	recent sync.Map
+	// verifying has an element for each result that is being verified.
+	verifying chan struct{}
 }
 
 // Connect opens a client.
@@ -42,7 +44,7 @@ func Connect(connection streams.Connection, settings streams.Settings) (*Client,
 		conn.Close()
 		return nil, err
 	}
-	return &Client{conn: conn, js: js, settings: settings}, nil
+	return &Client{conn: conn, js: js, settings: settings, verifying: make(chan struct{}, verifyingAtOnce)}, nil
 }
 
 // Close ends the connection.

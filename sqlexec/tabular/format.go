@@ -10,6 +10,7 @@ const (
 	JSON      Format = "json"
 	JSONLines Format = "jsonl"
 	XLSX      Format = "xlsx"
+	Parquet   Format = "parquet"
 )
 
 // The formats that can only be read. CSV, JSON, JSONLines and XLSX can be read too.
@@ -30,6 +31,8 @@ func (f Format) ContentType() string {
 		return "application/jsonl"
 	case XLSX:
 		return "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+	case Parquet:
+		return "application/vnd.apache.parquet"
 	default:
 		return "text/plain; charset=utf-8"
 	}

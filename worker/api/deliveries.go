@@ -36,7 +36,7 @@ func (s *Server) AddDeliveries(service *deliveries.Service) {
 	type export struct {
 		Named
 		Summary string         `query:"summary"`
-		Format  tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx" default:"csv"`
+		Format  tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx,parquet" default:"csv"`
 	}
 	stream(s, operation("GET /v1/deliveries/{name}/rows", "exportDelivery", "Download a delivery's rows (admin)"),
 		func(_ context.Context, by model.Caller, in *export) (*download, error) {

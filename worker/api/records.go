@@ -36,7 +36,7 @@ func (*Selection) Resolve(ctx huma.Context) []error {
 func (s *Server) AddRecords(service *recordservice.Service) {
 	type read struct {
 		Selection
-		Format tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx" default:"csv"`
+		Format tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx,parquet" default:"csv"`
 	}
 	stream(s, operation("GET /v1/tables/{table}/records", "readRecords", "Read the records that a query matches (admin)"),
 		func(_ context.Context, by model.Caller, in *read) (*download, error) {

@@ -53,7 +53,7 @@ type Decision struct {
 type Preview struct {
 	Target
 	Digest messages.Digest `query:"digest" doc:"Refuse any other result"`
-	Format tabular.Format  `query:"format" enum:"table,csv,json,jsonl,xlsx" default:"json"`
+	Format tabular.Format  `query:"format" enum:"table,csv,json,jsonl,xlsx,parquet" default:"json"`
 	Set    int             `query:"set" minimum:"0" doc:"One result set, from 1; all by default"`
 }
 

@@ -75,5 +75,5 @@ type Draft struct {
 type AsOf struct {
 	Date   string         `query:"date" required:"true" format:"date"`
 	Key    []string       `query:"key,explode" doc:"One entity's key, a value for each of its columns; all by default"`
-	Format tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx" default:"csv"`
+	Format tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx,parquet" default:"csv"`
 }

@@ -16,6 +16,8 @@ type Fact struct {
 	text string
 	// literal marks text that is a JSON number, boolean or array.
 	literal bool
+	// isMetadata marks a fact for programs, which only Parquet keeps.
+	isMetadata bool
 }
 
 // TextFact returns a fact whose value is text.
@@ -86,7 +88,17 @@ func Omitted(o messages.Omissions) string {
 // ManifestFacts say whose result this is, and which.
 func ManifestFacts(m *messages.Manifest, digest messages.Digest) []Fact {
 	return []Fact{
+		{name: "manifest", text: string(messages.Encode(new(*m))), isMetadata: true},
 		TextFact("id", m.CallID), TextFact("org", m.Org), NumberFact("version", m.Version), NumberFact("run", m.Run),
 		TextFact("digest", string(digest)), TextFact("snapshot_at", m.SnapshotAt.Format(time.RFC3339)),
+	}
+}
+
+// SignatureFacts follow [ManifestFacts]. They give the manifest's bytes as they were signed, so that it can be checked.
+func SignatureFacts(signed messages.SignedManifest) []Fact {
+	return []Fact{
+		{name: "manifest", text: string(signed.Body), isMetadata: true},
+		{name: "key", text: signed.Key, isMetadata: true},
+		{name: "signature", text: signed.Signature, isMetadata: true},
 	}
 }

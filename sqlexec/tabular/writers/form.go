@@ -170,8 +170,7 @@ func (r CellRule) check() (kind string, formulas []string) {
 	list := strings.Join(r.Choices, ",")
 	or := func(bound, open string) string {
 		if day, err := time.Parse(time.DateOnly, bound); err == nil {
-			const epochSerial = 25569
-			return fmt.Sprint(max(1, day.Unix()/(24*60*60)+epochSerial))
+			return fmt.Sprint(max(1, day.Unix()/secondsPerDay+epochSerial))
 		} else if bound == "" || r.Type == "date" {
 			return open
 		}

@@ -16,12 +16,12 @@ type ResultOptions struct {
 	Format tabular.Format
 	// Set picks one result set, counting from 1. Zero writes them all.
 	Set int
-	// About become top-level fields in JSON, and an "About" sheet in xlsx.
+	// About become top-level fields in JSON, an "About" sheet in xlsx, and metadata in Parquet.
 	About []Fact
 }
 
 // WriteResult streams a result to w, verifying each page before it writes its
-// rows. A partial result says so in a table, JSON and xlsx. CSV and JSON Lines
+// rows. A partial result says so in a table, JSON, xlsx and Parquet. CSV and JSON Lines
 // hold only data, so their caller must show [Omitted] beside them.
 //
 // A result that does not fit a workbook is refused before anything is written.
@@ -33,13 +33,16 @@ func WriteResult(ctx context.Context, w io.Writer, result *messages.Result, opti
 	if options.Set > 0 {
 		first, end = options.Set-1, options.Set
 	}
+	if options.Format == tabular.Parquet && end-first != 1 {
+		return fmt.Errorf("a Parquet file holds one result set, and the result has %d: choose one with --set", end)
+	}
 	for set := first; set < end && options.Format == tabular.XLSX; set++ {
 		if err := checkFitsSheet(ctx, result, set); err != nil {
 			return fmt.Errorf("set %d: %w", set+1, err)
 		}
 	}
 	about := slices.Concat(options.About, coverageFacts(result.Coverage))
-	encoder, err := newEncoder(w, options.Format, preface{about: about, omissions: result.Omissions})
+	encoder, err := newEncoder(w, options.Format, newPreface(about, result.Omissions))
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/datacall/datacall/sqlexec/tabular/xlsx"
 )
 
-// sheetWriter writes one worksheet: a note if there is one, the header, the rows.
+// sheetWriter writes one worksheet: the header, and then the rows. A note takes no cell, where a program would read it as
+// data. It pops up on the first cell, which is selected when the sheet opens, heads each printed page, and colours the tab.
 type sheetWriter struct {
 	out *bufio.Writer
 	*measurer
@@ -36,13 +37,12 @@ func newSheetWriter(part io.Writer, columns []messages.Column, note string) (*sh
 }
 
 func (s *sheetWriter) writeHeader() {
-	headings := [][][]byte{columnNames(s.columns)}
+	fmt.Fprintf(s.out, `%s<worksheet xmlns="%s">`, xmlDeclaration, spreadsheetNamespace)
 	if s.note != "" {
-		headings = [][][]byte{{[]byte(s.note)}, headings[0]}
+		s.out.WriteString(`<sheetPr><tabColor rgb="FFC00000"/></sheetPr>`)
 	}
-	fmt.Fprintf(s.out, `%s<worksheet xmlns="%s"><sheetViews><sheetView workbookViewId="0">`+
-		`<pane ySplit="%d" topLeftCell="A%d" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>`,
-		xmlDeclaration, spreadsheetNamespace, len(headings), len(headings)+1)
+	s.out.WriteString(`<sheetViews><sheetView workbookViewId="0">` +
+		`<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>`)
 	if len(s.widths) > 0 {
 		const margin = 4
 		s.out.WriteString("<cols>")
@@ -52,9 +52,7 @@ func (s *sheetWriter) writeHeader() {
 		s.out.WriteString("</cols>")
 	}
 	s.out.WriteString("<sheetData>")
-	for _, heading := range headings {
-		s.out.Write(s.appendRow(nil, heading, styleHeading))
-	}
+	s.out.Write(s.appendRow(nil, columnNames(s.columns), styleHeading))
 }
 
 func (s *sheetWriter) writeRow(values [][]byte) error {
@@ -82,14 +80,12 @@ func (s *sheetWriter) appendRow(dst []byte, values [][]byte, textStyle int) []by
 		dst = append(dst, s.letters[i]...)
 		dst = append(dst, number...)
 		dst = append(dst, `" s="`...)
-		if textStyle == styleText && s.numbers[i] {
-			if decimals, ok := fitsNumberCell(value); ok {
-				dst = strconv.AppendInt(dst, int64(styleNumber+decimals), 10)
-				dst = append(dst, `"><v>`...)
-				dst = append(dst, value...)
-				dst = append(dst, `</v></c>`...)
-				continue
-			}
+		if number, style, ok := s.numberCell(i, value); ok && textStyle == styleText {
+			dst = strconv.AppendInt(dst, int64(style), 10)
+			dst = append(dst, `"><v>`...)
+			dst = append(dst, number...)
+			dst = append(dst, `</v></c>`...)
+			continue
 		}
 		dst = append(strconv.AppendInt(dst, int64(textStyle), 10), `" t="inlineStr"><is>`...)
 		if xlsx.CountPlain(value) == len(value) {
@@ -102,11 +98,25 @@ func (s *sheetWriter) appendRow(dst []byte, values [][]byte, textStyle int) []by
 	return append(dst, `</row>`...)
 }
 
+// numberCell reports false for a value that is written as text.
+func (s *sheetWriter) numberCell(column int, value []byte) (number []byte, style int, ok bool) {
+	if !s.numbers[column] {
+		return dateCell(s.columns[column], value)
+	}
+	decimals, ok := fitsNumberCell(value)
+	return value, styleNumber + decimals, ok
+}
+
 func (s *sheetWriter) endSet() error {
 	if err := s.release(); err != nil {
 		return err
 	}
-	s.out.WriteString("</sheetData></worksheet>")
+	s.out.WriteString("</sheetData>")
+	if s.note != "" {
+		fmt.Fprintf(s.out, `<dataValidations count="1"><dataValidation showInputMessage="1" prompt="%s" sqref="A1:A2"/></dataValidations>`+
+			`<headerFooter><oddHeader>%[1]s</oddHeader></headerFooter>`, attributeText(s.note))
+	}
+	s.out.WriteString("</worksheet>")
 	return s.out.Flush()
 }
 

@@ -26,10 +26,7 @@ var ErrTooLargeForXLSX = errors.New("too large for xlsx (use csv)")
 // checkFitsSheet reads a set once, so that it can be refused before any output.
 func checkFitsSheet(ctx context.Context, result *messages.Result, set int) error {
 	described := result.Sets[set]
-	room := int64(xlsx.MaxRows - 1)
-	if result.Partial() {
-		room--
-	}
+	const room = xlsx.MaxRows - 1
 	if described.Rows > room {
 		return fmt.Errorf("%w: it has %d rows, and a sheet has room for %d", ErrTooLargeForXLSX, described.Rows, room)
 	}

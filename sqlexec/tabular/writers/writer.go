@@ -1,4 +1,4 @@
-// Package writers writes rows as a table, CSV, JSON, JSON Lines or xlsx. [WriteResult] writes a call's result, and
+// Package writers writes rows as a table, CSV, JSON, JSON Lines, xlsx or Parquet. [WriteResult] writes a call's result, and
 // [New] starts any other stream of rows. A row is a [][]byte of Postgres's text forms, with nil for null.
 package writers
 
@@ -25,6 +25,20 @@ type encoder interface {
 type preface struct {
 	about     []Fact
 	omissions messages.Omissions
+	// metadata are the facts that only Parquet has a place for.
+	metadata []Fact
+}
+
+func newPreface(facts []Fact, omissions messages.Omissions) preface {
+	p := preface{omissions: omissions}
+	for _, fact := range facts {
+		if fact.isMetadata {
+			p.metadata = append(p.metadata, fact)
+		} else {
+			p.about = append(p.about, fact)
+		}
+	}
+	return p
 }
 
 type setHeading struct {
@@ -47,8 +61,10 @@ func newEncoder(w io.Writer, format tabular.Format, about preface) (encoder, err
 		return &jsonLinesEncoder{out: out}, nil
 	case tabular.XLSX:
 		return newXLSXEncoder(out, about), nil
+	case tabular.Parquet:
+		return &parquetEncoder{out: out, preface: about}, nil
 	default:
-		return nil, fmt.Errorf("cannot write the format %q: use table, csv, json, jsonl or xlsx", format)
+		return nil, fmt.Errorf("cannot write the format %q: use table, csv, json, jsonl, xlsx or parquet", format)
 	}
 }
 
@@ -59,9 +75,9 @@ type Writer struct {
 }
 
 // New starts a file with these columns. It is whole only after [Writer.Close].
-// The facts go in the formats that have a place for them: JSON and xlsx.
+// The facts go in the formats that have a place for them: JSON, xlsx and Parquet.
 func New(w io.Writer, format tabular.Format, columns []messages.Column, about ...Fact) (*Writer, error) {
-	encoder, err := newEncoder(w, format, preface{about: about})
+	encoder, err := newEncoder(w, format, newPreface(about, messages.Omissions{}))
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func (e *xlsxEncoder) sheetName(set setHeading) string {
 
 func (e *xlsxEncoder) finish() error {
 	// A workbook needs a sheet even when the result has no sets.
-	if len(e.preface.about) > 0 || len(e.names) == 0 {
+	if len(e.preface.about) > 0 || e.preface.omissions.Partial() || len(e.names) == 0 {
 		if err := e.writeAbout(); err != nil {
 			return err
 		}
@@ -99,7 +99,11 @@ func (e *xlsxEncoder) writeAbout() error {
 	if err := e.beginSheet(aboutSheet, []messages.Column{{Name: "name"}, {Name: "value"}}); err != nil {
 		return err
 	}
-	for _, fact := range slices.Concat(e.preface.about, omissionFacts(e.preface.omissions)) {
+	var notice []Fact
+	if e.preface.omissions.Partial() {
+		notice = []Fact{TextFact("notice", Omitted(e.preface.omissions))}
+	}
+	for _, fact := range slices.Concat(notice, e.preface.about, omissionFacts(e.preface.omissions)) {
 		if err := e.row([][]byte{[]byte(fact.name), []byte(fact.text)}); err != nil {
 			return err
 		}
@@ -141,6 +145,8 @@ func workbookParts(sheetNames []string) []workbookPart {
 const (
 	styleText = iota + 1
 	styleHeading
+	styleDate
+	styleTime
 	// styleNumber + n shows a number with n decimals.
 	styleNumber
 )
@@ -156,10 +162,13 @@ func stylesXML() string {
 	}
 	var formats, styles strings.Builder
 	styles.WriteString(style(0, 0) + style(textFormat, 0) + style(textFormat, 1))
+	codes := []string{"yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"}
 	for decimals := range maxCellDecimals + 1 {
-		code := strings.TrimSuffix("0."+strings.Repeat("0", decimals), ".")
-		fmt.Fprintf(&formats, `<numFmt numFmtId="%d" formatCode="%s"/>`, firstCustomFormat+decimals, code)
-		styles.WriteString(style(firstCustomFormat+decimals, 0))
+		codes = append(codes, strings.TrimSuffix("0."+strings.Repeat("0", decimals), "."))
+	}
+	for i, code := range codes {
+		fmt.Fprintf(&formats, `<numFmt numFmtId="%d" formatCode="%s"/>`, firstCustomFormat+i, code)
+		styles.WriteString(style(firstCustomFormat+i, 0))
 	}
 	const font = `<sz val="11"/><name val="Calibri"/></font>`
 	return `<styleSheet xmlns="` + spreadsheetNamespace + `"><numFmts>` + formats.String() + `</numFmts>` +

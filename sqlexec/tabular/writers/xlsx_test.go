@@ -37,7 +37,7 @@ func TestXLSXCellsShowExactlyTheValue(t *testing.T) {
 	}{
 		{"text", "=1+1", false}, {"text", "0111", false}, {"text", " <a&b> ", false},
 		{"text", "a\x01\r\n\tb\uffff", false}, {"text", "_x0041_ _x0041\x01", false},
-		{"text", strings.Repeat("é", 32767), false}, {"date", "2024-01-02", false},
+		{"text", strings.Repeat("é", 32767), false}, {"date", "2024-01-02", true},
 		{"integer", "0", true}, {"numeric(9,2)", "-1200.50", true}, {"numeric", "0.000123", true},
 		{"bigint", "99999999999999", true}, {"numeric", "9999999999999.99", false}, {"bigint", "9007199254740993", false},
 		{"numeric", "0.50000000000000000000", true}, {"numeric", "0.33333333333333333333", false},
@@ -63,10 +63,12 @@ func TestXLSXSheetsSayWhatIsLeftOut(t *testing.T) {
 	result.Suppressed = 2
 	book := workbookOf(t, result, writers.TextFact("id", "007"))
 	equal(t, book.GetSheetList(), []string{"a", "Set 2", "Set 3", "Set 4", "Set 5", "Set 6", "About"})
-	note := []string{"This result is partial: 2 rows suppressed."}
-	equal(t, shownRows(t, book, "Set 6"), [][]string{note, {"n", "m"}, {"", "x"}})
+	const note = "This result is partial: 2 cells suppressed."
+	equal(t, shownRows(t, book, "Set 6"), [][]string{{"n", "m"}, {"", "x"}})
+	prompts, _ := book.GetDataValidations("Set 6")
+	equal(t, *prompts[0].Prompt, note)
 	equal(t, shownRows(t, book, "About"),
-		[][]string{note, {"name", "value"}, {"id", "007"}, {"excluded", "0"}, {"suppressed", "2"}, {"rejected", "0"}})
+		[][]string{{"name", "value"}, {"notice", note}, {"id", "007"}, {"excluded", "0"}, {"suppressed", "2"}, {"rejected", "0"}})
 	equal(t, workbookOf(t, resultOf(t)).GetSheetList(), []string{"About"})
 }
 
@@ -92,4 +94,14 @@ func TestXLSXWriterStopsAtTheLastRow(t *testing.T) {
 		}
 	}
 	wantError(t, writer.Row(row), "a sheet holds 1048576 rows")
+}
+
+func TestXLSXDatesAreDates(t *testing.T) {
+	book := workbookOf(t, resultOf(t, testSet{
+		columns: []messages.Column{{Name: "day", Type: "date"}, {Name: "at", Type: "timestamp with time zone"}},
+		rows:    [][]string{{"2024-02-29", "2024-02-29 18:00:00+00"}, {"1899-12-31", "2024-02-29 18:00:00.000001+00"}},
+	}))
+	equal(t, shownRows(t, book, "Set 1")[1:], [][]string{{"2024-02-29", "2024-02-29 18:00:00"}, {"1899-12-31", "2024-02-29 18:00:00.000001+00"}})
+	stored, _ := book.GetRows("Set 1", excelize.Options{RawCellValue: true})
+	equal(t, stored[1], []string{"45351", "45351.75"})
 }

@@ -4,21 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/datacall/datacall/messages"
 )
 
-// Combination is the sum of the released results of a call.
-type Combination struct {
-	// Result's omissions are the totals of the included carriers'.
-	*messages.Result
-	Version int
+// Gathering is the released results of a call, with what a report of them must say.
+type Gathering struct {
+	Deliveries []*Delivery
+	Version    int
 	// Included are the carriers in the sum. Partial are those of them that left
-	// records out, and Suppressed those that left small rows out. Correcting
+	// records out, and Suppressed those that blanked small figures. Correcting
 	// have started a later run, and are in the sum with their earlier result.
 	Included, Partial, Suppressed, Correcting []string
 	// Unchecked are those in the sum that have no enrolled key.
@@ -26,8 +22,6 @@ type Combination struct {
 	// Missing are the carriers that are not in the sum, and Notes what the others said as they sent.
 	Missing, Notes []Remark
 	Shortfalls     Shortfalls
-	// Dropped are the columns that are neither keys nor additive, and so cannot be combined.
-	Dropped []string
 }
 
 // Remark is something to know about one carrier.
@@ -35,10 +29,10 @@ type Remark struct{ Org, Text string }
 
 func (r Remark) String() string { return fmt.Sprintf("%s (%s)", r.Org, r.Text) }
 
-// Combine adds up the recipients' released results by the pattern's keys. It
+// Gather finds the recipients' released results, which must all answer one version. It
 // waits for carriers that may still send, and confirms receipt of every result
 // that it verifies, since a carrier releases only after that.
-func (c *Client) Combine(ctx context.Context, recipients []Published, wait time.Duration) (*Combination, error) {
+func (c *Client) Gather(ctx context.Context, recipients []Published, wait time.Duration) (*Gathering, error) {
 	deliveries, absences := make([]*Delivery, len(recipients)), make([]error, len(recipients))
 	var group errgroup.Group
 	for i, recipient := range recipients {
@@ -54,58 +48,49 @@ func (c *Client) Combine(ctx context.Context, recipients []Published, wait time.
 		return nil, err
 	}
 
-	combination := new(Combination)
+	gathering := new(Gathering)
 	var included []*Delivery
 	for i, d := range deliveries {
 		org := recipients[i].Org
 		if absent, ok := errors.AsType[*NoResultError](absences[i]); ok {
-			combination.Missing = append(combination.Missing, Remark{org, absent.brief()})
+			gathering.Missing = append(gathering.Missing, Remark{org, absent.brief()})
 			continue
 		}
-		if len(included) > 0 && (d.Manifest.Version != combination.Version || d.Manifest.Approval != included[0].Manifest.Approval) {
+		if len(included) > 0 && (d.Manifest.Version != gathering.Version || d.Manifest.Approval != included[0].Manifest.Approval) {
 			return nil, fmt.Errorf(
 				"cannot combine mixed versions: %s answered version %d, and %s version %d or another pattern; publish one version to both",
-				combination.Included[0], combination.Version, org, d.Manifest.Version)
+				gathering.Included[0], gathering.Version, org, d.Manifest.Version)
 		}
 		included = append(included, d)
-		combination.include(d)
+		gathering.include(d)
 	}
 	if len(included) == 0 {
-		return nil, fmt.Errorf("no carrier has released a result: %v", combination.Missing)
+		return nil, fmt.Errorf("no carrier has released a result: %v", gathering.Missing)
 	}
-	if err := combination.add(ctx, included); err != nil {
-		return nil, err
-	}
-	for _, d := range included {
-		total := combination.Result
-		total.Excluded += d.Excluded
-		total.Suppressed += d.Suppressed
-		total.Rejected += d.Rejected
-		total.Invalid += d.Invalid
-	}
-	combination.Shortfalls = findShortfalls(included)
-	return combination, nil
+	gathering.Deliveries = included
+	gathering.Shortfalls = findShortfalls(included)
+	return gathering, nil
 }
 
 // include counts a carrier's result in, and notes what there is to say of it.
-func (combination *Combination) include(d *Delivery) {
+func (gathering *Gathering) include(d *Delivery) {
 	org := d.Manifest.Org
-	combination.Version = d.Manifest.Version
-	combination.Included = append(combination.Included, org)
+	gathering.Version = d.Manifest.Version
+	gathering.Included = append(gathering.Included, org)
 	if d.Excluded+d.Rejected > 0 {
-		combination.Partial = append(combination.Partial, org)
+		gathering.Partial = append(gathering.Partial, org)
 	}
 	if d.Rerun != "" {
-		combination.Correcting = append(combination.Correcting, org)
+		gathering.Correcting = append(gathering.Correcting, org)
 	}
 	if d.Suppressed > 0 {
-		combination.Suppressed = append(combination.Suppressed, org)
+		gathering.Suppressed = append(gathering.Suppressed, org)
 	}
 	if !d.Trusted {
-		combination.Unchecked = append(combination.Unchecked, org)
+		gathering.Unchecked = append(gathering.Unchecked, org)
 	}
 	if d.Note != "" {
-		combination.Notes = append(combination.Notes, Remark{org, d.Note})
+		gathering.Notes = append(gathering.Notes, Remark{org, d.Note})
 	}
 }
 
@@ -122,7 +107,7 @@ func (c *Client) released(ctx context.Context, of Published, wait time.Duration)
 		return nil, err
 	}
 	if !d.received {
-		if err := d.Verify(ctx); err != nil {
+		if err := c.verify(ctx, d); err != nil {
 			return nil, err
 		}
 		if err := c.Confirm(ctx, d); err != nil {
@@ -136,6 +121,15 @@ func (c *Client) released(ctx context.Context, of Published, wait time.Duration)
 	return d, err
 }
 
+// verifyingAtOnce bounds the results whose pages are in memory together.
+const verifyingAtOnce = 4
+
+func (c *Client) verify(ctx context.Context, d *Delivery) error {
+	c.verifying <- struct{}{}
+	defer func() { <-c.verifying }()
+	return d.Verify(ctx)
+}
+
 // awaitReceipt reads the result again until the carrier has taken its receipt, or releaseGrace is over.
 func (c *Client) awaitReceipt(ctx context.Context, of Published) (*Delivery, error) {
 	until := time.Now().Add(releaseGrace)
@@ -146,37 +140,4 @@ func (c *Client) awaitReceipt(ctx context.Context, of Published) (*Delivery, err
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
-}
-
-func sameName(a, b messages.Column) bool { return a.Name == b.Name }
-
-func (combination *Combination) add(ctx context.Context, deliveries []*Delivery) error {
-	first := deliveries[0]
-	var pages messages.MemoryPages
-	var specs []messages.ResultSpec
-	for _, set := range first.Sets {
-		specs = append(specs, set.ResultSpec)
-	}
-	pager := messages.NewPager(specs, &pages)
-	for i, set := range first.Sets {
-		totals, err := newTotals(i, set)
-		if err != nil {
-			return err
-		}
-		combination.Dropped = append(combination.Dropped, totals.dropped...)
-		for _, d := range deliveries {
-			if len(d.Sets) != len(first.Sets) || !slices.EqualFunc(d.Sets[i].Columns, set.Columns, sameName) {
-				return fmt.Errorf("cannot combine: %s and %s returned different columns", first.Manifest.Org, d.Manifest.Org)
-			}
-			if err := d.Rows(ctx, i, totals.add); err != nil {
-				return fmt.Errorf("%s: %w", d.Manifest.Org, err)
-			}
-		}
-		if err := totals.writeTo(pager); err != nil {
-			return err
-		}
-	}
-	sets, err := pager.Finish()
-	combination.Result = &messages.Result{Sets: sets, Page: pages.Page}
-	return err
 }
