@@ -65,6 +65,9 @@ func showLoad(run *client.LoadRun) {
 	} else {
 		showCounts(g, run)
 	}
+	if run.SHA256 != "" {
+		say("The file's SHA-256 is %s.", run.SHA256)
+	}
 	for _, hold := range run.Holds {
 		g.field("Hold", hold)
 	}

@@ -132,6 +132,12 @@ func Describe(ctx context.Context, conn *pgx.Conn, schemas hds.Schemas, name str
 	return table, table.readEdits(ctx, conn, schemas.Base)
 }
 
+// ReadTable is [Describe] for a table that is only to be read. It takes no lock, and leaves out the edits.
+func ReadTable(ctx context.Context, conn *pgx.Conn, schema, name string) (*Table, error) {
+	table := new(Table)
+	return table, conn.QueryRow(ctx, tableSQL, schema, name).Scan(table)
+}
+
 // lockColumns waits for any ALTER TABLE that is under way, and makes later ones wait. LOCK would fail outside a transaction.
 func lockColumns(ctx context.Context, conn *pgx.Conn, table string) error {
 	s := &session{ctx: ctx, conn: conn}

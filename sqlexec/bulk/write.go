@@ -53,6 +53,8 @@ type target struct {
 	empty bool
 	// estimatedRows is the planner's guess at its size.
 	estimatedRows int64
+	// highestSerial is the greatest value that its [target.serialColumn] had before.
+	highestSerial int64
 	// fresh is a condition that finds the rows which were copied straight in. It is empty if nothing needs them.
 	fresh string
 
@@ -127,6 +129,7 @@ func (w *writer) write() {
 		t.empty = w.isEmpty(t.Table)
 		t.hadRows, t.result.WasEmpty = !t.empty, t.empty
 		w.openJournal(t)
+		w.noteHighestSerial(t)
 		w.targets = append(w.targets, t)
 	}
 	w.targets = parentsFirst(w.targets, func(t *target) *Table { return t.Table })

@@ -97,7 +97,7 @@ func (s *Service) replay(ctx context.Context, conn *pgx.Conn, o *outcome) ([]bul
 	if fingerprint != o.Fingerprint {
 		return nil, errMovedOn
 	}
-	return pending.Tables, pending.Keep(ctx)
+	return pending.Tables, keep(ctx, conn, o.Plan.Run, pending)
 }
 
 func (s *Service) heldRecords(o *outcome) bulk.Source {

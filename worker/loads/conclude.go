@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/shopspring/decimal"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/worker/loads/lines"
 	"github.com/datacall/datacall/worker/loads/mapping"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -51,7 +53,7 @@ func (e *execution) keepOrDiscard(ctx context.Context, pending *bulk.Pending) (e
 		e.run.State = model.LoadHeld
 	default:
 		e.run.State = model.LoadApplied
-		return pending.Keep(ctx)
+		return keep(ctx, e.conn, e.run.ID, pending)
 	}
 	e.run.Preview, err = pending.Preview(ctx, previewed)
 	if err != nil {
@@ -65,6 +67,14 @@ func (e *execution) keepOrDiscard(ctx context.Context, pending *bulk.Pending) (e
 		return err
 	}
 	return e.restoreCutRun(ctx)
+}
+
+// keep leaves a write, and the lines of its rows, to the commit.
+func keep(ctx context.Context, conn *pgx.Conn, run int64, pending *bulk.Pending) error {
+	if err := pending.Keep(ctx); err != nil {
+		return err
+	}
+	return lines.Record(ctx, conn, run, pending)
 }
 
 // record stores what the run's state needs later.

@@ -2,17 +2,12 @@ package loads
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
-	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/worker/loads/lines"
 )
-
-func journalName(id int) bulk.Journal {
-	return bulk.Journal(fmt.Sprintf("%s.journal_%d", hds.LedgerSchema, id))
-}
 
 // openJournals gives a feed's targets their journals.
 func openJournals(ctx context.Context, conn *pgx.Conn, feed string, plan *bulk.Plan) error {
@@ -31,13 +26,13 @@ func openJournals(ctx context.Context, conn *pgx.Conn, feed string, plan *bulk.P
 		}
 		for _, journal := range journals {
 			if journal.Feed == feed {
-				target.Journal = journalName(journal.ID)
+				target.Journal = lines.JournalName(journal.ID)
 				continue
 			}
-			if err := journalName(journal.ID).Clear(ctx, conn, target.Table); err != nil {
+			if err := lines.JournalName(journal.ID).Clear(ctx, conn, target.Table); err != nil {
 				return err
 			}
-			target.Others = append(target.Others, journalName(journal.ID))
+			target.Others = append(target.Others, lines.JournalName(journal.ID))
 		}
 	}
 	return nil

@@ -106,6 +106,10 @@ func (e *execution) execute(ctx context.Context) error {
 		return err
 	}
 	defer pending.Close()
+	e.run.SHA256, err = e.spec.hashed.sum()
+	if err != nil {
+		return err
+	}
 	return e.conclude(ctx, program, pending)
 }
 

@@ -38,12 +38,18 @@ type Spec struct {
 
 	// body, if set, is closed to break off a read that waits.
 	body io.Closer
+	// hashed is nil for a source that is no file.
+	hashed *hashedFile
 }
 
 // ReadFile makes a file the source. If the run is stopped, a body that can be closed is.
 func (s *Spec) ReadFile(file model.Upload, options FileOptions) {
-	s.Open = options.Opener(file)
 	s.body, _ = file.Body.(io.Closer)
+	if file.Body != nil {
+		s.hashed = newHashedFile(file.Body)
+		file.Body = s.hashed
+	}
+	s.Open = options.Opener(file)
 }
 
 // Rehearse refuses a spec that no source could make work, and runs nothing. A layout, if there is one, tells the source's columns.

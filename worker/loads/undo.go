@@ -10,6 +10,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads/lines"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -73,7 +74,10 @@ func (s *Service) takeBack(ctx context.Context, tx *ledger.Tx, id int64) (*taken
 	if refusal, ok := errors.AsType[*bulk.Refusal](err); ok {
 		return nil, model.Conflict("run %d cannot be undone: %v", id, refusal)
 	}
-	return &takenBack{run: run, tables: tables, started: started}, err
+	if err != nil {
+		return nil, err
+	}
+	return &takenBack{run: run, tables: tables, started: started}, lines.Undo(ctx, conn, id, journaled)
 }
 
 // recordUndo marks the run as undone, opens again the rejects that it closed, and adds the undo to the history.

@@ -34,6 +34,7 @@ type LoadRun struct {
 	Feed        string     `json:"feed,omitempty"`
 	FeedVersion int        `json:"feed_version,omitempty"`
 	Source      string     `json:"source,omitempty"`
+	SHA256      string     `json:"sha256,omitempty" doc:"Of its file's bytes, as they were given"`
 	By          string     `json:"by"`
 	DecidedBy   string     `json:"decided_by,omitempty" doc:"Who accepted, rejected, stopped or undid it"`
 	Corrections bool       `json:"corrections,omitempty" doc:"Its source was a rejects file"`
@@ -122,7 +123,14 @@ func (c RowCounts) String() string {
 
 // Records spells out the counts of records.
 func (c LoadCounts) Records() string {
-	return fmt.Sprintf("%d read: %d applied, %d unchanged, %d filtered, %d rejected", c.Read, c.Applied, c.Unchanged, c.Filtered, c.Rejected)
+	return fmt.Sprintf(
+		"%d read: %d applied, %d unchanged, %d filtered, %d rejected",
+		c.Read,
+		c.Applied,
+		c.Unchanged,
+		c.Filtered,
+		c.Rejected,
+	)
 }
 
 // TableCounts are a run's rows in one table.

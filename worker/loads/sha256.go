@@ -1,0 +1,37 @@
+package loads
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"io"
+)
+
+// hashedFile works out a file's SHA-256 while it is read.
+type hashedFile struct {
+	body io.Reader
+	hash hash.Hash
+	// ended is set once body has returned io.EOF, after which it is not asked again.
+	ended bool
+}
+
+func newHashedFile(body io.Reader) *hashedFile { return &hashedFile{body: body, hash: sha256.New()} }
+
+func (f *hashedFile) Read(p []byte) (int, error) {
+	if f.ended {
+		return 0, io.EOF
+	}
+	n, err := f.body.Read(p)
+	f.hash.Write(p[:n])
+	f.ended = err == io.EOF //nolint:errorlint // A reader returns io.EOF itself.
+	return n, err
+}
+
+// sum is of the whole file, so it first reads whatever follows the last record. It is empty for a source that is no file.
+func (f *hashedFile) sum() (string, error) {
+	if f == nil {
+		return "", nil
+	}
+	_, err := io.Copy(io.Discard, f)
+	return hex.EncodeToString(f.hash.Sum(nil)), err
+}
