@@ -25,7 +25,9 @@ func readDate(text []byte) (day time.Time, ok bool) {
 	if len(text) != len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
 		return day, false
 	}
-	year, month, date := readDigits(text[:4]), readDigits(text[5:7]), readDigits(text[8:])
+	year := readDigits(text[:4])
+	month := readDigits(text[5:7])
+	date := readDigits(text[8:])
 	day = time.Date(year, time.Month(month), date, 0, 0, 0, 0, time.UTC)
 	const shortestMonth = 28
 	return day, year >= 1 && month >= 1 && month <= 12 && date >= 1 && (date <= shortestMonth || day.Day() == date)

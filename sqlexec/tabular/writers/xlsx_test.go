@@ -101,7 +101,11 @@ func TestXLSXDatesAreDates(t *testing.T) {
 		columns: []messages.Column{{Name: "day", Type: "date"}, {Name: "at", Type: "timestamp with time zone"}},
 		rows:    [][]string{{"2024-02-29", "2024-02-29 18:00:00+00"}, {"1899-12-31", "2024-02-29 18:00:00.000001+00"}},
 	}))
-	equal(t, shownRows(t, book, "Set 1")[1:], [][]string{{"2024-02-29", "2024-02-29 18:00:00"}, {"1899-12-31", "2024-02-29 18:00:00.000001+00"}})
+	equal(
+		t,
+		shownRows(t, book, "Set 1")[1:],
+		[][]string{{"2024-02-29", "2024-02-29 18:00:00"}, {"1899-12-31", "2024-02-29 18:00:00.000001+00"}},
+	)
 	stored, _ := book.GetRows("Set 1", excelize.Options{RawCellValue: true})
 	equal(t, stored[1], []string{"45351", "45351.75"})
 }
