@@ -20,7 +20,7 @@ setup: |
 
   -- A record that lacks what a figure needs raises a data error as it is read: sum() would pass over it in silence.
   CREATE TEMP VIEW premium_records AS
-  SELECT coverage_code, deductible_code, transaction_code,
+  SELECT tableoid, ctid, coverage_code, deductible_code, transaction_code,
          accounting_date, accounting_term_expiration, months_covered,
          CASE WHEN num_nulls(transaction_code, premium_amount, months_covered, accounting_date, accounting_term_expiration) = 0
               THEN premium_amount
@@ -32,7 +32,7 @@ setup: |
     AND (:'company'::text IS NULL OR coalesce(company_code, missing_value('its company')::text) = :'company');
 
   CREATE TEMP VIEW loss_records AS
-  SELECT company_code, reporting_code(coverage_code, deductible_code) AS reporting_code,
+  SELECT tableoid, ctid, company_code, reporting_code(coverage_code, deductible_code) AS reporting_code,
          occurrence(transaction_code, occurrence_identifier, accident_date, accounting_date, :'from', :'to', :'valued') AS occurrence,
          coalesce(incurred_count(transaction_code, coalesce(claim_count, 0), accident_date, accounting_date, :'from', :'to', :'valued'),
                   missing_value('its transaction code, accident date or accounting date')) AS incurred_count,
@@ -78,3 +78,15 @@ results:
     keys: [reporting_code, reporting_name]
     count: occurrences
     additive: [earned_premium, car_years, incurred_count, occurrences, incurred_loss]
+    explain: |
+      SELECT *, reporting_name(reporting_code) AS reporting_name
+      FROM (
+          SELECT tableoid, ctid, reporting_code(coverage_code, deductible_code) AS reporting_code,
+                 earned_premium(transaction_code, premium, months_covered, accounting_date, accounting_term_expiration, :'from', :'to') AS earned_premium,
+                 car_years(transaction_code, exposure, accounting_date, accounting_term_expiration, :'from', :'to') AS car_years,
+                 0 AS incurred_count, NULL AS occurrences, 0 AS incurred_loss
+          FROM premium_records
+          UNION ALL
+          SELECT tableoid, ctid, reporting_code, 0, 0, incurred_count, occurrence || ' of ' || coalesce(company_code, ''), incurred_loss
+          FROM loss_records
+      ) AS records

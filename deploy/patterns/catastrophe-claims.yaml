@@ -14,19 +14,25 @@ valuation: {param: as_of, company: company, state: state}
 setup: |
   SELECT refuse_call(state_problem(:'state'));
 
+  CREATE TEMP VIEW known_claims AS
+  SELECT tableoid, ctid, company_code, claim_identifier, state, zip_code
+  FROM claim
+  WHERE catastrophe_code = :'event' AND claim_exists(reported_date, :'as_of')
+    AND (:'state'::text IS NULL OR state = :'state') AND (:'company'::text IS NULL OR company_code = :'company');
+
+  CREATE TEMP VIEW event_records AS
+  SELECT claim_event.tableoid, claim_event.ctid, company_code, claim_identifier, state, zip_code,
+         coalesce(event_payment(kind, amount, event_date, :'as_of'), 0) AS paid,
+         reserve_setting(kind, amount, event_date, sequence, :'as_of') AS reserve_setting,
+         status_setting(kind, event_date, sequence, :'as_of') AS status_setting
+  FROM known_claims LEFT JOIN claim_event USING (company_code, claim_identifier);
+
   -- The catastrophe's claims, each as it stands on the day.
   CREATE TEMP VIEW claim_records AS
-  SELECT company_code, claim_identifier, state, zip_code, paid, reserve, claim_status(last_status, paid) AS status
-  FROM (
-      SELECT company_code, claim_identifier, state, zip_code,
-             coalesce(sum(event_payment(kind, amount, event_date, :'as_of')), 0) AS paid,
-             reserve_of(max(reserve_setting(kind, amount, event_date, sequence, :'as_of'))) AS reserve,
-             max(status_setting(kind, event_date, sequence, :'as_of')) AS last_status
-      FROM claim LEFT JOIN claim_event USING (company_code, claim_identifier)
-      WHERE catastrophe_code = :'event' AND claim_exists(reported_date, :'as_of')
-        AND (:'state'::text IS NULL OR state = :'state') AND (:'company'::text IS NULL OR company_code = :'company')
-      GROUP BY company_code, claim_identifier, state, zip_code
-  ) AS claims;
+  SELECT company_code, claim_identifier, state, zip_code,
+         sum(paid) AS paid, reserve_of(max(reserve_setting)) AS reserve, claim_status(max(status_setting), sum(paid)) AS status
+  FROM event_records
+  GROUP BY company_code, claim_identifier, state, zip_code;
 
 extract: |
   SELECT state, zip_code,
@@ -45,3 +51,15 @@ results:
     keys: [state, zip_code]
     count: reported
     additive: [reported, closed_with_payment, closed_without_payment, open, paid_loss, incurred_loss]
+    # A claim counts as itself, and its money as its payments and the last event to set its reserve.
+    explain: |
+      SELECT tableoid, ctid, c.state, c.zip_code, 1 AS reported,
+             (status = 'closed with payment')::integer AS closed_with_payment,
+             (status = 'closed without payment')::integer AS closed_without_payment,
+             (status = 'open')::integer AS open, 0 AS paid_loss, 0 AS incurred_loss
+      FROM claim_records AS c JOIN known_claims USING (company_code, claim_identifier)
+      UNION ALL
+      SELECT tableoid, ctid, state, zip_code, 0, 0, 0, 0, paid,
+             paid + CASE WHEN reserve_setting = max(reserve_setting) OVER of_claim THEN reserve_of(reserve_setting) ELSE 0 END
+      FROM event_records
+      WINDOW of_claim AS (PARTITION BY state, zip_code, company_code, claim_identifier)

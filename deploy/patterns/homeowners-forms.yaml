@@ -20,7 +20,7 @@ setup: |
 
   -- A record that lacks what a figure needs raises a data error as it is read: sum() would pass over it in silence.
   CREATE TEMP VIEW premium_records AS
-  SELECT company_code, state, policy_form, transaction_code, accounting_date, accounting_term_expiration, months_covered,
+  SELECT tableoid, ctid, company_code, state, policy_form, transaction_code, accounting_date, accounting_term_expiration, months_covered,
          CASE WHEN num_nulls(transaction_code, premium_amount, months_covered, accounting_date, accounting_term_expiration) = 0
               THEN premium_amount
               ELSE missing_value('its transaction code, premium, months covered, accounting date or term expiration') END AS premium,
@@ -30,7 +30,7 @@ setup: |
     AND (:'company'::text IS NULL OR coalesce(company_code, missing_value('its company')::text) = :'company');
 
   CREATE TEMP VIEW loss_records AS
-  SELECT company_code, state, policy_form,
+  SELECT tableoid, ctid, company_code, state, policy_form,
          paid_loss(transaction_code, loss_amount, accident_date, accounting_date, :'from', :'to', :'valued') AS paid_loss,
          coalesce(incurred_count(transaction_code, coalesce(claim_count, 0), accident_date, accounting_date, :'from', :'to', :'valued'),
                   missing_value('its transaction code, accident date or accounting date')) AS incurred_count,
@@ -75,3 +75,13 @@ results:
     keys: [company_code, state, policy_form]
     count: incurred_count
     additive: [written_premium, earned_premium, house_years, incurred_count, paid_loss, incurred_loss]
+    ratios: {loss_ratio: [incurred_loss, earned_premium]}
+    explain: |
+      SELECT tableoid, ctid, company_code, state, policy_form,
+             written_premium(transaction_code, premium, accounting_date, :'from', :'to') AS written_premium,
+             earned_premium(transaction_code, premium, months_covered, accounting_date, accounting_term_expiration, :'from', :'to') AS earned_premium,
+             house_years(transaction_code, policy_form, exposure, accounting_date, accounting_term_expiration, :'from', :'to') AS house_years,
+             0 AS incurred_count, 0 AS paid_loss, 0 AS incurred_loss
+      FROM premium_records
+      UNION ALL
+      SELECT tableoid, ctid, company_code, state, policy_form, 0, 0, 0, incurred_count, paid_loss, incurred_loss FROM loss_records

@@ -20,7 +20,7 @@ setup: |
   SELECT make_date(:'year', 1, 1) AS year_from, make_date(:'year'::integer + 1, 1, 1) AS year_to;
 
   CREATE TEMP VIEW term_records AS
-  SELECT state, zip_code, coverage_amount,
+  SELECT policy_term.tableoid, policy_term.ctid, state, zip_code, coverage_amount,
          is_in_force(effective_date, expiration_date, end_date, year_to - 1) AS in_force,
          term_written_premium(written_premium, effective_date, year_from, year_to) AS written_premium,
          daily_earned_premium(written_premium, effective_date, expiration_date, end_date, year_from, year_to) AS earned_premium,
@@ -31,19 +31,34 @@ setup: |
     AND (:'state'::text IS NULL OR state = :'state') AND (:'company'::text IS NULL OR company_code = :'company');
 
   CREATE TEMP VIEW known_claims AS
-  SELECT company_code, claim_identifier, state, zip_code, peril, loss_date >= year_from AND loss_date < year_to AS is_of_year
+  SELECT claim.tableoid, claim.ctid, company_code, claim_identifier, state, zip_code, peril,
+         loss_date >= year_from AND loss_date < year_to AS is_of_year
   FROM claim, asked
   WHERE line = 'homeowners' AND claim_exists(reported_date, :'valued')
     AND (:'state'::text IS NULL OR state = :'state') AND (:'company'::text IS NULL OR company_code = :'company');
 
+  CREATE TEMP VIEW event_records AS
+  SELECT claim_event.tableoid, claim_event.ctid, company_code, claim_identifier, state, zip_code, peril,
+         coalesce(event_payment(kind, amount, event_date, :'valued'), 0) AS paid,
+         reserve_setting(kind, amount, event_date, sequence, :'valued') AS reserve_setting
+  FROM known_claims LEFT JOIN claim_event USING (company_code, claim_identifier)
+  WHERE is_of_year;
+
   -- The year's claims, each as it stands on the day.
   CREATE TEMP VIEW claim_records AS
-  SELECT company_code, claim_identifier, state, zip_code, peril,
-         coalesce(sum(event_payment(kind, amount, event_date, :'valued')), 0) AS paid,
-         reserve_of(max(reserve_setting(kind, amount, event_date, sequence, :'valued'))) AS reserve
-  FROM known_claims LEFT JOIN claim_event USING (company_code, claim_identifier)
-  WHERE is_of_year
+  SELECT company_code, claim_identifier, state, zip_code, peril, sum(paid) AS paid, reserve_of(max(reserve_setting)) AS reserve
+  FROM event_records
   GROUP BY company_code, claim_identifier, state, zip_code, peril;
+
+  -- For explanations: a claim counts as itself, and its money as its payments and the last event to set its reserve.
+  CREATE TEMP VIEW loss_contributions AS
+  SELECT tableoid, ctid, c.state, c.zip_code, c.peril, (paid > 0)::integer AS paid_claims, 0 AS paid_loss, 0 AS incurred_loss
+  FROM claim_records AS c JOIN known_claims USING (company_code, claim_identifier)
+  UNION ALL
+  SELECT tableoid, ctid, state, zip_code, peril, 0, paid,
+         paid + CASE WHEN reserve_setting = max(reserve_setting) OVER of_claim THEN reserve_of(reserve_setting) ELSE 0 END
+  FROM event_records
+  WINDOW of_claim AS (PARTITION BY state, zip_code, peril, company_code, claim_identifier);
 
 extract: |
   WITH parts (state, zip_code, policies_in_force, coverage_amount, written_premium, earned_premium, days,
@@ -92,7 +107,17 @@ results:
     count: policies_in_force
     additive: [policies_in_force, coverage_amount, written_premium, earned_premium, house_years, nonrenewals,
                nonpayment_cancellations, company_cancellations, paid_claims, paid_loss, incurred_loss]
+    explain: |
+      SELECT tableoid, ctid, state, zip_code,
+             in_force::integer AS policies_in_force, CASE WHEN in_force THEN coverage_amount END AS coverage_amount,
+             written_premium, earned_premium, years_covered(days, year_from, year_to) AS house_years,
+             (ending = 'nonrenewal')::integer AS nonrenewals, (ending = 'nonpayment')::integer AS nonpayment_cancellations,
+             (ending = 'company')::integer AS company_cancellations, 0 AS paid_claims, 0 AS paid_loss, 0 AS incurred_loss
+      FROM term_records, asked
+      UNION ALL
+      SELECT tableoid, ctid, state, zip_code, 0, 0, 0, 0, 0, 0, 0, 0, paid_claims, paid_loss, incurred_loss FROM loss_contributions
   - name: perils
     keys: [state, zip_code, peril]
     count: paid_claims
     additive: [paid_claims, paid_loss, incurred_loss]
+    explain: SELECT * FROM loss_contributions

@@ -23,7 +23,7 @@ setup: |
 
   -- What each event changes, and from which day: one that is dated before its claim's report counts only once the claim exists.
   CREATE TEMP VIEW changes AS
-  SELECT accident_year, greatest(event_date, reported_date) AS counts_from,
+  SELECT claim_event.tableoid, claim_event.ctid, accident_year, greatest(event_date, reported_date) AS counts_from,
          event_payment(kind, amount, event_date, :'valued') AS paid,
          coalesce(reserve_after(kind, amount) - lag(reserve_after(kind, amount), 1, 0) OVER earlier, 0) AS reserved
   FROM known_claims JOIN claim_event USING (company_code, claim_identifier)
@@ -52,3 +52,7 @@ results:
   - name: triangle
     keys: [accident_year, age_months]
     additive: [paid_loss, incurred_loss]
+    explain: |
+      SELECT tableoid, ctid, accident_year, age_months, paid AS paid_loss, paid + reserved AS incurred_loss
+      FROM cells JOIN changes USING (accident_year)
+      WHERE counts_from <= year_end
