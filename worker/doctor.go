@@ -23,7 +23,7 @@ const correctSetting = "Correct that setting in datacall.yaml or the environment
 func Doctor(ctx context.Context, config Config) *doctor.Report {
 	areas := []doctor.Area{{Name: "settings", Check: config.examineSettings}}
 	if config.Require("database_url", "pattern_url", "rehearsal_url") == nil {
-		postgres := doctor.Postgres{Sandbox: config.Sandbox(), Connections: config.connections()}
+		postgres := doctor.Postgres{Sandbox: config.Sandbox(), Connections: config.connections(), NoBroker: config.NATS.URL == ""}
 		areas = append(areas, doctor.Area{Name: "postgres", Check: postgres.Check})
 	}
 	if config.NATS.URL != "" {
@@ -40,7 +40,7 @@ func Doctor(ctx context.Context, config Config) *doctor.Report {
 // pools, a session for each run, rehearsal and check of a run's tables, and those that watch over them.
 func (c *Config) connections() int {
 	const watching = 9
-return 2*c.Ledger.Connections + 3*c.Calls.Concurrency + watching
+	return 2*c.Ledger.Connections + 3*c.Calls.Concurrency + watching
 }
 
 func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {

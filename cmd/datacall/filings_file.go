@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/forms"
@@ -122,9 +123,12 @@ func saveFiling(a *app, api *client.Client, id string, files []client.KeptFile, 
 	return paths, nil
 }
 
-// previewFiling writes a held result as it would be filed.
+// previewFiling waits for a result, and writes it as it would be filed.
 func previewFiling(a *app, api *client.Client, call callFlags, out string) error {
 	if err := checkWritable(out); err != nil {
+		return err
+	}
+	if err := awaitRun(a, api, call); err != nil {
 		return err
 	}
 	filled, err := api.Filled(a.ctx, call.ID, client.FillQuery{Target: call.target(), Format: formatOfName(out)})
@@ -152,6 +156,21 @@ func previewFiling(a *app, api *client.Client, call callFlags, out string) error
 		note("%s", writers.Omitted(filled.Omissions))
 	}
 	return nil
+}
+
+// awaitRun returns once the run that was named is no longer under way.
+func awaitRun(a *app, api *client.Client, named callFlags) error {
+	for {
+		call, err := api.Call(a.ctx, named.ID, int(named.Version))
+		if err != nil {
+			return err
+		}
+		underWay := call.State == messages.StateApproved || call.State == messages.StateRunning
+		if !underWay || named.RunN != 0 && int(named.RunN) != call.Run {
+			return nil
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
 }
 
 type callsReceipt struct {
@@ -197,9 +216,9 @@ func showFiling(record *client.FilingRecord) {
 		}
 	}
 	g.print()
-	if record.Form != nil {
+	if form := record.Form; form != nil && len(form.Cells)+len(form.Tables)+len(form.Lines)+len(form.Notes) > 0 {
 		say("")
-		showFormReport(record.Form)
+		showFormReport(form)
 	}
 	showFormProblems(record)
 }

@@ -96,6 +96,9 @@ func (s *Service) loadFillTask(ctx context.Context, id resultID, format tabular.
 	task := &fillTask{id: id}
 	return task, s.inspect(ctx, id.Call, func(c *call) (err error) {
 		v, o := c.find(id)
+		if isUnderWay(v.stateOf(id.Run)) {
+			return refuseOutOfTurn(c.name(), "it has no result yet: review it once it is held")
+		}
 		if o == nil || o.state != messages.StateHeld {
 			return refuseOutOfTurn(c.name(), "it is "+string(v.stateOf(id.Run))+", and only a held result can be filed")
 		}

@@ -107,11 +107,15 @@ func TestTheNodeCanNeitherSeeNorTouchAFiling(t *testing.T) {
 func TestApprovingAFilingVouchesOnlyForFilings(t *testing.T) {
 	c := newCarrier(t, calls.Rule{Gates: calls.Gates})
 	c.hold(filingOf("first", "SELECT 1"))
+	get(c.file("first"))(t)
 	equal(t, "approver", c.hold(filingOf("second", "SELECT 1")).ApprovedBy, model.ActorPolicy)
 	c.offer("theirs", "SELECT 1")
 	equal(t, "the node's call", c.trail("theirs"), "offer")
 
-	c.pass("theirs", messages.StateOffered, messages.ActionApprove)
+	// Nor does filing it count as a person's send.
+c.pass("theirs", messages.StateOffered, messages.ActionApprove)
+	c.await("theirs", messages.StateHeld)
+	equal(t, "who sent it", c.pass("theirs", messages.StateHeld, messages.ActionSend).Runs[0].SentBy, ann.Name)
 	get(c.try("second", messages.StateHeld, messages.ActionDecline, model.Decision{Reason: "wrong"}))(t)
 	c.offer("again", "SELECT 1")
 	c.await("again", messages.StateSent)
@@ -293,4 +297,14 @@ func TestASeriesOpensEachPeriodOnceAcrossDowntime(t *testing.T) {
 	request.Filing.Params["through"] = "{ned}"
 	_, err = c.StartSeries(ctx, ann, request)
 	refused(t, err, "has {ned}")
+}
+
+func TestAFilingThatNeedsAWithheldColumnIsApprovedByAPersonEachTime(t *testing.T) {
+	c := newCarrier(t, calls.Rule{Gates: []messages.Action{messages.ActionApprove}})
+	for _, id := range []string{"june", "july"} {
+		get(c.OpenFiling(t.Context(), ann, filingOf(id, "SELECT count(vin) AS vins FROM personal_auto_policy")))(t)
+		allow := model.Decision{Allow: []string{"personal_auto_policy.vin"}}
+		get(c.try(id, messages.StateOffered, messages.ActionApprove, allow))(t)
+		equal(t, "what was filed", c.read(id, get(c.file(id))(t).SHA256), "vins\n0\n")
+	}
 }

@@ -16,7 +16,7 @@ func (d *deciding) approveOffer() error {
 	done := d.v.approvedBy != "" && !slices.Contains(ended, d.v.State)
 	due, err := d.due(done, d.v.approvalDigest, d.revised(d.v))
 	if err == nil && done && len(d.Allow) > 0 && !slices.Equal(d.Allow, d.v.allowed) {
-		return model.Conflict("%s was approved without that --allow: only a new version can be given other columns", d.id)
+		return model.Conflict("%s was approved without that --allow: only a new version can be given other columns", d.name())
 	}
 	if !due {
 		return err
@@ -25,11 +25,13 @@ func (d *deciding) approveOffer() error {
 		return err
 	}
 	d.v.allowed = d.Allow
+	// Policy can allow no column, so its approval of such a pattern would only fail, and stand in the way of a person's.
+	trusted := len(d.Allow) == 0
 	d.tx.Queue(`INSERT INTO approved_patterns
-		SELECT $3, coalesce(convert_from(body, 'UTF8')::json -> 'pattern' ->> 'name', ''), call_id, version, $4, $5
+		SELECT $3, coalesce(convert_from(body, 'UTF8')::json -> 'pattern' ->> 'name', ''), call_id, version, $4, $5, $6
 		FROM call_bodies WHERE call_id = $1 AND version = $2
-		ON CONFLICT (digest) DO UPDATE SET (call_id, version, approved_by, approved_at, trusted) = ($1, $2, $4, $5, true)`,
-		d.id, d.v.Version, d.trustKey(d.v), d.person, d.now)
+		ON CONFLICT (digest) DO UPDATE SET (call_id, version, approved_by, approved_at, trusted) = ($1, $2, $4, $5, $6)`,
+		d.id, d.v.Version, d.trustKey(d.v), d.person, d.now, trusted)
 	return d.approve(d.v, d.person)
 }
 

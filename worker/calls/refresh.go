@@ -132,7 +132,7 @@ func (s *Service) lacking(ctx context.Context, items []messages.RosterItem) ([]m
 
 func (s *Service) refreshOnInterval(ctx context.Context, job *ledger.Job) error {
 	interval := s.config.Options.RefreshInterval
-	if interval <= 0 || s.config.Node == nil {
+	if interval <= 0 {
 		return nil
 	}
 	if _, err := s.refresh(ctx); err != nil && !errors.Is(err, context.Canceled) {

@@ -172,7 +172,7 @@ const refetchAttempts = 36
 // Jobs are the kinds of job that calls need a worker to run.
 func (s *Service) Jobs() []ledger.Kind {
 	options := s.config.Options
-	return []ledger.Kind{
+	kinds := []ledger.Kind{
 		{
 			Name: jobRun, Concurrency: options.Concurrency, Attempts: options.Attempts, Grace: s.config.Grace,
 			Work: s.run, GiveUp: s.giveUpRun,
@@ -185,10 +185,15 @@ func (s *Service) Jobs() []ledger.Kind {
 		{Name: jobWatch, Concurrency: 1, Work: s.watch},
 		{Name: jobDeadline, Concurrency: 2, Work: s.watchDeadline},
 		{Name: jobRetention, Concurrency: 1, Work: s.enforceRetention},
-		{Name: jobRefresh, Concurrency: 1, Work: s.refreshOnInterval},
-		{Name: jobRefetch, Concurrency: 1, Attempts: refetchAttempts, Work: s.refetch},
-		{Name: jobReplay, Concurrency: 1, Work: s.replay},
 	}
+	if s.config.Node == nil {
+		return kinds
+	}
+	return append(kinds,
+		ledger.Kind{Name: jobRefresh, Concurrency: 1, Work: s.refreshOnInterval},
+		ledger.Kind{Name: jobRefetch, Concurrency: 1, Attempts: refetchAttempts, Work: s.refetch},
+		ledger.Kind{Name: jobReplay, Concurrency: 1, Work: s.replay},
+	)
 }
 
 // OpenSigner signs with an nkey seed. If that is empty, it uses the one that the workers keep in the ledger.

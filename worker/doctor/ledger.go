@@ -16,15 +16,19 @@ import (
 )
 
 // checkLedger reports on the running workers, and on what they found after a restore or a failover.
-func checkLedger(ctx context.Context, n *Notes, conn *pgx.Conn) {
+func (p Postgres) checkLedger(ctx context.Context, n *Notes, conn *pgx.Conn) {
 	checkPeers(ctx, n, conn)
-	var serverChanged bool
-	query := fmt.Sprintf(`SELECT server <> %[1]s.server_identity() FROM %[1]s.bookmark`, hds.LedgerSchema)
-	err := conn.QueryRow(ctx, query).Scan(&serverChanged)
+	var serverChanged, hadStream bool
+	query := fmt.Sprintf(`SELECT server <> %[1]s.server_identity(), stream <> '' FROM %[1]s.bookmark`, hds.LedgerSchema)
+	err := conn.QueryRow(ctx, query).Scan(&serverChanged, &hadStream)
 	if notMigrated(err) || !n.Passed(err, seeServerLog) {
 		return
 	}
-	if serverChanged {
+	if p.NoBroker && hadStream {
+		n.Add(Warning, "this carrier has had a node, and without nats.url it gets no calls from that and sends it nothing",
+			"Set nats.url on every worker, unless the carrier has left its node.")
+	}
+	if serverChanged && (hadStream || !p.NoBroker) {
 		n.Add(Warning,
 			"the database was restored or failed over, and calls wait until a worker has compared the ledger with the out stream",
 			"Start a worker that can reach the broker, and run doctor again.")

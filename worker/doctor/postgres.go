@@ -24,6 +24,8 @@ type Postgres struct {
 	Sandbox sqlexec.Config
 	// Connections is the most that one worker opens.
 	Connections int
+	// NoBroker is true if nats.url is not set.
+	NoBroker bool
 }
 
 func (p Postgres) setup() hds.Setup {
@@ -65,7 +67,7 @@ func (p Postgres) Check(ctx context.Context, n *Notes) {
 	p.checkServer(ctx, n, worker.conn)
 	if p.checkHDS(ctx, n, worker.conn) {
 		p.checkPrivileges(ctx, n, worker.conn, pattern.conn, rehearsal.conn)
-		checkLedger(ctx, n, worker.conn)
+		p.checkLedger(ctx, n, worker.conn)
 	}
 }
 

@@ -223,8 +223,6 @@ func (v *verifier) follow(ctx context.Context, entry model.AuditEntry) error {
 	case action == messages.ActionSend:
 		return v.checkFiled(ctx, entry)
 	case filed == nil:
-	case action == messages.ActionReplace:
-		filed.Replaced = true
 	case action == messages.ActionWithhold:
 		filed.Withdrawn = true
 	case detail.Filing != nil:
@@ -275,6 +273,9 @@ func (v *verifier) checkFiled(ctx context.Context, entry model.AuditEntry) error
 	}
 	if messages.DigestOf(result.Signed.Body) != detail.Result || manifest.Approval != v.approvals[detail.Version] {
 		return fmt.Errorf("%s is not the result that was filed, of the SQL that was approved", resultPath(detail))
+	}
+	for i := range v.found.Filed {
+		v.found.Filed[i].Replaced = true
 	}
 	v.found.Filed = append(v.found.Filed, FiledRun{
 		Target:     model.Target{Version: detail.Version, Run: detail.Run},

@@ -45,6 +45,7 @@ func (s Source) WriteZip(ctx context.Context, out io.Writer) error {
 	w.say("Exported by %s on %s. Times are in UTC.", s.ExportedBy, w.index.ExportedAt.Format(time.DateTime))
 	w.say("To check this folder, with no network: datacall verify FOLDER --key KEY")
 	w.say("Get KEY, the carrier's public signing key, from the carrier, and not from this folder.")
+	w.say(`Below, "start" and "finish" are a run of the SQL, "send" files its result, and "receive" records the receipt.`)
 	for _, entry := range s.Audit.Entries {
 		if err := w.addEntry(ctx, entry); err != nil {
 			return err
@@ -88,6 +89,9 @@ func (w *folderWriter) sayEntry(entry model.AuditEntry, detail model.AuditDetail
 	w.say("%d. %s  %s: %s (%s)", entry.Seq, entry.At.Format(time.DateTime), entry.Actor, entry.Action, subject)
 	if detail.Note != "" {
 		w.say("   Note: %s", detail.Note)
+	}
+	if len(detail.Allow) > 0 {
+		w.say("   They allowed it the withheld columns %s.", strings.Join(detail.Allow, ", "))
 	}
 	if detail.Stale {
 		w.say("   They chose to go ahead even if the result was stale.")
