@@ -150,3 +150,11 @@ func TestStatPlanLosesAndDoublesNothingSilently(t *testing.T) {
 	onlyLineRejected := line + withZIP(premiumLine("2222", 8, "7.00"), "5850X")
 	contains(t, c.wantRun(c.plan(onlyLineRejected, "2025-08"), "held 2 1 0 0 1 / 1 0 1").Holds[0], "its correction would be added")
 }
+
+func TestACorrectionClosesTheRejectOfItsOwnRun(t *testing.T) {
+	c := newPlanCarrier(t)
+	january := c.plan(premiumLine("9999", 1, "1.00")+premiumLine("9999", 1, "?11.11"), "")
+	february := c.plan(premiumLine("9999", 2, "2.00")+premiumLine("9999", 2, "?22.22"), "")
+	c.plan(strings.Replace(c.rejectsFile(january), "?11.11", " 11.11", 1), "")
+	equal(t, "open rejects of each month", fmt.Sprint(c.openRejects(january), c.openRejects(february)), "0 1")
+}

@@ -1,8 +1,10 @@
 package loads
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -30,6 +32,8 @@ type watched struct {
 	// since is the transaction that rejected it, or [bulk.SinceUnknown].
 	since    int64
 	replaced bool
+	// record is its line of a rejects file, where other rejects have the same line number and reason.
+	record []byte
 }
 
 // watchRejects has the program report the records that it reads.
@@ -45,15 +49,17 @@ func (e *execution) watchRejects(ctx context.Context) error {
 					WHERE revised = r.id AND kind = 'replaced' AND later.state = 'applied') AS replaced
 			FROM load_runs AS r WHERE open_rejects + dismissed_rejects > 0 AND (feed = $1 OR $3)
 				AND ($2 = ANY (tables) OR relations && load_relations(ARRAY[$2])))
-		SELECT run, number, mark, feed, coalesce(CASE corrects WHEN '' THEN since END, $5), replaced FROM runs JOIN load_rejects
-		ON run = id,
+		SELECT run, number, mark, feed, coalesce(CASE corrects WHEN '' THEN since END, $5), replaced,
+			CASE WHEN $3 AND count(*) OVER (PARTITION BY mark) > 1 THEN record END
+		FROM runs JOIN load_rejects ON run = id,
 			unnest(CASE WHEN $3 THEN ARRAY[line || ' ' || reason, nullif(corrects, line || ' ' || reason)] ELSE ARRAY[key] END) AS mark
 		WHERE mark <> '' AND `+isMissing+` ORDER BY feed <> $1, run DESC, number LIMIT $4`,
 		e.run.Feed, target.Table.Name, byLine, watchedRejects, bulk.SinceUnknown)
 	e.watch = watch{missing: map[string][]watched{}, feed: e.run.Feed}
 	var found watched
 	var mark string
-	_, err := pgx.ForEachRow(rows, []any{&found.id[0], &found.id[1], &mark, &found.feed, &found.since, &found.replaced}, func() error {
+	fields := []any{&found.id[0], &found.id[1], &mark, &found.feed, &found.since, &found.replaced, &found.record}
+	_, err := pgx.ForEachRow(rows, fields, func() error {
 		e.watch.missing[mark] = append(e.watch.missing[mark], found)
 		return nil
 	})
@@ -74,15 +80,16 @@ func (e *execution) sawKey(key []byte) {
 }
 
 // sawCorrection returns what [bulk.Input.Corrects] is to be told.
-func (e *execution) sawCorrection(mark string) (since int64) {
+func (e *execution) sawCorrection(mark string, fields []byte) (since int64) {
 	w := &e.watch
 	candidates := w.missing[mark]
 	if len(candidates) == 0 {
 		w.unasked++
 		return bulk.SinceClosed
 	}
-	reject := candidates[0]
-	w.missing[mark] = candidates[1:]
+	best := mostAlike(candidates, fields)
+	reject := candidates[best]
+	w.missing[mark] = slices.Delete(candidates, best, best+1)
 	if reject.feed != w.feed && reject.feed != "" {
 		w.otherFeed = reject.feed
 	}
@@ -91,6 +98,28 @@ func (e *execution) sawCorrection(mark string) (since int64) {
 	}
 	e.outcome.Closes = append(e.outcome.Closes, reject.id)
 	return reject.since
+}
+
+// mostAlike tells apart rejects of several runs that have one line number and reason, as the files of two months
+// easily do. A correction keeps most of its record's text. Of equals it takes the first.
+func mostAlike(candidates []watched, fields []byte) (best int) {
+	if len(candidates) == 1 {
+		return 0
+	}
+	const pieceBytes = 3
+	mostPieces := 0
+	for i, candidate := range candidates {
+		pieces := 0
+		for from := 0; from+pieceBytes <= len(fields); from++ {
+			if bytes.Contains(candidate.record, fields[from:from+pieceBytes]) {
+				pieces++
+			}
+		}
+		if pieces > mostPieces {
+			best, mostPieces = i, pieces
+		}
+	}
+	return best
 }
 
 // refusal keeps a feed's records from going in past its mapping, as rows that it could never change again.

@@ -36,8 +36,9 @@ type Program struct {
 	Totals Totals
 	// OnKey, if set, sees the key of each record that gives exactly one row.
 	OnKey func(key []byte)
-	// OnCorrection, if set, sees the line and reason that each record of a rejects file answers. Its result is for [bulk.Input.Corrects].
-	OnCorrection func(corrects string) (since int64)
+	// OnCorrection, if set, sees each record of a rejects file: the line and reason that it answers, and bytes
+	// that hold its fields' text. Its result is for [bulk.Input.Corrects].
+	OnCorrection func(corrects string, fields []byte) (since int64)
 
 	reader    *tabular.Reader
 	variables []*variable

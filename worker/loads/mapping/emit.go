@@ -99,7 +99,7 @@ func (p *Program) emit(in *bulk.Input, r *record) error {
 	amount := p.amountOf(r)
 	var since int64
 	if p.OnCorrection != nil {
-		since = p.OnCorrection(r.corrects)
+		since = p.OnCorrection(r.corrects, r.packed)
 	}
 	if objection == nil && len(p.given) == 0 {
 		p.Totals.Filtered.add(amount)
