@@ -88,11 +88,8 @@ func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Ac
 	if err != nil || due == nil {
 		return err
 	}
-	err = s.recheckFor(ctx, *due)
-	if _, refused := errors.AsType[*model.Error](err); refused && decision.Stale {
-		return nil
-	}
-	return err
+	// Even --stale needs the check, which also finds a column that has been withheld since the run.
+	return s.recheckFor(ctx, *due)
 }
 
 // recheckFor is [Service.recheck] for a person who waits.
