@@ -49,7 +49,7 @@ extract: |
              months_in_window(accounting_date, accounting_term_expiration, :'from', :'to') AS months_earned,
              sum(premium) AS premium, sum(exposure) AS exposure
       FROM premium_records
-      GROUP BY 1, 2, 3, 4, 5
+      GROUP BY coverage_code, deductible_code, transaction_code, months_covered, accounting_date, accounting_term_expiration
   ), accidents AS (
       -- Companies number their claims separately.
       SELECT reporting_code, company_code, occurrence, sum(incurred_count) AS incurred_count, sum(incurred_loss) AS incurred_loss

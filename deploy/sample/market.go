@@ -11,7 +11,7 @@ import (
 // homeowners and auto terms since 2022 in 900 ZIP codes, with their claims. Some are of the catastrophe HAIL24.
 type Market struct {
 	Seed uint64
-	// Terms is the exact number of policy terms. Claims and their events are about four fifths as many.
+	// Terms is the exact number of policy terms. Claims and their events are about two thirds as many.
 	Terms int
 }
 
