@@ -30,7 +30,8 @@ func TestLoadedBookIsSensible(t *testing.T) {
 		             sum(openidl_ep.incurred_loss(transaction_code, loss_amount, accident_date, accounting_date,
 		                 '2023-01-01', '2025-01-01', '2025-12-31')) AS incurred
 		      FROM openidl_base.personal_auto_claim) AS c`).Scan(&count, &reportingCodes, &reserves, &lossRatio, &lastBooking))
-	if count != transactions || reportingCodes != 19 || reserves == 0 || lossRatio < 0.60 || lossRatio > 0.75 || lastBooking != "2025-12-15" {
+	if count != transactions || reportingCodes != 19 || reserves == 0 || lossRatio < 0.60 || lossRatio > 0.75 ||
+		lastBooking != "2025-12-15" {
 		t.Errorf("%d transactions up to %s, %d reporting codes, %d open reserves, loss ratio %.3f",
 			count, lastBooking, reportingCodes, reserves, lossRatio)
 	}

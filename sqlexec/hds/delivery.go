@@ -12,7 +12,11 @@ const DeliveryMark = "Built by datacall for the delivery "
 // summaries and lineage would go on describing the rows as they were built.
 func CheckNotDelivered(table, comment string) error {
 	if delivery, built := strings.CutPrefix(comment, DeliveryMark); built {
-		return fmt.Errorf("%s is built by the delivery %s, and only a build may change it: correct the answers or the definition, and build it again", table, delivery)
+		return fmt.Errorf(
+			"%s is built by the delivery %s, and only a build may change it: correct the answers or the definition, and build it again",
+			table,
+			delivery,
+		)
 	}
 	return nil
 }

@@ -9,10 +9,12 @@ import (
 func TestInsertWithID(t *testing.T) {
 	t.Parallel()
 	db := localtest.NewHDS(t)
-	inBase(t, db.AdminURL, `CREATE TABLE address (id serial PRIMARY KEY, street varchar(8) NOT NULL, unit text, note text, UNIQUE (street, unit));
+	inBase(t, db.AdminURL, `CREATE TABLE address (id serial PRIMARY KEY, street varchar(8) NOT NULL, unit text, note text,
+			UNIQUE (street, unit));
 		INSERT INTO address (street) VALUES ('Main');
 		CREATE TABLE provider (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), name text); CREATE UNIQUE INDEX ON provider (lower(name));
-		CREATE TABLE incoming AS SELECT * FROM (VALUES (10, 'Oak', NULL, 'first'), (20, 'Main', NULL, ''), (30, 'Oak', NULL, 'second'), (40, 'Oak', 'B', '')) AS v (id, street, unit, note);
+		CREATE TABLE incoming AS SELECT * FROM (VALUES (10, 'Oak', NULL, 'first'), (20, 'Main', NULL, ''),
+			(30, 'Oak', NULL, 'second'), (40, 'Oak', 'B', '')) AS v (id, street, unit, note);
 		CREATE TABLE named AS SELECT gen_random_uuid() AS id, unnest('{Roe,ROE,Doe}'::text[]) AS name;
 		CREATE TABLE long AS SELECT 1 AS id, 'Main, and more' AS street, NULL AS unit; CREATE TABLE keyless AS SELECT 1 AS id, 'x' AS note`)
 	conn := localtest.Connect(t, db.WorkerURL+"&search_path=openidl_base,openidl_ep")
@@ -24,7 +26,8 @@ func TestInsertWithID(t *testing.T) {
 		{`SELECT count(DISTINCT final_id) || ' of ' || count(*) FROM insert_with_id('provider', 'id', 'named', NULL::uuid)`, "2 of 3"},
 	} {
 		var got string
-		if must(t, conn.QueryRow(t.Context(), step[0]).Scan(&got)); got != step[1] {
+		must(t, conn.QueryRow(t.Context(), step[0]).Scan(&got))
+		if got != step[1] {
 			t.Errorf("%s: got %q, want %q", step[0], got, step[1])
 		}
 	}

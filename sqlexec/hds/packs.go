@@ -35,8 +35,9 @@ func AddPack(ctx context.Context, adminURL string, setup Setup, pack *packs.Pack
 func (n names) Installations() []names {
 	var each []names
 	for _, pack := range n.packs {
-		n.Pack = pack
-		each = append(each, n)
+		with := n
+		with.Pack = pack
+		each = append(each, with)
 	}
 	return each
 }

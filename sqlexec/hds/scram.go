@@ -38,5 +38,6 @@ func PasswordVerifier(password string) (string, error) {
 	}
 	storedKey := sha256.Sum256(deriveKey("Client Key"))
 	encode := base64.StdEncoding.EncodeToString
-	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", scramIterations, encode(salt), encode(storedKey[:]), encode(deriveKey("Server Key"))), nil
+	serverKey := deriveKey("Server Key")
+	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", scramIterations, encode(salt), encode(storedKey[:]), encode(serverKey)), nil
 }

@@ -52,7 +52,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"comes with datacall":         {"name: pet", "name: auto"},
 		"three numbers":               {"1.0.0", "1.0"},
 		`a range such as`:             {`"^1.0"`, `">1"`},
-		`unknown key "witheld"`:       {"withheld", "witheld"},
+		`unknown key "hidden"`:        {"withheld", "hidden"},
 		`withheld names "onwer"`:      {"withheld: [owner]", "withheld: [onwer]"},
 		`names "holder"`:              {"subject: [owner]", "subject: [holder]"},
 		`has the type "float"`:        {"premium: numeric", "premium: float"},
