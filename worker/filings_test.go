@@ -56,6 +56,18 @@ func TestAWorkerWithoutABrokerIsWellAfterARestore(t *testing.T) {
 	equal(t, "a relay waits for a worker", strings.Contains(metrics, `kind="relay"`), false)
 }
 
+func TestTheConsoleKeepsAFilingAndTheNodesCallOfItsIDApart(t *testing.T) {
+	c := newCarrier(t)
+	get(c.api.OpenFiling(t.Context(), client.FilingRequest{ID: "same", Pattern: messages.Pattern{Extract: "SELECT 'ours'"}}))(t)
+	c.publish(newCall("same", "SELECT 'theirs'"))
+	c.await("node.same", messages.StateOffered)
+	v := c.signedIn(client.Reviewer)
+	v.press(v.open("/console/calls/node.same").is(http.StatusOK, "theirs"), "approve").is(http.StatusOK, "theirs")
+	v.press(v.open("/console/calls/same").is(http.StatusOK, "ours"), "approve").is(http.StatusOK, "ours")
+	c.await("same", messages.StateHeld)
+	equal(t, "a filing's buttons", v.open("/console/calls/same").is(http.StatusOK).buttons(), "rerun decline hold")
+}
+
 func TestFilingsGoOnWhileTheNodesCallsWaitForTheStream(t *testing.T) {
 	c := newCarrier(t)
 	c.publish(newCall("theirs", "SELECT 1"))
