@@ -28,6 +28,8 @@ var workloads = []workload{
 	{"scans", (*bench).reportsBesideScans},
 	{"isolation", (*bench).isolation},
 	{"checks", (*bench).checks},
+	{"explain", (*bench).explain},
+	{"diff", (*bench).diff},
 	{"load", (*bench).load},
 	{"feed", (*bench).feeds},
 	{"plan", (*bench).statisticalPlan},

@@ -21,7 +21,10 @@ type contender struct {
 
 // compare prints the contenders' times, and their ratios to the first.
 func (b *bench) compare(title string, contenders ...contender) {
-	timings := b.time(contenders...)
+	printTimings(title, b.time(contenders...))
+}
+
+func printTimings(title string, timings []timing) {
 	fmt.Printf("\n%s\n", title)
 	for _, t := range timings {
 		line(t.name, short(t.median), ratio(t.median, timings[0].median), megabytes(t.peak))

@@ -41,13 +41,20 @@ func (c *callsExplain) Run(a *app) error {
 func showExplanation(w io.Writer, e *client.Explanation) {
 	if len(e.Loads) > 0 {
 		fmt.Fprintln(w)
-		g := gridOn(w, "LOAD", "FILE", "RECORDS", "CONTRIBUTION", "SHA-256")
+		g := gridOn(w, "LOAD", "FILE", "RECORDS", "CONTRIBUTION", "SHA-256", "NOTE")
 		for _, total := range e.Loads {
 			load := fmt.Sprint(total.Load)
 			if total.Load == 0 {
 				load = "unknown"
 			}
-			g.row(load, total.File, total.Records, total.Contribution, total.SHA256)
+			var notes []string
+			if total.Later {
+				notes = append(notes, "came after the result")
+			}
+			if total.Changed {
+				notes = append(notes, "changed by plain SQL since")
+			}
+			g.row(load, total.File, total.Records, total.Contribution, total.SHA256, notes)
 		}
 		g.print()
 	}

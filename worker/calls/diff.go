@@ -20,8 +20,8 @@ import (
 	"github.com/datacall/datacall/worker/model"
 )
 
-// maxDiffs bounds the comparisons that people have one worker make at once, and so their memory.
-const maxDiffs = 2
+// maxListings bounds the diffs and explanations that one worker makes at once, and so their memory.
+const maxListings = 2
 
 // keptResult is a result whose pages are kept, with all that it was made from.
 type keptResult struct {
@@ -91,10 +91,10 @@ func (s *Service) Diff(ctx context.Context, by model.Caller, id string, query mo
 	if err != nil {
 		return nil, err
 	}
-	if err := s.diffs.Acquire(ctx, 1); err != nil {
+	if err := s.listings.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer s.diffs.Release(1)
+	defer s.listings.Release(1)
 
 	listing, err := results.NewListing(own.Omissions, func(rows *resultfile.File) (*model.Diff, error) {
 		options := compare.Options{Sink: rows, Limit: query.Limit}

@@ -40,6 +40,10 @@ func (s *Service) Explain(
 		return nil, err
 	}
 
+	if err := s.listings.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.listings.Release(1)
 	return results.NewListing(own.Omissions, func(rows *resultfile.File) (e *model.Explanation, err error) {
 		if hasQuery {
 			e, err = s.traceRecords(ctx, by, own, cell, rows, query.Limit)
@@ -110,7 +114,21 @@ func (s *Service) traceRecords(
 		return nil, err
 	}
 	e.Data = own.dataSince(state)
+	if e.Data == model.DataMoved && len(report.Loads.Tables) > 0 {
+		markLater(e.Loads, report.Loads)
+	}
 	return e, nil
+}
+
+// markLater marks the loads that began after all of those that the result saw.
+func markLater(totals []model.LoadTotal, basis model.LoadBasis) {
+	var last int64
+	for _, table := range basis.Tables {
+		last = slices.Max(append([]int64{last}, table.Runs...))
+	}
+	for i := range totals {
+		totals[i].Later = totals[i].Load > last
+	}
 }
 
 func (own *keptResult) dataSince(now survey.DataState) model.DataSince {

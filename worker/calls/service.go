@@ -89,7 +89,7 @@ type Service struct {
 	background    background
 	// workbookTurn is full while a filing's workbook is in memory.
 	workbookTurn chan struct{}
-	diffs        *semaphore.Weighted
+	listings     *semaphore.Weighted
 }
 
 // Open checks the configuration and brings the tables of calls up to date.
@@ -114,7 +114,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		policyDigest: config.Policy.digest(),
 		metrics:      newMetrics(),
 		workbookTurn: make(chan struct{}, 1),
-		diffs:        semaphore.NewWeighted(maxDiffs),
+		listings:     semaphore.NewWeighted(maxListings),
 	}
 	if err := s.ledger.Migrate(ctx, "calls", migrations); err != nil {
 		return nil, err

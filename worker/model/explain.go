@@ -95,6 +95,8 @@ type LoadTotal struct {
 	SHA256       string `json:"sha256,omitempty"`
 	Records      int64  `json:"records"`
 	Contribution string `json:"contribution,omitempty"`
+	Changed      bool   `json:"changed,omitempty" doc:"Plain SQL has changed these records since, so they have no lines"`
+	Later        bool   `json:"later,omitempty" doc:"The load came after the result"`
 }
 
 // TableBasis is what a result read of one table.

@@ -3,26 +3,22 @@ package explain
 import (
 	"context"
 	"strconv"
-	"strings"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/findings"
-	"github.com/datacall/datacall/sqlexec/sqltext"
+	"github.com/datacall/datacall/worker/loads/lines"
 )
 
 const (
-	// A batch ends at either bound.
-	batchRecords = 10_000
-	batchBytes   = 4 << 20
-	withheldKey  = "(withheld)"
+	// batchBytes ends a batch early, where the records' values are long.
+	batchBytes  = 16 << 20
+	withheldKey = "(withheld)"
 )
 
 // locator looks up records in batches, each of one table or partition.
 type locator struct {
 	ctx       context.Context
-	conn      *pgx.Conn
+	lines     *lines.Locator
 	tables    map[uint32]sqlexec.TracedTable
 	showsKeys bool
 	found     *records
@@ -33,9 +29,9 @@ type locator struct {
 
 func (l *locator) add(r *record) error {
 	if r.table == "" || r.ctid == "" {
-		return l.found.add(r, origin{})
+		return l.found.add(r, "", lines.Origin{})
 	}
-	isFull := len(l.batch) == batchRecords || l.bytes >= batchBytes
+	isFull := len(l.batch) == lines.Batch || l.bytes >= batchBytes
 	if isFull || len(l.batch) > 0 && l.batch[0].table != r.table {
 		if err := l.flush(); err != nil {
 			return err
@@ -57,7 +53,11 @@ func (l *locator) flush() error {
 	if !wasRead {
 		return findings.Errorf("it names records in a table that the result did not read, such as a scratch table")
 	}
-	origins, err := l.lookUp(table, uint32(member))
+	ctids := make([]string, len(l.batch))
+	for i, r := range l.batch {
+		ctids[i] = r.ctid
+	}
+	origins, err := l.lines.Locate(l.ctx, lines.Table{Schema: table.Schema, Name: table.Name, Key: table.Key}, uint32(member), ctids)
 	if err != nil {
 		return err
 	}
@@ -67,39 +67,14 @@ func (l *locator) flush() error {
 		if !exists {
 			return findings.Errorf("it names a record that %s does not have", table.Name)
 		}
-		from.table = table.Name
 		if hidesKey {
-			from.key = withheldKey
+			from.Key = withheldKey
 			l.found.keysWithheld = true
 		}
-		if err := l.found.add(r, from); err != nil {
+		if err := l.found.add(r, table.Name, from); err != nil {
 			return err
 		}
 	}
 	l.batch, l.bytes = l.batch[:0], 0
 	return nil
-}
-
-func (l *locator) lookUp(table sqlexec.TracedTable, member uint32) (map[string]origin, error) {
-	ctids := make([]string, len(l.batch))
-	for i, r := range l.batch {
-		ctids[i] = r.ctid
-	}
-	parts := []string{"'ctid=' || ctid::text"}
-	if len(table.Key) > 0 {
-		parts = nil
-	}
-	for _, name := range table.Key {
-		parts = append(parts, sqltext.Text(name+"=")+" || "+sqltext.Name(name)+"::text")
-	}
-	sql := "SELECT ctid::text, concat_ws(', ', " + strings.Join(parts, ", ") + ") FROM " + sqltext.Name(table.Schema, table.Name) +
-		" WHERE ctid = ANY ($1::text[]::tid[]) AND tableoid = $2"
-	rows, _ := l.conn.Query(l.ctx, sql, ctids, member)
-	origins := make(map[string]origin, len(ctids))
-	var ctid, key string
-	_, err := pgx.ForEachRow(rows, []any{&ctid, &key}, func() error {
-		origins[ctid] = origin{key: key}
-		return nil
-	})
-	return origins, err
 }

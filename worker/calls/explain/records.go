@@ -10,6 +10,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/extsort"
+	"github.com/datacall/datacall/worker/loads/lines"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -21,17 +22,11 @@ type record struct {
 	values [][]byte
 }
 
-// origin is where a record is, and where it came from, as far as that is known.
-type origin struct {
-	table, key string
-	source
-	line int64
-}
-
-// source is one file of one load.
+// source is one file of one load. The records that plain SQL has changed since are added up apart.
 type source struct {
 	load         int64
 	file, sha256 string
+	changed      bool
 }
 
 type sourceTotal struct {
@@ -64,7 +59,7 @@ func (r *records) begin(method model.ExplainMethod, columns int) {
 	r.sizes = make([]float64, columns)
 }
 
-func (r *records) add(found *record, from origin) error {
+func (r *records) add(found *record, table string, from lines.Origin) error {
 	var largest float64
 	for i, value := range found.values {
 		size, _ := strconv.ParseFloat(string(value), 64) // What is no number has no size.
@@ -83,18 +78,19 @@ func (r *records) add(found *record, from origin) error {
 	if r.method == model.BySum {
 		contribution, others = found.values[0], nil
 	}
-	total := r.bySource[from.source]
+	file := source{load: from.Load, file: from.File, sha256: from.SHA256, changed: from.Changed}
+	total := r.bySource[file]
 	if total == nil {
 		total = new(sourceTotal)
-		r.bySource[from.source] = total
+		r.bySource[file] = total
 	}
 	total.records++
 	total.contribution.Add(contribution)
 	r.count++
 
 	r.rank = extsort.AppendLargestFirst(r.rank[:0], largest)
-	r.row = append(r.row[:0], r.rank, textOrNull(from.table), textOrNull(from.key), contribution)
-	r.row = append(r.row, numberOrNull(&r.load, from.load), textOrNull(from.file), numberOrNull(&r.line, from.line))
+	r.row = append(r.row[:0], r.rank, textOrNull(table), textOrNull(from.Key), contribution)
+	r.row = append(r.row, numberOrNull(&r.load, from.Load), textOrNull(from.File), numberOrNull(&r.line, from.Line))
 	r.row = append(r.row, others...)
 	return r.largestFirst.Add(r.row...)
 }
@@ -123,7 +119,12 @@ func (r *records) sumUp(e *model.Explanation) {
 	}
 	for from, total := range r.bySource {
 		e.Loads = append(e.Loads, model.LoadTotal{
-			Load: from.load, File: from.file, SHA256: from.sha256, Records: total.records, Contribution: string(total.contribution.Text()),
+			Load:         from.load,
+			File:         from.file,
+			SHA256:       from.sha256,
+			Changed:      from.changed,
+			Records:      total.records,
+			Contribution: string(total.contribution.Text()),
 		})
 	}
 	size := func(load model.LoadTotal) float64 {

@@ -14,6 +14,7 @@ import (
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/extsort"
 	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/worker/loads/lines"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -101,7 +102,7 @@ func isZero(number []byte) bool { return len(bytes.Trim(number, "-0.")) == 0 }
 
 // Trace puts each record's rows together, and finds where the record came from.
 func (t *Tracer) Trace(ctx context.Context, conn *pgx.Conn, tables map[uint32]sqlexec.TracedTable) error {
-	locator := &locator{ctx: ctx, conn: conn, tables: tables, showsKeys: t.showsKeys, found: t.found}
+	locator := &locator{ctx: ctx, lines: lines.NewLocator(conn), tables: tables, showsKeys: t.showsKeys, found: t.found}
 	t.found.begin(t.method, len(t.given))
 	var current *record
 	err := t.byPlace.Each(func(values [][]byte) error {
