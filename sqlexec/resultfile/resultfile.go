@@ -20,6 +20,12 @@ func New(specs []messages.ResultSpec) *File {
 	return &File{Pager: messages.NewPager(specs, kept), pages: kept}
 }
 
+// Err is set if the file could not be written, which is no fault of the run that then failed.
+func (f *File) Err() error {
+	_, _ = f.Finish() // A page may still be on its way.
+	return f.pages.err
+}
+
 // Result ends the writing. What it returns can be read until the file is closed.
 func (f *File) Result() (*messages.Result, error) {
 	sets, err := f.Finish()
@@ -38,9 +44,17 @@ type pages struct {
 	file tempfile.File
 	// ends are the pages' end offsets, after a leading zero.
 	ends []int64
+	err  error
 }
 
-func (p *pages) Put(_ int, data []byte) (err error) {
+func (p *pages) Put(_ int, data []byte) error {
+	if p.err == nil {
+		p.err = p.write(data)
+	}
+	return p.err
+}
+
+func (p *pages) write(data []byte) (err error) {
 	if p.file.File == nil {
 		p.file, err = tempfile.New()
 		if err != nil {

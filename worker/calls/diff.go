@@ -198,7 +198,7 @@ func (s *Service) compareWithNow(ctx context.Context, own *keptResult, options c
 	asThen := sqlexec.RunOptions{LeaveOut: findings.LeaveOut{Records: own.report.LeftOut}, Allow: own.report.Allowed}
 	ran, err := s.config.Sandbox.RunWith(ctx, own.body.Pattern, own.body.Params, asThen, results.LikeStored(&own.Manifest, file))
 	if err != nil {
-		return nil, nil, &runError{err}
+		return nil, nil, cmp.Or(file.Err(), error(&runError{err}))
 	}
 	rows, err := file.Result()
 	if err != nil {
