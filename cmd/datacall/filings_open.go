@@ -15,7 +15,7 @@ import (
 
 // attachFlags name files to keep with a filing.
 type attachFlags struct {
-	Attach []string `sep:"none" placeholder:"FILE" help:"Keep FILE with it, such as the letter or the portal's receipt. Repeat it for each."`
+	Attach []string `sep:"none" placeholder:"FILE" help:"Keep FILE with it, such as the letter or a receipt. Repeat it for each."`
 }
 
 func (f attachFlags) read() (attachments []client.Attachment, err error) {
@@ -51,7 +51,7 @@ type callsOpen struct {
 	Jurisdiction string `help:"The state or other jurisdiction."`
 	Line         string `help:"The line of business."`
 
-	Every    string `group:"Series" placeholder:"PERIOD" help:"Recur every week, month, quarter or year. A --param can hold {start} or {end}."`
+	Every    string `group:"Series" placeholder:"PERIOD" help:"Recur every week, month, quarter or year. A --param can hold {end}."`
 	From     string `group:"Series" placeholder:"PERIOD" help:"The first period: 2030-06, 2030-Q2, 2030, or a week's first day."`
 	Until    string `group:"Series" placeholder:"PERIOD" help:"The last period. Without it, the series goes on until it is ended."`
 	DueDays  int    `group:"Series" placeholder:"N" help:"Each filing is due N days after its period's last day."`

@@ -113,7 +113,7 @@ func TestApprovingAFilingVouchesOnlyForFilings(t *testing.T) {
 	equal(t, "the node's call", c.trail("theirs"), "offer")
 
 	// Nor does filing it count as a person's send.
-c.pass("theirs", messages.StateOffered, messages.ActionApprove)
+	c.pass("theirs", messages.StateOffered, messages.ActionApprove)
 	c.await("theirs", messages.StateHeld)
 	equal(t, "who sent it", c.pass("theirs", messages.StateHeld, messages.ActionSend).Runs[0].SentBy, ann.Name)
 	get(c.try("second", messages.StateHeld, messages.ActionDecline, model.Decision{Reason: "wrong"}))(t)
