@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/datacall/datacall/messages"
@@ -75,12 +76,20 @@ func NoticeOf(result *messages.Result, mainName string) []File {
 	if !result.Partial() {
 		return nil
 	}
-	lines := []string{writers.Omitted(result.Omissions)}
-	if result.Suppressed > 0 {
-		lines = append(lines, "A blank or absent row may have been suppressed, and does not mean zero.")
+	notice := sideFile(Notice, mainName, tabular.Table, "")
+	notice.Write = func(ctx context.Context, w io.Writer) error {
+		lines := []string{writers.Omitted(result.Omissions)}
+		if result.Suppressed > 0 {
+			lines = append(lines, "A blank figure may have been suppressed, and does not mean zero.")
+		}
+		sums, err := remainders(ctx, result)
+		if err != nil {
+			return err
+		}
+		_, err = io.WriteString(w, strings.Join(slices.Concat(lines, sums, writers.Covered(result.Coverage)), "\r\n")+"\r\n")
+		return err
 	}
-	lines = append(lines, writers.Covered(result.Coverage)...)
-	return []File{sideFile(Notice, mainName, tabular.Table, strings.Join(lines, "\r\n")+"\r\n")}
+	return []File{notice}
 }
 
 func transmittalOf(totals []Total, mainName string) File {

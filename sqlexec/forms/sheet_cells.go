@@ -79,14 +79,14 @@ func (f *bookFiller) readOnlyRow(ctx context.Context, where place, cell singleCe
 	if !ok {
 		return nil
 	}
-	switch rows := f.result.Sets[set].Rows; {
+	switch rows := f.rowCount(set); {
 	case rows > 1:
 		f.problems.addf(where, "has room for one value, and set %d has %d rows: use a table", set+1, rows)
 		return nil
 	case rows == 0 && !f.withoutRows:
 		f.notes.addf(where, "is blank, because set %d has no row", set+1)
 	}
-	return f.result.Rows(ctx, set, func(row [][]byte) error {
+	return f.rows(ctx, set, func(row [][]byte) error {
 		*value = figure{column.kind, bytes.Clone(row[column.index])}
 		return nil
 	})

@@ -33,7 +33,7 @@ func (t *tableFiller) fillByKey(ctx context.Context) error {
 	m := &keyMatcher{tableFiller: t, rowOf: map[string]int{}, taken: map[int]bool{}, lastRow: t.table.firstRow - 1}
 	m.findListed()
 	m.indexListed()
-	if err := t.result.Rows(ctx, t.set, m.fillRow); err != nil {
+	if err := t.rows(ctx, t.set, m.fillRow); err != nil {
 		return err
 	}
 	m.fillMissing()
@@ -229,8 +229,7 @@ func (m *keyMatcher) isSubtotal(row int) bool {
 	return !slices.ContainsFunc(m.table.figures, func(c tableColumn) bool { return !m.cell(row, c.column).Formula })
 }
 
-// fillMissing fills the listed rows that the result lacks. A result does not say which rows it suppressed, so if
-// there are any, all of these stay blank: a zero would be a wrong figure.
+// fillMissing fills the listed rows that the result lacks. A row with a suppressed figure is not among them.
 func (m *keyMatcher) fillMissing() {
 	onlySubtotals := !slices.ContainsFunc(m.listed, func(row int) bool { return !m.isSubtotal(row) })
 	for _, row := range m.listed {
@@ -242,15 +241,8 @@ func (m *keyMatcher) fillMissing() {
 			m.reportObstacles(row)
 			continue
 		}
-		if m.result.Suppressed > 0 {
-			m.notes.add(m.keyPlace(row), "is left blank, because the result lacks it and has suppressed rows")
-		}
 		for _, column := range m.table.figures {
-			value := column.missing
-			if m.result.Suppressed > 0 {
-				value = figure{}
-			}
-			m.put(m.sheet, workbook.Ref{Row: row, Column: column.column}, value, 0)
+			m.put(m.sheet, workbook.Ref{Row: row, Column: column.column}, column.missing, 0)
 		}
 	}
 }

@@ -97,7 +97,7 @@ func (t *tableFiller) reportObstacles(row int) {
 // fillInOrder writes the rows one below the other, and clears the values that the rest of the table held.
 func (t *tableFiller) fillInOrder(ctx context.Context) error {
 	first, last := t.table.firstRow, t.table.lastRow
-	if rows, room := t.result.Sets[t.set].Rows, int64(last-first+1); rows > room {
+	if rows, room := t.rowCount(t.set), int64(last-first+1); rows > room {
 		const reason = "is in the table's last row: set %d has %d rows, and rows %s have room for %d"
 		t.problems.addf(t.place(last, t.table.figures[0].column), reason, t.set+1, rows, t.table.Rows, room)
 		return nil
@@ -107,7 +107,7 @@ func (t *tableFiller) fillInOrder(ctx context.Context) error {
 		return nil
 	}
 	next := first
-	err := t.result.Rows(ctx, t.set, func(values [][]byte) error {
+	err := t.rows(ctx, t.set, func(values [][]byte) error {
 		next++
 		return t.putRow(next-1, values, first)
 	})

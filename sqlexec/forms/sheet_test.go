@@ -7,6 +7,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/forms"
 )
@@ -50,12 +51,14 @@ func TestKeysOfSeveralColumnsAndTypes(t *testing.T) {
 func TestASuppressedFigureStaysBlank(t *testing.T) {
 	book := zipBook(t)
 	setCells(t, book, "Data", cells{"B3": 0, "C3": 99})
-	result := resultOf(t, []string{zipRows, "02035|5|6"})
-	result.Suppressed, result.Excluded = 1, 2
+	result := resultOf(t, []string{zipRows, "02035|5|6", "00501|∅|∅", "(suppressed)|70|8"})
+	result.Suppressed, result.Excluded = 2, 2
+	result.Sets[0].Suppression = messages.Suppression{Figures: 2, Rows: 1, Columns: []string{"premium", "loss"}, Remainder: true}
 	filled := fill(t, formOf(t, byZIP+", missing: 0}", book), result)
-	equal(t, stored(t, opened(t, filled), "Data", "B2 B3 C3 B4"), "5 ∅ ∅ ∅")
-	contains(t, lines(filled.Report.Notes), "Data!A3, Data!A4: is left blank", "Data!B3, Data!C3: held a value")
-	contains(t, written(t, filled)["book.notice.txt"], "2 records excluded, 1 row suppressed", "does not mean zero")
+	equal(t, stored(t, opened(t, filled), "Data", "B2 B3 C3 B4"), "5 ∅ ∅ 0")
+	contains(t, lines(filled.Report.Notes), "Data!B3, Data!C3: held a value")
+	notice := written(t, filled)["book.notice.txt"]
+	contains(t, notice, "2 records excluded, 2 cells suppressed", "does not mean zero", "add up to: premium 70, loss 8.")
 }
 
 func TestMissingCanDifferByColumn(t *testing.T) {

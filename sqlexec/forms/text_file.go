@@ -174,7 +174,7 @@ func (w *lineWriter) writeAll(ctx context.Context, to io.Writer) error {
 				return err
 			}
 		}
-		if err := w.result.Rows(ctx, r.set, func(row [][]byte) error { return w.writeRecord(r, row) }); err != nil {
+		if err := w.rows(ctx, r.set, func(row [][]byte) error { return w.writeRecord(r, row) }); err != nil {
 			return err
 		}
 	}

@@ -83,7 +83,7 @@ func (t *textFiller) addUp(ctx context.Context, totals []*runningTotal) error {
 		if r.set < 0 || len(totals) == 0 {
 			continue
 		}
-		err := t.result.Rows(ctx, r.set, func(row [][]byte) error {
+		err := t.rows(ctx, r.set, func(row [][]byte) error {
 			for _, total := range totals {
 				t.add(total, total.parts[r.set], row)
 			}
