@@ -16,6 +16,11 @@ const (
 	NoticeClose NoticeKind = "close"
 	// NoticeResend asks again for what the carrier has already sent.
 	NoticeResend NoticeKind = "resend"
+	// NoticeRemind has the reviewers told that the node is waiting for them.
+	NoticeRemind NoticeKind = "remind"
+	// NoticeTotal shares a [Total], after a NoticeTotalPage for each of its pages.
+	NoticeTotal     NoticeKind = "total"
+	NoticeTotalPage NoticeKind = "total_page"
 )
 
 // Disposition says what becomes of a result when its call is closed.
@@ -37,6 +42,10 @@ type Notice struct {
 	Run         int         `json:"run,omitempty"`
 	Result      Digest      `json:"result,omitempty"`
 	Disposition Disposition `json:"disposition,omitempty"`
-	// At tells one resend from the next.
-	At time.Time `json:"at,omitzero"`
+	// At tells one resend or reminder from the next.
+	At    time.Time `json:"at,omitzero"`
+	Total *Total    `json:"total,omitempty"`
+	// Page is a total's compressed page, and Number its place, from 1.
+	Number int    `json:"number,omitempty"`
+	Page   []byte `json:"page,omitempty"`
 }

@@ -1,6 +1,9 @@
 package messages
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Pattern is the SQL of a call, with what it needs and what it returns.
 type Pattern struct {
@@ -78,4 +81,23 @@ func (p *Pattern) Scripts() (scripts []Script) {
 		}
 	}
 	return scripts
+}
+
+// NewerFields names those of the pattern's fields for which a worker of the first release refuses it.
+func (p *Pattern) NewerFields() (names []string) {
+	add := func(name string, isUsed bool) {
+		if isUsed && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	add("requires.packs", len(p.Requires.Packs) > 0)
+	add("valid_only", p.ValidOnly)
+	add("valuation", p.Valuation != nil)
+	for _, spec := range p.Results {
+		add("explain", spec.Explain != "")
+		add("max", len(spec.Max) > 0)
+		add("min", len(spec.Min) > 0)
+		add("ratios", len(spec.Ratios) > 0)
+	}
+	return names
 }

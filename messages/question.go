@@ -23,6 +23,8 @@ type Question struct {
 	Key string `json:"key,omitempty"`
 	// CallID names the call whose status is wanted.
 	CallID string `json:"id,omitempty"`
+	// Store asks on the status topic for the carrier's [Store], and not for a call's status.
+	Store bool `json:"store,omitempty"`
 }
 
 // Answer replies to a [Question].
@@ -33,6 +35,7 @@ type Answer struct {
 	Next uint64 `json:"next,omitempty"`
 	// Status is nil if the carrier does not have the call.
 	Status *Status `json:"status,omitempty"`
+	Store  *Store  `json:"store,omitempty"`
 	Error  string  `json:"error,omitempty"`
 }
 

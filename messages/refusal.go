@@ -15,6 +15,9 @@ const (
 	CodeUnknown   Code = "unknown_message"
 	CodeConflict  Code = "conflict"
 	CodeParams    Code = "invalid_params"
+	// CodeUnsigned is from a carrier that takes only calls signed by a key that it has pinned.
+	CodeUnsigned     Code = "unsigned"
+	CodeBadSignature Code = "bad_signature"
 )
 
 // Codes of failed runs. Whatever goes wrong once SQL has started has the one

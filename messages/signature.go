@@ -27,7 +27,7 @@ type SignedManifest struct {
 	Signature string
 }
 
-// Signer signs manifests and events with a carrier's key.
+// Signer signs manifests and events with a carrier's key, or calls with a requester's.
 type Signer struct {
 	// private is expanded once, where an nkeys pair would do so for each signature.
 	private ed25519.PrivateKey

@@ -18,15 +18,12 @@ import (
 func TestShippedAccountsKeepCarriersApart(t *testing.T) {
 	t.Parallel()
 	shipped := string(get(os.ReadFile("../deploy/nats/accounts.conf"))(t))
+	equal(t, "the shipped file", shipped, node.Accounts("", []node.Carrier{{Org: "acme"}, {Org: "brisk"}}))
 	address := startBroker(t, "NODE_PASSWORD: n\nCARRIER_ACME_PASSWORD: acme\nCARRIER_BRISK_PASSWORD: brisk\n"+shipped)
 	hosted := get(node.Connect(streams.Connection{URL: "nats://node:n@" + address}, streams.Settings{}))(t)
 	t.Cleanup(hosted.Close)
 	join := func(org string, pull bool) *carrier {
-		for line := range strings.Lines(node.AccountSettings(org)) {
-			if !strings.HasPrefix(line, "#") {
-				contains(t, shipped, strings.TrimSpace(line))
-			}
-		}
+
 		must(t, hosted.Enrol(t.Context(), node.Carrier{Org: org, Pull: pull}))
 		c := joinBroker(t, fmt.Sprintf("nats://carrier-%s:%[1]s@%s", org, address), org)
 		c.node = hosted

@@ -145,7 +145,7 @@ func (w *Worker) Run(ctx context.Context) error {
 
 func (w *Worker) serveNode(ctx context.Context) error {
 	if w.broker != nil {
-		return w.broker.Serve(ctx, w.calls)
+		return w.broker.Serve(ctx, nodeHandlers{w.calls, w})
 	}
 	w.log.Info().Msg("nats.url is not set: this worker takes filings, and no calls from a node")
 	w.ledger.GoOnWithoutStream(ctx)

@@ -19,6 +19,7 @@ type callsCommand struct {
 	Preview  callsPreview `cmd:"" help:"Print the held rows exactly as they would leave."`
 	Diff     callsDiff    `cmd:"" help:"List what has changed since the last run, or since another call, largest first."`
 	Explain  callsExplain `cmd:"" help:"List the records behind a figure, with their files and lines. Exits 3 if they do not give it."`
+	Total    callsTotal   `cmd:"" help:"Print the result beside the total of other carriers' that the node has shared."`
 	Send     callsDecide  `cmd:"" help:"Let the held rows leave. What the node reads cannot be recalled."`
 	Recheck  callsDecide  `cmd:"" help:"Find out now whether the result is stale: whether its figures would differ. Nothing is sent."`
 	Rerun    callsDecide  `cmd:"" help:"Make a new result from the data as it is now."`
@@ -62,9 +63,9 @@ func (c *callsList) Run(a *app) error {
 			note("No calls.")
 			return
 		}
-		g := newGrid("ID", "VERSION", "STATE", "NAME", "REQUESTER", "CHANGED", "DEADLINE")
+		g := newGrid("ID", "VERSION", "STATE", "NAME", "REQUESTER", "CHANGED", "DEADLINE", "SIGNED BY")
 		for _, call := range list.Calls {
-			g.row(call.ID, call.Version, standing(call), call.Name, call.Requester, call.ChangedAt, call.Deadline)
+			g.row(call.ID, call.Version, standing(call), call.Name, call.Requester, call.ChangedAt, call.Deadline, call.SignedBy)
 		}
 		g.print()
 		if list.Next != "" {

@@ -67,6 +67,13 @@ func showFacts(call *client.Call) {
 	}
 	g.field("Name", call.Name)
 	g.field("Requester", call.Requester)
+	if !call.Filing {
+		g.field("Signature", call.Signature())
+		g.field("Signer's key", call.SignerKey)
+	}
+	if call.TotalCarriers > 0 && call.State != messages.StateClosed {
+		g.field("Total", fmt.Sprintf("of %d other carriers; `datacall calls total %s` shows it beside your figures", call.TotalCarriers, call.ID))
+	}
 	g.field("Jurisdiction", call.Jurisdiction)
 	g.field("Line", call.Line)
 	g.field("Deadline", call.Deadline)

@@ -9,9 +9,10 @@ import (
 
 type doctorCommand struct{}
 
-// Run fails on a problem, and not on a warning.
-func (*doctorCommand) Run(a *app) error {
-	found := worker.Doctor(a.ctx, a.config)
+func (*doctorCommand) Run(a *app) error { return presentFindings(a, worker.Doctor(a.ctx, a.config)) }
+
+// presentFindings fails on a problem, and not on a warning.
+func presentFindings(a *app, found *doctor.Report) error {
 	err := present(a, found, showFindings)
 	if err != nil || found.Problems == 0 {
 		return err

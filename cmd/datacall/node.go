@@ -9,15 +9,22 @@ import (
 )
 
 type nodeCommand struct {
+	Init     nodeInit     `cmd:"" help:"Write a new node's settings and its broker's."`
+	Doctor   nodeDoctor   `cmd:"" help:"Check the broker and each carrier, and say how to fix what is wrong."`
+	Key      nodeKey      `cmd:"" help:"Make a requester's key for signing calls, and print its public half."`
+	Schema   nodeSchema   `cmd:"" help:"Ask a carrier which packs, tables, columns and rules a pattern can use."`
 	Publish  nodePublish  `cmd:"" help:"Publish a call to one or more carriers."`
 	Results  nodeResults  `cmd:"" help:"Verify and print a result, then confirm receipt."`
 	Events   nodeEvents   `cmd:"" help:"Print what the carriers have reported on a call."`
 	Status   nodeStatus   `cmd:"" help:"Ask each carrier where a call stands."`
 	List     nodeList     `cmd:"" help:"List calls, with who is overdue."`
+	Remind   nodeRemind   `cmd:"" help:"Remind the reviewers of each carrier that has yet to send or release."`
+	Share    nodeShare    `cmd:"" help:"Show the total of the released results to the carriers that have yet to release. It is frozen at once."`
 	Resend   nodeResend   `cmd:"" help:"Ask again for a call's events, and for pages that are lost or damaged."`
 	Cancel   nodeCancel   `cmd:"" help:"Withdraw a call that has not been answered."`
 	Close    nodeClose    `cmd:"" help:"End a call, and say what becomes of its result."`
 	Carriers nodeCarriers `cmd:"" help:"Enrol carriers."`
+	Accounts nodeAccounts `cmd:"" help:"Write the broker's accounts file, whole, from the roster."`
 	Roster   nodeRoster   `cmd:"" help:"Save and restore the enrolments and calls, which only the broker has."`
 	Serve    nodeServe    `cmd:"" help:"Answer carriers that ask for their calls."`
 }
@@ -28,13 +35,16 @@ type recipientFlags struct {
 	Carrier []string `aliases:"to,from" placeholder:"ORG" help:"Only this carrier, in place of all that the call was published to."`
 }
 
-// open falls back on the configured carrier for a call that another program published.
+// open falls back on the carriers' streams for a call that another program published.
 func (f recipientFlags) open(a *app) (*node.Client, []node.Published, error) {
 	hosted, err := a.node()
 	if err != nil {
 		return nil, nil, err
 	}
 	all, err := hosted.Recipients(a.ctx, f.ID)
+	if err == nil && len(all) == 0 && len(f.Carrier) == 0 {
+		all, err = hosted.OnStreams(a.ctx, f.ID)
+	}
 	if err != nil || len(all) > 0 && len(f.Carrier) == 0 {
 		return hosted, all, err
 	}

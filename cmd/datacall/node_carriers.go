@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/dustin/go-humanize"
 
@@ -18,11 +19,13 @@ type nodeCarriers struct {
 const defaultStreamBytes = 1 << 30
 
 type carriersAdd struct {
-	Carrier  string `arg:"" name:"org" help:"The carrier's id."`
-	Key      string `help:"Its public signing key, from 'datacall whoami'. Results signed by another are refused."`
-	Pull     *bool  `negatable:"" help:"It fetches its calls, and is not pushed to."`
-	MaxBytes string `placeholder:"SIZE" help:"The most that its out stream may hold; 1GiB at first."`
-	Replicas int    `placeholder:"N" help:"Copies of its streams, and at least of the roster; use 3 on a cluster."`
+	Carrier     string `arg:"" name:"org" help:"The carrier's id."`
+	Key         string `help:"Its public signing key, from 'datacall whoami'. Results signed by another are refused."`
+	Pull        *bool  `negatable:"" help:"It fetches its calls, and is not pushed to."`
+	MaxBytes    string `placeholder:"SIZE" help:"The most that its out stream may hold; 1GiB at first."`
+	Replicas    int    `placeholder:"N" help:"Copies of its streams, and at least of the roster; use 3 on a cluster."`
+	Accounts    string `placeholder:"FILE" help:"Rewrite the broker's accounts file. A new carrier gets a password, shown once."`
+	NewPassword bool   `help:"Replace its password on the broker. It needs --accounts."`
 }
 
 // Run keeps whatever an earlier enrolment set and no flag changes.
@@ -31,7 +34,10 @@ func (c *carriersAdd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	carrier, _, err := hosted.Carrier(a.ctx, c.Carrier)
+	if c.NewPassword && c.Accounts == "" {
+		return usageError("--new-password needs --accounts")
+	}
+	carrier, enrolled, err := hosted.Carrier(a.ctx, c.Carrier)
 	if err != nil {
 		return err
 	}
@@ -46,17 +52,50 @@ func (c *carriersAdd) Run(a *app) error {
 		}
 		carrier.MaxBytes = int64(size)
 	}
+	var password string
+	if c.NewPassword || c.Accounts != "" && !enrolled {
+		password = node.NewPassword()
+		carrier.PasswordHash, err = node.HashPassword(password)
+		if err != nil {
+			return err
+		}
+	}
 	if err := hosted.Enrol(a.ctx, carrier); err != nil {
 		return err
 	}
-	type enrolment struct {
-		node.Carrier
-		Account string `json:"account"`
-	}
-	return present(a, enrolment{carrier, node.AccountSettings(carrier.Org)}, func(e enrolment) {
-		note("%s is enrolled. On a shared broker, give it an account of its own:\n", carrier.Org)
+	// The password is shown even if the file cannot be written, since the roster now has its hash.
+	shown := present(a, enrolment{carrier, node.AccountSettings(carrier), password}, c.show)
+	return errors.Join(shown, rewriteAccounts(a, hosted, c.Accounts))
+}
+
+type enrolment struct {
+	node.Carrier
+	Account  string `json:"account"`
+	Password string `json:"password,omitempty"`
+}
+
+func (c *carriersAdd) show(e enrolment) {
+	switch {
+	case e.Password != "":
+		say("%s is enrolled. Give it the user %s and this password, which is not shown again:\n%s", e.Org, e.User(), e.Password)
+	case c.Accounts != "":
+		say("%s is enrolled.", e.Org)
+	default:
+		note("%s is enrolled. On a shared broker it needs an account: `datacall node accounts` writes the whole file, or add these:\n", e.Org)
 		say("%s", e.Account)
-	})
+	}
+}
+
+// rewriteAccounts does nothing without a path.
+func rewriteAccounts(a *app, hosted *node.Client, path string) error {
+	if path == "" {
+		return nil
+	}
+	text, err := accountsFile(a, hosted)
+	if err != nil {
+		return err
+	}
+	return saveAccounts(path, text)
 }
 
 type carriersList struct{}
@@ -87,8 +126,9 @@ func (*carriersList) Run(a *app) error {
 }
 
 type carriersRemove struct {
-	Carrier string `arg:"" name:"org" help:"The carrier's id."`
-	Purge   bool   `help:"Also delete its streams, with every result and event in them."`
+	Carrier  string `arg:"" name:"org" help:"The carrier's id."`
+	Purge    bool   `help:"Also delete its streams, with every result and event in them."`
+	Accounts string `placeholder:"FILE" help:"Rewrite the broker's accounts file, without its account."`
 }
 
 func (c *carriersRemove) Run(a *app) error {
@@ -97,6 +137,9 @@ func (c *carriersRemove) Run(a *app) error {
 		return err
 	}
 	if err := hosted.Remove(a.ctx, c.Carrier, c.Purge); err != nil {
+		return err
+	}
+	if err := rewriteAccounts(a, hosted, c.Accounts); err != nil {
 		return err
 	}
 	return present(a, node.Carrier{Org: c.Carrier}, func(node.Carrier) { say("%s is no longer enrolled.", c.Carrier) })

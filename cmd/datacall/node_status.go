@@ -74,6 +74,11 @@ func (c *nodeStatus) Run(a *app) error {
 			g.row(s.Org, s.State, s.Version, blankZero(s.Run), s.At, s.Liked, s.Consented, source)
 		}
 		g.print()
+		for _, s := range standings {
+			if s.Refusal != "" {
+				say("%s refused it: %s", s.Org, s.Refusal)
+			}
+		}
 	})
 }
 

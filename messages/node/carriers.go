@@ -24,6 +24,8 @@ type Carrier struct {
 	Key string `json:"key,omitempty"`
 	// Pull is true for a carrier that fetches its calls, and is not pushed to.
 	Pull bool `json:"pull"`
+	// PasswordHash is that of its user on the broker, if the node made the password.
+	PasswordHash string `json:"password_hash,omitempty"`
 	streams.Settings
 }
 
@@ -43,7 +45,7 @@ func (c *Client) Enrol(ctx context.Context, carrier Carrier) error {
 	}
 	defer c.recent.Delete(carrier.Org)
 	body, _ := json.Marshal(carrier) // Nothing in it can fail to encode.
-	return c.enter(ctx, carrierPrefix+carrier.Org, body)
+	return c.enter(ctx, carrierPrefix+carrier.Org, entry{body: body})
 }
 
 // Carrier returns an enrolment, or the defaults and false.

@@ -44,7 +44,12 @@ func Connect(connection streams.Connection, settings streams.Settings) (*Client,
 		conn.Close()
 		return nil, err
 	}
-	return &Client{conn: conn, js: js, settings: settings, verifying: make(chan struct{}, verifyingAtOnce)}, nil
+	return Over(conn, js, settings), nil
+}
+
+// Over returns a client on a connection that is already open.
+func Over(conn *nats.Conn, js jetstream.JetStream, settings streams.Settings) *Client {
+	return &Client{conn: conn, js: js, settings: settings, verifying: make(chan struct{}, verifyingAtOnce)}
 }
 
 // Close ends the connection.

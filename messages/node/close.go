@@ -36,20 +36,20 @@ func (c *Client) Cancel(ctx context.Context, to Published) error {
 // cancellation, so that a carrier whose gates are open does not run it first.
 func (c *Client) cancelUnread(ctx context.Context, org string, notice messages.Notice) error {
 	subjects, key := messages.Subjects(org), callKey(org, notice.CallID, notice.Version)
-	body, err := c.lookUp(ctx, key.subject())
+	call, err := c.lookUpEntry(ctx, key.subject())
 	if err != nil {
 		return err
 	}
-	if in, err := c.js.Stream(ctx, subjects.InStream()); err == nil && body != nil {
+	if in, err := c.js.Stream(ctx, subjects.InStream()); err == nil && call.body != nil {
 		if err := in.Purge(ctx, jetstream.WithPurgeSubject(subjects.In(key.id, key.kind))); err != nil {
 			return err
 		}
 	}
 	err = c.notify(ctx, org, notice)
-	if err != nil || body == nil {
+	if err != nil || call.body == nil {
 		return err
 	}
-	return c.push(ctx, key, body)
+	return c.push(ctx, key, call)
 }
 
 // CloseCall ends a call with a carrier. Unless the disposition is retain, the

@@ -68,16 +68,14 @@ type Standing struct {
 	messages.Status
 	// Online is true if the carrier answered just now, and false if this is from its events.
 	Online bool `json:"online"`
+	// Refusal is why the carrier did not take a version that is unacknowledged, if it has said.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // ask returns nil unless the carrier answers, and has the call.
 func (c *Client) ask(ctx context.Context, org, id string) (status *messages.Status, online bool) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	question := messages.Encode(&messages.Question{CallID: id})
-	reply, err := c.conn.RequestWithContext(ctx, messages.Subjects(org).Ask(messages.AskStatus), question)
-	var answer messages.Answer
-	if err != nil || messages.Decode(reply.Data, &answer) != nil || answer.Error != "" {
+	answer, err := c.question(ctx, org, messages.Question{CallID: id})
+	if err != nil || answer.Error != "" {
 		return nil, false
 	}
 	return answer.Status, true
@@ -89,21 +87,32 @@ func (c *Client) Standing(ctx context.Context, of Published) (Standing, error) {
 		return Standing{}, err
 	}
 	status, online := c.ask(ctx, of.Org, of.CallID)
-	if status == nil {
-		events, err := c.Events(ctx, of.Org, of.CallID)
-		if err != nil {
-			return Standing{}, err
-		}
-		status = new(messages.StatusOf(events))
+	if status != nil && status.Version >= of.Version {
+		return Standing{Org: of.Org, Status: *status, Online: true}, nil
 	}
-	return newStanding(of, *status, online), nil
+	events, err := c.Events(ctx, of.Org, of.CallID)
+	if err != nil {
+		return Standing{}, err
+	}
+	standing := standingFrom(of, events)
+	standing.Online = online
+	return standing, nil
 }
 
-func newStanding(of Published, status messages.Status, online bool) Standing {
-	if status.Version < of.Version || status.State == "" {
-		status = messages.Status{Version: max(of.Version, 1), State: StateUnacknowledged, Liked: status.Liked, Consented: status.Consented}
+func standingFrom(of Published, events []messages.Event) Standing {
+	status := messages.StatusOf(events)
+	if status.Version >= of.Version && status.State != "" {
+		return Standing{Org: of.Org, Status: status}
 	}
-	return Standing{Org: of.Org, Status: status, Online: online}
+	standing := Standing{Org: of.Org}
+	standing.Status = messages.Status{Version: max(of.Version, 1), State: StateUnacknowledged, Liked: status.Liked, Consented: status.Consented}
+	for _, event := range events {
+		// A call that does not fit its schema is refused before its version is read.
+		if event.Kind == messages.EventRefusal && (event.Version == 0 || event.Version == standing.Version) {
+			standing.Refusal = explainRefusal(event)
+		}
+	}
+	return standing
 }
 
 // Standings asks all the recipients at once, so one that is offline costs one timeout.

@@ -20,7 +20,8 @@ type Listing struct {
 	Overdue []string `json:"overdue"`
 }
 
-// List describes every call on the roster from the carriers' events, oldest first.
+// List describes every call from the carriers' events: those on the roster, oldest first, and then those that
+// another client published, of which the node knows no name or deadline.
 func (c *Client) List(ctx context.Context) ([]Listing, error) {
 	calls := map[Published]messages.Call{}
 	all, err := c.published(ctx, "*", func(version Published, body []byte) error {
@@ -32,15 +33,29 @@ func (c *Client) List(ctx context.Context) ([]Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	listings, place := []Listing{}, map[string]int{}
-	events := map[string]map[string][]messages.Event{}
+	orgs, err := c.CarriersWithStreams(ctx)
+	if err != nil {
+		return nil, err
+	}
+	onRoster := map[Published]bool{}
 	for _, entry := range all {
-		if events[entry.Org] == nil {
-			events[entry.Org], err = c.eventsByCall(ctx, entry.Org, "*")
-			if err != nil {
-				return nil, err
-			}
+		onRoster[Published{Org: entry.Org, CallID: entry.CallID}] = true
+	}
+	events := map[string]map[string][]messages.Event{}
+	for _, org := range orgs {
+		events[org], err = c.eventsByCall(ctx, org, "*")
+		if err != nil {
+			return nil, err
 		}
+		found, err := c.onStreamsOf(ctx, org, "*", events[org])
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, slices.DeleteFunc(found, func(p Published) bool { return onRoster[Published{Org: org, CallID: p.CallID}] })...)
+	}
+
+	listings, place := []Listing{}, map[string]int{}
+	for _, entry := range all {
 		call := calls[entry]
 		at, seen := place[entry.CallID]
 		if !seen {
@@ -49,9 +64,9 @@ func (c *Client) List(ctx context.Context) ([]Listing, error) {
 			listings = append(listings, Listing{CallID: entry.CallID, Overdue: []string{}})
 		}
 		listing := &listings[at]
-		standing := newStanding(entry, messages.StatusOf(events[entry.Org][entry.CallID]), false)
-		if call.Version > listing.Version {
-			listing.Version = call.Version
+		standing := standingFrom(entry, events[entry.Org][entry.CallID])
+		if standing.Version > listing.Version {
+			listing.Version = standing.Version
 			listing.Name = call.Name
 			listing.Deadline = nil
 			if !call.Deadline.IsZero() {

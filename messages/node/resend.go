@@ -31,15 +31,14 @@ func (c *Client) pushAgain(ctx context.Context, to Published) error {
 		if latest.Org != to.Org {
 			continue
 		}
-		cancelled, cancelErr := c.notified(ctx, latest, messages.NoticeCancel)
-		closed, closeErr := c.notified(ctx, latest, messages.NoticeClose)
+		ended, endedErr := c.hasEnded(ctx, latest)
 		key := callKey(latest.Org, latest.CallID, latest.Version)
-		body, err := c.lookUp(ctx, key.subject())
-		if err := errors.Join(cancelErr, closeErr, err); err != nil {
+		call, err := c.lookUpEntry(ctx, key.subject())
+		if err := errors.Join(endedErr, err); err != nil {
 			return err
 		}
-		if body != nil && cancelled == nil && closed == nil {
-			return c.push(ctx, key, body)
+		if call.body != nil && !ended {
+			return c.push(ctx, key, call)
 		}
 	}
 	return nil

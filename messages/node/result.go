@@ -193,7 +193,7 @@ func explainAbsence(of Published, state messages.State, events []messages.Event)
 	for _, event := range events {
 		if event.Kind == messages.EventRefusal && state == "" {
 			missing.State = "refused"
-			missing.Detail = event.Reason
+			missing.Detail = explainRefusal(event)
 			missing.final = true
 		} else if event.Kind == messages.EventState && event.State == state {
 			missing.State = state

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/textproto"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,12 +20,15 @@ import (
 //
 //	datacall-roster.carrier.ORG               an enrolment
 //	datacall-roster.item.ORG.ID.call.VERSION  a call, as published
-//	datacall-roster.item.ORG.ID.notice.NAME   a notice, named by its version, kind and run
+//	datacall-roster.item.ORG.ID.notice.NAME   a notice, named by its version, kind and run or page
+//	datacall-roster.total.ID                   a call's frozen total
+//	datacall-roster.total.ID.DIGEST            one of its pages
 const (
 	rosterStream  = "DATACALL_ROSTER"
 	rosterPrefix  = "datacall-roster."
 	carrierPrefix = rosterPrefix + "carrier."
 	itemPrefix    = rosterPrefix + "item."
+	totalPrefix   = rosterPrefix + "total."
 	// headerDigest lets the roster be listed without its bodies.
 	headerDigest = "Datacall-Digest"
 )
@@ -57,30 +61,48 @@ func callKey(org, id string, version int) itemKey {
 }
 
 func noticeKey(org string, notice messages.Notice) itemKey {
-	return itemKey{org, notice.CallID, messages.InboundNotice, fmt.Sprintf("%d-%s-%d", notice.Version, notice.Kind, notice.Run)}
+	name := fmt.Sprintf("%d-%s-%d", notice.Version, notice.Kind, max(notice.Run, notice.Number))
+	return itemKey{org, notice.CallID, messages.InboundNotice, name}
+}
+
+// entry is what the roster has on a subject. Only a call can have a signature.
+type entry struct {
+	body      []byte
+	signature messages.CallSignature
+}
+
+func (e entry) message(subject string) *nats.Msg {
+	return &nats.Msg{Subject: subject, Data: e.body, Header: nats.Header(e.signature.Header())}
 }
 
 // lookUp returns the body stored on a roster subject, or nil.
 func (c *Client) lookUp(ctx context.Context, subject string) ([]byte, error) {
+	found, err := c.lookUpEntry(ctx, subject)
+	return found.body, err
+}
+
+// lookUpEntry gives a nil body if the roster has nothing on the subject.
+func (c *Client) lookUpEntry(ctx context.Context, subject string) (entry, error) {
 	roster, err := c.roster(ctx)
 	if err != nil {
-		return nil, err
+		return entry{}, err
 	}
 	message, err := last(ctx, roster, subject)
 	if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && message == nil {
-		return nil, nil
+		return entry{}, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("read the roster: %w", err)
+		return entry{}, fmt.Errorf("read the roster: %w", err)
 	}
-	return message.Data, nil
+	return entry{message.Data, messages.CallSignatureIn(textproto.MIMEHeader(message.Header))}, nil
 }
 
-func (c *Client) enter(ctx context.Context, subject string, body []byte, options ...jetstream.PublishOpt) error {
+func (c *Client) enter(ctx context.Context, subject string, e entry, options ...jetstream.PublishOpt) error {
 	ensure := func() error {
 		_, err := c.ensureRoster(ctx)
 		return err
 	}
-	message := &nats.Msg{Subject: subject, Data: body, Header: nats.Header{headerDigest: {string(messages.DigestOf(body))}}}
+	message := e.message(subject)
+	message.Header.Set(headerDigest, string(messages.DigestOf(e.body)))
 	err := c.store(ctx, "."+rosterStream, ensure, message, options...)
 	if !streams.IsFull(err) {
 		return err

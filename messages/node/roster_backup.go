@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/textproto"
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/datacall/datacall/messages"
 )
 
 // backupSchema names the format of a saved roster, which is JSON Lines with one entry to a line.
@@ -18,7 +20,8 @@ type backupEntry struct {
 	Schema  string `json:"schema"`
 	Subject string `json:"subject"`
 	// Body is text, and not nested JSON, since carriers know a message by the digest of its exact bytes.
-	Body string `json:"body"`
+	Body   string                 `json:"body"`
+	Signed messages.CallSignature `json:"signed,omitzero"`
 }
 
 // RosterCount says how many entries were saved or restored.
@@ -41,7 +44,8 @@ func (c *Client) SaveRoster(ctx context.Context, w io.Writer) (saved RosterCount
 	encoder := json.NewEncoder(w)
 	err = c.scan(ctx, rosterStream, rosterPrefix+">", 0, false, func(message jetstream.Msg) error {
 		saved.add(message.Subject())
-		return encoder.Encode(backupEntry{Schema: backupSchema, Subject: message.Subject(), Body: string(message.Data())})
+		signed := messages.CallSignatureIn(textproto.MIMEHeader(message.Headers()))
+		return encoder.Encode(backupEntry{Schema: backupSchema, Subject: message.Subject(), Body: string(message.Data()), Signed: signed})
 	})
 	if err == nil && saved == (RosterCount{}) {
 		return saved, errors.New("the roster is empty, so there is nothing to save")
@@ -76,12 +80,12 @@ func (c *Client) RestoreRoster(ctx context.Context, r io.Reader) (restored Roste
 	}
 }
 
-func (c *Client) restoreEntry(ctx context.Context, entry backupEntry) error {
-	if !strings.HasPrefix(entry.Subject, carrierPrefix) {
-		return c.enter(ctx, entry.Subject, []byte(entry.Body))
+func (c *Client) restoreEntry(ctx context.Context, saved backupEntry) error {
+	if !strings.HasPrefix(saved.Subject, carrierPrefix) {
+		return c.enter(ctx, saved.Subject, entry{[]byte(saved.Body), saved.Signed})
 	}
 	var carrier Carrier
-	if err := json.Unmarshal([]byte(entry.Body), &carrier); err != nil {
+	if err := json.Unmarshal([]byte(saved.Body), &carrier); err != nil {
 		return err
 	}
 	return c.Enrol(ctx, carrier)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"strings"
 	"sync"
 	"time"
@@ -26,7 +27,7 @@ const (
 // the enrolments and their streams in being. Any number can run.
 // ready is called once questions will be heard, and problem for each fault that Serve goes on from.
 func (c *Client) Serve(ctx context.Context, ready func(), problem func(error)) error {
-	for topic, answer := range map[messages.Topic]func(context.Context, string, messages.Question) ([]byte, error){
+	for topic, answer := range map[messages.Topic]func(context.Context, string, messages.Question) (entry, error){
 		messages.AskRoster: c.answerRoster,
 		messages.AskFetch:  c.answerFetch,
 	} {
@@ -34,17 +35,17 @@ func (c *Client) Serve(ctx context.Context, ready func(), problem func(error)) e
 			// The subject says who is asking: a carrier's account can publish only under its own id.
 			org := strings.Split(message.Subject, ".")[1]
 			var question messages.Question
-			var reply []byte
+			var reply entry
 			err := errors.Join(messages.CheckID("the carrier id", org), messages.Decode(message.Data, &question))
 			if err == nil {
 				reply, err = answer(ctx, org, question)
 			}
 			if err != nil {
 				problem(err)
-				reply = messages.Encode(&messages.Answer{Error: err.Error()})
+				reply = entry{body: messages.Encode(&messages.Answer{Error: err.Error()})}
 			}
 			if streams.IsInbox(message.Reply) {
-				_ = message.Respond(reply) // The carrier asks again if this is lost.
+				_ = message.RespondMsg(reply.message(message.Reply)) // The carrier asks again if this is lost.
 			}
 		})
 		if err != nil {
@@ -107,7 +108,7 @@ func (k *enrolmentKeeper) repair(ctx context.Context) error {
 }
 
 // answerRoster lists every notice, and the versions that the carrier has not reported as closed.
-func (c *Client) answerRoster(ctx context.Context, org string, question messages.Question) ([]byte, error) {
+func (c *Client) answerRoster(ctx context.Context, org string, question messages.Question) (entry, error) {
 	var answer messages.Answer
 	var items []messages.RosterItem
 	prefix := itemPrefix + org + "."
@@ -138,7 +139,7 @@ func (c *Client) answerRoster(ctx context.Context, org string, question messages
 			answer.Items = append(answer.Items, item)
 		}
 	}
-	return messages.Encode(&answer), err
+	return entry{body: messages.Encode(&answer)}, err
 }
 
 func isClosed(ctx context.Context, out jetstream.Stream, key itemKey) bool {
@@ -150,10 +151,19 @@ func isClosed(ctx context.Context, out jetstream.Stream, key itemKey) bool {
 	return event.State == messages.StateClosed && event.Version >= key.version()
 }
 
-func (c *Client) answerFetch(ctx context.Context, org string, question messages.Question) ([]byte, error) {
-	body, err := c.lookUp(ctx, itemPrefix+org+"."+question.Key)
-	if err == nil && body == nil {
+func (c *Client) answerFetch(ctx context.Context, org string, question messages.Question) (entry, error) {
+	item, err := c.lookUpEntry(ctx, itemPrefix+org+"."+question.Key)
+	if err == nil && item.body == nil {
 		err = errors.New("the roster has no such item")
 	}
-	return body, err
+	return item, err
+}
+
+// IsServed reports whether anything answers a carrier's questions about the roster.
+func (c *Client) IsServed(ctx context.Context, org string) bool {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	question := messages.Encode(&messages.Question{After: math.MaxInt32})
+	_, err := c.conn.RequestWithContext(ctx, messages.Subjects(org).Ask(messages.AskRoster), question)
+	return err == nil
 }

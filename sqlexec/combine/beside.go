@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/tempfile"
 )
 
 // ErrOtherColumns reports a total that is not of the pattern that a result answers.
@@ -19,8 +18,8 @@ func Beside(ctx context.Context, own, others *messages.Result) (*Combination, er
 	if len(own.Sets) != len(others.Sets) {
 		return nil, ErrOtherColumns
 	}
-	c := &Combination{pages: make([]tempfile.Pages, len(own.Sets))}
-	c.Result = &messages.Result{Omissions: own.Omissions, Coverage: own.Coverage, Page: c.page}
+	c := newCombination(len(own.Sets))
+	c.Omissions, c.Coverage = own.Omissions, own.Coverage
 	for set := range own.Sets {
 		if err := c.joinSet(ctx, set, own, others); err != nil {
 			c.Close()
@@ -81,11 +80,8 @@ func (c *Combination) joinSet(ctx context.Context, set int, own, others *message
 			return err
 		}
 	}
-	pager := messages.NewPager([]messages.ResultSpec{{Name: own.Sets[set].Name, Keys: own.Sets[set].Keys}}, &c.pages[set])
-	err = j.write(rows, pager)
-	sets, finishErr := pager.Finish()
-	c.Sets = append(c.Sets, sets...)
-	return errors.Join(err, finishErr)
+	spec := messages.ResultSpec{Name: own.Sets[set].Name, Keys: own.Sets[set].Keys}
+	return c.writeSet(set, spec, func(pager *messages.Pager) error { return j.write(rows, pager) })
 }
 
 func (j *join) collect(ctx context.Context, rows *sorter, side int, result *messages.Result, set int) error {

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/tempfile"
+	"github.com/datacall/datacall/sqlexec/resultfile"
 )
 
 // Part is one carrier's result.
@@ -35,7 +35,30 @@ type Combination struct {
 	// HiddenRows counts those that [Options.MinCarriers] left out.
 	HiddenRows int
 
-	pages []tempfile.Pages
+	// files has one for each set, and setPages reads it.
+	files    []*resultfile.File
+	setPages []messages.PageSource
+}
+
+func newCombination(sets int) *Combination {
+	c := &Combination{setPages: make([]messages.PageSource, sets)}
+	c.Result = &messages.Result{Sets: make([]messages.ResultSet, sets), Page: c.page}
+	return c
+}
+
+// writeSet keeps what write gives the pager as one of the sets. They can be written in any order.
+func (c *Combination) writeSet(set int, spec messages.ResultSpec, write func(*messages.Pager) error) error {
+	file := resultfile.New([]messages.ResultSpec{spec})
+	c.files = append(c.files, file)
+	if err := write(file.Pager); err != nil {
+		return err
+	}
+	written, err := file.Result()
+	if err != nil {
+		return err
+	}
+	c.Sets[set], c.setPages[set] = written.Sets[0], written.Page
+	return nil
 }
 
 // Results combines one part or more, all of which answer the same pattern.
@@ -44,8 +67,7 @@ func Results(ctx context.Context, parts []Part, options Options) (*Combination, 
 	if err != nil {
 		return nil, err
 	}
-	c := &Combination{pages: make([]tempfile.Pages, len(plans))}
-	c.Result = &messages.Result{Sets: make([]messages.ResultSet, len(plans)), Page: c.page}
+	c := newCombination(len(plans))
 	for _, part := range parts {
 		c.Excluded += part.Excluded
 		c.Suppressed += part.Suppressed
@@ -82,17 +104,11 @@ func (c *Combination) combineSet(ctx context.Context, p *plan, parts []Part) (hi
 		}
 	}
 
-	pager := messages.NewPager([]messages.ResultSpec{p.combinedSpec()}, &c.pages[p.set])
-	totals := newTotals(p, parts, pager)
-	err = totals.write(ctx, rows)
-	sets, finishErr := pager.Finish()
+	totals := newTotals(p, parts)
+	err = c.writeSet(p.set, p.combinedSpec(), func(pager *messages.Pager) error { return totals.write(ctx, rows, pager) })
 	if err != nil {
 		return false, err
 	}
-	if finishErr != nil {
-		return false, finishErr
-	}
-	c.Sets[p.set] = sets[0]
 	c.HiddenRows += totals.hiddenRows
 	c.Suppressed += totals.hiddenFigures
 	return totals.hiddenFigures > 0, nil
@@ -104,12 +120,12 @@ func (c *Combination) page(ctx context.Context, number int) ([]byte, error) {
 		number -= len(c.Sets[set].Pages)
 		set++
 	}
-	return c.pages[set].Page(ctx, number)
+	return c.setPages[set](ctx, number)
 }
 
 // Close removes the combination's files.
 func (c *Combination) Close() {
-	for i := range c.pages {
-		c.pages[i].Close()
+	for _, file := range c.files {
+		file.Close()
 	}
 }

@@ -55,9 +55,9 @@ type group struct {
 	behind, partial, dropping tally
 }
 
-func newTotals(p *plan, parts []Part, pager *messages.Pager) *totals {
+func newTotals(p *plan, parts []Part) *totals {
 	width := len(p.columns)
-	t := &totals{plan: p, pager: pager, cells: make([]cell, width), in: make([][]byte, width), combined: make([][]byte, width)}
+	t := &totals{plan: p, cells: make([]cell, width), in: make([][]byte, width), combined: make([][]byte, width)}
 	for _, part := range parts {
 		s := newSource(p, part)
 		t.sources = append(t.sources, s)
@@ -71,7 +71,8 @@ func newTotals(p *plan, parts []Part, pager *messages.Pager) *totals {
 	return t
 }
 
-func (t *totals) write(ctx context.Context, rows *sorter) error {
+func (t *totals) write(ctx context.Context, rows *sorter, pager *messages.Pager) error {
+	t.pager = pager
 	if err := t.pager.BeginSet(t.combinedColumns()); err != nil {
 		return err
 	}

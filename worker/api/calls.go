@@ -70,6 +70,7 @@ func (s *Server) AddCalls(service *calls.Service) {
 			return service.Resume(ctx, by)
 		})
 	s.addResults(service)
+	s.addTotal(service)
 	s.addFilings(service)
 	s.addListings(service)
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/textproto"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -159,17 +160,17 @@ func ring(bell chan struct{}) {
 }
 
 // Ask puts a question to the node.
-func (b *Broker) Ask(ctx context.Context, topic messages.Topic, question messages.Question) ([]byte, error) {
+func (b *Broker) Ask(ctx context.Context, topic messages.Topic, question messages.Question) (streams.Stored, error) {
 	if !b.conn.IsConnected() {
-		return nil, fmt.Errorf("the broker is %w", b.notConnected())
+		return streams.Stored{}, fmt.Errorf("the broker is %w", b.notConnected())
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	reply, err := b.conn.RequestWithContext(ctx, b.subjects.Ask(topic), messages.Encode(&question))
 	if errors.Is(err, nats.ErrNoResponders) {
-		return nil, errors.New("nothing answers for the node: is `datacall node serve` running there?")
+		return streams.Stored{}, errors.New("nothing answers for the node: is `datacall node serve` running there?")
 	} else if err != nil {
-		return nil, err
+		return streams.Stored{}, err
 	}
-	return reply.Data, nil
+	return streams.Stored{Header: textproto.MIMEHeader(reply.Header), Body: reply.Data}, nil
 }

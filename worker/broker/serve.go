@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"net/textproto"
 	"sync"
 	"time"
 
@@ -32,7 +33,9 @@ const (
 // Handlers are all that a message from outside can reach.
 type Handlers interface {
 	// Receive returns nil once the message is recorded, whether taken or refused.
-	Receive(ctx context.Context, subject string, body []byte) error
+	Receive(ctx context.Context, subject string, body []byte, signature messages.CallSignature) error
+	// Store describes what patterns can use.
+	Store(ctx context.Context) (*messages.Store, error)
 	// Status returns nil for an unknown call.
 	Status(ctx context.Context, id string) (*messages.Status, error)
 }
@@ -191,7 +194,8 @@ func (s *session) route(message jetstream.Msg) {
 func (s *session) record(ctx context.Context, message jetstream.Msg) {
 	ctx, cancel := context.WithTimeout(ctx, streams.AckWait/2)
 	defer cancel()
-	if err := s.handlers.Receive(ctx, message.Subject(), message.Data()); err != nil {
+	signature := messages.CallSignatureIn(textproto.MIMEHeader(message.Headers()))
+	if err := s.handlers.Receive(ctx, message.Subject(), message.Data(), signature); err != nil {
 		id, _ := s.subjects.ParseIn(message.Subject())
 		s.log.Warn().Str("call", id).Err(err).Msg("cannot record a message; it will come again")
 		_ = message.NakWithDelay(redeliveryDelay)
@@ -216,9 +220,18 @@ func answerTo(ctx context.Context, handlers Handlers, body []byte) *messages.Ans
 	if err := messages.Decode(body, &question); err != nil {
 		return &messages.Answer{Error: err.Error()}
 	}
-	status, err := handlers.Status(ctx, question.CallID)
+	var answer messages.Answer
+	var err error
+	if question.Store {
+		answer.Store, err = handlers.Store(ctx)
+	} else {
+		answer.Status, err = handlers.Status(ctx, question.CallID)
+	}
 	if err != nil {
 		return &messages.Answer{Error: "the carrier cannot answer now"}
 	}
-	return &messages.Answer{Status: status}
+	if question.Store && len(messages.Encode(&answer)) > messages.MaxMessageBytes {
+		return &messages.Answer{Error: "the list of the carrier's tables does not fit a message"}
+	}
+	return &answer
 }

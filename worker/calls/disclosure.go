@@ -42,8 +42,9 @@ type guard struct {
 }
 
 // newGuard returns the sink that the run is to write to, and adds to its options.
-func (s *Service) newGuard(key string, pattern *messages.Pattern, pager session.Sink, options *sqlexec.RunOptions) (*guard, session.Sink) {
-	policy := s.config.Policy
+func (s *Service) newGuard(
+	key string, policy Policy, pattern *messages.Pattern, pager session.Sink, options *sqlexec.RunOptions,
+) (*guard, session.Sink) {
 	g := &guard{minimum: policy.MinCell, measures: strings.HasPrefix(key, filingPrefix) || !policy.opensForAnyPattern(messages.ActionSend)}
 	if !g.measures && !g.minimum.IsSet() {
 		return g, pager

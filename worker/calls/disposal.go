@@ -53,6 +53,7 @@ func (c *call) reasonToExpire(v *version) string {
 
 func (c *call) close(v *version) error {
 	v.disposition = c.disposition
+	c.dropTotal(v)
 	if v.disposition != messages.DispositionRetain {
 		for _, o := range v.outcomes {
 			c.recall(v, o)

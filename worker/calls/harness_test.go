@@ -91,12 +91,12 @@ func (c *carrier) connectBroker() {
 func (c *carrier) offer(id, sql string) {
 	c.t.Helper()
 	call := &messages.Call{ID: id, Version: 1, Pattern: &messages.Pattern{Extract: sql}}
-	must(c.t, c.Receive(c.t.Context(), subjects.In(id, messages.InboundCall), messages.Encode(call)))
+	must(c.t, c.Receive(c.t.Context(), subjects.In(id, messages.InboundCall), messages.Encode(call), messages.CallSignature{}))
 }
 
 func (c *carrier) notice(notice messages.Notice) {
 	c.t.Helper()
-	must(c.t, c.Receive(c.t.Context(), subjects.In(notice.CallID, messages.InboundNotice), messages.Encode(&notice)))
+	must(c.t, c.Receive(c.t.Context(), subjects.In(notice.CallID, messages.InboundNotice), messages.Encode(&notice), messages.CallSignature{}))
 }
 
 func (c *carrier) await(id string, state messages.State) (call *model.Call) {

@@ -26,6 +26,7 @@ const (
 type inbound struct {
 	subject, id string
 	body        []byte
+	signature   messages.CallSignature
 	// version is known once the body has been decoded.
 	version int
 	// overtaken is the last version that messages still to come are known to cancel or replace.
@@ -35,8 +36,8 @@ type inbound struct {
 // Receive records a message from the node and acts on it. Once it returns nil
 // the message is safe to acknowledge, even if it was refused. An error is the
 // ledger's, and the message should come again.
-func (s *Service) Receive(ctx context.Context, subject string, body []byte) error {
-	return ledger.OnceCompared(ctx, func() error { return s.receive(ctx, &inbound{subject: subject, body: body}) })
+func (s *Service) Receive(ctx context.Context, subject string, body []byte, signature messages.CallSignature) error {
+	return ledger.OnceCompared(ctx, func() error { return s.receive(ctx, &inbound{subject: subject, body: body, signature: signature}) })
 }
 
 func (s *Service) receive(ctx context.Context, in *inbound) error {
@@ -75,7 +76,9 @@ func (s *Service) take(ctx context.Context, in *inbound, likelyNew bool, edit fu
 			tx.Queue(`INSERT INTO calls (id) VALUES ($1) ON CONFLICT DO NOTHING`, in.id)
 			err = s.change(ctx, tx, in.id, edit)
 		}
-		tx.Queue(`INSERT INTO inbox (digest, subject) VALUES ($1, $2) ON CONFLICT DO NOTHING`, messages.DigestOf(in.body), in.subject)
+		tx.Queue(`INSERT INTO inbox (digest, subject) VALUES ($1, $2)
+			ON CONFLICT (digest, subject) DO UPDATE SET (code, reason, excerpt) = (NULL, NULL, NULL) WHERE inbox.code = ANY ($3)`,
+			messages.DigestOf(in.body), in.subject, codesOfSignatures)
 		return err
 	})
 	if alreadyThere(err) {
@@ -117,10 +120,14 @@ func (s *Service) receiveCall(ctx context.Context, in *inbound) error {
 	if err := in.checkID(body.ID); err != nil {
 		return err
 	}
+	if err := s.checkSigner(in); err != nil {
+		return err
+	}
 	if err := checkArguments(&body); err != nil {
 		return messages.Refuse(messages.CodeParams, "%v", err)
 	}
 	offered := *newVersion(&body)
+	offered.SignerKey = in.signature.Key
 	return s.take(ctx, in, body.Version == 1, func(c *call) error { return c.offer(ctx, new(offered), body.Version <= in.overtaken) })
 }
 
@@ -160,7 +167,10 @@ func (c *call) offer(ctx context.Context, v *version, overtaken bool) error {
 		c.addVersion(v)
 		c.recordOffer(v)
 	case known.bodyDigest == v.bodyDigest:
-		return nil
+		if !c.takeSignature(known, v.SignerKey) || known.State != messages.StateOffered {
+			return nil
+		}
+		v = known
 	case known.bodyLost():
 		if err := c.restoreBody(known, v); err != nil {
 			return err
@@ -180,7 +190,7 @@ func (c *call) offer(ctx context.Context, v *version, overtaken bool) error {
 }
 
 func (c *call) recordOffer(v *version) {
-	c.record(v, step{action: "offer", actor: model.ActorNode}, &messages.Event{Kind: messages.EventState, State: v.State})
+	c.record(v, step{action: "offer", actor: model.ActorNode, note: c.signatureNote(v)}, &messages.Event{Kind: messages.EventState, State: v.State})
 }
 
 // takeUp starts on a version that is still wanted: policy approves it, or its reviewers are told.

@@ -3,6 +3,7 @@ package calls
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -23,6 +24,12 @@ func (s *Service) receiveNotice(ctx context.Context, in *inbound) error {
 			return c.receipt(ctx, notice)
 		case messages.NoticeResend:
 			return c.resend(ctx, model.ActorNode)
+		case messages.NoticeRemind:
+			return c.passOnReminder(ctx, in)
+		case messages.NoticeTotal:
+			return c.keepTotal(ctx, notice)
+		case messages.NoticeTotalPage:
+			c.keepTotalPage(notice)
 		case messages.NoticeCancel:
 			c.cancelledThrough, c.changed = max(c.cancelledThrough, notice.Version), true
 			return c.endOvertaken()
@@ -55,4 +62,21 @@ func (c *call) receipt(ctx context.Context, notice messages.Notice) error {
 		return err
 	}
 	return c.applyPolicy(ctx, v, false)
+}
+
+// passOnReminder tells the reviewers once for each notice, and only if they have something to do.
+func (c *call) passOnReminder(ctx context.Context, in *inbound) error {
+	var isRepeat bool
+	c.tx.Queue(`SELECT EXISTS (SELECT FROM inbox WHERE (digest, subject) = ($1, $2))`, messages.DigestOf(in.body), in.subject).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&isRepeat) })
+	if err := c.tx.Flush(ctx); err != nil {
+		return err
+	}
+	v := c.version(0)
+	if isRepeat || v == nil || needs[v.State] == "" {
+		return nil
+	}
+	c.record(v, step{action: "remind", actor: model.ActorNode}, nil)
+	c.tell(v, "call.reminder", needs[v.State]+", and the node has sent a reminder")
+	return nil
 }

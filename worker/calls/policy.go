@@ -23,6 +23,11 @@ type Policy struct {
 	MaxChange *float64 `yaml:"max_change" json:"max_change,omitempty"`
 	// SeparateSender requires that a person other than the approver sends each result.
 	SeparateSender bool `yaml:"separate_sender" json:"separate_sender,omitempty"`
+	// Requesters are the keys that the carrier knows, and RefuseUnsigned refuses a call that none of them has signed.
+	Requesters     []Requester `yaml:"requesters" json:"requesters,omitempty"`
+	RefuseUnsigned bool        `yaml:"refuse_unsigned" json:"refuse_unsigned,omitempty"`
+	// ListOwnTables tells the node of the carrier's own packs, tables and columns, as well as of those that ship.
+	ListOwnTables bool `yaml:"list_own_tables" json:"list_own_tables,omitempty"`
 }
 
 // Gates are the actions that a rule can take for a person.
@@ -44,7 +49,7 @@ func (p Policy) Check() error {
 	if !p.MinCell.IsValid() {
 		return errors.New("policy.min_cell takes a size above zero, a dominance of up to 100 percent, and an action of hold or suppress")
 	}
-	return nil
+	return p.checkRequesters()
 }
 
 func (p Policy) digest() messages.Digest {
@@ -106,7 +111,7 @@ func (p Policy) isMetBy(measured *findings.Disclosure) bool {
 
 // askPolicy reads what the rules need to know of v, and judges a gate.
 func (c *call) askPolicy(ctx context.Context, gate messages.Action, v *version) (ruling, error) {
-	policy := c.service.config.Policy
+	policy := c.policyFor(v)
 	switch {
 	case policy.opensForAnyPattern(gate):
 		return gateOpen, nil

@@ -57,7 +57,7 @@ func (c *call) sendByPolicy(ctx context.Context, v *version) error {
 		c.record(v, step{action: "oversized", actor: model.ActorPolicy, run: v.Run, note: why}, nil)
 		return nil
 	}
-	if !c.service.config.Policy.opensForAnyPattern(messages.ActionSend) {
+	if !c.policyFor(v).opensForAnyPattern(messages.ActionSend) {
 		flagged, err := c.flagIfNearLater(ctx, v, v.outcome(v.Run))
 		if err != nil {
 			return err

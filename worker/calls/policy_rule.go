@@ -22,6 +22,8 @@ type Rule struct {
 	Requester    string `yaml:"requester" json:"requester,omitempty"`
 	Jurisdiction string `yaml:"jurisdiction" json:"jurisdiction,omitempty"`
 	Line         string `yaml:"line" json:"line,omitempty"`
+	// Key narrows it to calls that are signed with a pinned key, given as itself or by its name. Unlike a label, it cannot be forged.
+	Key string `yaml:"key" json:"key,omitempty"`
 	// Pattern narrows it to one pattern, by name or digest.
 	Pattern string `yaml:"pattern" json:"pattern,omitempty"`
 	// Params narrow it to calls whose parameters of these names are within bounds.

@@ -45,7 +45,7 @@ func (c *call) keepPrints(v *version, made *extraction) {
 // noteForDisclosure follows a transition of the current run, from the state from.
 func (c *call) noteForDisclosure(v *version, from messages.State, s step) {
 	byPolicy := s.actor == model.ActorPolicy
-	if from != messages.StateHeld || byPolicy && c.service.config.Policy.opensForAnyPattern(s.action) {
+	if from != messages.StateHeld || byPolicy && c.policyFor(v).opensForAnyPattern(s.action) {
 		return
 	}
 	if s.action != messages.ActionSend {

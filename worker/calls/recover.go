@@ -268,6 +268,7 @@ func (c *call) restoreBody(v, offered *version) error {
 	v.bodyDigest = offered.bodyDigest
 	v.Name = offered.Name
 	v.Requester = offered.Requester
+	v.SignerKey = offered.SignerKey
 	v.Jurisdiction = offered.Jurisdiction
 	v.Line = offered.Line
 	v.Deadline = offered.Deadline

@@ -19,10 +19,14 @@ func (s *Service) Refresh(ctx context.Context, by model.Caller) (*model.Refreshe
 	if err := by.Need(model.Reviewer); err != nil {
 		return nil, err
 	}
-	return s.refresh(ctx)
+	return s.refresh(ctx, codesOfSignatures)
 }
 
-func (s *Service) refresh(ctx context.Context) (*model.Refreshed, error) {
+// codesOfSignatures refuse a call that can be taken once it is signed again, or its key is pinned.
+var codesOfSignatures = []string{string(messages.CodeUnsigned), string(messages.CodeBadSignature)}
+
+// refresh also fetches again the messages that were refused with one of the codes in retry.
+func (s *Service) refresh(ctx context.Context, retry []string) (*model.Refreshed, error) {
 	if s.config.Node == nil {
 		return nil, model.Conflict("this worker has no nats.url, and so no node to ask")
 	}
@@ -33,7 +37,7 @@ func (s *Service) refresh(ctx context.Context) (*model.Refreshed, error) {
 		if err != nil {
 			return nil, model.Unavailable("cannot get the node's roster: %v", err)
 		}
-		items, err := s.lacking(ctx, roster.Items)
+		items, err := s.lacking(ctx, roster.Items, retry)
 		if err != nil {
 			return nil, err
 		}
@@ -73,21 +77,23 @@ func (s *Service) fetch(ctx context.Context, items []messages.RosterItem) (fetch
 	var received []*inbound
 	overtaken := 0
 	for _, item := range items[:min(len(items), maxFetchedItems)] {
-		body, err := s.config.Node.Ask(ctx, messages.AskFetch, messages.Question{Key: item.Key})
+		reply, err := s.config.Node.Ask(ctx, messages.AskFetch, messages.Question{Key: item.Key})
 		if err != nil {
 			return 0, model.Unavailable("cannot fetch call %s from the node: %v", item.CallID, err)
 		}
+		body := reply.Body
 		if messages.DigestOf(body) != item.SHA256 {
 			continue // Replaced or removed since the roster was read; the next refresh sees which.
 		}
+		in := &inbound{subject: s.subjects.In(item.CallID, item.Kind), body: body, signature: messages.CallSignatureIn(reply.Header)}
 		var call messages.Call
 		var notice messages.Notice
-		if messages.Decode(body, &call) == nil && checkArguments(&call) == nil {
+		if messages.Decode(body, &call) == nil && checkArguments(&call) == nil && s.checkSigner(in) == nil {
 			overtaken = max(overtaken, call.Version-1)
 		} else if messages.Decode(body, &notice) == nil && notice.Kind == messages.NoticeCancel {
 			overtaken = max(overtaken, notice.Version)
 		}
-		received = append(received, &inbound{subject: s.subjects.In(item.CallID, item.Kind), body: body})
+		received = append(received, in)
 	}
 	for _, in := range received {
 		in.overtaken = overtaken
@@ -104,7 +110,7 @@ func (s *Service) askRoster(ctx context.Context, after uint64) (*messages.Answer
 		return nil, err
 	}
 	roster := new(messages.Answer)
-	if err := messages.Decode(reply, roster); err != nil {
+	if err := messages.Decode(reply.Body, roster); err != nil {
 		return nil, err
 	}
 	if roster.Error != "" {
@@ -113,7 +119,7 @@ func (s *Service) askRoster(ctx context.Context, after uint64) (*messages.Answer
 	return roster, nil
 }
 
-func (s *Service) lacking(ctx context.Context, items []messages.RosterItem) ([]messages.RosterItem, error) {
+func (s *Service) lacking(ctx context.Context, items []messages.RosterItem, retry []string) ([]messages.RosterItem, error) {
 	var digests, subjects []string
 	for _, item := range items {
 		digests = append(digests, string(item.SHA256))
@@ -121,8 +127,9 @@ func (s *Service) lacking(ctx context.Context, items []messages.RosterItem) ([]m
 	}
 	rows, _ := s.ledger.Pool().Query(ctx, `SELECT place - 1
 		FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS item (digest, subject, place)
-		WHERE NOT EXISTS (SELECT FROM inbox WHERE (inbox.digest, inbox.subject) = (item.digest, item.subject))
-		ORDER BY place`, digests, subjects)
+		WHERE NOT EXISTS (SELECT FROM inbox WHERE (inbox.digest, inbox.subject) = (item.digest, item.subject)
+			AND (code = ANY ($3)) IS NOT TRUE)
+		ORDER BY place`, digests, subjects, retry)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (messages.RosterItem, error) {
 		var place int
 		err := row.Scan(&place)
@@ -135,7 +142,7 @@ func (s *Service) refreshOnInterval(ctx context.Context, job *ledger.Job) error 
 	if interval <= 0 {
 		return nil
 	}
-	if _, err := s.refresh(ctx); err != nil && !errors.Is(err, context.Canceled) {
+	if _, err := s.refresh(ctx, nil); err != nil && !errors.Is(err, context.Canceled) {
 		job.Log.Warn().Err(err).Msg("cannot refresh calls")
 	}
 	return job.Repeat(ctx, time.Now().Add(interval))
@@ -143,7 +150,7 @@ func (s *Service) refreshOnInterval(ctx context.Context, job *ledger.Job) error 
 
 // refetch follows a restore: the calls and notices that the ledger lost have left the in stream, and only the roster has them.
 func (s *Service) refetch(ctx context.Context, _ *ledger.Job) error {
-	_, err := s.refresh(ctx)
+	_, err := s.refresh(ctx, codesOfSignatures)
 	return err
 }
 

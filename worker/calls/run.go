@@ -122,9 +122,13 @@ func (s *Service) extract(
 	options sqlexec.RunOptions,
 ) (*extraction, error) {
 	started := time.Now()
+	policy, err := s.policyOfRun(ctx, key, body.Version)
+	if err != nil {
+		return nil, err
+	}
 	store := &pageStore{ctx: ctx, tx: tx, bundle: ledger.NewBundle()}
 	pager := messages.NewPager(body.Pattern.Results, store)
-	guard, sink := s.newGuard(key, body.Pattern, pager, &options)
+	guard, sink := s.newGuard(key, policy, body.Pattern, pager, &options)
 	ran, err := s.config.Sandbox.RunWith(ctx, body.Pattern, body.Params, options, sink)
 	var guardErr error
 	if err == nil {

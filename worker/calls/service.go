@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/streams"
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/notify"
@@ -55,7 +56,7 @@ var DefaultOptions = Options{
 
 // Node asks the hosted node a question, and returns its reply.
 type Node interface {
-	Ask(ctx context.Context, topic messages.Topic, question messages.Question) ([]byte, error)
+	Ask(ctx context.Context, topic messages.Topic, question messages.Question) (streams.Stored, error)
 }
 
 // Config is what a [Service] is made from.

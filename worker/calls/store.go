@@ -16,11 +16,12 @@ import (
 	"github.com/datacall/datacall/worker/model"
 )
 
-const summaryColumns = `call_id, version, run, state, name, requester, jurisdiction, line, deadline, offered_at, changed_at`
+const summaryColumns = `call_id, version, run, state, name, requester, jurisdiction, line, deadline, offered_at, changed_at, signer_key`
 
 func summaryFields(s *model.CallSummary) []any {
 	return []any{
 		&s.ID, &s.Version, &s.Run, &s.State, &s.Name, &s.Requester, &s.Jurisdiction, &s.Line, &s.Deadline, &s.OfferedAt, &s.ChangedAt,
+		&s.SignerKey,
 	}
 }
 
@@ -124,6 +125,7 @@ func (c *call) scanVersions(rows pgx.Rows) error {
 			return err
 		}
 		v.ID, v.Filing = c.name(), c.isFiling()
+		v.SignedBy = c.service.config.Policy.nameOf(v.SignerKey)
 		c.versions = append(c.versions, v)
 	}
 	return nil
@@ -163,16 +165,17 @@ func (c *call) queueSave() {
 
 func (c *call) queueVersion(v *version) {
 	changing := []any{c.id, v.Version, v == c.version(0), v.State, v.Run, v.ChangedAt, v.approvedBy, v.reason, v.disposition}
-	changing = append(changing, append([]string{}, v.allowed...))
+	changing = append(changing, append([]string{}, v.allowed...), v.SignerKey)
 	fixed := []any{v.bodyDigest, v.approvalDigest, v.patternDigest, v.Name, v.Requester, v.Jurisdiction, v.Line, v.Deadline, v.OfferedAt}
 	if !v.stored {
 		c.tx.Queue(`INSERT INTO call_bodies (call_id, version, body) VALUES ($1, $2, $3)`, c.id, v.Version, v.body)
 		c.tx.Queue(`INSERT INTO call_versions (call_id, version, latest, state, run, changed_at, approved_by, reason, disposition,
-			allowed, body_digest, approval_digest, pattern_digest, name, requester, jurisdiction, line, deadline, offered_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`, append(changing, fixed...)...)
+			allowed, signer_key, body_digest, approval_digest, pattern_digest, name, requester, jurisdiction, line, deadline, offered_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`, append(changing, fixed...)...)
 	} else if v.changed {
 		c.tx.Queue(`UPDATE call_versions
-			SET latest = $3, state = $4, run = $5, changed_at = $6, approved_by = $7, reason = $8, disposition = $9, allowed = $10
+			SET latest = $3, state = $4, run = $5, changed_at = $6, approved_by = $7, reason = $8, disposition = $9, allowed = $10,
+				signer_key = $11
 			WHERE call_id = $1 AND version = $2`, changing...)
 	}
 	v.stored, v.changed = true, false

@@ -69,3 +69,8 @@ func (c *Client) Resume(ctx context.Context) (*Resumed, error) {
 func (c *Client) Refresh(ctx context.Context) (*Refreshed, error) {
 	return decode[Refreshed](ctx, c, request{method: http.MethodPost, path: "/v1/refresh"})
 }
+
+// Total writes a result to w, beside the total of other carriers' that the node has shared.
+func (c *Client) Total(ctx context.Context, id string, preview Preview, w io.Writer) error {
+	return c.download(ctx, get(callPath(id, "/total"), queryOf(preview)), w)
+}

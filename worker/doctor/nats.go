@@ -35,17 +35,11 @@ type NATS struct {
 
 // Check needs no more rights than a worker has.
 func (b NATS) Check(ctx context.Context, n *Notes) {
-	n.KeyPair("nats", b.Connection.Cert, b.Connection.Key)
-	quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
-	conn, err := b.Connection.Connect("datacall doctor", nats.NoReconnect(), quiet)
-	if _, malformed := errors.AsType[*url.Error](err); malformed {
-		err = errors.New("nats.url is not a URL") // The parser's message quotes the password.
-	}
-	if !n.Passed(err, brokerFix(err)) {
+	conn := connect(n, b.Connection)
+	if conn == nil {
 		return
 	}
 	defer conn.Close()
-	checkBroker(n, conn)
 	js, err := b.Connection.JetStream(conn)
 	if n.Passed(err, seeServerLog) && messages.CheckID("org", b.Org) == nil {
 		out := b.checkStreams(ctx, n, js)
@@ -56,6 +50,21 @@ func (b NATS) Check(ctx context.Context, n *Notes) {
 	}
 	n.Add(Unchecked, "whether the broker writes each message to disk before it acknowledges, which a client cannot see",
 		"Ask its operator for `sync_interval: always`, or for three replicas.")
+}
+
+// connect checks the way to the broker, and the broker itself. It returns nil if there is no connection.
+func connect(n *Notes, connection streams.Connection) *nats.Conn {
+	n.KeyPair("nats", connection.Cert, connection.Key)
+	quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
+	conn, err := connection.Connect("datacall doctor", nats.NoReconnect(), quiet)
+	if _, malformed := errors.AsType[*url.Error](err); malformed {
+		err = errors.New("nats.url is not a URL") // The parser's message quotes the password.
+	}
+	if !n.Passed(err, brokerFix(err)) {
+		return nil
+	}
+	checkBroker(n, conn)
+	return conn
 }
 
 func brokerFix(err error) string {

@@ -16,6 +16,8 @@ type CallSummary struct {
 	State        messages.State `json:"state"`
 	Name         string         `json:"name"`
 	Requester    string         `json:"requester"`
+	SignedBy     string         `json:"signed_by" doc:"The name that the signer's key is pinned to; empty if it is unsigned, or the key is not pinned"`
+	SignerKey    string         `json:"signer_key,omitempty" doc:"The key that the call is signed with"`
 	Jurisdiction string         `json:"jurisdiction"`
 	Line         string         `json:"line"`
 	Deadline     *time.Time     `json:"deadline,omitempty"`
@@ -25,6 +27,17 @@ type CallSummary struct {
 	Stale        bool           `json:"stale" doc:"The figures of its latest result that is held or at the node would now differ"`
 	Overdue      bool           `json:"overdue" doc:"The deadline has passed, and no result has been sent"`
 	Paused       bool           `json:"paused" doc:"After a restore or a failover, a sent result is not published until it is sent again"`
+}
+
+// Signature says in words who signed the call. The requester is only a label, which anyone can write.
+func (s CallSummary) Signature() string {
+	switch {
+	case s.SignedBy != "":
+		return "signed by " + s.SignedBy
+	case s.SignerKey != "":
+		return "signed with a key that is not pinned"
+	}
+	return "unsigned"
 }
 
 // CallList is one page of calls.
@@ -62,9 +75,10 @@ type Call struct {
 	Precedent *Precedent          `json:"precedent,omitempty"`
 	Record    *FilingRecord       `json:"filing_record,omitempty" doc:"Only for a filing"`
 	// Changes are those since the earlier answer to the same pattern, while a person has a say on the result.
-	Changes      *Diff  `json:"changes,omitempty"`
-	ChangesError string `json:"changes_error,omitempty" doc:"Why changes is absent, though there may be an earlier answer"`
-	StaleChanges *Diff  `json:"stale_changes,omitempty" doc:"What the figures of a stale result would be, as of its last check"`
+	Changes       *Diff  `json:"changes,omitempty"`
+	ChangesError  string `json:"changes_error,omitempty" doc:"Why changes is absent, though there may be an earlier answer"`
+	StaleChanges  *Diff  `json:"stale_changes,omitempty" doc:"What the figures of a stale result would be, as of its last check"`
+	TotalCarriers int    `json:"total_carriers,omitempty" doc:"How many other carriers are in the total that the node has shared"`
 	// Runs are the recorded outcomes, oldest first.
 	Runs []Run `json:"runs"`
 }

@@ -24,6 +24,9 @@ const (
 	metadataPrefix = "datacall."
 )
 
+// ErrUnfitForParquet reports rows that are not one table of named columns.
+var ErrUnfitForParquet = errors.New("cannot be written as Parquet")
+
 // parquetEncoder writes one set. A column's type depends on all its values, since Postgres's numeric has no fixed
 // scale. So the rows wait in a temporary file, column by column, and nothing is written until the last has come.
 type parquetEncoder struct {
@@ -42,12 +45,12 @@ type parquetEncoder struct {
 
 func (e *parquetEncoder) beginSet(set setHeading) error {
 	if len(set.columns) == 0 {
-		return errors.New("a Parquet file needs a column, and these rows have none")
+		return fmt.Errorf("rows with no column %w", ErrUnfitForParquet)
 	}
 	seen := map[string]bool{}
 	for _, column := range set.columns {
 		if seen[column.Name] {
-			return fmt.Errorf("two columns are named %q, and Parquet finds a column by its name: use csv or json", column.Name)
+			return fmt.Errorf("two columns named %q %w: use csv or json", column.Name, ErrUnfitForParquet)
 		}
 		seen[column.Name] = true
 		e.columns = append(e.columns, newParquetColumn(column))

@@ -34,7 +34,7 @@ func WriteResult(ctx context.Context, w io.Writer, result *messages.Result, opti
 		first, end = options.Set-1, options.Set
 	}
 	if options.Format == tabular.Parquet && end-first != 1 {
-		return fmt.Errorf("a Parquet file holds one result set, and the result has %d: choose one with --set", end)
+		return fmt.Errorf("%d result sets %w, which holds one: choose it with --set", end, ErrUnfitForParquet)
 	}
 	for set := first; set < end && options.Format == tabular.XLSX; set++ {
 		if err := checkFitsSheet(ctx, result, set); err != nil {
