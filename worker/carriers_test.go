@@ -6,13 +6,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/deploy/local/localtest"
+
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/messages/streams"
 	"github.com/datacall/datacall/sqlexec/combine"
+	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/calls/results"
+	"github.com/datacall/datacall/worker/client"
 )
 
 func additiveCall(id, sql string) *messages.Call {
@@ -80,6 +84,25 @@ func TestManyCarriersWithOneOffline(t *testing.T) {
 	equal(t, "standings", fmt.Sprintln(len(standings), standings[0].State, standings[0].Online, standings[6].State),
 		"7 unacknowledged false released\n")
 
+	// The carrier that has yet to release is shown the total, which nothing can replace.
+	frozen := get(hosted.Freeze(t.Context(), sum, report.Result))(t)
+	contains(t, fmt.Sprint(hosted.Share(t.Context(), frozen, "c03")), "its own result is in the total")
+	must(t, hosted.Share(t.Context(), frozen, "c01"))
+	undecided := carriers[1]
+	undecided.awaitCall("all", func(call *client.Call) bool { return call.TotalCarriers == 5 })
+	var beside strings.Builder
+	must(t, undecided.api.Total(t.Context(), "all", client.Preview{Format: tabular.CSV}, &beside))
+	contains(t, beside.String(), "state,n,others_n,premium,others_premium,others_carriers,others_incomplete\n", "SD,1,4,0.2,0.8,5,")
+	sum.Deliveries = sum.Deliveries[1:]
+	equal(t, "a second total", get(hosted.Freeze(t.Context(), sum, get(combined(t, sum))(t).Result))(t).Total.Carriers, 5)
+	frozen.Total.Carriers--
+	must(t, hosted.Share(t.Context(), frozen, "c01"))
+	undecided.awaitEvents("all", "offered approved running held sent received conflict")
+
+	must(t, hosted.CheckStillReleased(t.Context(), frozen))
+	get(suppressing.api.Decide(t.Context(), "all", messages.ActionWithhold, client.Decision{Reason: "It was wrong"}))(t)
+	contains(t, fmt.Sprint(hosted.CheckStillReleased(t.Context(), frozen)), "c02 has withdrawn")
+
 	offline.start()
 	offline.await("all", messages.StateSent)
 }
@@ -125,4 +148,29 @@ func TestNodeListsMoreCallsThanTheBrokerWouldBuffer(t *testing.T) {
 		must(t, hosted.Publish(t.Context(), "acme", newCall(fmt.Sprint("c", i), "SELECT 1 -- "+strings.Repeat("x", 900_000))))
 	}
 	equal(t, "calls", len(get(hosted.List(t.Context()))(t)), 150)
+}
+
+func TestTheNodeListsCallsThatAnotherClientPublished(t *testing.T) {
+	c := newCarrier(t)
+	c.inject("read.call", messages.Encode(newCall("read", "SELECT 1")))
+	c.awaitEvents("read", "offered")
+	c.stop()
+	c.inject("unread.call", messages.Encode(newCall("unread", "SELECT 1")))
+	var listed []string
+	for _, call := range get(c.node.List(t.Context()))(t) {
+		listed = append(listed, call.CallID+" "+string(call.Carriers[0].State))
+	}
+	equal(t, "listed", strings.Join(listed, ", "), "read offered, unread unacknowledged")
+}
+
+func TestACarrierListsItsOwnTablesOnlyIfItOptsIn(t *testing.T) {
+	c := newCarrier(t, func(config *worker.Config) { config.Policy.ListOwnTables = true })
+	c.exec(`CREATE TABLE agents (region text, pay numeric); CREATE TABLE unexposed (n integer)`)
+	c.exec(`GRANT SELECT (region) ON agents TO ` + pgx.Identifier{get(pgx.ParseConfig(c.db.PatternURL))(t).User}.Sanitize())
+	listed := fmt.Sprint(get(c.node.Store(t.Context(), "acme"))(t).Tables)
+	contains(t, listed, "{agents [{region text}]}")
+	equal(t, "an unexposed table is listed", strings.Contains(listed, "unexposed"), false)
+	c.stop()
+	c.start(func(config *worker.Config) { config.Policy.ListOwnTables = false })
+	equal(t, "own tables", len(get(c.node.Store(t.Context(), "acme"))(t).Tables), 0)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/datacall/datacall/deploy/sample"
 	"github.com/datacall/datacall/messages"
@@ -30,6 +31,11 @@ func (b *bench) export() {
 		b.writeText("pgcursor.js", pgCursorScript)
 	}
 	var id, peerRows string
+	toParquet := func() int64 {
+		peak := b.runTo("results.parquet", b.datacall("node", "results", id, "--format", "parquet", "--wait", "10m"))
+		agree("rows in Parquet", fmt.Sprint(parquetRows(b.path("results.parquet"))), fmt.Sprint(b.rows))
+		return peak
+	}
 	sameAsFloor := func(name string) { agree(name, b.digest(name), b.digest("floor.csv")) }
 	b.compare(fmt.Sprintf("Export %d rows of 16 columns", b.rows),
 		contender{name: "psql COPY to a file", run: func() int64 {
@@ -49,6 +55,15 @@ func (b *bench) export() {
 			sameAsFloor("results.csv")
 			b.finish(id)
 		}},
+		contender{name: "datacall, node results to Parquet, once it is there", before: func() {
+			id = b.nextCall()
+			b.answer(id, &messages.Pattern{Extract: query}, nil)
+		}, run: toParquet, after: func() { b.finish(id) }},
+		contender{name: "datacall, node publish and node results to Parquet", run: func() int64 {
+			id = b.nextCall()
+			b.output(b.datacall("node", "publish", file, "--id", id))
+			return toParquet()
+		}, after: func() { b.finish(id) }},
 		contender{name: "datacall run to CSV", run: func() int64 {
 			return b.runTo("run.csv", b.datacall("run", file, "--format", "csv"))
 		}, after: func() { sameAsFloor("run.csv") }},
@@ -71,4 +86,11 @@ func (b *bench) export() {
 		b.finish(id)
 	})
 	b.value("DROP TABLE exported")
+}
+
+// parquetRows reads only the file's footer.
+func parquetRows(path string) int64 {
+	file := must(os.Open(path))
+	defer file.Close()
+	return must(parquet.OpenFile(file, must(file.Stat()).Size(), parquet.SkipPageIndex(true))).NumRows()
 }

@@ -24,6 +24,7 @@ type workload struct {
 var workloads = []workload{
 	{"export", (*bench).export},
 	{"shapes", (*bench).shapes},
+	{"combine", (*bench).combine},
 	{"report", (*bench).report},
 	{"scans", (*bench).reportsBesideScans},
 	{"isolation", (*bench).isolation},

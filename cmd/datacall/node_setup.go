@@ -132,6 +132,11 @@ func accountsFile(a *app, hosted *node.Client) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	for _, carrier := range carriers {
+		if carrier.PasswordHash == "" {
+			note("The broker must have %s's password in its environment. `node carriers add %[1]s --new-password` makes one instead.", carrier.Org)
+		}
+	}
 	first, _, _ := strings.Cut(a.config.NATS.URL, ",")
 	address, err := url.Parse(first)
 	if err != nil || address.User.Username() != node.NodeUser {

@@ -78,6 +78,7 @@ results:
     keys: [reporting_code, reporting_name]
     count: occurrences
     additive: [earned_premium, car_years, incurred_count, occurrences, incurred_loss]
+    ratios: {loss_ratio: [incurred_loss, earned_premium]}
     explain: |
       SELECT *, reporting_name(reporting_code) AS reporting_name
       FROM (

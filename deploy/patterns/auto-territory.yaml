@@ -76,6 +76,7 @@ results:
     keys: [company_code, state, zip_code, territory, reporting_code, reporting_name]
     count: occurrences
     additive: [earned_premium, car_years, incurred_count, occurrences, incurred_loss]
+    ratios: {loss_ratio: [incurred_loss, earned_premium]}
     explain: |
       SELECT *, reporting_name(reporting_code) AS reporting_name
       FROM (

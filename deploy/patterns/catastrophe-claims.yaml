@@ -51,6 +51,7 @@ results:
     keys: [state, zip_code]
     count: reported
     additive: [reported, closed_with_payment, closed_without_payment, open, paid_loss, incurred_loss]
+    ratios: {average_claim: [incurred_loss, reported]}
     # A claim counts as itself, and its money as its payments and the last event to set its reserve.
     explain: |
       SELECT tableoid, ctid, c.state, c.zip_code, 1 AS reported,

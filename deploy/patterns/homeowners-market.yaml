@@ -107,6 +107,7 @@ results:
     count: policies_in_force
     additive: [policies_in_force, coverage_amount, written_premium, earned_premium, house_years, nonrenewals,
                nonpayment_cancellations, company_cancellations, paid_claims, paid_loss, incurred_loss]
+    ratios: {loss_ratio: [incurred_loss, earned_premium]}
     explain: |
       SELECT tableoid, ctid, state, zip_code,
              in_force::integer AS policies_in_force, CASE WHEN in_force THEN coverage_amount END AS coverage_amount,

@@ -172,3 +172,20 @@ func TestALostCallComesBackFromItsEventsAndMatchingPages(t *testing.T) {
 	equal(t, "stale", c.pass("whole", messages.StateSent, model.ActionRecheck).Stale, false)
 	equal(t, "the next run", c.pass("whole", messages.StateSent, messages.ActionRerun).Run, 2)
 }
+
+func TestALostCallGetsItsSignatureBackWithItsBody(t *testing.T) {
+	c := newCarrier(t)
+	requester := get(messages.NewSigner(get(get(nkeys.CreateUser())(t).Seed())(t)))(t)
+	body := messages.Encode(&messages.Call{ID: "c", Version: 1, Pattern: &messages.Pattern{Extract: "SELECT 1"}})
+	offer := func() {
+		must(t, c.Receive(t.Context(), subjects.In("c", messages.InboundCall), body, requester.SignCall("acme", body)))
+	}
+	offer()
+	c.resultMessages("c")
+	localtest.Exec(t, c.db.WorkerURL, `SET search_path = datacall;
+		DELETE FROM calls; DELETE FROM call_versions; DELETE FROM call_bodies; DELETE FROM audit`)
+	c.reconcile()
+	equal(t, "from its events alone", c.await("c", messages.StateOffered).SignerKey, "")
+	offer()
+	equal(t, "once it is given again", c.await("c", messages.StateOffered).SignerKey, requester.Key())
+}

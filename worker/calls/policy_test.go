@@ -70,3 +70,24 @@ func TestPolicySendsOnlyWhatIsClearedByTodaysMinimum(t *testing.T) {
 		}
 	}
 }
+
+func TestARuleCanNameOnlyAPinnedKey(t *testing.T) {
+	const key = "UDVEU3DD4KOFECV66VIHWEZOYX4ZKR3WV27L464SIIPOU2IUI3JCYSJF"
+	pinned := []Requester{{Name: "ND", Key: key}}
+	naming := func(key string) []Rule { return []Rule{{Gates: Gates, AnyPattern: true, Key: key}} }
+	for name, test := range map[string]struct {
+		policy  Policy
+		isValid bool
+	}{
+		"by name":           {Policy{Requesters: pinned, Rules: naming("ND")}, true},
+		"by key":            {Policy{Requesters: pinned, Rules: naming(key)}, true},
+		"not pinned":        {Policy{Rules: naming(key)}, false},
+		"no key":            {Policy{Requesters: []Requester{{Name: "ND"}}}, false},
+		"two names":         {Policy{Requesters: append(pinned, Requester{Name: "SD", Key: key})}, false},
+		"refusing everyone": {Policy{RefuseUnsigned: true}, false},
+	} {
+		if err := test.policy.Check(); (err == nil) != test.isValid {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

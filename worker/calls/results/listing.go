@@ -55,7 +55,7 @@ func write(ctx context.Context, w io.Writer, result *messages.Result, options wr
 		return model.Invalid("there is no result set %d: the result has %d", options.Set, len(result.Sets))
 	}
 	err := writers.WriteResult(ctx, w, result, options)
-	if errors.Is(err, writers.ErrTooLargeForXLSX) {
+	if errors.Is(err, writers.ErrTooLargeForXLSX) || errors.Is(err, writers.ErrUnfitForParquet) {
 		return model.Invalid("%v", err)
 	}
 	return err

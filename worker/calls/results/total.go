@@ -30,17 +30,5 @@ func (r *WithTotal) Write(ctx context.Context, w io.Writer, format tabular.Forma
 	}
 	defer joined.Close()
 	about := []writers.Fact{writers.TextFact("id", r.Own.Manifest.CallID), writers.NumberFact("other_carriers", r.Total.Carriers)}
-	return writeResult(ctx, w, joined.Result, writers.ResultOptions{Format: format, Set: set, About: about})
-}
-
-// writeResult takes a result that does not fit the options for the caller's mistake.
-func writeResult(ctx context.Context, w io.Writer, result *messages.Result, options writers.ResultOptions) error {
-	if options.Set > len(result.Sets) {
-		return model.Invalid("there is no result set %d: the result has %d", options.Set, len(result.Sets))
-	}
-	err := writers.WriteResult(ctx, w, result, options)
-	if errors.Is(err, writers.ErrTooLargeForXLSX) || errors.Is(err, writers.ErrUnfitForParquet) {
-		return model.Invalid("%v", err)
-	}
-	return err
+	return write(ctx, w, joined.Result, writers.ResultOptions{Format: format, Set: set, About: about})
 }
