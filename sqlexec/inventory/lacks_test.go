@@ -40,7 +40,13 @@ func TestShippedPatternsLackNothingWithTheirPacks(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if lacks := Lacks(storeOf(packs.Shipped()), pattern); len(lacks) > 0 {
+		// Only the statistical plan lists records, with columns that are withheld.
+lacks := Lacks(storeOf(packs.Shipped()), pattern)
+if pattern.Name == "homeowners-statplan" {
+if !slices.Contains(lacks, "withholds ho_policy.policy_number, which the pattern names") {
+t.Errorf("%s: %q", file, lacks)
+}
+} else if len(lacks) > 0 {
 			t.Errorf("%s: %q", file, lacks)
 		}
 		if len(Lacks(storeOf(nil), pattern)) < 2 {
