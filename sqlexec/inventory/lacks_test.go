@@ -41,12 +41,12 @@ func TestShippedPatternsLackNothingWithTheirPacks(t *testing.T) {
 			t.Fatal(err)
 		}
 		// Only the statistical plan lists records, with columns that are withheld.
-lacks := Lacks(storeOf(packs.Shipped()), pattern)
-if pattern.Name == "homeowners-statplan" {
-if !slices.Contains(lacks, "withholds ho_policy.policy_number, which the pattern names") {
-t.Errorf("%s: %q", file, lacks)
-}
-} else if len(lacks) > 0 {
+		lacks := Lacks(storeOf(packs.Shipped()), pattern)
+		if pattern.Name == "homeowners-statplan" {
+			if !slices.Contains(lacks, "withholds ho_policy.policy_number, which the pattern names") {
+				t.Errorf("%s: %q", file, lacks)
+			}
+		} else if len(lacks) > 0 {
 			t.Errorf("%s: %q", file, lacks)
 		}
 		if len(Lacks(storeOf(nil), pattern)) < 2 {

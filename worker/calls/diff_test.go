@@ -35,7 +35,7 @@ func (c *carrier) createTable(sql string, request hds.ExposeRequest) {
 func (c *carrier) offerPattern(id string, pattern messages.Pattern, params messages.Arguments) {
 	c.t.Helper()
 	call := &messages.Call{ID: id, Version: 1, Pattern: &pattern, Params: params}
-	must(c.t, c.Receive(c.t.Context(), subjects.In(id, messages.InboundCall), messages.Encode(call)))
+	must(c.t, c.Receive(c.t.Context(), subjects.In(id, messages.InboundCall), messages.Encode(call), messages.CallSignature{}))
 }
 
 // holdPattern offers and approves a call, and waits for its result.

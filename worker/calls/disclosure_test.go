@@ -34,7 +34,7 @@ var premiumByParams = &messages.Pattern{
 func (c *carrier) askPremium(id string, params messages.Arguments) {
 	c.t.Helper()
 	call := &messages.Call{ID: id, Version: 1, Pattern: premiumByParams, Params: params}
-	must(c.t, c.Receive(c.t.Context(), subjects.In(id, messages.InboundCall), messages.Encode(call)))
+	must(c.t, c.Receive(c.t.Context(), subjects.In(id, messages.InboundCall), messages.Encode(call), messages.CallSignature{}))
 }
 
 func (c *carrier) heldFor(id string) findings.Cause {
