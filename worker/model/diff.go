@@ -10,7 +10,7 @@ import (
 
 // Listing says how to write the rows of a diff or an explanation.
 type Listing struct {
-	Format tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx" default:"json"`
+	Format tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx,parquet" default:"json"`
 	Limit  int64          `query:"limit" minimum:"0" doc:"Only the largest so many; all by default"`
 }
 

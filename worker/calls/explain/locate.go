@@ -10,6 +10,8 @@ import (
 )
 
 const (
+	// batchRecords is less than a locator takes, so that two explanations at once fit a worker's memory.
+	batchRecords = lines.Batch / 4
 	// batchBytes ends a batch early, where the records' values are long.
 	batchBytes  = 16 << 20
 	withheldKey = "(withheld)"
@@ -31,7 +33,7 @@ func (l *locator) add(r *record) error {
 	if r.table == "" || r.ctid == "" {
 		return l.found.add(r, "", lines.Origin{})
 	}
-	isFull := len(l.batch) == lines.Batch || l.bytes >= batchBytes
+	isFull := len(l.batch) == batchRecords || l.bytes >= batchBytes
 	if isFull || len(l.batch) > 0 && l.batch[0].table != r.table {
 		if err := l.flush(); err != nil {
 			return err

@@ -32,8 +32,11 @@ type Tracer struct {
 	given []messages.Column
 	// lacksColumn means that they are not all that were wanted.
 	lacksColumn bool
-	// byPlace has the query's rows, so that each record's follow each other.
+	// byPlace has the query's rows in the order of their tables' blocks, in which they are quickest to look up.
+	// Each record's follow each other.
 	byPlace *extsort.Rows
+	row     [][]byte
+	place   []byte
 	// distinct has the values that a distinct count counts.
 	distinct *extsort.Rows
 	found    *records
@@ -95,7 +98,12 @@ func (t *Tracer) Row(values [][]byte) error {
 			return err
 		}
 	}
-	return t.byPlace.Add(values...)
+	// A ctid is sorted as text, so the length of its block's number goes before it.
+	t.place = append(t.place[:0], byte('1'+bytes.IndexByte(values[1], ',')))
+	t.place = append(t.place, values[1]...)
+	t.row = append(t.row[:0], values...)
+	t.row[1] = t.place
+	return t.byPlace.Add(t.row...)
 }
 
 func isZero(number []byte) bool { return len(bytes.Trim(number, "-0.")) == 0 }
@@ -106,6 +114,7 @@ func (t *Tracer) Trace(ctx context.Context, conn *pgx.Conn, tables map[uint32]sq
 	t.found.begin(t.method, len(t.given))
 	var current *record
 	err := t.byPlace.Each(func(values [][]byte) error {
+		values[1] = values[1][1:]
 		if current != nil && t.continues(current, values) {
 			return t.addTo(current, values[placeValues:])
 		}

@@ -54,6 +54,9 @@ func write(ctx context.Context, w io.Writer, result *messages.Result, options wr
 	if options.Set > len(result.Sets) {
 		return model.Invalid("there is no result set %d: the result has %d", options.Set, len(result.Sets))
 	}
+	if options.Format == tabular.Parquet && options.Set == 0 && len(result.Sets) > 1 {
+		return model.Invalid("a Parquet file holds one result set, and there are %d: choose one with --set", len(result.Sets))
+	}
 	err := writers.WriteResult(ctx, w, result, options)
 	if errors.Is(err, writers.ErrTooLargeForXLSX) || errors.Is(err, writers.ErrUnfitForParquet) {
 		return model.Invalid("%v", err)
