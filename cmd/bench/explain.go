@@ -39,7 +39,7 @@ func (b *bench) explainCell(what string, pattern *messages.Pattern, arguments me
 	b.restartWorker()
 	query.Format = tabular.CSV
 	id := b.hold(pattern, arguments).ID
-	var records int64
+	records := must(b.api.Explain(b.ctx, id, query, io.Discard)).Records
 	timings := b.time(
 		contender{name: "one run, publish to manifest", run: func() int64 {
 			b.answer(b.nextCall(), pattern, arguments)
@@ -57,7 +57,7 @@ func (b *bench) explainCell(what string, pattern *messages.Pattern, arguments me
 			explanation := must(b.api.Explain(b.ctx, id, query, io.Discard))
 			agree(explanation.Finding, explanation.Verdict, client.Agrees)
 			agree("its load is known", explanation.Loads[0].Load > 0, true)
-			records = explanation.Records
+
 			return b.workerPeak()
 		}})
 	printTimings(fmt.Sprintf("Explaining %s: %d records of %d", what, records, b.rows), timings)

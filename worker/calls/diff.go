@@ -20,7 +20,7 @@ import (
 	"github.com/datacall/datacall/worker/model"
 )
 
-// maxListings bounds the diffs and explanations that one worker makes at once, and so their memory.
+// maxListings bounds the diffs that one worker makes at once, and so their memory. An explanation takes all of the turns.
 const maxListings = 2
 
 // keptResult is a result whose pages are kept, with all that it was made from.

@@ -40,10 +40,10 @@ func (s *Service) Explain(
 		return nil, err
 	}
 
-	if err := s.listings.Acquire(ctx, 1); err != nil {
+	if err := s.listings.Acquire(ctx, maxListings); err != nil {
 		return nil, err
 	}
-	defer s.listings.Release(1)
+	defer s.listings.Release(maxListings)
 	return results.NewListing(own.Omissions, func(rows *resultfile.File) (e *model.Explanation, err error) {
 		if hasQuery {
 			e, err = s.traceRecords(ctx, by, own, cell, rows, query.Limit)

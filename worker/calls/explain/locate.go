@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// batchRecords is less than a locator takes, so that two explanations at once fit a worker's memory.
+	// batchRecords is less than a locator takes, which keeps a worker well within its memory.
 	batchRecords = lines.Batch / 4
 	// batchBytes ends a batch early, where the records' values are long.
 	batchBytes  = 16 << 20
