@@ -56,11 +56,6 @@ func rowsOf[S any](t *testing.T, listing *results.Listing[S]) string {
 	return strings.ReplaceAll(strings.TrimSpace(rows), "\n", " ")
 }
 
-func (c *carrier) diff(id string, query model.DiffQuery) string {
-	c.t.Helper()
-	return rowsOf(c.t, get(c.Diff(c.t.Context(), ann, id, query))(c.t))
-}
-
 var lossesByPeril = messages.Pattern{
 	Name:    "losses",
 	Extract: "SELECT peril, sum(paid) AS paid FROM losses WHERE state = :'state' AND year = :'year' GROUP BY 1",
@@ -76,6 +71,7 @@ func (c *carrier) createLosses() {
 func TestAReviewShowsWhatChangedSinceTheEarlierAnswer(t *testing.T) {
 	c, ctx := newCarrier(t), t.Context()
 	c.createLosses()
+	diff := func(query model.DiffQuery) string { return rowsOf(t, get(c.Diff(ctx, ann, "nd-2025", query))(t)) }
 	first := c.holdPattern("nd-2024", lossesByPeril, messages.Arguments{"state": "ND", "year": "2024"})
 	equal(t, "the first answer has changes", first.Changes != nil || first.ChangesError != "", false)
 	_, err := c.Diff(ctx, ann, "nd-2024", model.DiffQuery{})
@@ -87,16 +83,16 @@ func TestAReviewShowsWhatChangedSinceTheEarlierAnswer(t *testing.T) {
 	changes := c.holdPattern("nd-2025", lossesByPeril, messages.Arguments{"state": "ND", "year": "2025"}).Changes
 	equal(t, "the earlier answer", changes.Before.CallID, "nd-2024")
 	equal(t, "the largest change", fmt.Sprint(changes.Sets[0].Largest[0]), "{peril=hail paid changed 1000 1100 100 10.00}")
-	equal(t, "the diff", c.diff("nd-2025", model.DiffQuery{}),
+	equal(t, "the diff", diff(model.DiffQuery{}),
 		"hail,paid,changed,1000,1100,100,10.00 fire,paid,went,70,,-70,-100.00 theft,paid,came,,30,30,")
 	query := model.DiffQuery{Against: "fl-2023", Listing: model.Listing{Limit: 1}}
-	equal(t, "the diff with another call", c.diff("nd-2025", query), "hail,paid,came,,1100,1100,")
+	equal(t, "the diff with another call", diff(query), "hail,paid,came,,1100,1100,")
 
 	c.change("INSERT INTO losses VALUES ('ND', 2025, 'hail', 4000)")
 	stale := c.pass("nd-2025", messages.StateHeld, model.ActionRecheck).StaleChanges
 	equal(t, "what it would now be", stale.Sets[0].Largest[0].After, "5100")
 	const correction = "hail,paid,changed,1100,5100,4000,363.64"
-	equal(t, "the diff with now", c.diff("nd-2025", model.DiffQuery{Now: true}), correction)
+	equal(t, "the diff with now", diff(model.DiffQuery{Now: true}), correction)
 
 	viewed := get(c.Show(ctx, vic, "nd-2025", 0))(t)
 	shown := string(get(json.Marshal([][]model.SetDiff{viewed.Changes.Sets, viewed.StaleChanges.Sets}))(t))
@@ -107,7 +103,7 @@ func TestAReviewShowsWhatChangedSinceTheEarlierAnswer(t *testing.T) {
 
 	c.pass("nd-2025", messages.StateHeld, messages.ActionRerun)
 	c.await("nd-2025", messages.StateHeld)
-	equal(t, "the diff with a replaced run", c.diff("nd-2025", model.DiffQuery{}), correction)
+	equal(t, "the diff with a replaced run", diff(model.DiffQuery{}), correction)
 	equal(t, "the replaced run is kept after a send", c.pass("nd-2025", messages.StateHeld, messages.ActionSend).Runs[0].Kept, false)
 	equal(t, "summaries that quote it", localtest.Value[int](t, c.db.WorkerURL, "SELECT count(*) FROM datacall.call_changes"), 0)
 }

@@ -89,7 +89,7 @@ func (t *Tracer) adds() bool { return t.method == model.BySum || t.method == mod
 // Row passes over one that gives the figure nothing.
 func (t *Tracer) Row(values [][]byte) error {
 	given := values[placeValues:]
-	counts := func(value []byte) bool { return value != nil && !(t.adds() && isZero(value)) }
+	counts := func(value []byte) bool { return value != nil && (!t.adds() || !isZero(value)) }
 	if !t.lacksColumn && !slices.ContainsFunc(given, counts) {
 		return nil
 	}
