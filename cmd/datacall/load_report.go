@@ -65,9 +65,7 @@ func showLoad(run *client.LoadRun) {
 	} else {
 		showCounts(g, run)
 	}
-	if run.SHA256 != "" {
-		say("The file's SHA-256 is %s.", run.SHA256)
-	}
+	g.field("SHA-256", run.SHA256)
 	for _, hold := range run.Holds {
 		g.field("Hold", hold)
 	}
@@ -119,6 +117,10 @@ func showCounts(g grid, run *client.LoadRun) {
 		if c.Unreadable > 0 {
 			g.field("Note", fmt.Sprintf("%d records have no amount that can be read", c.Unreadable))
 		}
+	}
+	for _, total := range cmp.Or(run.Control, new(client.Control)).Totals {
+		g.field("Total", fmt.Sprintf("%s %s read: %s loaded, %s filtered, %s rejected",
+			total.Name, total.Read, total.Loaded, total.Filtered, total.Rejected))
 	}
 }
 

@@ -102,4 +102,17 @@ rows:
 
 # A line that was booked after the year falls ten years early, and the gap holds its file.
 period: {column: accounting_date, by: company_code, within: state, year: year}
-control: {amount: amount}
+# The figures of a transmittal. The amount is of all lines, whatever their transaction.
+control:
+  amount: amount
+  totals:
+    - {name: written_premium, sum: amount, where: &premiums {transaction_code: ["1", "8"]}}
+    - {name: written_exposure, sum: exposure, where: {transaction_code: ["1"]}}
+    - {name: premium_records, where: *premiums}
+    - {name: paid_loss, sum: amount, where: &paid {transaction_code: ["2"]}}
+    - {name: paid_claims, sum: claim_count, where: *paid}
+    - {name: paid_records, where: *paid}
+    - {name: outstanding_loss, sum: amount, where: &outstanding {transaction_code: ["3"]}}
+    - {name: outstanding_claims, sum: claim_count, where: *outstanding}
+    - {name: outstanding_records, where: *outstanding}
+    - {name: adjustment_expense, sum: amount, where: {transaction_code: ["6", "7"]}}

@@ -29,6 +29,9 @@ func (s *Service) spec(f *stored, request model.FeedRun) (spec loads.Spec, err e
 			Grows: f.History != nil,
 		},
 	}
+	if err := spec.Guard.ExpectTotals(request.Expect, &f.Control); err != nil {
+		return spec, err
+	}
 	for _, param := range request.Params {
 		name, value, ok := strings.Cut(param, "=")
 		if _, repeated := spec.Arguments[name]; !ok || repeated {

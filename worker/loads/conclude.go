@@ -29,6 +29,7 @@ func (e *execution) conclude(ctx context.Context, program *mapping.Program, pend
 	e.run.Rejects = rejects.first
 	count(&e.run, &pending.Result, program, e.spec.Mapping.Control.Amount != "")
 	e.judge(ctx, &pending.Result, program.Totals.Stated)
+	e.judgeNamedTotals(program.Totals.Named)
 	if err := e.keepOrDiscard(ctx, pending); err != nil {
 		return err
 	}
@@ -111,12 +112,12 @@ func count(run *model.LoadRun, result *bulk.Result, program *mapping.Program, wi
 	refused := totals.Refused.Amount()
 	rejected := totals.Rejected.Amount()
 	filtered := totals.Filtered.Amount()
-	read := decimal.Sum(accepted, rejected, filtered)
+	read := totals.Read()
 	total := func(records int64, amount decimal.Decimal) model.ControlTotal {
 		if !withAmounts {
 			return model.ControlTotal{Count: records}
 		}
-		return model.ControlTotal{Count: records, Amount: amount.StringFixed(max(0, -read.Exponent(), -refused.Exponent()))}
+		return model.ControlTotal{Count: records, Amount: amount.StringFixed(totals.Decimals())}
 	}
 	run.Control = &model.Control{
 		Read: total(run.Read-totals.Skipped, read), Loaded: total(run.Applied+run.Unchanged, accepted.Sub(refused)),

@@ -24,6 +24,7 @@ type Guard struct {
 
 	count  *int64
 	amount *decimal.Decimal
+	totals map[string]decimal.Decimal
 }
 
 func (g *Guard) expect(options model.RunOptions, m *mapping.Mapping) error {

@@ -56,6 +56,7 @@ func WithoutValues(run model.LoadRun) model.LoadRun {
 		c.Loaded.Amount = ""
 		c.Filtered.Amount = ""
 		c.Rejected.Amount = ""
+		c.Totals = nil
 		run.Control = &c
 	}
 	return run

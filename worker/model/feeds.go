@@ -58,6 +58,7 @@ type AppliedFeed struct {
 type FeedRun struct {
 	RunOptions
 	Params  []string `query:"param,explode" doc:"NAME=VALUE"`
+	Expect  []string `query:"expect,explode" maxItems:"32" doc:"NAME=NUMBER: hold the run unless that control total is this"`
 	Full    bool     `query:"full" doc:"Rewrite all of the feed's rows, changed or not"`
 	Replace string   `query:"replace" doc:"A period whose rows this file replaces: 2025, 2025-Q1, 2025-03, or FIRST..LAST"`
 	Read    string   `query:"read" doc:"File and value settings as YAML or JSON, over the feed's own"`

@@ -147,8 +147,18 @@ type Control struct {
 	Loaded   ControlTotal `json:"loaded"`
 	Filtered ControlTotal `json:"filtered"`
 	Rejected ControlTotal `json:"rejected"`
+	Totals   []NamedTotal `json:"totals,omitempty" doc:"Not shown to viewers"`
 	// Unreadable counts the records that are in no amount.
 	Unreadable int64 `json:"without_amount,omitempty" doc:"Records whose amount is blank or cannot be read"`
+}
+
+// NamedTotal is one of a feed's control.totals: an exact sum, or a count of records. Read is the sum of the other three.
+type NamedTotal struct {
+	Name     string `json:"name"`
+	Read     string `json:"read"`
+	Loaded   string `json:"loaded"`
+	Filtered string `json:"filtered"`
+	Rejected string `json:"rejected"`
 }
 
 // ControlTotal is a number of records, and the exact sum of the feed's control amount.

@@ -45,6 +45,7 @@ type Program struct {
 	record    *scope
 	rows      []*outputRow
 	amount    *variable
+	named     []namedTotal
 	trailer   *trailer
 	evaluator *evaluator
 	progress
@@ -69,7 +70,8 @@ func (b *Bound) Compile(ctx context.Context, setting Setting) (*Program, error) 
 			return nil, wrong("%v", err)
 		}
 	}
-	for _, step := range []func() error{c.compileRecord, c.compileRows, c.compileControl, c.checkUse, c.openEvaluator} {
+	steps := []func() error{c.compileRecord, c.compileRows, c.compileControl, c.compileNamedTotals, c.checkUse, c.openEvaluator}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			c.Close()
 			return nil, err

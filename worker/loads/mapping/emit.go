@@ -96,19 +96,22 @@ func (row *outputRow) fill(r *record, cells [][]byte) (first *objection) {
 
 func (p *Program) emit(in *bulk.Input, r *record) error {
 	objection := p.judge(r)
-	amount := p.amountOf(r)
 	var since int64
 	if p.OnCorrection != nil {
 		since = p.OnCorrection(r.corrects, r.packed)
 	}
 	if objection == nil && len(p.given) == 0 {
-		p.Totals.Filtered.add(amount)
+		p.tally(r, filtered)
 		p.observe()
 		return nil
 	}
-	p.origin = appendOrigin(p.origin[:0], amount, r)
+	kind := accepted
 	if objection != nil {
-		p.Totals.Rejected.add(amount)
+		kind = rejected
+	}
+	p.tally(r, kind)
+	p.origin = appendOrigin(p.origin[:0], p.amounts, r)
+	if objection != nil {
 		return p.reject(in, r, objection)
 	}
 	for i, row := range p.rows {
@@ -116,7 +119,6 @@ func (p *Program) emit(in *bulk.Input, r *record) error {
 			in.Row(row.target, p.cells[i])
 		}
 	}
-	p.Totals.Accepted.add(amount)
 	if p.OnCorrection != nil {
 		in.Corrects(since)
 	}
@@ -124,10 +126,10 @@ func (p *Program) emit(in *bulk.Input, r *record) error {
 	return in.Accept(r.line, p.origin)
 }
 
-// appendOrigin packs what [Program.Recall] needs: the amount, a space, the length
+// appendOrigin packs what [Program.Recall] needs: the amounts, a space, the length
 // and text of what the record corrects, and the record. A held run stores this.
-func appendOrigin(origin, amount []byte, r *record) []byte {
-	origin = append(origin, amount...)
+func appendOrigin(origin, amounts []byte, r *record) []byte {
+	origin = append(origin, amounts...)
 	origin = append(origin, ' ')
 	origin = binary.AppendUvarint(origin, uint64(len(r.corrects)))
 	origin = append(origin, r.corrects...)
@@ -195,9 +197,9 @@ func (p *Program) place(r *record, v *variable) string {
 
 // Recall returns a reject's record as it was read. If the write rejected it, it also moves its amount in the totals.
 func (p *Program) Recall(reject bulk.Reject) *tabular.Record {
-	amount, packed, _ := bytes.Cut(reject.Origin, []byte(" "))
+	amounts, packed, _ := bytes.Cut(reject.Origin, []byte(" "))
 	if reject.Late {
-		p.Totals.Refused.add(orNull(amount))
+		p.Totals.refuse(amounts)
 	}
 	size, width := binary.Uvarint(packed)
 	record := p.reader.Unpack(reject.Line, packed[width+int(size):])

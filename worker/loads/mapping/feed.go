@@ -32,9 +32,9 @@ type progress struct {
 	// padded keeps those spaces, as the digests that earlier releases stored did.
 	digest, padded xxh3.Hasher
 	// The buffers of the record at hand.
-	origin, key []byte
-	cells       [][][]byte
-	given       []*outputRow
+	origin, key, amounts []byte
+	cells                [][][]byte
+	given                []*outputRow
 }
 
 // Read is the number of records read so far. It is safe to call at any time.

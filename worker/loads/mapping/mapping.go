@@ -118,8 +118,9 @@ type Param struct {
 // Control says what a run adds up, and where a file states its own totals.
 type Control struct {
 	// Amount is a numeric field.
-	Amount  string   `yaml:"amount,omitempty"`
-	Trailer *Trailer `yaml:"trailer,omitempty"`
+	Amount  string       `yaml:"amount,omitempty"`
+	Totals  []NamedTotal `yaml:"totals,omitempty"`
+	Trailer *Trailer     `yaml:"trailer,omitempty"`
 }
 
 // Trailer is a skipped type of record, and its columns that hold the totals of the other records.
@@ -127,6 +128,8 @@ type Trailer struct {
 	Type   string `yaml:"type"`
 	Count  string `yaml:"count,omitempty"`
 	Amount string `yaml:"amount,omitempty"`
+	// Totals has the column of each of some named totals.
+	Totals map[string]string `yaml:"totals,omitempty"`
 }
 
 // Names is a list, which YAML may give as its one item.

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/shopspring/decimal"
 
@@ -10,13 +11,28 @@ import (
 
 // Totals count records, and add up the control amount, by what became of them.
 type Totals struct {
-	// Refused are those of Accepted that the write then rejected.
-	Accepted, Refused, Rejected, Filtered Total
+	Sums
+	// Named follow [Control.Totals].
+	Named []NamedSums
 	// Skipped counts headers, trailers and totals rows, which are in none of the others.
 	Skipped int64
 	// Stated is what the file's trailers say, or nil if it has none that can be read.
 	Stated *Total
 }
+
+// Sums add up one amount, by what became of the records.
+type Sums struct {
+	// Refused are those of Accepted that the write then rejected.
+	Accepted, Refused, Rejected, Filtered Total
+}
+
+// Read is the sum over all records.
+func (s *Sums) Read() decimal.Decimal {
+	return decimal.Sum(s.Accepted.Amount(), s.Rejected.Amount(), s.Filtered.Amount())
+}
+
+// Decimals is how many it takes to spell each of the sums.
+func (s *Sums) Decimals() int32 { return max(0, -s.Read().Exponent(), -s.Refused.Amount().Exponent()) }
 
 // Total is a count and an exact sum.
 type Total struct {
@@ -91,8 +107,9 @@ func (c *compiler) compileControl() (err error) {
 	if stated == nil {
 		return nil
 	}
-	if stated.Type == "" || stated.Count == "" && stated.Amount == "" || stated.Amount != "" && c.amount == nil {
-		return wrong("control.trailer needs a type, and a count or an amount; an amount also needs control.amount")
+	statesNothing := stated.Count == "" && stated.Amount == "" && len(stated.Totals) == 0
+	if stated.Type == "" || statesNothing || stated.Amount != "" && c.amount == nil {
+		return wrong("control.trailer needs a type, and a count or an amount or totals; an amount also needs control.amount")
 	}
 	c.trailer = &trailer{recordType: stated.Type}
 	s := newScope(nil, nil, nil)
@@ -129,8 +146,17 @@ func (p *Program) skip(r *record, source *tabular.Record) {
 		return number
 	}
 	count, amount := read(p.trailer.count), read(p.trailer.amount)
+	named := make([]decimal.Decimal, len(p.named))
+	for i, total := range p.named {
+		named[i] = read(total.stated)
+	}
 	if r.faulty {
 		return
+	}
+	for i, total := range p.named {
+		if sums := &p.Totals.Named[i]; total.stated != nil {
+			sums.Stated = new(named[i].Add(*cmp.Or(sums.Stated, &decimal.Zero)))
+		}
 	}
 	if p.Totals.Stated == nil {
 		p.Totals.Stated = new(Total)
