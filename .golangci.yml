@@ -118,24 +118,29 @@ linters:
             - &feeds {pkg: github.com/datacall/datacall/worker/feeds, desc: "only api, console and the wiring import a domain"}
             - &elements {pkg: github.com/datacall/datacall/worker/elements, desc: "only api, console and the wiring import a domain"}
             - &quality {pkg: github.com/datacall/datacall/worker/quality, desc: "only api, console and the wiring import a domain"}
+            - &totals {pkg: github.com/datacall/datacall/worker/totals, desc: "only api, console and the wiring import a domain"}
             - &api {pkg: github.com/datacall/datacall/worker/api, desc: HTTP is the worker's top layer}
             - &console {pkg: github.com/datacall/datacall/worker/console, desc: HTTP is the worker's top layer}
         calls:
           list-mode: lax
           files: ["**/worker/calls/**", "!$test"]
-          deny: [*feeds, *elements, *quality, *api, *console]
+          deny: [*feeds, *elements, *quality, *totals, *api, *console]
         feeds:
           list-mode: lax
           files: ["**/worker/feeds/**", "!$test"]
-          deny: [*calls, *elements, *quality, *api, *console]
+          deny: [*calls, *elements, *quality, *totals, *api, *console]
         elements:
           list-mode: lax
           files: ["**/worker/elements/**", "!$test"]
-          deny: [*calls, *feeds, *quality, *api, *console]
+          deny: [*calls, *feeds, *quality, *totals, *api, *console]
         quality:
           list-mode: lax
           files: ["**/worker/quality/**", "!$test"]
-          deny: [*calls, *feeds, *elements, *api, *console]
+          deny: [*calls, *feeds, *elements, *totals, *api, *console]
+        totals:
+          list-mode: lax
+          files: ["**/worker/totals/**", "!$test"]
+          deny: [*calls, *feeds, *elements, *quality, *api, *console]
 
   exclusions:
     rules:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/datacall/datacall/sqlexec/books"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/sqlexec/sqltext"
@@ -51,7 +52,7 @@ func (a *attempt) extract() (*Outcome, error) {
 	}
 	outcome.Packs = a.packsUsed(outcome.Tables)
 	if len(outcome.Tables) == 0 && session.OnlyQueries(a.statements) {
-		outcome.DataState = survey.StateOfNoTable
+		outcome.DataState, outcome.Books.Status = survey.StateOfNoTable, books.Unchecked
 	} else if err := a.vouchFor(outcome); err != nil {
 		return nil, err
 	}
@@ -190,6 +191,7 @@ func (a *attempt) vouchFor(outcome *Outcome) error {
 		return survey.ErrStartOver
 	}
 	outcome.Coverage, outcome.BrokenEdits = a.survey.Coverage(outcome.Tables, outcome.Excluded)
+	outcome.Books, outcome.Differences = a.survey.Books(outcome.Tables)
 	outcome.DataState = a.survey.DataState(outcome.Tables)
 	if a.valuation == nil {
 		return nil

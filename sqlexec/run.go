@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/books"
 	"github.com/datacall/datacall/sqlexec/disclosure"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
@@ -35,6 +36,9 @@ type Outcome struct {
 	messages.Coverage
 	// BrokenEdits count all invalid records, whether they were left out or not.
 	BrokenEdits []findings.BrokenEdit `json:"broken_edits,omitempty"`
+	// Books is how its tables stood against the general ledger's totals, and Differences are the first of those that differ.
+	Books       books.Standing `json:"totals"`
+	Differences []books.Tie    `json:"total_differences,omitempty"`
 }
 
 // RunOptions are what a person or the carrier's policy has decided about one run.

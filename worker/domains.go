@@ -16,6 +16,7 @@ import (
 	"github.com/datacall/datacall/worker/loads/mapping"
 	"github.com/datacall/datacall/worker/quality"
 	"github.com/datacall/datacall/worker/records"
+	"github.com/datacall/datacall/worker/totals"
 )
 
 // Each step here opens a domain, and adds its jobs, routes and metrics. Loads come first, since the others keep their account.
@@ -75,12 +76,24 @@ func (w *Worker) openRecords(ctx context.Context) (err error) {
 	return nil
 }
 
+func (w *Worker) openTotals(ctx context.Context) error {
+	service, err := totals.Open(ctx, w.ledger, w.sandbox)
+	if err != nil {
+		return err
+	}
+	w.api.AddTotals(service)
+	return nil
+}
+
 func (w *Worker) openCalls(ctx context.Context) (err error) {
 	w.sandbox, err = sqlexec.Open(ctx, w.config.Sandbox())
 	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.sandbox.Close)
+	if err := w.openTotals(ctx); err != nil {
+		return err
+	}
 	config := calls.Config{
 		Org: w.config.Org, Options: w.config.Calls, Policy: w.config.policy(), SigningKey: w.config.SigningKey,
 		Grace: w.config.ShutdownGrace, Ledger: w.ledger, Sandbox: w.sandbox, Notifier: w.notifier, Log: w.log,

@@ -72,7 +72,10 @@ func showFacts(call *client.Call) {
 		g.field("Signer's key", call.SignerKey)
 	}
 	if call.TotalCarriers > 0 && call.State != messages.StateClosed {
-		g.field("Total", fmt.Sprintf("of %d other carriers; `datacall calls total %s` shows it beside your figures", call.TotalCarriers, call.ID))
+		g.field(
+			"Total",
+			fmt.Sprintf("of %d other carriers; `datacall calls total %s` shows it beside your figures", call.TotalCarriers, call.ID),
+		)
 	}
 	g.field("Jurisdiction", call.Jurisdiction)
 	g.field("Line", call.Line)
@@ -158,6 +161,12 @@ func showRun(run client.Run, ofFiling bool) {
 	}
 	for _, broken := range run.BrokenEdits {
 		g.field("  Invalid", broken)
+	}
+	if run.Digest != "" {
+		g.field("  Books", run.Books)
+	}
+	for _, tie := range run.Differences {
+		g.field("    Differs", tie)
 	}
 	g.field("  Allowed", run.Allowed)
 	showDisclosure(g, run.Disclosure)

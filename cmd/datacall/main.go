@@ -42,6 +42,7 @@ type commandLine struct {
 
 	Edits      editsCommand      `cmd:"" group:"Data" help:"The checks that a table's records must pass."`
 	Periods    periodsCommand    `cmd:"" group:"Data" help:"Record the months for which there is nothing to load."`
+	Totals     totalsCommand     `cmd:"" group:"Data" help:"Tie the store to the general ledger."`
 	Load       loadCommand       `cmd:"" group:"Data" help:"Write a file to a table, matching columns by header."`
 	Loads      loadsCommand      `cmd:"" group:"Data" help:"The history of loads and feeds, and their rejects."`
 	Feeds      feedsCommand      `cmd:"" group:"Data" help:"Define, run and watch feeds."`

@@ -65,6 +65,9 @@ func (a *app) runPattern(pattern *messages.Pattern, arguments messages.Arguments
 	for _, broken := range outcome.BrokenEdits {
 		note("invalid: %s", broken)
 	}
+	for _, doubt := range outcome.Books.Doubts() {
+		note("%s: see `datacall totals check`", doubt)
+	}
 	result.Omissions = messages.Omissions{Excluded: len(outcome.Excluded), Rejected: a.openRejects(outcome)}
 	result.Coverage = outcome.Coverage
 	return result, nil

@@ -19,6 +19,7 @@ import (
 func (t *Table) readEdits(ctx context.Context, conn *pgx.Conn, schema string) error {
 	defined, err := registry.For(ctx, conn, schema, t.Name)
 	t.Edits = defined.RecordEdits()
+	t.Booked = t.bookedColumns(defined)
 	if err != nil || !t.Partitioned {
 		return err
 	}

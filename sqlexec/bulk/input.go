@@ -18,6 +18,8 @@ type Reject struct {
 	Key, Field, Reason string
 	// Origin is what the record was accepted or rejected with.
 	Origin []byte
+	// Booked is given by [Pending.Rejects], for the rows that it has in tables which are tied to the books.
+	Booked []BookedRow
 	// Late is set if the write rejected it, and not its source.
 	Late bool
 }

@@ -84,6 +84,7 @@ func (p *Pending) Rejects(ctx context.Context, visit func(Reject) error) error {
 			reject, found, err := late.rejectOf(r)
 			if found {
 				left--
+				reject.Booked = w.bookedRows(r)
 				err = visit(reject)
 			}
 			if err != nil {

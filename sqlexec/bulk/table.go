@@ -41,6 +41,8 @@ type Table struct {
 	Partitioned bool        `json:"Partitioned"`
 	// Edits are its own, those of its ancestors, and those of its partitions.
 	Edits []edits.Edit `json:"Edits"`
+	// Booked are the columns by which its rows give the general ledger's measures.
+	Booked []string `json:"Booked"`
 }
 
 // Column is a column of a [Table].

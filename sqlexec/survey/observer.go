@@ -32,6 +32,8 @@ type Observer struct {
 	claim func(pid uint32) (release func())
 	// seesLedger is set once the ledger's edits have been found, which they then always are.
 	seesLedger atomic.Bool
+	// seesTotals is the same for the general ledger's totals.
+	seesTotals atomic.Bool
 }
 
 // OpenObserver connects with workerURL, or with patternURL if that is empty.

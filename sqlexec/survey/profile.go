@@ -133,7 +133,7 @@ func (s *Survey) Coverage(tables []string, excluded []findings.ExcludedRecord) (
 	}
 	for _, table := range s.Direct(tables) {
 		if table.showsPeriod {
-			coverage.Periods = append(coverage.Periods, table.period())
+			coverage.Periods = append(coverage.Periods, s.periodOf(table))
 		}
 	}
 	slices.SortFunc(coverage.Periods, func(a, b messages.Period) int { return strings.Compare(a.Table, b.Table) })

@@ -32,6 +32,7 @@ type Survey struct {
 	nils        []edits.NilPeriod
 
 	tables map[*Relation]*Table
+	tied   tied
 	// unsaved are the answers to store once the look is over.
 	unsaved []savedAnswer
 }
@@ -161,6 +162,9 @@ func (s *Survey) Examine(names []string) error {
 				return err
 			}
 			if err := s.readProfile(conn, table); err != nil {
+				return err
+			}
+			if err := s.tie(conn, table); err != nil {
 				return err
 			}
 		}

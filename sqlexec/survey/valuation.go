@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/datacall/datacall/sqlexec/books"
 	"github.com/datacall/datacall/sqlexec/edits"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/script"
@@ -56,24 +57,26 @@ func (s *Survey) checkLosses(table *Table, valued script.Valuation) error {
 	// Reserves that are reported anew must be there in the month itself. Events are loaded as far as their latest.
 	hasEvents := table.Definition.Events != nil
 	reaches := func(loaded string) bool { return loaded == month || hasEvents && loaded > month }
-	if !slices.ContainsFunc(table.Profile.Months, reaches) && !isNil(book{valued.Company, valued.State}) {
+	scope := book{valued.Company, valued.State}
+	isVouchedFor := isNil(scope) || s.allComplete(table, scope, month, books.OutstandingLoss)
+	if !slices.ContainsFunc(table.Profile.Months, reaches) && !isVouchedFor {
 		refusal.Message += ": " + table.period().String()
 		refusal.Hint = hint + "."
 		return refusal
 	}
 
-	books, err := s.booksWithoutLosses(table, valued.Date)
+	doubted, err := s.booksWithoutLosses(table, valued.Date)
 	if err != nil {
 		return err
 	}
 	var lacking []string
-	for _, each := range books {
+	for _, each := range doubted {
 		name := fmt.Sprintf("company %q in %q", each.Company, each.State)
 		if hasEvents {
 			name, each.State = fmt.Sprintf("company %q", each.Company), valued.State
 		}
 		asked := edits.NilPeriod{Company: valued.Company, State: valued.State}.Covers(each.Company, each.State)
-		if asked && !isNil(each) {
+		if asked && !isNil(each) && !s.allComplete(table, each, month, books.OutstandingLoss) {
 			lacking = append(lacking, name)
 		}
 	}
@@ -89,7 +92,7 @@ func (s *Survey) checkLosses(table *Table, valued script.Valuation) error {
 	return refusal
 }
 
-func (s *Survey) booksWithoutLosses(table *Table, valued time.Time) (books []book, err error) {
+func (s *Survey) booksWithoutLosses(table *Table, valued time.Time) (found []book, err error) {
 	monthsLater := func(months int) string {
 		first := time.Date(valued.Year(), valued.Month()+time.Month(months), 1, 0, 0, 0, 0, time.UTC)
 		return sqltext.Text(first.Format(time.DateOnly))
@@ -121,8 +124,8 @@ func (s *Survey) booksWithoutLosses(table *Table, valued time.Time) (books []boo
 		)...).Replace(valuationSQL)
 	}
 	err = s.Look(func(conn *pgx.Conn) (err error) {
-		books, err = answer[[]book](s, conn, table, sql)
+		found, err = answer[[]book](s, conn, table, sql)
 		return err
 	})
-	return books, err
+	return found, err
 }

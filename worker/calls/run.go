@@ -156,6 +156,8 @@ func (s *Service) extract(
 		Allowed: options.Allow, Tables: ran.Tables, Snapshot: ran.Snapshot, Holds: ran.Doubts(),
 	}
 	made.report.DataState = string(ran.DataState)
+	made.report.Books, made.report.Differences = ran.Books, ran.Differences
+	made.report.Holds = append(made.report.Holds, ran.Books.Doubts()...)
 	guard.addTo(made)
 	if len(ran.Excluded) > 0 {
 		made.report.Amounts, made.report.LeftOut = ran.Amounts, validRecords(ran.Excluded)

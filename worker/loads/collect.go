@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -66,6 +67,7 @@ func collectRejects(
 		for _, text := range [...]string{reject.Key, reject.Field, reject.Reason, storable(record.Corrects)} {
 			row = append(append(append(row, '"'), strings.ReplaceAll(text, `"`, `""`)...), `",`...)
 		}
+		row = appendBooked(row, found.Booked)
 		row = append(hex.AppendEncode(append(row, `\x`...), line.Bytes()), '\n')
 		_, err := rows.Write(row)
 		return err
@@ -75,6 +77,15 @@ func collectRejects(
 		return nil, err
 	}
 	return r, nil
+}
+
+// appendBooked adds a CSV field, which is null for none.
+func appendBooked(row []byte, booked []bulk.BookedRow) []byte {
+	if len(booked) == 0 {
+		return append(row, ',')
+	}
+	encoded, _ := json.Marshal(booked) // Strings always encode.
+	return fmt.Appendf(row, `"%s",`, bytes.ReplaceAll(encoded, []byte(`"`), []byte(`""`)))
 }
 
 func brief(text string) string {
@@ -93,6 +104,6 @@ func (r *rejects) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) erro
 		return err
 	}
 	_, err := conn.PgConn().CopyFrom(ctx, r,
-		`COPY load_rejects (run, number, line, key, field, reason, corrects, record) FROM STDIN (FORMAT csv)`)
+		`COPY load_rejects (run, number, line, key, field, reason, corrects, booked, record) FROM STDIN (FORMAT csv)`)
 	return err
 }

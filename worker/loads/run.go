@@ -106,7 +106,7 @@ func (e *execution) execute(ctx context.Context) error {
 		return err
 	}
 	defer pending.Close()
-	e.run.SHA256, err = e.spec.hashed.sum()
+	e.run.SHA256, err = e.spec.hashed.Sum()
 	if err != nil {
 		return err
 	}

@@ -7,17 +7,18 @@ import (
 	"io"
 )
 
-// hashedFile works out a file's SHA-256 while it is read.
-type hashedFile struct {
+// HashedFile works out a file's SHA-256 while it is read.
+type HashedFile struct {
 	body io.Reader
 	hash hash.Hash
 	// ended is set once body has returned io.EOF, after which it is not asked again.
 	ended bool
 }
 
-func newHashedFile(body io.Reader) *hashedFile { return &hashedFile{body: body, hash: sha256.New()} }
+// NewHashedFile reads from body.
+func NewHashedFile(body io.Reader) *HashedFile { return &HashedFile{body: body, hash: sha256.New()} }
 
-func (f *hashedFile) Read(p []byte) (int, error) {
+func (f *HashedFile) Read(p []byte) (int, error) {
 	if f.ended {
 		return 0, io.EOF
 	}
@@ -27,8 +28,8 @@ func (f *hashedFile) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// sum is of the whole file, so it first reads whatever follows the last record. It is empty for a source that is no file.
-func (f *hashedFile) sum() (string, error) {
+// Sum is of the whole file, so it first reads whatever follows the last record. It is empty for a source that is no file.
+func (f *HashedFile) Sum() (string, error) {
 	if f == nil {
 		return "", nil
 	}

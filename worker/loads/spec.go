@@ -39,14 +39,14 @@ type Spec struct {
 	// body, if set, is closed to break off a read that waits.
 	body io.Closer
 	// hashed is nil for a source that is no file.
-	hashed *hashedFile
+	hashed *HashedFile
 }
 
 // ReadFile makes a file the source. If the run is stopped, a body that can be closed is.
 func (s *Spec) ReadFile(file model.Upload, options FileOptions) {
 	s.body, _ = file.Body.(io.Closer)
 	if file.Body != nil {
-		s.hashed = newHashedFile(file.Body)
+		s.hashed = NewHashedFile(file.Body)
 		file.Body = s.hashed
 	}
 	s.Open = options.Opener(file)

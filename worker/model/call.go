@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/books"
 	"github.com/datacall/datacall/sqlexec/findings"
 )
 
@@ -129,12 +130,14 @@ type RunReport struct {
 	Loads       LoadBasis             `json:"loads,omitzero" doc:"The loads that were in that snapshot"`
 	Allowed     []string              `json:"allowed,omitempty" doc:"The withheld columns that this run could read"`
 	Disclosure  *findings.Disclosure  `json:"disclosure,omitempty" doc:"How many policyholders stand behind its figures"`
+	Books       books.Standing        `json:"totals,omitzero" doc:"How its tables stood against the general ledger, in that snapshot"`
 	// Findings can hold values from the data, so a viewer does not get them.
 	Findings
 }
 
 // Findings are the parts of a report that can hold values from the data.
 type Findings struct {
+	Differences     []books.Tie               `json:"total_differences,omitempty" doc:"The first 20 totals that differ"`
 	Unblanked       messages.Digest           `json:"unblanked,omitempty" doc:"A digest of its figures before any was blanked"`
 	Error           string                    `json:"error,omitempty"`
 	Failure         *findings.PatternError    `json:"failure,omitempty"`
