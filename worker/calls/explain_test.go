@@ -7,6 +7,8 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -160,4 +162,28 @@ func TestAnExplainQueryIsNotTakenAtItsWord(t *testing.T) {
 	hold("none", "")
 	e, rows := c.explain(ann, "none", "premium")
 	equal(t, "without a query", fmt.Sprint(e.Method, " ", rows), `tables payments,"premium, year",`)
+}
+
+func TestABlankedFigureHasRecordsAndNoChange(t *testing.T) {
+	c := newCarrierWith(t, calls.Policy{MinCell: results.MinCell{Size: 3, Action: results.CellSuppress}})
+	c.createTable(`CREATE TABLE sales (id integer PRIMARY KEY, state text, amount numeric);
+		INSERT INTO sales SELECT n, CASE WHEN n = 1 THEN 'ND' WHEN n = 2 THEN 'SD' ELSE 'TX' END, 10 FROM generate_series(1, 200) n`,
+		hds.ExposeRequest{Tables: []string{"sales"}})
+	c.holdPattern("c", messages.Pattern{
+		Extract: "SELECT state, sum(amount) AS amount, max(amount) AS top FROM sales GROUP BY 1 ORDER BY 1",
+		Results: []messages.ResultSpec{{
+			Keys: []string{"state"}, Additive: []string{"amount"}, Max: []string{"top"},
+			Explain: "SELECT tableoid, ctid, state, amount, amount AS top FROM sales",
+		}},
+	}, nil)
+	e, rows := c.explain(ann, "c", "amount", "state=ND")
+	equal(t, "a blanked figure", fmt.Sprint(e.Verdict, " ", rows), "unchecked sales,id=1,10,,,")
+	e, _ = c.explain(ann, "c", "top", "state=TX")
+	equal(t, "a maximum", fmt.Sprint(e.Method, " ", e.Records), "records 198")
+
+	c.change("UPDATE sales SET amount = amount")
+	equal(t, "stale with the same figures", c.pass("c", messages.StateHeld, model.ActionRecheck).Stale, false)
+	c.change("UPDATE sales SET amount = 11 WHERE id = 1")
+	changes := c.pass("c", messages.StateHeld, model.ActionRecheck).StaleChanges
+	equal(t, "its change", fmt.Sprint(changes.Same, changes.Sets[0].Largest[0]), "false {state=ND amount blanked  11  }")
 }
