@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
@@ -76,4 +79,34 @@ func TestShippedAccountsKeepCarriersApart(t *testing.T) {
 	acme.config.NATS.URL = "nats://node:n@" + address
 	acme.awaitResultMessages("c", 0)
 	acme.awaitIntake()
+}
+
+func TestACarrierWorksAsSoonAsItsAccountIsWritten(t *testing.T) {
+	t.Parallel()
+	hash := get(node.HashPassword("secret"))(t)
+	path := filepath.Join(t.TempDir(), "nats.conf")
+	heading := fmt.Sprintf("listen: \"127.0.0.1:-1\"\njetstream {store_dir: %q}\n", t.TempDir())
+	write := func(carriers ...node.Carrier) {
+		must(t, os.WriteFile(path, []byte(heading+node.Accounts(hash, carriers)), 0o600))
+	}
+	write()
+	options := get(server.ProcessConfigFile(path))(t)
+	options.NoSigs = true
+	broker := get(server.NewServer(options))(t)
+	broker.Start()
+	t.Cleanup(broker.Shutdown)
+	equal(t, "the broker is up", broker.ReadyForConnections(patience), true)
+
+	connection := streams.Connection{URL: "nats://node:secret@" + broker.Addr().String()}
+	hosted := get(node.Connect(connection, streams.Settings{}))(t)
+	t.Cleanup(hosted.Close)
+	enrolment := node.Carrier{Org: "acme", PasswordHash: hash}
+	must(t, hosted.Enrol(t.Context(), enrolment))
+	write(enrolment)
+	must(t, node.Reload(t.Context(), connection))
+
+	c := joinBroker(t, "nats://carrier-acme:secret@"+broker.Addr().String(), "acme")
+	c.node = hosted
+	c.publish(newCall("c", "SELECT 1"))
+	c.awaitEvents("c", "offered")
 }

@@ -95,7 +95,7 @@ func rewriteAccounts(a *app, hosted *node.Client, path string) error {
 	if err != nil {
 		return err
 	}
-	return saveAccounts(path, text)
+	return saveAccounts(a, path, text)
 }
 
 type carriersList struct{}

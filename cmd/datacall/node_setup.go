@@ -87,7 +87,7 @@ func (c *nodeInit) Run(a *app) error {
 	return present(a, written{paths}, func(written) {
 		say("Wrote server.conf, accounts.conf and %s, which has the node's password. Next, in %s:\n", defaultConfigFile, dir)
 		say("  nats-server -c server.conf &\n  datacall node carriers add ORG --accounts accounts.conf")
-		say("  nats-server --signal reload=nats.pid\n  datacall node doctor")
+		say("  datacall node doctor")
 	})
 }
 
@@ -99,7 +99,7 @@ func saveText(path, text string) error {
 }
 
 type nodeAccounts struct {
-	Out string `placeholder:"FILE" help:"Replace this file, in place of printing."`
+	Out string `placeholder:"FILE" help:"Replace this file in place of printing, and have the broker read it."`
 }
 
 func (c *nodeAccounts) Run(a *app) error {
@@ -112,7 +112,7 @@ func (c *nodeAccounts) Run(a *app) error {
 		return err
 	}
 	if c.Out != "" {
-		if err := saveAccounts(c.Out, text); err != nil {
+		if err := saveAccounts(a, c.Out, text); err != nil {
 			return err
 		}
 	}
@@ -147,17 +147,26 @@ func accountsFile(a *app, hosted *node.Client) (string, error) {
 	return node.Accounts(hash, carriers), err
 }
 
-// saveAccounts keeps the file's permissions, since the broker may run as another user.
-func saveAccounts(path, text string) error {
+// saveAccounts has the broker read the file. It keeps the file's permissions, since the broker may run as another user.
+func saveAccounts(a *app, path, text string) error {
 	earlier, statErr := os.Stat(path)
 	if err := saveText(path, text); err != nil {
 		return err
 	}
-	note("Wrote %s. Have the broker read it: nats-server --signal reload=nats.pid", path)
 	if statErr == nil {
-		return os.Chmod(path, earlier.Mode())
+		if err := os.Chmod(path, earlier.Mode()); err != nil {
+			return err
+		}
 	}
-	return nil
+	err := node.Reload(a.ctx, a.config.NATS.Connection)
+	if errors.Is(err, node.ErrMustReload) {
+		note("Wrote %s. Now %v", path, err)
+		return nil
+	}
+	if err == nil {
+		note("Wrote %s, and the broker has reloaded its configuration.", path)
+	}
+	return err
 }
 
 type nodeDoctor struct{}

@@ -46,6 +46,9 @@ func Accounts(nodePasswordHash string, carriers []Carrier) string {
 		imports.WriteString(indented(entries.nodeImport, 6))
 		accounts.WriteString("\n" + indented(entries.account, 2))
 	}
+	if nodePasswordHash != "" {
+		fmt.Fprintf(&accounts, systemAccount, strconv.Quote(nodePasswordHash))
+	}
 	return accountsHeading + fmt.Sprintf(`accounts {
   NODE: {
     jetstream: enabled

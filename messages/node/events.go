@@ -108,7 +108,7 @@ func standingFrom(of Published, events []messages.Event) Standing {
 	standing.Status = messages.Status{Version: max(of.Version, 1), State: StateUnacknowledged, Liked: status.Liked, Consented: status.Consented}
 	for _, event := range events {
 		// A call that does not fit its schema is refused before its version is read.
-		if event.Kind == messages.EventRefusal && (event.Version == 0 || event.Version == standing.Version) {
+		if refusesACall(event) && (event.Version == 0 || event.Version == standing.Version) {
 			standing.Refusal = explainRefusal(event)
 		}
 	}

@@ -191,7 +191,7 @@ func latestSent(events []messages.Event, version int) *messages.Event {
 func explainAbsence(of Published, state messages.State, events []messages.Event) error {
 	missing := &NoResultError{Published: of, State: StateUnacknowledged}
 	for _, event := range events {
-		if event.Kind == messages.EventRefusal && state == "" {
+		if refusesACall(event) && state == "" {
 			missing.State = "refused"
 			missing.Detail = explainRefusal(event)
 			missing.final = true

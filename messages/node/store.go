@@ -46,6 +46,11 @@ func (c *Client) question(ctx context.Context, org string, question messages.Que
 // namesUnknownField knows the words in which a worker refuses a field that is newer than itself.
 func namesUnknownField(reason string) bool { return strings.Contains(reason, "additional properties") }
 
+// refusesACall is false of the refusal that an older worker gives a reminder or a total.
+func refusesACall(event messages.Event) bool {
+	return event.Kind == messages.EventRefusal && !strings.Contains(event.Reason, string(messages.SchemaNotice))
+}
+
 // explainRefusal gives a refusal's reason, with the next step if the carrier could not know it.
 func explainRefusal(refusal messages.Event) string {
 	if !namesUnknownField(refusal.Reason) {
