@@ -28,7 +28,8 @@ func TestOrgPlaceholders(t *testing.T) {
 		`$$ openidl_base_@org.t $x$ 'openidl_ep_@org.t' $x$ $$`:       `$$ base.t $x$ 'ep.t' $x$ $$`,
 		`t_@org.c, t@org, "T_@org", 'drop table t_@org'`:              `t_acme_1.c, tacme_1, "T_acme_1", 'drop table t_acme_1'`,
 		`'@org', $$@org$$, $$ '@org' t_@org.c $$`:                     `'acme-1', $$acme-1$$, $$ 'acme-1' t_acme_1.c $$`,
-		`'select ''@org'''`: `'select ''acme-1'''`,
+		`'select ''@org'''`:                            `'select ''acme-1'''`,
+		`openidl_base_acme_1.t, "openidl_ep_acme_1".t`: `base.t, "ep".t`,
 	} {
 		if got := site.localize(sql); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -36,6 +37,7 @@ func TestOrgPlaceholders(t *testing.T) {
 	}
 	for _, sql := range []string{
 		`'ann@org.example'`, `'ann_@org.example'`, `$$ann@org.example$$`, `$$ 'ann@org' $$`, `t_@organ`, `@org`, `-- t_@org`, `'see @org'`,
+		`openidl_base_acme_12.t`, `openidl_ep_acme.t`,
 	} {
 		if got := site.localize(sql); got != sql {
 			t.Errorf("%s became %s", sql, got)

@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	schemaPlaceholder = regexp.MustCompile(`(?i)"openidl_(base|ep)_@org"|\bopenidl_(base|ep)_@org\b`)
+	schemaPlaceholder = regexp.MustCompile(`(?i)"openidl_(base|ep)_(@org|\w+)"|\bopenidl_(base|ep)_(@org|\w+)\b`)
 	plainName         = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 	// orgInLiteral matches a whole literal, also one nested in another, or the end
 	// of a name such as tmp_@org. A following dot makes it an address.
@@ -29,12 +29,15 @@ var (
 
 // localize replaces the @org placeholders. It adds and removes no line.
 func (s Site) localize(sql string) string {
-	if !strings.Contains(sql, "@") {
-		return sql
-	}
 	sql = schemaPlaceholder.ReplaceAllStringFunc(sql, func(placeholder string) string {
+		parts := strings.SplitN(strings.ToLower(strings.Trim(placeholder, `"`)), "_", 3)
+		kind, whose := parts[1], parts[2]
+		// openIDL also writes a pattern out for one carrier, with its id in place of the placeholder.
+		if whose != orgMark && !strings.EqualFold(whose, s.orgInName()) {
+			return placeholder
+		}
 		schema := s.PatternSchema
-		if strings.Contains(strings.ToLower(placeholder), "_base_") {
+		if kind == "base" {
 			schema = s.BaseSchema
 		}
 		if placeholder[0] != '"' && plainName.MatchString(schema) {
@@ -45,12 +48,14 @@ func (s Site) localize(sql string) string {
 	return s.nameOrg(sql, 0)
 }
 
+// orgInName is the carrier's id as part of a name, in which a hyphen would be a minus sign.
+func (s Site) orgInName() string { return strings.ReplaceAll(s.Org, "-", "_") }
+
 func (s Site) nameOrg(sql string, depth int) string {
 	if !strings.Contains(sql, orgMark) {
 		return sql
 	}
-	// In a name, a hyphen would be a minus sign.
-	suffix := strings.ReplaceAll(s.Org, "-", "_")
+	suffix := s.orgInName()
 	var out strings.Builder
 	done := 0
 	for t := range tokens(sql) {

@@ -77,6 +77,9 @@ func split(sql string) iter.Seq[phrase] {
 			switch {
 			case t.kind == blank:
 				continue
+			case t.text == "|" && len(statement) == 0:
+				// openIDL joins a pattern's parts with a bar, which can start no statement.
+				continue
 			case t.text == ";" && parentheses == 0 && blocks == 0:
 				if len(statement) > 0 && !yield(statement) {
 					return
