@@ -39,6 +39,7 @@ func (t *tableFiller) fillByKey(ctx context.Context) error {
 	m.fillMissing()
 	if t.summary.Appended > 0 {
 		m.checkTotalsReach(m.listed, m.lastRow)
+		m.checkAppendedFormulas()
 	}
 	return nil
 }

@@ -112,6 +112,7 @@ func (t *tableFiller) fillInOrder(ctx context.Context) error {
 		return t.putRow(next-1, values, first)
 	})
 	t.checkTotalsReach(nil, next-1)
+	t.checkFormulasReach(first, first+1, first+2, next-1)
 	for row := next; row <= min(last, t.sheet.LastRow()); row++ {
 		t.clearRow(row)
 	}
@@ -136,6 +137,8 @@ func (t *tableFiller) checkTotalsReach(listed []int, lastFilled int) {
 		inTable := use.By == t.sheet && first <= use.At.Row && use.At.Row <= lastFilled
 		switch {
 		case !isTotal || !hasFigures || inTable:
+		case use.Last.Row == xlsx.MaxRows:
+			// A whole column misses no row. It may be a look-up's, so it excuses no total that stops short.
 		case use.Last.Row < lastFilled:
 			short = append(short, use)
 		default:

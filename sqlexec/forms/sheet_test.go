@@ -85,6 +85,22 @@ func TestUnlistedKeysAreAppendedLikeTheListedOnes(t *testing.T) {
 	equal(t, filled.Report.Tables[0].Appended, 3)
 }
 
+func TestAFilledRowThatLacksTheOthersFormulaIsNeverMissedByATotal(t *testing.T) {
+	result := resultOf(t, []string{zipRows, "02035|1|1", "58501|1|1", "00501|1|1", "11111|1|1"})
+	for _, definition := range []string{byZIP + ", unlisted: append}", "tables: [{sheet: Data, rows: 2-5, columns: {premium: B, " +
+		"loss: C}}]"} {
+		book := zipBook(t)
+		setCells(t, book, "Data", cells{"D2": "=B2-C2", "D3": "=B3-C3", "D4": "=B4-C4"})
+		contains(t, lines(fill(t, formOf(t, definition, book), result).Report.Notes), "Data!D5: lacks the formula that column D has")
+		for _, total := range []string{"=SUM(Data!D2:D99)", "=SUM(Data!$D:$D)"} {
+			setCells(t, book, "Cover", cells{"A1": total})
+			contains(t, refusal(t, fill(t, formOf(t, definition, book), result)), "Data!D5: lacks the formula", "total would miss")
+		}
+		setCells(t, book, "Data", cells{"D5": "=B5-C5"})
+		equal(t, stored(t, opened(t, fill(t, formOf(t, definition, book), result)), "Data", "B5"), "1")
+	}
+}
+
 func TestNothingIsDroppedInSilence(t *testing.T) {
 	const plain, appending = byZIP + "}", byZIP + ", unlisted: append}"
 	const inOrder = "tables: [{sheet: Data, rows: 7-99, columns: {loss: B}}]"

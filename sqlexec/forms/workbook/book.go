@@ -50,6 +50,8 @@ type Book struct {
 	// text holds the values of all cells end to end.
 	text         []byte
 	cells, areas int
+	// wholeColumns has the ranges among uses that run to a sheet's last row.
+	wholeColumns map[Use]bool
 }
 
 // A definedName stands for a formula, on one sheet or, if sheet is nil, on all.

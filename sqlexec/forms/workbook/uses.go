@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"iter"
 	"regexp"
+
+	"github.com/datacall/datacall/sqlexec/tabular/xlsx"
 )
 
 // Use is a range of several rows that a formula, a defined name or an Excel table takes in.
@@ -17,7 +19,8 @@ type Use struct {
 	sheet *Sheet
 }
 
-var rangeInFormula = regexp.MustCompile(`(?:(?:'(?:[^']|'')+'|[\pL\d_.]+)!)?\$?[A-Z]{1,3}\$?\d+:\$?[A-Z]{1,3}\$?\d+`)
+// rangeInFormula matches cells, as in Data!B2:B9, or whole columns.
+var rangeInFormula = regexp.MustCompile(`(?:(?:'(?:[^']|'')+'|[\pL\d_.]+)!)?\$?[A-Z]{1,3}(?:\$?\d+)?:\$?[A-Z]{1,3}(?:\$?\d+)?`)
 
 func (b *Book) noteUses(formula []byte, use Use) {
 	if bytes.IndexByte(formula, ':') < 0 {
@@ -30,11 +33,25 @@ func (b *Book) noteUses(formula []byte, use Use) {
 		if name != "" {
 			use.sheet = b.Sheet(name)
 		}
-		if use.sheet != nil && use.First.Row < use.Last.Row {
+		if use.sheet != nil && use.First.Row < use.Last.Row && !b.repeatsWholeColumns(use) {
 			b.uses = append(b.uses, use)
 			b.areas++
 		}
 	}
+}
+
+// repeatsWholeColumns lets a range of whole columns be noted once, since a look-up in every row would add it for each.
+func (b *Book) repeatsWholeColumns(use Use) bool {
+	if use.Last.Row < xlsx.MaxRows {
+		return false
+	}
+	key := Use{Area: use.Area, sheet: use.sheet}
+	repeated := b.wholeColumns[key]
+	if b.wholeColumns == nil {
+		b.wholeColumns = map[Use]bool{}
+	}
+	b.wholeColumns[key] = true
+	return repeated
 }
 
 // Uses yields the uses of this sheet's rows, from anywhere in the workbook.
