@@ -96,6 +96,11 @@ func TestAnApprovalAllowsAColumnToItsOwnVersionAlone(t *testing.T) {
 	c.pass("other", messages.StateOffered, messages.ActionApprove)
 	c.await("other", messages.StateFailed)
 
+	// An approval that lacked the column can be given again.
+	get(c.try("other", messages.StateFailed, messages.ActionApprove, model.Decision{Allow: []string{"personal_auto_policy.vin"}}))(t)
+	equal(t, "the second approval's columns", c.await("other", messages.StateHeld).CurrentRun().Allowed[0], "personal_auto_policy.vin")
+	equal(t, "its trail", c.trail("other"), "offer approve start fail rerun start finish")
+
 	c.pass("allowed", messages.StateHeld, messages.ActionRerun)
 	equal(t, "the rerun's columns", c.await("allowed", messages.StateHeld).CurrentRun().Allowed[0], "personal_auto_policy.vin")
 	localtest.Exec(t, c.db.AdminURL, "UPDATE openidl_base.personal_auto_policy SET territory = 'x'")

@@ -14,9 +14,16 @@ import (
 
 func (d *deciding) approveOffer() error {
 	done := d.v.approvedBy != "" && !slices.Contains(ended, d.v.State)
+	otherColumns := len(d.Allow) > 0 && !slices.Equal(d.Allow, d.v.allowed)
+	if done && otherColumns && d.v.State == messages.StateFailed {
+		return d.rerunAllowing()
+	}
 	due, err := d.due(done, d.v.approvalDigest, d.revised(d.v))
-	if err == nil && done && len(d.Allow) > 0 && !slices.Equal(d.Allow, d.v.allowed) {
-		return model.Conflict("%s was approved without that --allow: only a new version can be given other columns", d.name())
+	if err == nil && done && otherColumns {
+		return model.Conflict(
+			"%s was approved without that --allow: only a version that has failed, or a new one, can be given other columns",
+			d.name(),
+		)
 	}
 	if !due {
 		return err
@@ -33,6 +40,23 @@ func (d *deciding) approveOffer() error {
 		ON CONFLICT (digest) DO UPDATE SET (call_id, version, approved_by, approved_at, trusted) = ($1, $2, $4, $5, $6)`,
 		d.id, d.v.Version, d.trustKey(d.v), d.person, d.now, trusted)
 	return d.approve(d.v, d.person)
+}
+
+// rerunAllowing gives a failed version the columns that its approval lacked. Only the node could give its call a new version.
+func (d *deciding) rerunAllowing() error {
+	d.action = messages.ActionRerun
+	if _, err := d.due(false, d.v.approvalDigest, len(d.versions) > 1); err != nil {
+		return err
+	}
+	d.Digest = "" // It was the approval's, and a rerun's is that of a result.
+	due, err := d.isRerunDue()
+	if !due {
+		return err
+	}
+	d.v.allowed = d.Allow
+	d.v.approvedBy = d.person
+	d.distrustPattern(d.v)
+	return d.startRun(d.v, step{action: messages.ActionRerun, actor: d.person, allow: d.Allow})
 }
 
 func (c *call) approve(v *version, actor string) error {
