@@ -124,6 +124,13 @@ func (s *Service) fileHeld(ctx context.Context, by model.Caller, found *filingRu
 		refusal.Code = "form"
 		return refusal
 	}
+	// A form fills an empty result with zeros, which look like an answer.
+	if found.run != nil && found.run.Rows == 0 && gate.Reason == "" {
+		refusal := model.Conflict("the result of %s has no rows, as it would with a mistyped parameter or a period that is not loaded. "+
+			"If there is really nothing to report, say why with --note", found.view.ID)
+		refusal.Code = "empty"
+		return refusal
+	}
 	entry.Files = made.files()
 	// Last, since a large form takes a while.
 	if err := s.recheckAtGate(ctx, found.id.Call, messages.ActionSend, gate); err != nil {

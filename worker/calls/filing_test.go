@@ -160,6 +160,15 @@ func TestAFormsProblemsStopTheFilingUntilANewVersion(t *testing.T) {
 	equal(t, "filed bytes afterwards", c.read("f", previewed), "000012345\r\n")
 }
 
+func TestAnEmptyResultIsFiledOnlyWithANote(t *testing.T) {
+	c := newCarrier(t)
+	c.hold(filingOf("f", "SELECT 1 AS n WHERE false"))
+	_, err := c.file("f")
+	equal(t, "refused", strings.Contains(fmt.Sprint(err), "has no rows"), true)
+	decision := model.FileDecision{Attestor: "Officer", Format: "csv", Note: "We had no claims from this storm"}
+	equal(t, "state", get(c.File(t.Context(), ann, "f", decision))(t).State, messages.StateSent)
+}
+
 func TestReviewersWhoFileAtOnceGetOneFiling(t *testing.T) {
 	c := newCarrier(t)
 	c.hold(filingOf("f", hashes(70_000)))
