@@ -27,6 +27,8 @@ type Valuation struct {
 	// one company or state. The losses of the others are then not needed.
 	Company string `json:"company,omitempty" yaml:"company"`
 	State   string `json:"state,omitempty" yaml:"state"`
+	// Year names the integer parameter, if any, of the calendar year whose premiums must be loaded too.
+	Year string `json:"year,omitempty" yaml:"year"`
 }
 
 // Requirements say which stores a pattern was written for.

@@ -7,9 +7,9 @@ params:
   state: {type: text, default: null, description: "A postal code; without it, every state"}
   company: {type: text, default: null, description: "A company code; without it, every company"}
 
-# A record that breaks a rejecting edit cannot give a right figure, and losses that are not loaded would read as none.
+# A record that breaks a rejecting edit cannot give a right figure, and terms or losses that are not loaded would read as none.
 valid_only: true
-valuation: {param: valued, company: company, state: state}
+valuation: {param: valued, company: company, state: state, year: year}
 
 setup: |
   SELECT refuse_call(CASE WHEN :'year'::bigint NOT BETWEEN 1900 AND 2999 THEN 'year must be a year of four digits'

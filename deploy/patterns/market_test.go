@@ -33,6 +33,7 @@ func TestOverlappingTermsAndEventsWithoutAClaimAreLeftOutAndNamed(t *testing.T) 
 		// P2 was rewritten on the day of its cancellation, and P3 has a term that covers no day. Neither overlaps.
 		insertTerms+`('P1', '2024-01-01', '2025-01-01', NULL, NULL, 366), ('P1', '2024-06-01', '2025-06-01', NULL, NULL, 9999),
 			('P2', '2023-12-01', '2024-12-01', '2024-01-11', 'company', 41), ('P2', '2024-01-11', '2024-01-21', NULL, 'nonrenewal', 10),
+			('P4', '2025-01-01', '2026-01-01', NULL, NULL, 1),
 			('P3', '2022-01-01', '2023-01-01', NULL, NULL, 1), ('P3', '2022-03-01', '2023-03-01', '2022-03-01', 'insured', 1)`+termColumns,
 		insertClaims+`('A', 'C1', '2024-06-12', '2024-06-13')`+claimColumns,
 		insertEvents+`('A', 'C1', 1, '2024-12-01', 'payment', 50), ('B', 'C1', 1, '2024-12-01', 'payment', 7)`)
@@ -58,6 +59,29 @@ func TestAClaimCountsFromItsReportAndItsEventsGoByDateThenSequence(t *testing.T)
 			('A', 'late', 2, '2024-12-31', 'close', NULL), ('A', 'late', 4, '2024-12-31', 'reserve', 30)`)
 	s.want("loss-triangle", triangle, "2022,12,0.00,0.00", "2022,24,0.00,100.00", "2022,36,0.00,30.00", "2024,12,0.00,0.00")
 	s.want("catastrophe-claims", hail, "ND,58501,2,0,0,2,0.00,30.00")
+}
+
+func TestAMarketReportWhoseTermsAreMissingIsRefused(t *testing.T) {
+	t.Parallel()
+	const market = "homeowners-market"
+	s := newStore(t, "market")
+	s.exec(insertClaims+`('A', 'C1', '2024-06-12', '2024-06-13')`+claimColumns, insertEvents+`('A', 'C1', 1, '2024-12-01', 'close', NULL)`)
+	s.wantRefusal(market, market2024, "policy_term has no record for 2024-12 or later")
+
+	s.exec(insertTerms + `('P1', '2024-06-01', '2024-06-11', NULL, NULL, 10)` + termColumns)
+	s.wantRefusal(market, market2024, "policy_term has no record for 2024-12 or later")
+	// Part of a year needs only its own months, and the terms that run into it.
+	s.wantRefusal(market, with(market2024, messages.Arguments{"valued": "2024-06-30"}), "no record for 2023-12 or earlier")
+
+	s.exec(insertTerms+`('P2', '2023-06-01', '2023-06-11', NULL, NULL, 10), ('P3', '2024-12-01', '2024-12-11', NULL, NULL, 5)`+termColumns,
+		`UPDATE policy_term SET company_code = 'B' WHERE policy_identifier = 'P1'`)
+	s.wantRefusal(market, market2024, `no record of the company "B" for 2024-12 or later`)
+	s.want(market, with(market2024, messages.Arguments{"company": "A"}),
+		"ND,58501,0,0.00,5.00,5.00,0.03,0,0,0,0,0.00,0.00", "ND,58501,hail,0,0.00,0.00")
+
+	for report, args := range map[string]messages.Arguments{market: market2024, "catastrophe-claims": hail, "loss-triangle": triangle} {
+		s.wantRefusal(report, with(args, messages.Arguments{"company": "a"}), `no table of the report has a record of the company "a"`)
+	}
 }
 
 func TestAMarketReportWhoseEventsAreMissingIsRefused(t *testing.T) {

@@ -65,7 +65,7 @@ func newStore(t *testing.T, packNames ...string) store {
 		_, err = hds.AddPack(t.Context(), db.AdminURL, db.Setup(), pack)
 		must(t, err)
 	}
-	config := sqlexec.Config{PatternURL: db.PatternURL, RehearsalURL: db.RehearsalURL, WorkerURL: db.WorkerURL}
+	config := sqlexec.Config{Org: "acme", PatternURL: db.PatternURL, RehearsalURL: db.RehearsalURL, WorkerURL: db.WorkerURL}
 	sandbox, err := sqlexec.Open(t.Context(), config)
 	must(t, err)
 	t.Cleanup(sandbox.Close)

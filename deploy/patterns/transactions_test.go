@@ -75,6 +75,7 @@ func TestWorkedExamples(t *testing.T) {
 	// Companies number their occurrences separately.
 	s.exec(emptyAuto, insertLosses+soundLoss, `UPDATE personal_auto_claim SET company_code = 'A'`, insertLosses+soundLoss+","+soundLoss)
 	s.want(coverage, year2000, "1,Bodily Injury,0.00,0.00,3,2,1500.00")
+	s.wantRefusal(coverage, with(year2000, messages.Arguments{"company": "B"}), `a record of the company "B"`)
 }
 
 func TestAValuationWhoseLossesAreMissingIsRefused(t *testing.T) {
@@ -146,6 +147,30 @@ func TestHomeownersFormsCountOnlyHousesAndNameBadRecords(t *testing.T) {
 	want := []string{"ho_policy: The transaction code is not 1 or 8 (edit transaction-code)", "ho_policy: a record lacks its exposure"}
 	if !slices.Equal(leftOut, want) {
 		t.Errorf("left out %q", leftOut)
+	}
+}
+
+// openIDL's homeowners pattern has these shapes: bars between its parts, one carrier's schemas, a union of both tables with
+// untyped nulls, and functions over scratch tables that take a varchar.
+func TestAPatternInTheShapeOfOpenIDLsRunsOnTheHomeownersTables(t *testing.T) {
+	t.Parallel()
+	s := newStore(t, "homeowners")
+	s.exec(`INSERT INTO ho_policy (policy_form, reporting_category, monthly_premium_amount, accounting_date, accounting_term_expiration)
+		VALUES ('03', 'Owners', 10, '2000-07-15', '2001-01-15')`,
+		`INSERT INTO ho_claim (policy_form, reporting_category, loss_amount) VALUES ('03', 'Owners', 7)`)
+	pattern := &messages.Pattern{Extract: `DROP TABLE openidl_ep_acme.both_kinds;
+		| CREATE TABLE openidl_ep_acme.both_kinds AS
+		(SELECT reporting_category, reporting_form, policy_form, NULL AS lost,
+			Datediff(accounting_date, accounting_term_expiration) * monthly_premium_amount AS earned FROM openidl_base_acme.ho_policy)
+		UNION ALL (SELECT reporting_category, reporting_form, policy_form, loss_amount, NULL FROM openidl_base_acme.ho_claim);
+		| CREATE FUNCTION openidl_ep_acme.margin(IN form VARCHAR) RETURNS numeric LANGUAGE plpgsql AS $$
+		BEGIN RETURN (SELECT sum(earned) - sum(lost) FROM openidl_ep_acme.both_kinds WHERE policy_form = form); END $$;
+		| SELECT DISTINCT reporting_category, openidl_ep_acme.Margin(policy_form), 1 | 2 AS bits FROM openidl_ep_acme.both_kinds;`}
+	var got report
+	_, err := s.sandbox.Run(t.Context(), pattern, nil, &got)
+	must(t, err)
+	if !slices.Equal(got.rows, []string{"Owners,53,3"}) {
+		t.Errorf("got %q", got.rows)
 	}
 }
 

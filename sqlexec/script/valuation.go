@@ -1,6 +1,8 @@
 package script
 
 import (
+	"cmp"
+	"strconv"
 	"time"
 
 	"github.com/datacall/datacall/messages"
@@ -11,6 +13,8 @@ type Valuation struct {
 	Date time.Time
 	// Company and State are empty where the call is for all.
 	Company, State string
+	// Year is 0 where the pattern names none.
+	Year int
 }
 
 // ValuationOf returns nil for a pattern that declares none, or whose date is null in this call.
@@ -35,7 +39,11 @@ func ValuationOf(p *messages.Pattern, args messages.Arguments) (*Valuation, erro
 		return nil, nil
 	}
 	date, err := time.Parse(time.DateOnly, written)
-	return &Valuation{Date: date, Company: valueOf(p.Valuation.Company), State: valueOf(p.Valuation.State)}, err
+	if err != nil {
+		return nil, err
+	}
+	year, err := strconv.Atoi(cmp.Or(valueOf(p.Valuation.Year), "0"))
+	return &Valuation{Date: date, Company: valueOf(p.Valuation.Company), State: valueOf(p.Valuation.State), Year: year}, err
 }
 
 func checkValuation(p *messages.Pattern) error {
@@ -44,6 +52,9 @@ func checkValuation(p *messages.Pattern) error {
 	}
 	if p.Params[p.Valuation.Param].Type != messages.ParamDate {
 		return &ParamError{p.Valuation.Param, "is the valuation's param, and must be declared with the type date"}
+	}
+	if year := p.Valuation.Year; year != "" && p.Params[year].Type != messages.ParamInteger {
+		return &ParamError{year, "is the valuation's year, and must be declared with the type integer"}
 	}
 	for _, name := range []string{p.Valuation.Company, p.Valuation.State} {
 		if _, declared := p.Params[name]; name != "" && !declared {

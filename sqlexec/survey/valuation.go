@@ -29,17 +29,26 @@ type book struct {
 }
 
 // CheckValuation refuses a result whose tables of losses lack those of its valuation month,
-// which would read as claims that cost less. A store with no records at all is only reported as empty.
+// which would read as claims that cost less. It also refuses one whose company is unknown, or whose
+// year's premiums are not all loaded. A store with no records at all is only reported as empty.
 func (s *Survey) CheckValuation(names []string, valued script.Valuation) error {
 	tables := s.Direct(names)
 	if !slices.ContainsFunc(tables, func(t *Table) bool { return t.Profile.Records > 0 }) {
 		return nil
 	}
+	if err := s.checkCompany(tables, valued); err != nil {
+		return err
+	}
 	for _, table := range tables {
-		if table.Definition.Losses == nil && table.Definition.Events == nil {
-			continue
+		var err error
+		definition := table.Definition
+		switch {
+		case definition.Losses != nil, definition.Events != nil:
+			err = s.checkLosses(table, valued)
+		case valued.Year != 0 && definition.Period != "" && len(definition.Amounts) > 0:
+			err = s.checkYear(table, companyColumn(tables), valued)
 		}
-		if err := s.checkLosses(table, valued); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -48,9 +57,6 @@ func (s *Survey) CheckValuation(names []string, valued script.Valuation) error {
 
 func (s *Survey) checkLosses(table *Table, valued script.Valuation) error {
 	month := valued.Date.Format(edits.MonthLayout)
-	isNil := func(of book) bool {
-		return slices.ContainsFunc(table.nils, func(p edits.NilPeriod) bool { return p.Month == month && p.Covers(of.Company, of.State) })
-	}
 	hint := fmt.Sprintf("Load them. If there are none, record that with `datacall periods nil %s %s --reason TEXT`", table.Name, month)
 	refusal := findings.Errorf("the losses of the valuation month, %s, are not loaded", month)
 
@@ -58,7 +64,7 @@ func (s *Survey) checkLosses(table *Table, valued script.Valuation) error {
 	hasEvents := table.Definition.Events != nil
 	reaches := func(loaded string) bool { return loaded == month || hasEvents && loaded > month }
 	scope := book{valued.Company, valued.State}
-	isVouchedFor := isNil(scope) || s.allComplete(table, scope, month, books.OutstandingLoss)
+	isVouchedFor := table.isNil(month, scope) || s.allComplete(table, scope, month, books.OutstandingLoss)
 	if !slices.ContainsFunc(table.Profile.Months, reaches) && !isVouchedFor {
 		refusal.Message += ": " + table.period().String()
 		refusal.Hint = hint + "."
@@ -76,7 +82,7 @@ func (s *Survey) checkLosses(table *Table, valued script.Valuation) error {
 			name, each.State = fmt.Sprintf("company %q", each.Company), valued.State
 		}
 		asked := edits.NilPeriod{Company: valued.Company, State: valued.State}.Covers(each.Company, each.State)
-		if asked && !isNil(each) && !s.allComplete(table, each, month, books.OutstandingLoss) {
+		if asked && !table.isNil(month, each) && !s.allComplete(table, each, month, books.OutstandingLoss) {
 			lacking = append(lacking, name)
 		}
 	}
