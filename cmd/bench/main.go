@@ -37,6 +37,7 @@ var workloads = []workload{
 	{"lookup", (*bench).lookup},
 	{"load-shapes", (*bench).loadShapes},
 	{"load-edits", (*bench).loadEdits},
+	{"lines", (*bench).lines},
 	{"upserts", (*bench).upserts},
 	{"schedules", (*bench).schedules},
 	{"formats", (*bench).formats},

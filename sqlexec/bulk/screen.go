@@ -249,17 +249,17 @@ func screenTarget(t *Target) *screenedTarget {
 	return screened
 }
 
-func (s *screenedTarget) add(group *editGroup) {
-	for _, wider := range s.groups {
+func (t *screenedTarget) add(group *editGroup) {
+	for _, wider := range t.groups {
 		if wider.decides(group) {
 			wider.edits = append(wider.edits, group.edits...)
 			wider.absent = append(wider.absent, group.absent...)
 			return
 		}
 	}
-	s.groups = append(s.groups, group)
+	t.groups = append(t.groups, group)
 	for _, p := range group.parts {
-		s.width = max(s.width, p.place+1)
+		t.width = max(t.width, p.place+1)
 	}
 }
 

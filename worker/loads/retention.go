@@ -9,6 +9,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/worker/ledger"
+	"github.com/datacall/datacall/worker/loads/lines"
 )
 
 // enforceRetention removes the record values of old runs. Open rejects stay, and so do all counts.
@@ -40,6 +41,7 @@ func (s *Service) enforceRetention(ctx context.Context, job *ledger.Job) error {
 		}
 		// An undo of the run that closed a reject reopens it, so its count must survive.
 		tx.Queue(`UPDATE load_rejects SET key = '', reason = 'past retention', corrects = '', record = '' WHERE run = ANY ($1)`, expired)
+		lines.ForgetDropped(tx)
 		tx.RepeatJob(time.Now().Add(min(time.Hour, s.config.Options.Retention)))
 		if len(expired) == batch {
 			tx.RepeatJob(time.Now())

@@ -24,7 +24,7 @@ func (f *HashedFile) Read(p []byte) (int, error) {
 	}
 	n, err := f.body.Read(p)
 	f.hash.Write(p[:n])
-	f.ended = err == io.EOF //nolint:errorlint // A reader returns io.EOF itself.
+	f.ended = err == io.EOF
 	return n, err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/worker/ledger"
 )
 
 // A [Locator]'s connection may have any search path.
@@ -54,6 +55,11 @@ func forgetTruncated(ctx context.Context, conn *pgx.Conn, run int64, table *bulk
 	_, err := conn.Exec(ctx, `DELETE FROM `+writesTable+`
 		WHERE run <> $1 AND relation = $2::text::regclass AND NOT filenodes && `+filenodesSQL, run, table.SQL)
 	return err
+}
+
+// ForgetDropped queues the removal of the lines of tables that have been dropped.
+func ForgetDropped(tx *ledger.Tx) {
+	tx.Queue(`DELETE FROM ` + writesTable + ` WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation)`)
 }
 
 // storeParts fingerprints the next part while Postgres stores the last.

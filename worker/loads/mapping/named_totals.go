@@ -57,7 +57,7 @@ func (f anyRowField) valueIn(r *record) []byte {
 }
 
 func (c *compiler) findInAnyRow(name string) (field anyRowField, err error) {
-	for _, row := range c.Program.rows {
+	for _, row := range c.rows {
 		if v := row.found[name]; v != nil && !c.record.declares(name) {
 			field = append(field, v)
 		}
