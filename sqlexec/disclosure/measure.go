@@ -109,7 +109,7 @@ func (m *measurement) run() error {
 // judgeByKind is for tables that are joined across their subjects, which part when both are cut
 // into buckets. What is undecided must then pass for each kind, with the other tables whole.
 func (m *measurement) judgeByKind(kinds int) error {
-	if !m.reopen(func(s standing) bool { return s == undecided }) {
+	if !m.showsAJoin() || !m.reopen(func(s standing) bool { return s == undecided }) {
 		return nil
 	}
 	for kind := range kinds {
@@ -127,6 +127,21 @@ func (m *measurement) judgeByKind(kinds int) error {
 		}
 	}
 	return nil
+}
+
+// showsAJoin is false if every figure is decided, and each row appeared in some bucket alone.
+func (m *measurement) showsAJoin() bool {
+	for f := range m.openFigures() {
+		if f.standing == undecided {
+			return true
+		}
+	}
+	for g := range m.openGroups() {
+		if g.standing == undecided && g.appearsIn.count() == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // reopen keeps open, and starts afresh on, the open rows and figures whose standing is wanted. It reports whether there are any.

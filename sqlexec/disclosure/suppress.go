@@ -157,14 +157,17 @@ func (s *suppression) protect(e *equation) {
 	for _, member := range blanked {
 		s.addHidden(&hidden, member)
 	}
+	// One blank alone is the total less the rest.
+	isSafe := func() bool { return len(blanked) > 1 && hidden.isSafe(s.rule) }
 	for _, member := range shown {
-		if hidden.isSafe(s.rule) {
+		if isSafe() {
 			return
 		}
 		s.blank(member.figure)
 		hidden.add(member)
+		blanked = append(blanked, member)
 	}
-	if !hidden.isSafe(s.rule) {
+	if !isSafe() {
 		s.blank(e.total.figure)
 	}
 }
@@ -218,7 +221,7 @@ func (p *pool) subjects() int {
 }
 
 func (p *pool) isSafe(rule Rule) bool {
-	if p.cells < 2 || p.isCounted && p.count > 0 && p.count < float64(rule.Subjects) {
+	if p.isCounted && p.count > 0 && p.count < float64(rule.Subjects) {
 		return false
 	}
 	isMeasured := p.total > 0

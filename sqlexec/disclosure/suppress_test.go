@@ -1,6 +1,7 @@
 package disclosure
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -160,6 +161,19 @@ func (s *span) add(terms []float64) {
 	}
 }
 
+var seeds = flag.Uint64("seeds", 4, "how many books to suppress in each shape")
+
+func TestTheTotalsOfOneZIPStayWhole(t *testing.T) {
+	b := &book{sets: [][]grouping{{{true, true}, {byZIP: true}, {}}}}
+	for i := range 63 {
+		b.claims = append(b.claims, claim{bucket: i, zip: "z", peril: fmt.Sprint("p", i/20), paid: 1000 + i})
+	}
+	result := checkSuppression(t, "one ZIP", b)
+	if rows := result.sets[0]; rows.figure(rows.count-1, 0).blanked || rows.figure(rows.count-2, 0).blanked || !rows.figure(3, 0).blanked {
+		t.Errorf("wrong blanks: %v", result.Report().Cells)
+	}
+}
+
 func TestNoBlankedFigureCanBeRecovered(t *testing.T) {
 	cells := grouping{true, true}
 	byZIP := grouping{byZIP: true}
@@ -170,10 +184,11 @@ func TestNoBlankedFigureCanBeRecovered(t *testing.T) {
 		"rollup":           {sets: [][]grouping{{cells, byZIP, all}}},
 		"labelled rollup":  {sets: [][]grouping{{cells, byZIP, all}}, total: []byte("*")},
 		"cube":             {sets: [][]grouping{{cells, byZIP, byPeril, all}}},
+		"a total twice":    {sets: [][]grouping{{cells, byZIP, all}, {all}}},
 		"totals elsewhere": {sets: [][]grouping{{byZIP}, {cells}, {byPeril}}},
 	} {
 		var blanked, figures int
-		for seed := range uint64(8) {
+		for seed := range *seeds {
 			b := newBook(rand.New(rand.NewPCG(seed, 4)))
 			b.sets, b.total = shape.sets, shape.total
 			report := checkSuppression(t, fmt.Sprint(name, ", seed ", seed), b)

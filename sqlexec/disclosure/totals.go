@@ -80,7 +80,8 @@ func (s *set) grandTotalRow() int {
 		largest := 0
 		for row := range s.count {
 			sum += s.figure(row, column).value
-			if math.Abs(s.figure(row, column).value) > math.Abs(s.figure(largest, column).value) {
+			// A grand total comes after a subtotal that equals it.
+			if math.Abs(s.figure(row, column).value) >= math.Abs(s.figure(largest, column).value) {
 				largest = row
 			}
 		}
@@ -117,8 +118,9 @@ func findEquations(sets []*set) []*equation {
 	slices.SortStableFunc(levels, func(a, b *level) int { return cmp.Compare(len(b.keys), len(a.keys)) })
 
 	var equations []*equation
-	// totalledAt has the level of the first total that a figure was found under.
+	// totalledAt has the level of the first total that a figure was found under, and totalledIn that equation.
 	totalledAt := map[*figure]*level{}
+	totalledIn := map[*figure]*equation{}
 	for i, fine := range levels {
 		for _, coarse := range levels[i+1:] {
 			if !fine.includes(coarse) || fine.set == coarse.set && len(fine.keys) == len(coarse.keys) {
@@ -130,8 +132,14 @@ func findEquations(sets []*set) []*equation {
 					continue // It follows from the subtotals.
 				}
 				found.crosses = nearer != nil
+				if first := totalledIn[found.members[0].figure]; first != nil && slices.Equal(first.members, found.members) {
+					// The same total twice is shown, or blanked, in both places.
+					equations = append(equations, &equation{total: found.total, members: []cell{first.total}, crosses: true})
+					continue
+				}
 				for _, member := range found.members {
 					totalledAt[member.figure] = cmp.Or(totalledAt[member.figure], coarse)
+					totalledIn[member.figure] = cmp.Or(totalledIn[member.figure], found)
 				}
 				equations = append(equations, found)
 			}

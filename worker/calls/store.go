@@ -171,7 +171,8 @@ func (c *call) queueVersion(v *version) {
 		c.tx.Queue(`INSERT INTO call_bodies (call_id, version, body) VALUES ($1, $2, $3)`, c.id, v.Version, v.body)
 		c.tx.Queue(`INSERT INTO call_versions (call_id, version, latest, state, run, changed_at, approved_by, reason, disposition,
 			allowed, signer_key, body_digest, approval_digest, pattern_digest, name, requester, jurisdiction, line, deadline, offered_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`, append(changing, fixed...)...)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
+			$19, $20)`, append(changing, fixed...)...)
 	} else if v.changed {
 		c.tx.Queue(`UPDATE call_versions
 			SET latest = $3, state = $4, run = $5, changed_at = $6, approved_by = $7, reason = $8, disposition = $9, allowed = $10,
@@ -251,15 +252,5 @@ func (c *call) loadRecords(ctx context.Context, v *version, o *outcome) error {
 	}
 	c.tx.Queue(`SELECT manifest, report FROM call_outcomes WHERE call_id = $1 AND version = $2 AND run = $3`, c.id, v.Version, o.run).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&o.manifest, &o.report) })
-	return c.tx.Flush(ctx)
-}
-
-// loadManifest fills o.manifest.
-func (c *call) loadManifest(ctx context.Context, v *version, o *outcome) error {
-	if o.manifest != nil {
-		return nil
-	}
-	c.tx.Queue(`SELECT manifest FROM call_outcomes WHERE call_id = $1 AND version = $2 AND run = $3`, c.id, v.Version, o.run).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&o.manifest) })
 	return c.tx.Flush(ctx)
 }
