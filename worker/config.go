@@ -13,6 +13,7 @@ import (
 	"github.com/datacall/datacall/worker/api"
 	"github.com/datacall/datacall/worker/broker"
 	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/feeds"
 	"github.com/datacall/datacall/worker/ledger"
@@ -50,7 +51,7 @@ type Config struct {
 	Limits   session.Limits   `yaml:"limits"`
 	Ledger   ledger.Options   `yaml:"ledger"`
 	Calls    calls.Options    `yaml:"calls"`
-	Policy   calls.Policy     `yaml:"policy"`
+	Policy   policy.Policy    `yaml:"policy"`
 	Notify   notify.Options   `yaml:"notify"`
 	Loads    loads.Options    `yaml:"loads"`
 	Feeds    feeds.Options    `yaml:"feeds"`
@@ -101,12 +102,12 @@ func (c *Config) Sandbox() sqlexec.Config {
 	}
 }
 
-func (c *Config) policy() calls.Policy {
-	policy := c.Policy
+func (c *Config) policy() policy.Policy {
+	rules := c.Policy
 	if c.DevAuto == messages.DigestOf([]byte(c.DatabaseURL)) {
-		policy.Rules = []calls.Rule{{Gates: calls.Gates, AnyPattern: true}}
+		rules.Rules = []policy.Rule{{Gates: policy.Gates, AnyPattern: true}}
 	}
-	return policy
+	return rules
 }
 
 func (c *Config) checkForWorker() error {

@@ -7,7 +7,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/worker"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -90,7 +90,7 @@ func TestCloseWaitsForEveryVersion(t *testing.T) {
 }
 
 func TestPolicyDoesNotSendAgainWhatWasWithheld(t *testing.T) {
-	c := newCarrier(t, func(config *worker.Config) { config.Policy.Rules = []calls.Rule{{Gates: calls.Gates}} })
+	c := newCarrier(t, func(config *worker.Config) { config.Policy.Rules = []policy.Rule{{Gates: policy.Gates}} })
 	c.publish(newCall("c", "SELECT 1"))
 	c.pass("c", messages.StateOffered, messages.ActionApprove)
 	c.pass("c", messages.StateHeld, messages.ActionSend)

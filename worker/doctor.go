@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/client"
 	"github.com/datacall/datacall/worker/doctor"
 	"github.com/datacall/datacall/worker/feeds/source"
@@ -52,7 +52,7 @@ func (c *Config) examineSettings(_ context.Context, n *doctor.Notes) {
 	if n.Passed(errors.Join(c.checkForWorker(), notifyErr, notifier.Check(c.Calls.Reviewers), c.Feeds.Check(), keyErr), correctSetting) {
 		n.OK("datacall %s, for carrier %s", Version(), c.Org)
 	}
-	if slices.ContainsFunc(c.policy().Rules, func(rule calls.Rule) bool { return rule.AnyPattern }) {
+	if slices.ContainsFunc(c.policy().Rules, func(rule policy.Rule) bool { return rule.AnyPattern }) {
 		n.Add(doctor.Warning, "policy opens gates for SQL that nobody has read",
 			"Remove any_pattern from policy.rules, unless this is a test stack.")
 	}

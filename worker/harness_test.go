@@ -23,7 +23,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -50,7 +50,7 @@ type carrier struct {
 type option func(*worker.Config)
 
 func gatesOpen(config *worker.Config) {
-	config.Policy.Rules = []calls.Rule{{Gates: calls.Gates, AnyPattern: true}}
+	config.Policy.Rules = []policy.Rule{{Gates: policy.Gates, AnyPattern: true}}
 }
 
 // newCarrier makes the test parallel, and starts a worker with a database and a broker of its own.

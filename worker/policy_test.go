@@ -8,14 +8,14 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/client"
 )
 
 func TestRuleOpensGatesOnlyForApprovedPatternsWithItsLabels(t *testing.T) {
 	c := newCarrier(t, func(config *worker.Config) {
-		config.Policy.Rules = []calls.Rule{{Gates: []messages.Action{messages.ActionApprove}, Requester: "ND"}}
+		config.Policy.Rules = []policy.Rule{{Gates: []messages.Action{messages.ActionApprove}, Requester: "ND"}}
 	})
 	offer := func(id, sql, requester string) {
 		call := newCall(id, sql)
@@ -41,14 +41,14 @@ func TestRuleOpensGatesOnlyForApprovedPatternsWithItsLabels(t *testing.T) {
 }
 
 func TestMisleadingPoliciesAreRefused(t *testing.T) {
-	for says, policy := range map[string]calls.Policy{
-		"gates must":      {Rules: []calls.Rule{{Gates: []messages.Action{"aprove"}}}},
-		"cannot narrow":   {Rules: []calls.Rule{{Gates: calls.Gates, AnyPattern: true, Requester: "ND"}}},
-		"separate_sender": {Rules: []calls.Rule{{Gates: calls.Gates}}, SeparateSender: true},
+	for says, rules := range map[string]policy.Policy{
+		"gates must":      {Rules: []policy.Rule{{Gates: []messages.Action{"aprove"}}}},
+		"cannot narrow":   {Rules: []policy.Rule{{Gates: policy.Gates, AnyPattern: true, Requester: "ND"}}},
+		"separate_sender": {Rules: []policy.Rule{{Gates: policy.Gates}}, SeparateSender: true},
 		"min_cell":        {MinCell: results.MinCell{Dominance: 101}},
-		"row_level":       {Rules: []calls.Rule{{Gates: calls.Gates, RowLevel: true}}},
+		"row_level":       {Rules: []policy.Rule{{Gates: policy.Gates, RowLevel: true}}},
 	} {
-		contains(t, fmt.Sprint(policy.Check()), says)
+		contains(t, fmt.Sprint(rules.Check()), says)
 	}
 }
 
@@ -84,7 +84,7 @@ func TestMinimumCellSizeAlwaysWaitsForAPerson(t *testing.T) {
 
 func TestSeparateSender(t *testing.T) {
 	c := newCarrier(t, func(config *worker.Config) {
-		config.Policy = calls.Policy{SeparateSender: true, Rules: []calls.Rule{{Gates: []messages.Action{messages.ActionApprove}}}}
+		config.Policy = policy.Policy{SeparateSender: true, Rules: []policy.Rule{{Gates: []messages.Action{messages.ActionApprove}}}}
 	})
 	bob := c.as("bob", client.Reviewer)
 	for _, id := range []string{"by-hand", "by-policy"} {

@@ -12,7 +12,7 @@ import (
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/messages/streams"
 	"github.com/datacall/datacall/worker"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 )
 
 func newRequester(t *testing.T) *messages.Signer {
@@ -21,8 +21,8 @@ func newRequester(t *testing.T) *messages.Signer {
 
 func pinning(requester *messages.Signer) option {
 	return func(config *worker.Config) {
-		config.Policy.Requesters = []calls.Requester{{Name: "ND", Key: requester.Key()}}
-		config.Policy.Rules = []calls.Rule{{Gates: calls.Gates, AnyPattern: true, Key: "ND"}}
+		config.Policy.Requesters = []policy.Requester{{Name: "ND", Key: requester.Key()}}
+		config.Policy.Rules = []policy.Rule{{Gates: policy.Gates, AnyPattern: true, Key: "ND"}}
 	}
 }
 
@@ -65,7 +65,12 @@ func TestASignedCallCannotBeReplayed(t *testing.T) {
 	body := messages.Encode(newCall("first", "SELECT 1"))
 	replay("first", body, department.SignCall("brisk", body), messages.CodeBadSignature)
 	replay("moved", body, department.SignCall("acme", body), messages.CodeMalformed)
-	replay("renamed", bytes.Replace(body, []byte("first"), []byte("renamed"), 1), department.SignCall("acme", body), messages.CodeBadSignature)
+	replay(
+		"renamed",
+		bytes.Replace(body, []byte("first"), []byte("renamed"), 1),
+		department.SignCall("acme", body),
+		messages.CodeBadSignature,
+	)
 }
 
 func TestSignaturesSurviveTheRosterItsBackupAndAFetch(t *testing.T) {

@@ -13,11 +13,11 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/model"
 )
 
-var openGates = calls.Rule{Gates: calls.Gates, AnyPattern: true}
+var openGates = policy.Rule{Gates: policy.Gates, AnyPattern: true}
 
 func hashes(rows int) string {
 	return fmt.Sprintf(`SELECT md5(n::text) FROM generate_series(1, %d) n`, rows)
@@ -123,7 +123,7 @@ func TestAColumnWithheldSinceARunBeganDoesNotLeave(t *testing.T) {
 }
 
 func TestEventsOfAnotherSignerOpenNoGate(t *testing.T) {
-	c := newCarrier(t, calls.Rule{Gates: []messages.Action{messages.ActionSend}, AnyPattern: true})
+	c := newCarrier(t, policy.Rule{Gates: []messages.Action{messages.ActionSend}, AnyPattern: true})
 	c.offer("c", "SELECT 1")
 	c.resultMessages("c")
 	stranger := get(messages.NewSigner(get(get(nkeys.CreateUser())(t).Seed())(t)))(t)

@@ -11,7 +11,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/tabular"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -128,8 +128,8 @@ func TestAJobComparesLargeResultsForAReview(t *testing.T) {
 }
 
 func TestPolicyHoldsAResultThatMovedTooFar(t *testing.T) {
-	c := newCarrierWith(t, calls.Policy{
-		Rules: []calls.Rule{
+	c := newCarrierWith(t, policy.Policy{
+		Rules: []policy.Rule{
 			{Gates: []messages.Action{messages.ActionApprove, messages.ActionSend}, AnyPattern: true},
 		},
 		MaxChange: new(20.0),

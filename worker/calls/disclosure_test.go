@@ -8,7 +8,7 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/findings"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -43,7 +43,7 @@ func (c *carrier) heldFor(id string) findings.Cause {
 }
 
 func TestPolicySendsOnlyWhatItHasMeasured(t *testing.T) {
-	c := newCarrier(t, calls.Rule{Gates: calls.Gates}).withPolicies()
+	c := newCarrier(t, policy.Rule{Gates: policy.Gates}).withPolicies()
 	c.askPremium("looked-at", nil)
 	c.pass("looked-at", messages.StateOffered, messages.ActionApprove)
 	equal(t, "the total", c.await("looked-at", messages.StateHeld).CurrentRun().Disclosure.Verdict, findings.Cleared)
@@ -69,7 +69,7 @@ func TestPolicySendsOnlyWhatItHasMeasured(t *testing.T) {
 }
 
 func TestTwoCallsAtOnceCannotBothLeaveIfTheyDifferByOnePolicy(t *testing.T) {
-	c := newCarrier(t, calls.Rule{Gates: calls.Gates}).withPolicies()
+	c := newCarrier(t, policy.Rule{Gates: policy.Gates}).withPolicies()
 	c.askPremium("first", messages.Arguments{"zip": "58501"})
 	c.pass("first", messages.StateOffered, messages.ActionApprove)
 	c.pass("first", messages.StateHeld, messages.ActionSend)

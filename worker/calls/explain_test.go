@@ -7,7 +7,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -165,7 +165,7 @@ func TestAnExplainQueryIsNotTakenAtItsWord(t *testing.T) {
 }
 
 func TestABlankedFigureHasRecordsAndNoChange(t *testing.T) {
-	c := newCarrierWith(t, calls.Policy{MinCell: results.MinCell{Size: 3, Action: results.CellSuppress}})
+	c := newCarrierWith(t, policy.Policy{MinCell: results.MinCell{Size: 3, Action: results.CellSuppress}})
 	c.createTable(`CREATE TABLE sales (id integer PRIMARY KEY, state text, amount numeric);
 		INSERT INTO sales SELECT n, CASE WHEN n = 1 THEN 'ND' WHEN n = 2 THEN 'SD' ELSE 'TX' END, 10 FROM generate_series(1, 200) n`,
 		hds.ExposeRequest{Tables: []string{"sales"}})

@@ -15,8 +15,8 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/forms"
-	"github.com/datacall/datacall/worker/calls"
 	"github.com/datacall/datacall/worker/calls/examiner"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -105,7 +105,7 @@ func TestTheNodeCanNeitherSeeNorTouchAFiling(t *testing.T) {
 }
 
 func TestApprovingAFilingVouchesOnlyForFilings(t *testing.T) {
-	c := newCarrier(t, calls.Rule{Gates: calls.Gates})
+	c := newCarrier(t, policy.Rule{Gates: policy.Gates})
 	c.hold(filingOf("first", "SELECT 1"))
 	get(c.file("first"))(t)
 	equal(t, "approver", c.hold(filingOf("second", "SELECT 1")).ApprovedBy, model.ActorPolicy)
@@ -309,7 +309,7 @@ func TestASeriesOpensEachPeriodOnceAcrossDowntime(t *testing.T) {
 }
 
 func TestAFilingThatNeedsAWithheldColumnIsApprovedByAPersonEachTime(t *testing.T) {
-	c := newCarrier(t, calls.Rule{Gates: []messages.Action{messages.ActionApprove}})
+	c := newCarrier(t, policy.Rule{Gates: []messages.Action{messages.ActionApprove}})
 	for _, id := range []string{"june", "july"} {
 		get(c.OpenFiling(t.Context(), ann, filingOf(id, "SELECT count(vin) AS vins FROM personal_auto_policy")))(t)
 		allow := model.Decision{Allow: []string{"personal_auto_policy.vin"}}

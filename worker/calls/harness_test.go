@@ -22,6 +22,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/worker/broker"
 	"github.com/datacall/datacall/worker/calls"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/model"
@@ -47,11 +48,11 @@ type carrier struct {
 	broker *broker.Broker
 }
 
-func newCarrier(t *testing.T, rules ...calls.Rule) *carrier {
-	return newCarrierWith(t, calls.Policy{Rules: rules})
+func newCarrier(t *testing.T, rules ...policy.Rule) *carrier {
+	return newCarrierWith(t, policy.Policy{Rules: rules})
 }
 
-func newCarrierWith(t *testing.T, policy calls.Policy) *carrier {
+func newCarrierWith(t *testing.T, rules policy.Policy) *carrier {
 	t.Parallel()
 	ctx, log := t.Context(), zerolog.Nop()
 	c := &carrier{t: t, db: localtest.NewHDS(t)}
@@ -67,7 +68,7 @@ func newCarrierWith(t *testing.T, policy calls.Policy) *carrier {
 	}))(t)
 	t.Cleanup(sandbox.Close)
 	c.Service = get(calls.Open(ctx, calls.Config{
-		Org: "acme", Options: calls.DefaultOptions, Policy: policy, Ledger: c.ledger, Sandbox: sandbox,
+		Org: "acme", Options: calls.DefaultOptions, Policy: rules, Ledger: c.ledger, Sandbox: sandbox,
 		Notifier: get(notify.New(notify.Options{}))(t), Node: c.broker, Stream: c.broker, Log: log,
 	}))(t)
 	relay := get(c.ledger.Relay(ctx, c.broker, c.Reconcile))(t)
@@ -96,7 +97,10 @@ func (c *carrier) offer(id, sql string) {
 
 func (c *carrier) notice(notice messages.Notice) {
 	c.t.Helper()
-	must(c.t, c.Receive(c.t.Context(), subjects.In(notice.CallID, messages.InboundNotice), messages.Encode(&notice), messages.CallSignature{}))
+	must(
+		c.t,
+		c.Receive(c.t.Context(), subjects.In(notice.CallID, messages.InboundNotice), messages.Encode(&notice), messages.CallSignature{}),
+	)
 }
 
 func (c *carrier) await(id string, state messages.State) (call *model.Call) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/script"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -190,7 +191,11 @@ func (c *call) offer(ctx context.Context, v *version, overtaken bool) error {
 }
 
 func (c *call) recordOffer(v *version) {
-	c.record(v, step{action: "offer", actor: model.ActorNode, note: c.signatureNote(v)}, &messages.Event{Kind: messages.EventState, State: v.State})
+	c.record(
+		v,
+		step{action: "offer", actor: model.ActorNode, note: c.signatureNote(v)},
+		&messages.Event{Kind: messages.EventState, State: v.State},
+	)
 }
 
 // takeUp starts on a version that is still wanted: policy approves it, or its reviewers are told.
@@ -203,7 +208,7 @@ func (c *call) takeUp(ctx context.Context, v *version) error {
 		if err != nil {
 			return err
 		}
-		if ruled == gateOpen {
+		if ruled == policy.Open {
 			return c.approve(v, model.ActorPolicy)
 		}
 		c.askForParse(v)
@@ -238,4 +243,37 @@ func (s *Service) Refused(ctx context.Context) (*model.RefusedList, error) {
 		WHERE code IS NOT NULL ORDER BY at DESC LIMIT 100`)
 	refused, err := pgx.CollectRows(rows, pgx.RowToStructByPos[model.RefusedMessage])
 	return &model.RefusedList{Refused: refused}, err
+}
+
+// checkSigner refuses a call whose signature is wrong, or that lacks one which the policy requires.
+func (s *Service) checkSigner(in *inbound) error {
+	if err := in.signature.Check(s.config.Org, in.body); err != nil {
+		return err
+	}
+	if rules := s.config.Policy; rules.RefuseUnsigned && rules.NameOf(in.signature.Key) == "" {
+		return messages.Refuse(messages.CodeUnsigned, "this carrier takes only calls that are signed with a key that it has pinned")
+	}
+	return nil
+}
+
+// takeSignature gives a version the signature that a later copy of it has. A pinned key is never
+// replaced, and replaces any other, so that a forger gains nothing by sending a copy first or last.
+func (c *call) takeSignature(v *version, key string) (taken bool) {
+	rules := c.service.config.Policy
+	isBetter := rules.NameOf(v.SignerKey) == "" && rules.NameOf(key) != "" || v.SignerKey == "" && key != ""
+	if !isBetter {
+		return false
+	}
+	v.SignerKey, v.changed = key, true
+	c.record(v, step{action: "sign", actor: model.ActorNode, note: c.signatureNote(v)}, nil)
+	return true
+}
+
+// signatureNote is for the trail, which keeps the name that the key had then.
+func (c *call) signatureNote(v *version) string {
+	if v.SignerKey == "" {
+		return ""
+	}
+	signed := model.CallSummary{SignerKey: v.SignerKey, SignedBy: c.service.config.Policy.NameOf(v.SignerKey)}
+	return signed.Signature() + ": " + v.SignerKey
 }

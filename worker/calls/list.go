@@ -84,7 +84,7 @@ func (s *Service) List(ctx context.Context, filter model.CallFilter) (*model.Cal
 			list.Next = cursor
 		} else {
 			summary.ID, summary.Filing = nameOf(summary.ID, shadowed), isFiling(summary.ID)
-			summary.SignedBy = s.config.Policy.nameOf(summary.SignerKey)
+			summary.SignedBy = s.config.Policy.NameOf(summary.SignerKey)
 			list.Calls = append(list.Calls, summary)
 			cursor = fmt.Sprintf("%d.%d", deadline.UnixMicro(), position)
 		}

@@ -2,8 +2,12 @@ package calls
 
 import (
 	"context"
+	"encoding/json"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -57,7 +61,7 @@ func (c *call) sendByPolicy(ctx context.Context, v *version) error {
 		c.record(v, step{action: "oversized", actor: model.ActorPolicy, run: v.Run, note: why}, nil)
 		return nil
 	}
-	if !c.policyFor(v).opensForAnyPattern(messages.ActionSend) {
+	if !c.policyFor(v).OpensForAnyPattern(messages.ActionSend) {
 		flagged, err := c.flagIfNearLater(ctx, v, v.outcome(v.Run))
 		if err != nil {
 			return err
@@ -91,10 +95,10 @@ func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error 
 	}
 	o := v.outcome(v.Run)
 	switch {
-	case ruled == gateClosedByDisclosure:
+	case ruled == policy.ClosedByDisclosure:
 		c.holdForDisclosure(v)
 		c.askForReview(v)
-	case ruled == gateClosed || o.flagged || c.inDoubt || c.policyPaused:
+	case ruled == policy.Closed || o.flagged || c.inDoubt || c.policyPaused:
 		c.askForReview(v)
 	case !checked && len(o.tables) > 0:
 		c.tx.Start(jobGate, c.jobKey(v), nil)
@@ -106,4 +110,51 @@ func (c *call) applyPolicy(ctx context.Context, v *version, checked bool) error 
 		return c.move(v, step{action: gate, actor: model.ActorPolicy})
 	}
 	return nil
+}
+
+// askPolicy reads what the rules need to know of v, and judges a gate.
+func (c *call) askPolicy(ctx context.Context, gate messages.Action, v *version) (policy.Ruling, error) {
+	rules := c.policyFor(v)
+	switch {
+	case rules.OpensForAnyPattern(gate):
+		return policy.Open, nil
+	case !rules.HasGate(gate):
+		return policy.Closed, nil
+	}
+	c.queueSave()
+	var known policy.Precedents
+	var body messages.Call
+	var measured *findings.Disclosure
+	c.tx.Queue(`SELECT body, trusted IS TRUE, sent IS TRUE, EXISTS (SELECT FROM call_disclosure_holds WHERE pattern_digest = $3),
+			(SELECT convert_from(report, 'UTF8')::json -> 'disclosure' FROM call_outcomes WHERE (call_id, version, run) = ($1, $2, $4))
+		FROM call_bodies b LEFT JOIN approved_patterns ON digest = $3
+		WHERE (b.call_id, b.version) = ($1, $2)`, c.id, v.Version, c.trustKey(v), v.Run).QueryRow(func(row pgx.Row) error {
+		var message []byte
+		if err := row.Scan(&message, &known.Approved, &known.Sent, &known.Paused, &measured); err != nil {
+			return err
+		}
+		return json.Unmarshal(message, &body)
+	})
+	if err := c.tx.Flush(ctx); err != nil {
+		return policy.Closed, err
+	}
+	return rules.Judge(gate, &body, known, measured), nil
+}
+
+// policyFor is the policy as it applies to a version.
+func (c *call) policyFor(v *version) policy.Policy {
+	return c.service.config.Policy.ForSigner(v.SignerKey)
+}
+
+// policyOfRun is [call.policyFor] for a run, which has not loaded its call.
+func (s *Service) policyOfRun(ctx context.Context, key string, number int) (policy.Policy, error) {
+	rules := s.config.Policy
+	if len(rules.Requesters) == 0 {
+		return rules, nil
+	}
+	var signer string
+	err := s.ledger.Pool().
+		QueryRow(ctx, `SELECT signer_key FROM call_versions WHERE (call_id, version) = ($1, $2)`, key, number).
+		Scan(&signer)
+	return rules.ForSigner(signer), ledger.Outage(err)
 }

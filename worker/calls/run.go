@@ -122,13 +122,13 @@ func (s *Service) extract(
 	options sqlexec.RunOptions,
 ) (*extraction, error) {
 	started := time.Now()
-	policy, err := s.policyOfRun(ctx, key, body.Version)
+	rules, err := s.policyOfRun(ctx, key, body.Version)
 	if err != nil {
 		return nil, err
 	}
 	store := &pageStore{ctx: ctx, tx: tx, bundle: ledger.NewBundle()}
 	pager := messages.NewPager(body.Pattern.Results, store)
-	guard, sink := s.newGuard(key, policy, body.Pattern, pager, &options)
+	guard, sink := s.newGuard(key, rules, body.Pattern, pager, &options)
 	ran, err := s.config.Sandbox.RunWith(ctx, body.Pattern, body.Params, options, sink)
 	var guardErr error
 	if err == nil {
@@ -174,7 +174,7 @@ func (s *Service) extract(
 
 // isStillCurrent looks only where policy might send the result at once. Otherwise the gate's own check comes later.
 func (s *Service) isStillCurrent(ctx context.Context, made *extraction) bool {
-	if len(made.report.Holds) > 0 || len(made.report.Tables) == 0 || !s.config.Policy.hasGate(messages.ActionSend) {
+	if len(made.report.Holds) > 0 || len(made.report.Tables) == 0 || !s.config.Policy.HasGate(messages.ActionSend) {
 		return false
 	}
 	now, err := s.config.Sandbox.DataState(ctx, made.report.Tables)

@@ -21,6 +21,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/streams"
 	"github.com/datacall/datacall/sqlexec"
+	"github.com/datacall/datacall/worker/calls/policy"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/notify"
 )
@@ -63,7 +64,7 @@ type Node interface {
 type Config struct {
 	Org     string
 	Options Options
-	Policy  Policy
+	Policy  policy.Policy
 	// SigningKey is an nkey seed. If empty, the workers share one that they keep in the ledger.
 	SigningKey string
 	// Grace is how long a run may go on once the worker is told to stop.
@@ -112,7 +113,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		config:       config,
 		ledger:       config.Ledger,
 		subjects:     messages.Subjects(config.Org),
-		policyDigest: config.Policy.digest(),
+		policyDigest: config.Policy.Digest(),
 		metrics:      newMetrics(),
 		workbookTurn: make(chan struct{}, 1),
 		listings:     semaphore.NewWeighted(maxListings),

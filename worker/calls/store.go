@@ -125,7 +125,7 @@ func (c *call) scanVersions(rows pgx.Rows) error {
 			return err
 		}
 		v.ID, v.Filing = c.name(), c.isFiling()
-		v.SignedBy = c.service.config.Policy.nameOf(v.SignerKey)
+		v.SignedBy = c.service.config.Policy.NameOf(v.SignerKey)
 		c.versions = append(c.versions, v)
 	}
 	return nil

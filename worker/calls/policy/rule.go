@@ -1,4 +1,4 @@
-package calls
+package policy
 
 import (
 	"cmp"

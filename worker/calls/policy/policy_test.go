@@ -1,4 +1,4 @@
-package calls
+package policy
 
 import (
 	"testing"
@@ -46,26 +46,26 @@ func TestPolicySendsOnlyWhatIsClearedByTodaysMinimum(t *testing.T) {
 	open := Policy{Rules: []Rule{{Gates: Gates}}}
 	stricter := Policy{Rules: open.Rules, MinCell: results.MinCell{Size: 10}}
 	rowLevel := Policy{Rules: []Rule{{Gates: Gates, Pattern: "vins", RowLevel: true}}}
-	sent := precedents{approved: true, sent: true}
+	sent := Precedents{Approved: true, Sent: true}
 	found := func(verdict findings.Verdict) *findings.Disclosure {
 		return &findings.Disclosure{Verdict: verdict, Subjects: 5, Dominance: 85}
 	}
 	for name, test := range map[string]struct {
 		policy   Policy
-		known    precedents
+		known    Precedents
 		measured *findings.Disclosure
-		want     ruling
+		want     Ruling
 	}{
-		"cleared":            {open, sent, found(findings.Cleared), gateOpen},
-		"only looked at":     {open, precedents{approved: true}, found(findings.Cleared), gateClosed},
-		"paused":             {open, precedents{approved: true, sent: true, paused: true}, found(findings.Cleared), gateClosed},
-		"flagged":            {open, sent, found(findings.Flagged), gateClosedByDisclosure},
-		"unchecked":          {open, sent, found(findings.Unchecked), gateClosedByDisclosure},
-		"from before":        {open, sent, nil, gateClosedByDisclosure},
-		"a stricter minimum": {stricter, sent, found(findings.Cleared), gateClosedByDisclosure},
-		"row-level by rule":  {rowLevel, sent, found(findings.RowLevel), gateOpen},
+		"cleared":            {open, sent, found(findings.Cleared), Open},
+		"only looked at":     {open, Precedents{Approved: true}, found(findings.Cleared), Closed},
+		"paused":             {open, Precedents{Approved: true, Sent: true, Paused: true}, found(findings.Cleared), Closed},
+		"flagged":            {open, sent, found(findings.Flagged), ClosedByDisclosure},
+		"unchecked":          {open, sent, found(findings.Unchecked), ClosedByDisclosure},
+		"from before":        {open, sent, nil, ClosedByDisclosure},
+		"a stricter minimum": {stricter, sent, found(findings.Cleared), ClosedByDisclosure},
+		"row-level by rule":  {rowLevel, sent, found(findings.RowLevel), Open},
 	} {
-		if got := test.policy.rule(messages.ActionSend, body, test.known, test.measured); got != test.want {
+		if got := test.policy.Judge(messages.ActionSend, body, test.known, test.measured); got != test.want {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
 	}

@@ -1,14 +1,12 @@
-package calls
+// Package policy says which of a call's gates open without a person. It does no I/O.
+package policy
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/findings"
@@ -52,51 +50,51 @@ func (p Policy) Check() error {
 	return p.checkRequesters()
 }
 
-func (p Policy) digest() messages.Digest {
+func (p Policy) Digest() messages.Digest {
 	encoded, _ := json.Marshal(p) // Nothing in it can fail to encode.
 	return messages.DigestOf(encoded)
 }
 
-func (p Policy) hasGate(gate messages.Action) bool {
+func (p Policy) HasGate(gate messages.Action) bool {
 	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return slices.Contains(rule.Gates, gate) })
 }
 
-func (p Policy) opensForAnyPattern(gate messages.Action) bool {
+func (p Policy) OpensForAnyPattern(gate messages.Action) bool {
 	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return rule.AnyPattern && slices.Contains(rule.Gates, gate) })
 }
 
-// precedents are what people have decided about a pattern.
-type precedents struct {
-	// approved and sent end when a person says no to a result of it.
-	approved, sent bool
-	// paused means that a result of it waits for a person because of what it discloses.
-	paused bool
+// Precedents are what people have decided about a pattern.
+type Precedents struct {
+	// Approved and sent end when a person says no to a result of it.
+	Approved, Sent bool
+	// Paused means that a result of it waits for a person because of what it discloses.
+	Paused bool
 }
 
-// ruling is what policy says of one gate for one call.
-type ruling int
+// Ruling is what policy says of one gate for one call.
+type Ruling int
 
 const (
-	gateClosed ruling = iota
-	gateOpen
-	// gateClosedByDisclosure means that it would be open if the result had been cleared.
-	gateClosedByDisclosure
+	Closed Ruling = iota
+	Open
+	// ClosedByDisclosure means that it would be open if the result had been cleared.
+	ClosedByDisclosure
 )
 
-// rule judges a gate by the rules that need a known pattern. measured is needed only for the send gate.
-func (p Policy) rule(gate messages.Action, body *messages.Call, known precedents, measured *findings.Disclosure) ruling {
+// Judge judges a gate by the rules that need a known pattern. measured is needed only for the send gate.
+func (p Policy) Judge(gate messages.Action, body *messages.Call, known Precedents, measured *findings.Disclosure) Ruling {
 	isSend := gate == messages.ActionSend
-	if !known.approved || known.paused || isSend && !known.sent {
-		return gateClosed
+	if !known.Approved || known.Paused || isSend && !known.Sent {
+		return Closed
 	}
-	found := gateClosed
+	found := Closed
 	for _, rule := range p.Rules {
 		switch {
 		case !slices.Contains(rule.Gates, gate) || !rule.matches(body):
 		case !isSend || rule.RowLevel || p.isMetBy(measured):
-			return gateOpen
+			return Open
 		default:
-			found = gateClosedByDisclosure
+			found = ClosedByDisclosure
 		}
 	}
 	return found
@@ -107,33 +105,4 @@ func (p Policy) isMetBy(measured *findings.Disclosure) bool {
 	wanted := p.MinCell.Rule()
 	isCleared := measured != nil && measured.Verdict == findings.Cleared
 	return isCleared && measured.Subjects >= wanted.Subjects && measured.Dominance <= wanted.Dominance
-}
-
-// askPolicy reads what the rules need to know of v, and judges a gate.
-func (c *call) askPolicy(ctx context.Context, gate messages.Action, v *version) (ruling, error) {
-	policy := c.policyFor(v)
-	switch {
-	case policy.opensForAnyPattern(gate):
-		return gateOpen, nil
-	case !policy.hasGate(gate):
-		return gateClosed, nil
-	}
-	c.queueSave()
-	var known precedents
-	var body messages.Call
-	var measured *findings.Disclosure
-	c.tx.Queue(`SELECT body, trusted IS TRUE, sent IS TRUE, EXISTS (SELECT FROM call_disclosure_holds WHERE pattern_digest = $3),
-			(SELECT convert_from(report, 'UTF8')::json -> 'disclosure' FROM call_outcomes WHERE (call_id, version, run) = ($1, $2, $4))
-		FROM call_bodies b LEFT JOIN approved_patterns ON digest = $3
-		WHERE (b.call_id, b.version) = ($1, $2)`, c.id, v.Version, c.trustKey(v), v.Run).QueryRow(func(row pgx.Row) error {
-		var message []byte
-		if err := row.Scan(&message, &known.approved, &known.sent, &known.paused, &measured); err != nil {
-			return err
-		}
-		return json.Unmarshal(message, &body)
-	})
-	if err := c.tx.Flush(ctx); err != nil {
-		return gateClosed, err
-	}
-	return policy.rule(gate, &body, known, measured), nil
 }
