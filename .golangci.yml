@@ -12,7 +12,7 @@ formatters:
 
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, misspell, nilerr, nolintlint, revive, unconvert, unparam]
+  enable: [bodyclose, depguard, errorlint, lll, misspell, nilerr, nolintlint, revive, unconvert, unparam]
 
   settings:
     errcheck:
@@ -24,6 +24,10 @@ linters:
         # Removing a temporary file is clean-up, and its failure changes no result.
         - os.Remove
         - os.RemoveAll
+
+    lll:
+      line-length: 140
+      tab-width: 4
 
     nolintlint:
       require-explanation: true

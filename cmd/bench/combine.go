@@ -56,7 +56,9 @@ func (b *bench) playCarrier(call *messages.Call, carrier int) {
 	signed := signer.Sign(messages.Encode(&messages.Manifest{
 		Org: org, CallID: call.ID, Version: 1, Run: 1, Approval: call.ApprovalDigest(), SnapshotAt: time.Now(), Sets: sets,
 	}))
-	must(js.PublishMsg(b.ctx, &nats.Msg{Subject: subjects.Manifest(call.ID, 1, 1), Header: nats.Header(signed.Header()), Data: signed.Body}))
+	must(
+		js.PublishMsg(b.ctx, &nats.Msg{Subject: subjects.Manifest(call.ID, 1, 1), Header: nats.Header(signed.Header()), Data: signed.Body}),
+	)
 	for i, state := range []messages.State{messages.StateSent, messages.StateReceived, messages.StateReleased} {
 		must(js.Publish(b.ctx, subjects.Events(call.ID), messages.Encode(&messages.Event{
 			Org: org, CallID: call.ID, Seq: i + 1, Kind: messages.EventState, At: time.Now(),

@@ -28,13 +28,20 @@ func (b *bench) commands() {
 		burst(func() { b.answer(b.nextCall(), &messages.Pattern{Extract: "SELECT 1"}, nil) })
 	}
 	b.fillLedger(b.rows)
-	compareSizes(fmt.Sprintf("Commands, start-up included: a result of %d rows; then one of %d, with %d calls in the ledger and %d at the node",
-		smallResult, largeResult, b.rows, published), small, b.timeCommands(largeResult))
+	compareSizes(
+		fmt.Sprintf("Commands, start-up included: a result of %d rows; then one of %d, with %d calls in the ledger and %d at the node",
+			smallResult, largeResult, b.rows, published),
+		small,
+		b.timeCommands(largeResult),
+	)
 }
 
 func (b *bench) timeCommands(rows int) []timing {
 	b.restartWorker("-o", "dev_auto=")
-	pattern := b.writeText("life.sql", fmt.Sprintf("SELECT n, md5(n::text) AS name, n * 1.25 AS amount FROM generate_series(1, %d) n", rows))
+	pattern := b.writeText(
+		"life.sql",
+		fmt.Sprintf("SELECT n, md5(n::text) AS name, n * 1.25 AS amount FROM generate_series(1, %d) n", rows),
+	)
 	var id string
 	command := func(words string) contender {
 		return contender{name: "datacall " + words, run: func() int64 {
@@ -55,17 +62,51 @@ func (b *bench) timeCommands(rows int) []timing {
 		}}
 	}
 	return b.time(
-		command("version"), command("whoami"), command("doctor"), command("init"), command("expose"), command("rules list"),
-		command("check PATTERN"), command("run PATTERN --format csv"),
-		offer, once(messages.StateOffered, command("calls show ID")), command("calls like ID"), command("calls consent ID"), command("calls approve ID"),
-		once(messages.StateHeld, command("calls preview ID --format csv")), command("calls preview ID --summary"),
-		get("/console/"), get("/console/calls"), get("/console/calls/ID"), command("calls send ID"),
-		command("node results ID --format csv --save saved.zip"), command("verify saved.zip"),
-		once(messages.StateReceived, command("calls release ID")), command("node status ID"), command("node events ID"),
-		command("node close ID --disposition delete"), command("calls audit ID"),
-		offer, command("node cancel ID"), offer, once(messages.StateOffered, command("calls decline ID --reason no")),
-		command("calls list"), command("calls list --waiting"), command("calls list --state failed"), command("calls list --search nonesuch"),
-		command("calls refresh"), command("node list"), command("node carriers list"), get("/metrics"), get("/readyz"), get("/openapi.json"))
+		command("version"),
+		command("whoami"),
+		command("doctor"),
+		command("init"),
+		command("expose"),
+		command("rules list"),
+		command("check PATTERN"),
+		command("run PATTERN --format csv"),
+		offer,
+		once(messages.StateOffered, command("calls show ID")),
+		command("calls like ID"),
+		command("calls consent ID"),
+		command("calls approve ID"),
+		once(messages.StateHeld, command("calls preview ID --format csv")),
+		command("calls preview ID --summary"),
+		get("/console/"),
+		get("/console/calls"),
+		get("/console/calls/ID"),
+		command("calls send ID"),
+		command("node results ID --format csv --save saved.zip"),
+		command("verify saved.zip"),
+		once(messages.StateReceived, command("calls release ID")),
+		command("node status ID"),
+		command("node events ID"),
+		command("node close ID --disposition delete"),
+		command("calls audit ID"),
+		offer,
+		command("node cancel ID"),
+		offer,
+		once(messages.StateOffered, command("calls decline ID --reason no")),
+		command(
+			"calls list",
+		),
+		command("calls list --waiting"),
+		command("calls list --state failed"),
+		command("calls list --search nonesuch"),
+		command(
+			"calls refresh",
+		),
+		command("node list"),
+		command("node carriers list"),
+		get("/metrics"),
+		get("/readyz"),
+		get("/openapi.json"),
+	)
 }
 
 // browser signs in to the console, and returns a function that reads a page.
@@ -77,8 +118,10 @@ func (b *bench) browser() func(path string) string {
 		agree(response.Request.URL.Path, response.StatusCode, http.StatusOK)
 		return string(must(io.ReadAll(response.Body)))
 	}
-	read(browser.PostForm(base+client.ConsoleSignInPath, url.Values{"token": {os.Getenv("DATACALL_TOKEN")}})) //nolint:bodyclose // read closes it.
-	return func(path string) string { return read(browser.Get(base + path)) }                                 //nolint:bodyclose // read closes it.
+	read(
+		browser.PostForm(base+client.ConsoleSignInPath, url.Values{"token": {os.Getenv("DATACALL_TOKEN")}}),
+	) //nolint:bodyclose // read closes it.
+	return func(path string) string { return read(browser.Get(base + path)) } //nolint:bodyclose // read closes it.
 }
 
 // fillLedger copies one real call's rows, since making this many by running them
@@ -87,15 +130,20 @@ func (b *bench) fillLedger(calls int) {
 	model := b.nextCall()
 	b.answer(model, &messages.Pattern{Extract: "SELECT 1"}, nil)
 	copies := fmt.Sprintf("generate_series(1, %d) n WHERE call_id = '%s'", calls, model)
-	b.value("SET search_path = datacall",
+	b.value(
+		"SET search_path = datacall",
 		fmt.Sprintf(`INSERT INTO calls (id) SELECT 'copy-' || n FROM generate_series(1, %d) n`, calls),
 		`INSERT INTO call_bodies SELECT 'copy-' || n, version, body FROM call_bodies, `+copies,
 		`INSERT INTO call_versions (call_id, version, body_digest, approval_digest, pattern_digest, name, requester, jurisdiction, line,
 				deadline, offered_at, latest, state, run, changed_at, approved_by, reason, disposition)
-			SELECT 'copy-' || n, version, body_digest, approval_digest, pattern_digest, 'report ' || n % 50, 'Insurance department', 'ND', 'auto',
-				now() + n * interval '1 minute', offered_at, true, CASE n % 100 WHEN 0 THEN 'offered' ELSE 'closed' END, sign(n % 100), changed_at, '', '', 'retain'
+			SELECT 'copy-' || n, version, body_digest, approval_digest, pattern_digest, 'report ' || n % 50, 'Insurance department',
+			'ND', 'auto',
+				now() + n * interval '1 minute', offered_at, true, CASE n % 100 WHEN 0 THEN 'offered' ELSE 'closed' END, sign(n % 100),
+				changed_at, '', '', 'retain'
 			FROM call_versions, `+copies,
-		`INSERT INTO call_outcomes SELECT 'copy-' || n, version, run, 'closed', changed_at, bundle, digest, row_count, flagged, sent_by, at_node, manifest, report
+		`INSERT INTO call_outcomes SELECT 'copy-' || n, version, run, 'closed', changed_at, bundle, digest, row_count, flagged,
+			sent_by, at_node, manifest, report
 			FROM call_outcomes, `+copies+` AND n % 100 > 0`,
-		"VACUUM ANALYZE calls, call_bodies, call_versions, call_outcomes")
+		"VACUUM ANALYZE calls, call_bodies, call_versions, call_outcomes",
+	)
 }

@@ -19,7 +19,11 @@ var pgCursorScript string
 
 func (b *bench) export() {
 	const query = "SELECT * FROM exported"
-	b.value(sample.Wide{}.CreateSQL("exported"), `\copy exported FROM '`+b.wideFile()+`' (FORMAT csv, HEADER)`, "VACUUM (FREEZE, ANALYZE) exported")
+	b.value(
+		sample.Wide{}.CreateSQL("exported"),
+		`\copy exported FROM '`+b.wideFile()+`' (FORMAT csv, HEADER)`,
+		"VACUUM (FREEZE, ANALYZE) exported",
+	)
 	b.output(b.datacall("expose", "exported"))
 	file := b.writeText("export.sql", query)
 	b.restartWorker()
@@ -73,7 +77,10 @@ func (b *bench) export() {
 		}, after: func() { sameAsFloor("records.csv") }},
 		contender{name: "Node pg-cursor to JetStream, tuned", peer: true, run: func() int64 {
 			var printed strings.Builder
-			peak := b.run(exec.Command("node", b.path("pgcursor.js"), os.Getenv("DATACALL_ADMIN_URL"), os.Getenv("DATACALL_NATS_URL"), query), &printed)
+			peak := b.run(
+				exec.Command("node", b.path("pgcursor.js"), os.Getenv("DATACALL_ADMIN_URL"), os.Getenv("DATACALL_NATS_URL"), query),
+				&printed,
+			)
 			peerRows = strings.TrimSpace(printed.String())
 			return peak
 		}, after: func() {

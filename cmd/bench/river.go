@@ -32,7 +32,8 @@ func (b *bench) startRiver() (do, stop func()) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[smallJob]) error {
 		var answer int64
 		err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
-			if err := tx.QueryRow(ctx, "INSERT INTO river.answers SELECT $1, ("+smallQuery+") RETURNING answer", job.Args.Number).Scan(&answer); err != nil {
+			if err := tx.QueryRow(ctx, "INSERT INTO river.answers SELECT $1, ("+smallQuery+") RETURNING answer", job.Args.Number).
+				Scan(&answer); err != nil {
 				return err
 			}
 			_, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job)

@@ -20,11 +20,15 @@ func (b *bench) shapes() {
 	series := func(share int) string { return fmt.Sprintf(" FROM generate_series(1, %d) n", max(b.rows/share, 1)) }
 	for _, shape := range []struct{ title, table, sql string }{
 		{title: "Wide rows: 1,000 columns", table: "SELECT " + repeated(1000, ", ", "n + %[1]d AS c%[1]d") + series(100)},
-		{title: "Long text: 100 kB a row, with quotes and line breaks", table: `SELECT n, repeat(md5(n::text) || E' "é"\n', 2500) AS text` + series(1000)},
+		{title: "Long text: 100 kB a row, with quotes and line breaks", table: `SELECT n, repeat(md5(n::text) || E' "é"\n',
+			2500) AS text` + series(1000)},
 		{title: "Many nulls: 200 columns", table: "SELECT n, " + repeated(199, ", ", "NULL::text AS c%d") + series(5)},
 		{title: "One narrow column", table: "SELECT n FROM generate_series(1, " + fmt.Sprint(5*b.rows) + ") n"},
 		{title: "1,000 result sets", sql: repeated(1000, ";\n", "SELECT %d AS n")},
-		{title: "A script of 5,000 statements", sql: "CREATE TEMP TABLE t (n int);\n" + repeated(4998, ";\n", "INSERT INTO t VALUES (%d)") + ";\nSELECT sum(n) FROM t"},
+		{
+			title: "A script of 5,000 statements",
+			sql:   "CREATE TEMP TABLE t (n int);\n" + repeated(4998, ";\n", "INSERT INTO t VALUES (%d)") + ";\nSELECT sum(n) FROM t",
+		},
 	} {
 		b.value("DROP TABLE IF EXISTS shape")
 		if shape.table != "" {

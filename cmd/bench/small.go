@@ -59,7 +59,12 @@ func (b *bench) smallCalls() {
 	}
 	timings := b.time(contenders...)
 	for _, t := range timings {
-		line(t.name, fmt.Sprintf("%.0f/s", burstCalls/t.median.Seconds()), ratio(timings[len(timings)-1].median, t.median), megabytes(t.peak))
+		line(
+			t.name,
+			fmt.Sprintf("%.0f/s", burstCalls/t.median.Seconds()),
+			ratio(timings[len(timings)-1].median, t.median),
+			megabytes(t.peak),
+		)
 	}
 }
 

@@ -60,7 +60,9 @@ func (b *bench) start() {
 	}
 	check(os.Setenv("PGOPTIONS", "-c search_path=openidl_base,openidl_ep -c client_min_messages=warning"))
 	connection := streams.Connection{URL: os.Getenv("DATACALL_NATS_URL")}
-	b.org, b.nats, b.node = os.Getenv("DATACALL_ORG"), must(connection.Connect("bench")), must(node.Connect(connection, streams.Settings{}))
+	b.org = os.Getenv("DATACALL_ORG")
+	b.nats = must(connection.Connect("bench"))
+	b.node = must(node.Connect(connection, streams.Settings{}))
 	b.api = must(client.New(os.Getenv("DATACALL_API_URL"), os.Getenv("DATACALL_TOKEN"), ""))
 	b.watchManifests()
 	b.restartWorker()

@@ -34,7 +34,8 @@ func (c *checkCommand) Run(a *app) error {
 	found := report{OK: rehearsal.OK(), Rehearsal: rehearsal}
 	// Approvals are in the ledger, so the comparison needs the worker.
 	if api, err := a.api(); err == nil {
-		if found.Precedent, err = api.Compare(a.ctx, client.Proposal{Pattern: *pattern, Params: arguments}); err != nil {
+		found.Precedent, err = api.Compare(a.ctx, client.Proposal{Pattern: *pattern, Params: arguments})
+		if err != nil {
 			note("Not compared with the last approved pattern: %v", err)
 		}
 	}

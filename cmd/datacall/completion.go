@@ -30,7 +30,8 @@ complete -c datacall -n '__datacall_complete >/dev/null' -f -a '(__datacall_comp
 `,
 	"powershell": `Register-ArgumentCompleter -Native -CommandName datacall -ScriptBlock {
     param($word, $command, $cursor)
-    $before = @($command.CommandElements | Select-Object -Skip 1 | Where-Object { $_.Extent.EndOffset -lt $cursor } | ForEach-Object { "$_" })
+    $before = @($command.CommandElements | Select-Object -Skip 1 | Where-Object { $_.Extent.EndOffset -lt $cursor } | ForEach-Object {
+"$_" })
     datacall complete "--word=$word" '--' @before 2>$null
 }
 `,
@@ -54,7 +55,9 @@ type completeCommand struct {
 func (c *completeCommand) Run(command *kong.Context) error {
 	prefix := ""
 	if flag, value, joined := strings.Cut(c.Word, "="); joined {
-		prefix, c.Word, c.Before = flag+"=", value, append(c.Before, flag)
+		prefix = flag + "="
+		c.Word = value
+		c.Before = append(c.Before, flag)
 	}
 	var lines strings.Builder
 	for _, candidate := range c.candidates(command.Model.Node) {

@@ -71,9 +71,13 @@ func (c *devCommand) Run(a *app) (err error) {
 
 // noteConsole does not fail the stack, whose own token may have been revoked.
 func noteConsole(a *app) {
-	err := report(a, func(api *client.Client) (*client.ConsoleLink, error) { return api.ConsoleLink(a.ctx) }, func(link *client.ConsoleLink) {
-		note("Review console (this link signs in once; `datacall console` prints another):\n\n    %s\n", link.URL)
-	})
+	err := report(
+		a,
+		func(api *client.Client) (*client.ConsoleLink, error) { return api.ConsoleLink(a.ctx) },
+		func(link *client.ConsoleLink) {
+			note("Review console (this link signs in once; `datacall console` prints another):\n\n    %s\n", link.URL)
+		},
+	)
 	if err != nil {
 		note("There is no link to the review console: %v", err)
 	}

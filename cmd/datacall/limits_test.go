@@ -42,14 +42,19 @@ func TestLimits(t *testing.T) {
 		env.Setenv("CAPPED", capped)
 		return setup(env)
 	}
-	params.Cmds["fill"], params.Cmds["refuses"], params.Cmds["post"], params.Cmds["publish"] = scriptFill, scriptRefuses, scriptPost, scriptPublish
+	params.Cmds["fill"] = scriptFill
+	params.Cmds["refuses"] = scriptRefuses
+	params.Cmds["post"] = scriptPost
+	params.Cmds["publish"] = scriptPublish
 	params.Cmds["envfile"] = func(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], ts.ReadFile(args[1])) }
 	testscript.Run(t, params)
 }
 
 func scriptFill(ts *testscript.TestScript, _ bool, args []string) {
 	lines := strings.NewReplacer(`\n`, "\n")
-	head, unit, tail := lines.Replace(args[1]), lines.Replace(args[2]), lines.Replace(args[4])
+	head := lines.Replace(args[1])
+	unit := lines.Replace(args[2])
+	tail := lines.Replace(args[4])
 	count, err := strconv.Atoi(args[3])
 	ts.Check(err)
 	file, err := os.Create(ts.MkAbs(args[0]))

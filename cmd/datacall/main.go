@@ -27,7 +27,7 @@ type commandLine struct {
 	Worker     workerCommand     `cmd:"" group:"Set up" help:"Run the service: take calls, run feeds, and serve the API and the console."`
 	Tokens     tokensCommand     `cmd:"" group:"Set up" help:"Manage the API's tokens."`
 	Whoami     whoamiCommand     `cmd:"" group:"Set up" help:"Show the carrier's id and signing key, and this token's role."`
-	Doctor     doctorCommand     `cmd:"" group:"Set up" help:"Check the configuration against its servers, and say how to fix what is wrong."`
+	Doctor     doctorCommand     `cmd:"" group:"Set up" help:"Check the configuration against its servers, and say what to fix."`
 	Console    consoleCommand    `cmd:"" group:"Set up" help:"Print a link that signs a browser in to the review console."`
 	Completion completionCommand `cmd:"" group:"Set up" help:"Print a shell's completion script."`
 	Complete   completeCommand   `cmd:"" group:"Set up" hidden:""`

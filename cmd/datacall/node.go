@@ -19,7 +19,7 @@ type nodeCommand struct {
 	Status   nodeStatus   `cmd:"" help:"Ask each carrier where a call stands."`
 	List     nodeList     `cmd:"" help:"List calls, with who is overdue."`
 	Remind   nodeRemind   `cmd:"" help:"Remind the reviewers of each carrier that has yet to send or release."`
-	Share    nodeShare    `cmd:"" help:"Show the total of the released results to the carriers that have yet to release. It is frozen at once."`
+	Share    nodeShare    `cmd:"" help:"Show the total of the released results, once, to the carriers that have yet to release."`
 	Resend   nodeResend   `cmd:"" help:"Ask again for a call's events, and for pages that are lost or damaged."`
 	Cancel   nodeCancel   `cmd:"" help:"Withdraw a call that has not been answered."`
 	Close    nodeClose    `cmd:"" help:"End a call, and say what becomes of its result."`

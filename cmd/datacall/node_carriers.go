@@ -81,7 +81,10 @@ func (c *carriersAdd) show(e enrolment) {
 	case c.Accounts != "":
 		say("%s is enrolled.", e.Org)
 	default:
-		note("%s is enrolled. On a shared broker it needs an account: `datacall node accounts` writes the whole file, or add these:\n", e.Org)
+		note(
+			"%s is enrolled. On a shared broker it needs an account: `datacall node accounts` writes the whole file, or add these:\n",
+			e.Org,
+		)
 		say("%s", e.Account)
 	}
 }

@@ -59,7 +59,10 @@ func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Pub
 	}
 	facts = append(facts, writers.NumberFact("hidden_rows", report.HiddenRows))
 	if report.HiddenRows > 0 {
-		notes = append(notes, fmt.Sprintf("Rows hidden, as under %d carriers stand behind them or they total such rows: %d", c.Fewest, report.HiddenRows))
+		notes = append(
+			notes,
+			fmt.Sprintf("Rows hidden, as under %d carriers stand behind them or they total such rows: %d", c.Fewest, report.HiddenRows),
+		)
 	}
 	err = c.Output.print(a, report.Result, facts...)
 	if format, _ := c.Output.format(a); format == tabular.Table {

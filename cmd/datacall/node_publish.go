@@ -176,7 +176,12 @@ func (c *nodePublish) keepFirstDeadline(a *app, hosted *node.Client, call *messa
 	if _, err := time.ParseDuration(*cmp.Or(c.Deadline, new(""))); err != nil {
 		return
 	}
-	if first, err := hosted.Earlier(a.ctx, c.ID, c.Version+1); err == nil && first.Call.Version == c.Version && !first.Call.Deadline.IsZero() {
+	if first, err := hosted.Earlier(
+		a.ctx,
+		c.ID,
+		c.Version+1,
+	); err == nil && first.Call.Version == c.Version &&
+		!first.Call.Deadline.IsZero() {
 		call.Deadline = first.Call.Deadline
 	}
 }

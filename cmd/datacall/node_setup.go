@@ -134,7 +134,10 @@ func accountsFile(a *app, hosted *node.Client) (string, error) {
 	}
 	for _, carrier := range carriers {
 		if carrier.PasswordHash == "" {
-			note("The broker must have %s's password in its environment. `node carriers add %[1]s --new-password` makes one instead.", carrier.Org)
+			note(
+				"The broker must have %s's password in its environment. `node carriers add %[1]s --new-password` makes one instead.",
+				carrier.Org,
+			)
 		}
 	}
 	first, _, _ := strings.Cut(a.config.NATS.URL, ",")

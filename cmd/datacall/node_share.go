@@ -55,7 +55,11 @@ func (c *nodeShare) freeze(a *app, hosted *node.Client, chosen []node.Published)
 		return nil, err
 	}
 	if len(gathered.Included) < messages.MinTotalCarriers {
-		return nil, fmt.Errorf("a total needs the released results of %d carriers, and has %d", messages.MinTotalCarriers, len(gathered.Included))
+		return nil, fmt.Errorf(
+			"a total needs the released results of %d carriers, and has %d",
+			messages.MinTotalCarriers,
+			len(gathered.Included),
+		)
 	}
 	isUnfit := func(to node.Published) bool {
 		return slices.Contains(gathered.Included, to.Org) || to.Version != gathered.Version
@@ -75,7 +79,11 @@ func (c *nodeShare) freeze(a *app, hosted *node.Client, chosen []node.Published)
 		return nil, fmt.Errorf("no row has %d carriers behind it yet, so nothing is shared", messages.MinTotalCarriers)
 	}
 	if total.HiddenRows > 0 {
-		note("Rows left out, as under %d carriers stand behind them or they total such rows: %d", messages.MinTotalCarriers, total.HiddenRows)
+		note(
+			"Rows left out, as under %d carriers stand behind them or they total such rows: %d",
+			messages.MinTotalCarriers,
+			total.HiddenRows,
+		)
 	}
 	return hosted.Freeze(a.ctx, gathered, total.Result)
 }

@@ -32,7 +32,12 @@ func (f resultFlags) print(a *app, result *messages.Result, about ...writers.Fac
 	if err != nil {
 		return err
 	}
-	if err := writers.WriteResult(a.ctx, os.Stdout, result, writers.ResultOptions{Format: format, Set: int(f.Set), About: about}); err != nil {
+	if err := writers.WriteResult(
+		a.ctx,
+		os.Stdout,
+		result,
+		writers.ResultOptions{Format: format, Set: int(f.Set), About: about},
+	); err != nil {
 		return err
 	}
 	if format == tabular.CSV && f.Set == 0 && len(result.Sets) > 1 {

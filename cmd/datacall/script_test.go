@@ -81,7 +81,8 @@ func scriptDev(ts *testscript.TestScript, _ bool, flags []string) {
 			}
 			return
 		}
-		if time.Sleep(20 * time.Millisecond); len(exited) > 0 {
+		time.Sleep(20 * time.Millisecond)
+		if len(exited) > 0 {
 			ts.Fatalf("dev did not start:\n%s", ts.ReadFile("dev.log"))
 		}
 	}

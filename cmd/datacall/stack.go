@@ -55,7 +55,10 @@ func startStack(ctx context.Context, dir string, config worker.Config, durable b
 		}
 	}
 
-	postgres, err := local.StartPostgres(ctx, local.PostgresOptions{Dir: filepath.Join(dir, "postgres"), Port: freePort(memory.Postgres), Durable: durable})
+	postgres, err := local.StartPostgres(
+		ctx,
+		local.PostgresOptions{Dir: filepath.Join(dir, "postgres"), Port: freePort(memory.Postgres), Durable: durable},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -71,9 +74,16 @@ func startStack(ctx context.Context, dir string, config worker.Config, durable b
 	s.stops = append(s.stops, nats.Stop)
 
 	defaults, c := worker.DefaultConfig(), &s.config
-	c.AdminURL, c.DatabaseURL, c.PatternURL, c.RehearsalURL = database.AdminURL, database.WorkerURL, database.PatternURL, database.RehearsalURL
-	c.Schemas, c.DevAuto, c.NATS = defaults.Schemas, "", broker.Options{Connection: streams.Connection{URL: nats.URL()}}
-	memory.Postgres, memory.NATS, memory.API = postgres.Port(), nats.Port(), freePort(memory.API)
+	c.AdminURL = database.AdminURL
+	c.DatabaseURL = database.WorkerURL
+	c.PatternURL = database.PatternURL
+	c.RehearsalURL = database.RehearsalURL
+	c.Schemas = defaults.Schemas
+	c.DevAuto = ""
+	c.NATS = broker.Options{Connection: streams.Connection{URL: nats.URL()}}
+	memory.Postgres = postgres.Port()
+	memory.NATS = nats.Port()
+	memory.API = freePort(memory.API)
 	c.API = worker.APIOptions{Listen: loopback(memory.API), URL: "http://" + loopback(memory.API), Limits: config.API.Limits}
 	if memory.Org == "" {
 		memory.Org = cmp.Or(c.Org, "9999")

@@ -10,7 +10,7 @@ import (
 )
 
 type verifyCommand struct {
-	File   string      `arg:"" help:"A file from 'node results --save', 'calls preview --save' or an archiving close, or a folder from 'calls export'."`
+	File   string      `arg:"" help:"A result that was saved or archived, or a folder from 'calls export'."`
 	Key    string      `placeholder:"KEY" help:"The carrier's public signing key. Without it, the signer is shown and not checked."`
 	Print  bool        `help:"Print the rows."`
 	Output resultFlags `embed:""`

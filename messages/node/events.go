@@ -105,7 +105,9 @@ func standingFrom(of Published, events []messages.Event) Standing {
 		return Standing{Org: of.Org, Status: status}
 	}
 	standing := Standing{Org: of.Org}
-	standing.Status = messages.Status{Version: max(of.Version, 1), State: StateUnacknowledged, Liked: status.Liked, Consented: status.Consented}
+	standing.Status = messages.Status{
+		Version: max(of.Version, 1), State: StateUnacknowledged, Liked: status.Liked, Consented: status.Consented,
+	}
 	for _, event := range events {
 		// A call that does not fit its schema is refused before its version is read.
 		if refusesACall(event) && (event.Version == 0 || event.Version == standing.Version) {

@@ -56,5 +56,6 @@ func explainRefusal(refusal messages.Event) string {
 	if !namesUnknownField(refusal.Reason) {
 		return refusal.Reason
 	}
-	return refusal.Reason + "; the carrier's worker is too old for that: have it upgraded and run `node resend`, or publish a version without"
+	return refusal.Reason + "; the carrier's worker is too old for that: have it upgraded and run `node resend`, or publish a version " +
+		"without"
 }

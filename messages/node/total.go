@@ -57,7 +57,9 @@ func (c *Client) Freeze(ctx context.Context, gathered *Gathering, combined *mess
 		if err != nil {
 			return nil, err
 		}
-		notice := &messages.Notice{Kind: messages.NoticeTotalPage, CallID: frozen.CallID, Version: frozen.Version, Number: number, Page: page}
+		notice := &messages.Notice{
+			Kind: messages.NoticeTotalPage, CallID: frozen.CallID, Version: frozen.Version, Number: number, Page: page,
+		}
 		body := messages.Encode(notice)
 		if err := messages.Decode(body, notice); err != nil {
 			return nil, fmt.Errorf("page %d of the total cannot be shared: %w", number, err)
@@ -117,5 +119,6 @@ func (c *Client) Share(ctx context.Context, frozen *FrozenTotal, org string) err
 			return err
 		}
 	}
-	return c.notify(ctx, org, messages.Notice{Kind: messages.NoticeTotal, CallID: frozen.CallID, Version: frozen.Version, Total: &frozen.Total})
+	last := messages.Notice{Kind: messages.NoticeTotal, CallID: frozen.CallID, Version: frozen.Version, Total: &frozen.Total}
+	return c.notify(ctx, org, last)
 }

@@ -107,7 +107,8 @@ func TestARatioNeedNotBeReturned(t *testing.T) {
 func TestEachFigureThatLacksAShareIsMarked(t *testing.T) {
 	blanking := carrier(t, "1,,50,, 2,,,, 3,5,10,0.50,5 (suppressed),70,40,,")
 	blanking.Suppressed = 7
-	blanking.Sets[0].Suppression = messages.Suppression{Figures: 7, Columns: []string{"loss", "premium", "ratio", "largest"}, Remainder: true}
+	blanked := []string{"loss", "premium", "ratio", "largest"}
+	blanking.Sets[0].Suppression = messages.Suppression{Figures: 7, Columns: blanked, Remainder: true}
 	whole := carrier(t, "1,1,10,0.10,1 2,2,10,0.20,2 3,3,10,0.30,3 x,1,1,1.00,1")
 	expectRows(t, combined(t, Options{}, blanking, whole), 0,
 		"1,1,60,,1,2,suppressed: loss ratio largest",
@@ -130,7 +131,8 @@ func TestHiddenRowsCannotBeHadFromTheirTotals(t *testing.T) {
 		return part(t, specs, "loss:numeric,staff:numeric 9,1", reportColumns+" "+rows)
 	}
 	c := combined(t, Options{MinCarriers: 3, WithoutExtremes: true},
-		answer("1,1,2,,1 2,7,7,,7 3,1,1,, 4,5,5,, ,9,9,,7"), answer("1,1,2,,1 3,,1,, 4,0,0,, ,1,3,,1"), answer("1,1,2,,1 3,,1,, 4,0,0,, ,1,3,,1"))
+		answer("1,1,2,,1 2,7,7,,7 3,1,1,, 4,5,5,, "+
+			",9,9,,7"), answer("1,1,2,,1 3,,1,, 4,0,0,, ,1,3,,1"), answer("1,1,2,,1 3,,1,, 4,0,0,, ,1,3,,1"))
 	expectRows(t, c, 0, ",3,3,hidden: loss")
 	expectRows(t, c, 1, "1,3,6,0.5000,3,", "3,,3,,3,hidden: loss ratio")
 	if c.HiddenRows != 3 || !c.Partial() {

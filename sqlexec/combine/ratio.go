@@ -44,7 +44,9 @@ func (p *plan) checkRatio(c *column, value []byte, row [][]byte, org string) {
 	if row[c.numerator] == nil || row[c.denominator] == nil {
 		return
 	}
-	given, numerator, denominator := readRounded(value), readRounded(row[c.numerator]), readRounded(row[c.denominator])
+	given := readRounded(value)
+	numerator := readRounded(row[c.numerator])
+	denominator := readRounded(row[c.denominator])
 	const floatError = 1e-6
 	allowed := numerator.unit + given.unit*math.Abs(denominator.value) + denominator.unit*(math.Abs(given.value)+given.unit)
 	allowed += floatError * math.Abs(numerator.value)

@@ -107,7 +107,8 @@ func describePack(pack packs.Summary, exposed []messages.StoreTable, rules []pac
 	}
 	for _, rule := range rules {
 		if rule.Pack == pack.Name {
-			described.Rules = append(described.Rules, messages.StoreRule{Function: rule.Function, Signature: rule.Signature, Wording: rule.Wording})
+			listed := messages.StoreRule{Function: rule.Function, Signature: rule.Signature, Wording: rule.Wording}
+			described.Rules = append(described.Rules, listed)
 		}
 	}
 	return described

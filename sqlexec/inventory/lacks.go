@@ -51,7 +51,8 @@ func lackingVersions(store *messages.Store, required messages.Requirements) (lac
 		case at < 0:
 			lacks = append(lacks, "may lack the pack "+name+": it does not list its own")
 		case !satisfies(store.Packs[at].Version, required.Packs[name]):
-			lacks = append(lacks, fmt.Sprintf("has %s %s, and the pattern requires %s", name, store.Packs[at].Version, required.Packs[name]))
+			lacks = append(lacks, fmt.Sprintf("has %s %s, and the pattern "+
+				"requires %s", name, store.Packs[at].Version, required.Packs[name]))
 		}
 	}
 	return lacks

@@ -39,6 +39,7 @@ func (s *Server) AddCalls(service *calls.Service) {
 		})
 	type decision struct {
 		CallPath
+		//nolint:lll // A tag cannot be wrapped.
 		Action messages.Action `path:"action" enum:"like,unlike,consent,approve,decline,stop,send,rerun,release,withhold,hold,unhold,rehearse,recheck,close"`
 		Body   *client.Decision
 	}

@@ -18,12 +18,14 @@ import (
 func (c *call) keepTotal(ctx context.Context, notice messages.Notice) error {
 	total, _ := json.Marshal(notice.Total) // Nothing in it can fail to encode.
 	var earlier []byte
-	c.tx.Queue(`SELECT (SELECT total FROM call_totals WHERE call_id = $1)`, c.id).QueryRow(func(row pgx.Row) error { return row.Scan(&earlier) })
+	c.tx.Queue(`SELECT (SELECT total FROM call_totals
+		WHERE call_id = $1)`, c.id).QueryRow(func(row pgx.Row) error { return row.Scan(&earlier) })
 	if err := c.tx.Flush(ctx); err != nil || bytes.Equal(earlier, total) {
 		return err
 	}
 	if earlier != nil {
-		return messages.Refuse(messages.CodeConflict, "call %s already has a total, and a second would give away the carriers between them", c.id)
+		return messages.Refuse(messages.CodeConflict, "call %s already has a total, and a second would give away the carriers "+
+			"between them", c.id)
 	}
 	c.tx.Queue(`INSERT INTO call_totals VALUES ($1, $2, $3, $4)`, c.id, notice.Version, notice.Total.Carriers, total)
 	if v := c.version(notice.Version); v != nil {
@@ -88,7 +90,8 @@ func (c *call) loadTotal(ctx context.Context, v *version, into *results.WithTota
 	into.Others = &messages.Result{Sets: into.Total.Sets, Page: new(messages.MemoryPages(pages)).Page}
 	isWhole := into.Others.PageCount() == len(pages) && !errors.Is(into.Others.Verify(ctx), messages.ErrCorrupt)
 	if into.Total.Approval != v.approvalDigest || !isWhole {
-		return model.Conflict("the total of %s is not whole, or is of another pattern: run `datacall calls refresh`, or ask the node", c.name())
+		return model.Conflict("the total of %s is not whole, or is of another pattern: run `datacall calls refresh`, or ask "+
+			"the node", c.name())
 	}
 	return nil
 }

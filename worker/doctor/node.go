@@ -81,7 +81,8 @@ func (h *hostedNode) checkBroker(ctx context.Context, n *Notes) {
 		expectation{len(h.enrolled) > 0, Warning, "no carrier is enrolled",
 			"Run `datacall node carriers add ORG --key KEY`, or `datacall node roster restore` if the broker has lost the roster."},
 		expectation{len(h.orgs) == 0 || h.client.IsServed(ctx, h.orgs[0]), unserved,
-			"nothing serves the roster, so a carrier that pulls or has been restored cannot get its calls", "Keep `datacall node serve` running."})
+			"nothing serves the roster, so a carrier that pulls or has been restored cannot get its calls", "Keep `datacall node serve` " +
+				"running."})
 	n.Add(Unchecked, "whether the broker writes each message to disk before it acknowledges, which a client cannot see",
 		"Set `sync_interval: always`, as `datacall node init` does, or use three replicas.")
 }
@@ -98,7 +99,8 @@ func (h *hostedNode) checkCarrier(ctx context.Context, n *Notes, org string) {
 	case err == nil:
 		n.OK("its worker answers, with HDS %s", store.HDSVersion)
 	case errors.Is(err, node.ErrOlderWorker):
-		n.Add(Warning, err.Error(), "Ask it to upgrade. Until then it refuses newer patterns, reminders and totals, and ignores signatures.")
+		n.Add(Warning, err.Error(), "Ask it to upgrade. Until then it refuses newer patterns, reminders and totals, and ignores "+
+			"signatures.")
 	default:
 		n.Add(Warning, err.Error(), fmt.Sprintf("Ask it to run `datacall doctor`, and check that the node's account imports %s.",
 			messages.Subjects(org).Ask(messages.AskStatus)))

@@ -17,7 +17,7 @@ type CallSummary struct {
 	State        messages.State `json:"state"`
 	Name         string         `json:"name"`
 	Requester    string         `json:"requester"`
-	SignedBy     string         `json:"signed_by" doc:"The name that the signer's key is pinned to; empty if it is unsigned, or the key is not pinned"`
+	SignedBy     string         `json:"signed_by" doc:"The name that the signer's key is pinned to, if it is signed and pinned"`
 	SignerKey    string         `json:"signer_key,omitempty" doc:"The key that the call is signed with"`
 	Jurisdiction string         `json:"jurisdiction"`
 	Line         string         `json:"line"`

@@ -26,7 +26,7 @@ type RunOptions struct {
 type LoadOptions struct {
 	RunOptions
 	Mode   changes.Mode `query:"mode" enum:"insert,update,upsert" default:"insert"`
-	Key    []string     `query:"key,explode" doc:"The columns or the name of a unique key; by default the first that the file has, the primary key first"`
+	Key    []string     `query:"key,explode" doc:"A unique key's columns or name; by default the first that the file has"`
 	Ignore []string     `query:"ignore,explode" doc:"Columns of the file to leave out, or *"`
 	Amount string       `query:"amount" doc:"A numeric column to add up in the control totals"`
 	Read   string       `query:"read" doc:"File and value settings as YAML or JSON, such as {date_order: mdy}"`
