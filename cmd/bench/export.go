@@ -24,7 +24,7 @@ func (b *bench) export() {
 		`\copy exported FROM '`+b.wideFile()+`' (FORMAT csv, HEADER)`,
 		"VACUUM (FREEZE, ANALYZE) exported",
 	)
-	b.output(b.datacall("expose", "exported"))
+	b.output(b.datacall("expose", "exported", "--allow", "policy_number,insured,note"))
 	file := b.writeText("export.sql", query)
 	b.restartWorker()
 
