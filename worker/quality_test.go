@@ -103,6 +103,20 @@ func TestANilPeriodIsNotMissing(t *testing.T) {
 	report.Remove = true
 	get(c.api.RecordNil(t.Context(), report))(t)
 	equal(t, "stale without it", c.isStale("c"), true)
+
+	// A company with no records at all is taken for a mistake, until a person says that it has no business.
+	c.exec(`UPDATE personal_auto_policy SET company_code = 'A'`)
+	call.ID = "unknown"
+	call.Params["company"] = "Z"
+	c.publish(call)
+	contains(t, c.await("unknown", messages.StateFailed).CurrentRun().Error, `a record of the company "Z"`)
+	get(
+		c.api.RecordNil(t.Context(), client.NilReport{Table: "personal_auto_policy", Period: "2025-12", Company: "Z", Reason: "dormant"}),
+	)(
+		t,
+	)
+	c.pass("unknown", messages.StateFailed, messages.ActionRerun)
+	equal(t, "rows", c.await("unknown", messages.StateSent).CurrentRun().Rows, 0)
 }
 
 func TestSavedAnswersFollowTheTable(t *testing.T) {
