@@ -49,13 +49,18 @@ type guard struct {
 
 // newGuard returns the sink that the run is to write to, and adds to its options.
 func (s *Service) newGuard(
-	key string, rules policy.Policy, pattern *messages.Pattern, pager session.Sink, options *sqlexec.RunOptions,
+	key string, rules policy.Policy, body *messages.Call, pager session.Sink, options *sqlexec.RunOptions,
 ) (*guard, session.Sink) {
-	g := &guard{minimum: rules.MinCell, measures: strings.HasPrefix(key, filingPrefix) || !rules.OpensForAnyPattern(messages.ActionSend)}
+	isFiling := strings.HasPrefix(key, filingPrefix)
+	g := &guard{minimum: rules.MinCell, measures: isFiling || !rules.OpensForAnyPattern(messages.ActionSend)}
+	// A file of records, such as a statistical plan's, would lose every amount. A person files it in any case.
+	if isFiling && g.minimum.Action == results.CellSuppress && rules.AdmitsRecords(body) {
+		g.minimum.Action = results.CellHold
+	}
 	if !g.measures && !g.minimum.IsSet() {
 		return g, pager
 	}
-	g.result = disclosure.NewResult(g.minimum.Rule(), pattern.Results, pager)
+	g.result = disclosure.NewResult(g.minimum.Rule(), body.Pattern.Results, pager)
 	if g.measures {
 		options.Measure, options.Secret = g.result, s.subjectSecret
 	}

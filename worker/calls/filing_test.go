@@ -17,6 +17,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/forms"
 	"github.com/datacall/datacall/worker/calls/examiner"
 	"github.com/datacall/datacall/worker/calls/policy"
+	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -158,6 +159,19 @@ func TestAFormsProblemsStopTheFilingUntilANewVersion(t *testing.T) {
 	equal(t, "parts", c.count("parts"), parts)
 	equal(t, "fills", c.count("filing_fills WHERE run > 0"), 0)
 	equal(t, "filed bytes afterwards", c.read("f", previewed), "000012345\r\n")
+}
+
+func TestARowLevelRuleKeepsAFilingOfRecordsFromBeingBlanked(t *testing.T) {
+	c := newCarrierWith(t, policy.Policy{
+		MinCell: results.MinCell{Size: 5, Action: results.CellSuppress},
+		Rules:   []policy.Rule{{Gates: []messages.Action{messages.ActionSend}, Pattern: "plan", RowLevel: true}},
+	})
+	for name, blanked := range map[string]bool{"plan": false, "other": true} {
+		request := filingOf(name, "SELECT 'P1' AS policy, 1 AS n")
+		request.Pattern.Name = name
+		request.Pattern.Results = []messages.ResultSpec{{Count: "n"}}
+		equal(t, name+" is blanked", c.hold(request).CurrentRun().Suppressed > 0, blanked)
+	}
 }
 
 func TestAnEmptyResultIsFiledOnlyWithANote(t *testing.T) {

@@ -128,7 +128,7 @@ func (s *Service) extract(
 	}
 	store := &pageStore{ctx: ctx, tx: tx, bundle: ledger.NewBundle()}
 	pager := messages.NewPager(body.Pattern.Results, store)
-	guard, sink := s.newGuard(key, rules, body.Pattern, pager, &options)
+	guard, sink := s.newGuard(key, rules, body, pager, &options)
 	ran, err := s.config.Sandbox.RunWith(ctx, body.Pattern, body.Params, options, sink)
 	var guardErr error
 	if err == nil {

@@ -63,6 +63,11 @@ func (p Policy) OpensForAnyPattern(gate messages.Action) bool {
 	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return rule.AnyPattern && slices.Contains(rule.Gates, gate) })
 }
 
+// AdmitsRecords reports whether a rule says that this call's pattern is meant to list records one by one.
+func (p Policy) AdmitsRecords(body *messages.Call) bool {
+	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return rule.RowLevel && rule.matches(body) })
+}
+
 // Precedents are what people have decided about a pattern.
 type Precedents struct {
 	// Approved and sent end when a person says no to a result of it.
