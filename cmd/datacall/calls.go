@@ -38,12 +38,13 @@ type callsCommand struct {
 }
 
 type callsList struct {
-	State   messages.State `help:"Only versions in this state."`
-	Waiting bool           `help:"Only what waits for a person, nearest deadline first."`
-	Search  string         `placeholder:"TEXT" help:"Only calls with TEXT in the id, name, requester, jurisdiction or line."`
-	Limit   int            `default:"100" help:"The size of a page, up to 1000."`
-	After   string         `placeholder:"NEXT" help:"The next page."`
-	Refused bool           `help:"List the messages that were refused instead."`
+	State        messages.State `help:"Only versions in this state."`
+	Waiting      bool           `help:"Only what waits for a person, nearest deadline first."`
+	Search       string         `placeholder:"TEXT" help:"Only calls with each word of TEXT in the id, name, requester, jurisdiction or line."`
+	Jurisdiction string         `help:"Only calls of this jurisdiction."`
+	Limit        int            `default:"100" help:"The size of a page, up to 1000."`
+	After        string         `placeholder:"NEXT" help:"The next page."`
+	Refused      bool           `help:"List the messages that were refused instead."`
 }
 
 func (c *callsList) Run(a *app) error {
@@ -58,6 +59,7 @@ func (c *callsList) Run(a *app) error {
 		})
 	}
 	filter := client.CallFilter{State: c.State, Waiting: c.Waiting, Search: c.Search, After: c.After, Limit: c.Limit}
+	filter.Jurisdiction = c.Jurisdiction
 	return report(a, func(api *client.Client) (*client.CallList, error) { return api.Calls(a.ctx, filter) }, func(list *client.CallList) {
 		if len(list.Calls) == 0 {
 			note("No calls.")

@@ -45,6 +45,11 @@ func (c *callsDecide) Run(a *app, command *kong.Context) error {
 		}
 		return call, err
 	}, func(call *client.Call) {
+		if call.AlreadyBy != "" {
+			say("%s: %s had done that already, and version %d is %s. Any reason that you gave is on the trail, and goes no further.",
+				call.ID, call.AlreadyBy, call.Version, call.State)
+			return
+		}
 		say("%s: %s done. Version %d is %s.", call.ID, action, call.Version, call.State)
 		if call.Unpublished {
 			say("The broker does not have this yet. The node is told, and the pages are removed, as soon as it does.")

@@ -35,6 +35,7 @@ func (c *callsShow) Run(a *app) error {
 		} else if call.State == messages.StateOffered {
 			say("\nIts rehearsal is under way.")
 		}
+		showRevision(call.Revision)
 		showPrecedent(call.Precedent)
 		for _, run := range call.Runs {
 			showRun(run, call.Filing)
@@ -44,6 +45,9 @@ func (c *callsShow) Run(a *app) error {
 		if run := call.CurrentRun(); call.State == messages.StateFailed && run != nil && run.Failure != nil && run.Failure.CanLeaveOut {
 			say("\nDecline the call so that its requester can correct the pattern, or leave exactly these records out:")
 			say("    datacall calls rerun %s --leave-out --digest %s", call.ID, call.Digest)
+		}
+		if call.NeedsOtherSender {
+			say("\nYou approved it, so someone else must send its result.")
 		}
 		if len(call.Actions) > 0 {
 			say("\nPossible now: %s", listed(call.Actions))
@@ -56,6 +60,9 @@ func showFacts(call *client.Call) {
 	g.field("Call", fmt.Sprintf("%s, version %d", call.ID, call.Version))
 	g.field("State", fmt.Sprintf("%s since %s", call.State, cellText(call.ChangedAt)))
 	g.field("Reason", call.Reason)
+	if sent := call.Sent; sent != nil && sent.Run != call.Run {
+		g.field("Sent before", fmt.Sprintf("run %d, which is %s", sent.Run, sent.State))
+	}
 	if call.Stale {
 		g.field("Stale", "the figures would now differ; `calls rerun` makes a new result")
 	}
@@ -100,6 +107,24 @@ func showFacts(call *client.Call) {
 	g.field("On hold", call.OnHold)
 	g.field("Digest", call.Digest)
 	g.print()
+}
+
+func showRevision(revision *client.Revision) {
+	if revision == nil {
+		return
+	}
+	say("\nSince version %d", revision.Since)
+	g := newGrid()
+	for _, term := range revision.Terms {
+		g.field("  "+term.Term, cmp.Or(term.Before, "not given")+" -> "+cmp.Or(term.After, "not given"))
+	}
+	if revision.Diff == "" {
+		g.field("  pattern", "the same")
+	}
+	g.print()
+	if revision.Diff != "" {
+		section("Changes to its pattern", revision.Diff)
+	}
 }
 
 func showPrecedent(precedent *client.Precedent) {
@@ -188,5 +213,8 @@ func showRun(run client.Run, ofFiling bool) {
 			title += " The node is told only that it failed."
 		}
 		section(title, run.Error)
+	}
+	if run.Failure != nil {
+		say("\n%s", run.Failure.Advice())
 	}
 }

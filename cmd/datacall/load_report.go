@@ -167,6 +167,9 @@ func showWarnings(run *client.LoadRun) {
 func showRejects(rejects []client.Reject) {
 	g := newGrid("LINE", "KEY", "FIELD", "REASON")
 	for _, reject := range rejects {
+		if reject.Value != "" {
+			reject.Reason += fmt.Sprintf(": %.80q", reject.Value)
+		}
 		if reject.Status != client.RejectOpen {
 			reject.Reason += " (" + strings.ReplaceAll(string(reject.Status), "_", " ") + ")"
 		}

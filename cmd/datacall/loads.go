@@ -65,7 +65,7 @@ func (c *loadsRejects) Run(a *app) error {
 		}
 		return api.RejectsFile(a.ctx, c.ID, c.Open, os.Stdout)
 	}
-	filter := client.RejectFilter{Open: c.Open, After: c.After, Limit: c.Limit}
+	filter := client.RejectFilter{Open: c.Open, After: c.After, Limit: c.Limit, Values: true}
 	return report(a, func(api *client.Client) (*client.RejectList, error) { return api.Rejects(a.ctx, c.ID, filter) },
 		func(list *client.RejectList) {
 			showRejects(list.Rejects)

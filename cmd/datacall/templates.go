@@ -90,7 +90,11 @@ func showRequest(request client.ElementRequest) {
 	if request.Due != "" {
 		due = ", due " + request.Due
 	}
-	say("%s, for %s%s: %d of %d have answered", request.Name, request.Period, due, request.Answered, len(request.Recipients))
+	inPart := ""
+	if request.InPart > 0 {
+		inPart = fmt.Sprintf(", %d with rejects", request.InPart)
+	}
+	say("%s, for %s%s: %d of %d have answered%s", request.Name, request.Period, due, request.Answered, len(request.Recipients), inPart)
 	g := newGrid("RECIPIENT", "STATE", "ROWS", "VALUES", "BLANK", "REJECTED", "FILE", "COLLECTED")
 	for _, r := range request.Recipients {
 		state := string(r.State)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -17,47 +18,73 @@ const previewedCharacters = 200
 // sample says how to preview one kind of change.
 type sample struct {
 	action string
-	// rows is a query for the changed rows, and columns are those to show.
-	rows    string
-	columns []string
+	// rows are the changed rows, order is the one that they came in, and columns are those to show.
+	rows, order string
+	columns     []string
 	// before and after give the expression for a column's value in the row s.
 	before, after func(column string) string
 }
 
-// Preview returns the first changes of each kind to each table, before the write is kept or discarded.
-func (p *Pending) Preview(ctx context.Context, limit int) ([]changes.Change, error) {
+// Preview returns the largest changes of each kind to each table, before the write is kept or discarded.
+func (p *Pending) Preview(ctx context.Context, limit int) (preview []changes.Change, err error) {
+	err = p.readChanges(ctx, strconv.Itoa(limit), func(change changes.Change) error {
+		for i := range change.Fields {
+			abridge(&change.Fields[i])
+		}
+		preview = append(preview, change)
+		return nil
+	})
+	return preview, err
+}
+
+// EachChange is [Pending.Preview] for every change, with no value cut short.
+func (p *Pending) EachChange(ctx context.Context, take func(changes.Change) error) error {
+	return p.readChanges(ctx, "ALL", take)
+}
+
+func (p *Pending) readChanges(ctx context.Context, limit string, take func(changes.Change) error) error {
 	w := p.staged(ctx)
 	null := func(string) string { return "NULL::text" }
 	own := func(column string) string { return "s." + ident(column) + "::text" }
 	earlier := func(column string) string { return `s."#before" ->> ` + literal(column) }
-	var preview []changes.Change
 	for _, t := range w.targets {
-		changed := func(condition string) string {
-			return `SELECT * FROM ` + w.distinct(t, condition) + ` AS s ORDER BY "#n"`
-		}
 		samples := []sample{
-			{"insert", changed(`NOT "#known"`), t.written(), null, own},
-			{"update", changed(`"#known" AND "#differs"`), t.written(), earlier, own},
+			{"insert", w.distinct(t, `NOT "#known"`), `"#n"`, t.written(), null, own},
+			{"update", w.distinct(t, `"#known" AND "#differs"`), `"#n"`, t.written(), earlier, own},
 		}
 		if len(t.gone) > 0 {
-			samples = append(samples, sample{"delete", t.allGone() + ` ORDER BY "#row"`, t.Table.ColumnNames(), own, null})
+			samples = append(samples, sample{"delete", "(" + t.allGone() + ")", `"#row"`, t.Table.ColumnNames(), own, null})
 		}
 		for _, s := range samples {
-			preview = append(preview, w.readSample(t, s, limit)...)
+			if w.err == nil {
+				w.err = w.readSample(t, s, limit, take)
+			}
 		}
 	}
-	return preview, w.err
+	return w.err
 }
 
-func (w *writer) readSample(t *target, s sample, limit int) []changes.Change {
+func (w *writer) readSample(t *target, s sample, limit string, take func(changes.Change) error) error {
 	key := strings.TrimPrefix(list("s.", t.Key)+", NULL", ", ")
 	fields := joined(s.columns, ", ", func(name string) string {
 		return fmt.Sprintf("(%s, %s, %s)", literal(name), s.before(name), s.after(name))
 	})
-	return rows(&w.session, pgx.RowToStructByPos[changes.Change], `SELECT %s, '%s', concat_ws(', ', %s), (
-			SELECT coalesce(json_agg(json_build_object('name', name, 'before', left(before, %[4]d), 'after', left(after, %[4]d))), '[]')
-			FROM (VALUES %[5]s) AS field (name, before, after) WHERE before IS DISTINCT FROM after)
-		FROM (%[6]s LIMIT %[7]d) AS s`, literal(t.Table.Name), s.action, key, previewedCharacters, fields, s.rows, limit)
+	query := fmt.Sprintf(`SELECT concat_ws(', ', %s), (
+			SELECT coalesce(json_agg(json_build_object('name', name, 'before', before, 'after', after)), '[]')
+			FROM (VALUES %s) AS field (name, before, after) WHERE before IS DISTINCT FROM after)
+		FROM (SELECT * FROM %s AS s ORDER BY %s DESC, %s LIMIT %s) AS s`, key, fields, s.rows, s.size(t), s.order, limit)
+	found, _ := w.conn.Query(w.ctx, query, pgx.QueryExecModeExec)
+	defer found.Close()
+	for found.Next() {
+		change := changes.Change{Table: t.Table.Name, Action: s.action}
+		if err := found.Scan(&change.Key, &change.Fields); err != nil {
+			return err
+		}
+		if err := take(change); err != nil {
+			return err
+		}
+	}
+	return found.Err()
 }
 
 // staged returns a writer that knows each change. A write that took a short cut is made again for that.

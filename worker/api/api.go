@@ -95,7 +95,7 @@ func (s *Server) authenticate(ctx huma.Context, next func(huma.Context)) {
 		s.refuse(ctx, s.explain(ledger.Outage(err)))
 		return
 	}
-	s.pacer.recognize(secret)
+	s.pacer.recognize(secret, caller.Name)
 	next(huma.WithValue(ctx, callerKey{}, caller))
 }
 

@@ -41,10 +41,15 @@ type pacer struct {
 
 	mu    sync.Mutex
 	known map[[sha256.Size]byte]*rate.Limiter
+	// holders has the same allowances by name, so that a token's sessions in the console share its own.
+	holders map[string]*rate.Limiter
 }
 
+// maxKnownSecrets bounds what ended sessions leave behind. Past it, each secret has to prove valid again.
+const maxKnownSecrets = 100_000
+
 func newPacer(perSecond int) *pacer {
-	p := &pacer{perSecond: perSecond, known: map[[sha256.Size]byte]*rate.Limiter{}}
+	p := &pacer{perSecond: perSecond, known: map[[sha256.Size]byte]*rate.Limiter{}, holders: map[string]*rate.Limiter{}}
 	p.strangers = p.newAllowance()
 	return p
 }
@@ -72,12 +77,16 @@ func (p *pacer) wait(ctx context.Context, secret string) *model.Error {
 	return nil
 }
 
-// recognize gives a valid token an allowance of its own.
-func (p *pacer) recognize(secret string) {
+// recognize gives a valid secret its holder's allowance.
+func (p *pacer) recognize(secret, holder string) {
 	hash := sha256.Sum256([]byte(secret))
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.known[hash] == nil {
-		p.known[hash] = p.newAllowance()
+	if p.holders[holder] == nil {
+		p.holders[holder] = p.newAllowance()
 	}
+	if len(p.known) >= maxKnownSecrets {
+		clear(p.known)
+	}
+	p.known[hash] = p.holders[holder]
 }

@@ -48,6 +48,16 @@ func (s *Server) AddLoads(service *loads.Service) {
 		func(ctx context.Context, by model.Caller, in *request) (*model.LoadRun, error) {
 			return service.Outcome(ctx, by, in.ID)
 		})
+	type changes struct {
+		RunPath
+		Format tabular.Format `query:"format" enum:"table,csv,json,jsonl,xlsx" default:"csv"`
+	}
+	stream(s, operation("GET /v1/loads/{run}/changes", "downloadChanges", "Download every change that a held run would make (reviewer)"),
+		func(_ context.Context, by model.Caller, in *changes) (*download, error) {
+			return s.drain.download(in.Format.ContentType(), func(ctx context.Context, w io.Writer) error {
+				return service.WriteChanges(ctx, by, in.Run, in.Format, w)
+			})
+		})
 	s.addRejects(service)
 }
 

@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"io"
+	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -32,11 +33,12 @@ func (f *File) Resolve(request huma.Context) []error {
 
 // upload has no body if the request has neither content nor a file's name.
 func (f *File) upload() model.Upload {
-	if request, _ := humago.Unwrap(f.request); request.ContentLength == 0 && f.Name == "" {
+	request, response := humago.Unwrap(f.request)
+	if request.ContentLength == 0 && f.Name == "" {
 		return model.Upload{}
 	}
 	limit := f.request.Context().Value(maxUploadKey{}).(int64)
-	return model.Upload{Name: f.Name, Body: &uploadBody{request: f.request, limit: limit}}
+	return model.Upload{Name: f.Name, Body: newUploadBody(response, request, limit)}
 }
 
 // withFile describes an operation whose input has a [File].
@@ -51,7 +53,8 @@ func errLargeUpload(limit int64) *model.Error {
 
 // uploadBody bounds an upload's size and its pauses.
 type uploadBody struct {
-	request     huma.Context
+	body        io.Reader
+	connection  *http.ResponseController
 	read, limit int64
 
 	// mu guards the connection's read deadline, and done, which is set once nothing more is to be read.
@@ -59,10 +62,14 @@ type uploadBody struct {
 	done bool
 }
 
+func newUploadBody(response http.ResponseWriter, request *http.Request, limit int64) *uploadBody {
+	return &uploadBody{body: request.Body, connection: http.NewResponseController(response), limit: limit}
+}
+
 // Read has a deadline only while it waits.
 func (b *uploadBody) Read(p []byte) (int, error) {
 	b.setDeadline(time.Now().Add(uploadPatience), false)
-	n, err := b.request.BodyReader().Read(p)
+	n, err := b.body.Read(p)
 	b.read += int64(n)
 	switch {
 	case b.read > b.limit:
@@ -86,7 +93,7 @@ func (b *uploadBody) setDeadline(deadline time.Time, last bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.done {
-		_ = b.request.SetReadDeadline(deadline) // A listener that takes none still reads.
+		_ = b.connection.SetReadDeadline(deadline) // A listener that takes none still reads.
 		b.done = last
 	}
 }

@@ -99,6 +99,16 @@ func (c *call) version(number int) *version {
 	return nil
 }
 
+// versionBefore returns the nearest earlier version whose body is known, or nil.
+func (c *call) versionBefore(v *version) *version {
+	for _, earlier := range slices.Backward(c.versions) {
+		if earlier.Version < v.Version && !earlier.bodyLost() {
+			return earlier
+		}
+	}
+	return nil
+}
+
 // addVersion keeps the versions in order.
 func (c *call) addVersion(v *version) {
 	if previous := c.version(0); previous != nil {

@@ -75,7 +75,8 @@ func (c *call) decide(ctx context.Context, by model.Caller, action messages.Acti
 		return nil, err
 	}
 	d := &deciding{call: c, Decision: decision, action: action, person: by.Name, v: v, run: run}
-	if err := d.apply(ctx); err != nil {
+	alreadyBy, err := d.applyOnce(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.closeAndDispose(); err != nil {
@@ -83,7 +84,12 @@ func (c *call) decide(ctx context.Context, by model.Caller, action messages.Acti
 	}
 	// The description reads what this change has written.
 	c.queueSave()
-	return c.describe(ctx, by, v)
+	view, err := c.describe(ctx, by, v)
+	if err != nil {
+		return nil, err
+	}
+	view.AlreadyBy = alreadyBy
+	return view, nil
 }
 
 // checkBefore does what an action needs done before the call is locked, since it can take as long as a run.

@@ -123,12 +123,8 @@ func (d *deciding) sendHeld(ctx context.Context) error {
 	if !due {
 		return err
 	}
-	approver := d.v.approvedBy
-	if approver == model.ActorPolicy {
-		approver = d.v.vouchedBy
-	}
-	if d.service.config.Policy.SeparateSender && strings.EqualFold(approver, d.person) {
-		return model.Forbidden("%s approved this pattern, and policy.separate_sender requires someone else to send its result", approver)
+	if d.needsOtherSender(d.v, d.person) {
+		return model.Forbidden("%s approved this pattern, and policy.separate_sender requires someone else to send its result", d.person)
 	}
 	if err := d.checkNotStale(); err != nil {
 		return err
@@ -141,6 +137,15 @@ func (d *deciding) sendHeld(ctx context.Context) error {
 		return model.Conflict("the result of %s cannot be sent: %s", d.name(), why)
 	}
 	return d.send(ctx, d.v, step{actor: d.person, reason: d.Note, note: d.Reason, stale: d.Stale, filing: d.filing})
+}
+
+// needsOtherSender reports that the person approved the version's pattern, and policy keeps them from sending its result.
+func (c *call) needsOtherSender(v *version, person string) bool {
+	approver := v.approvedBy
+	if approver == model.ActorPolicy {
+		approver = v.vouchedBy
+	}
+	return c.service.config.Policy.SeparateSender && strings.EqualFold(approver, person)
 }
 
 func (d *deciding) rerun(ctx context.Context) error {

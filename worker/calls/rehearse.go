@@ -28,11 +28,15 @@ func (s *Service) rehearse(ctx context.Context, job *ledger.Job) error {
 	if err != nil {
 		return err
 	}
-	try := s.config.Sandbox.Describe
-	if askedByAPerson := len(job.Payload) > 0; askedByAPerson {
-		try = s.config.Sandbox.Rehearse
+	report, err := s.config.Sandbox.Describe(ctx, body.Pattern, body.Params)
+	if askedByAPerson := len(job.Payload) > 0; askedByAPerson && err == nil {
+		// Only parsing shows which columns are read.
+		columns := report.Columns
+		report, err = s.config.Sandbox.Rehearse(ctx, body.Pattern, body.Params)
+		if err == nil {
+			report.Columns = columns
+		}
 	}
-	report, err := try(ctx, body.Pattern, body.Params)
 	if err != nil {
 		return verdictOn(err)
 	}

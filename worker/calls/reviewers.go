@@ -73,6 +73,7 @@ func (v *version) summary() model.CallSummary {
 	summary := v.CallSummary
 	summary.Stale = v.isStale()
 	summary.Paused = v.isPaused()
+	summary.Sent = v.sentRun()
 	summary.Overdue = v.isOverdue(time.Now())
 	return summary
 }

@@ -102,6 +102,10 @@ func (c *call) describe(ctx context.Context, by model.Caller, v *version) (*mode
 	if err == nil && v.State == messages.StateOffered && !v.bodyLost() {
 		view.Precedent, err = precedent.Find(ctx, c.tx, &body)
 	}
+	if earlier := c.versionBefore(v); err == nil && earlier != nil && v.State == v.firstState() && !v.bodyLost() {
+		view.Revision, err = precedent.Since(ctx, c.tx, c.id, earlier.Version, &body)
+	}
+	view.NeedsOtherSender = v.State == messages.StateHeld && c.needsOtherSender(v, by.Name)
 	return view, err
 }
 

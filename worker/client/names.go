@@ -4,6 +4,8 @@ import "github.com/datacall/datacall/worker/model"
 
 // The API's types, so that a program needs only this package. Package [model] describes each.
 type (
+	Acceptance           = model.Acceptance
+	AnswerDetail         = model.AnswerDetail
 	AnswerState          = model.AnswerState
 	AppliedFeed          = model.AppliedFeed
 	Archived             = model.Archived
@@ -62,8 +64,10 @@ type (
 	ExplainQuery         = model.ExplainQuery
 	ExplainVerdict       = model.ExplainVerdict
 	Explanation          = model.Explanation
+	FaultyAnswer         = model.FaultyAnswer
 	Feed                 = model.Feed
 	FeedList             = model.FeedList
+	FeedParam            = model.FeedParam
 	FeedRun              = model.FeedRun
 	FeedStatus           = model.FeedStatus
 	FeedVersion          = model.FeedVersion
@@ -116,6 +120,7 @@ type (
 	RejectStatus         = model.RejectStatus
 	ResultSummary        = model.ResultSummary
 	Resumed              = model.Resumed
+	Revision             = model.Revision
 	Role                 = model.Role
 	RowCounts            = model.RowCounts
 	RowKey               = model.RowKey
@@ -127,6 +132,7 @@ type (
 	SegmentFilter        = model.SegmentFilter
 	SegmentList          = model.SegmentList
 	SegmentState         = model.SegmentState
+	SentRun              = model.SentRun
 	Series               = model.Series
 	SeriesList           = model.SeriesList
 	SeriesRequest        = model.SeriesRequest
@@ -136,6 +142,7 @@ type (
 	TableCounts          = model.TableCounts
 	TableLoads           = model.TableLoads
 	Target               = model.Target
+	TermChange           = model.TermChange
 	Ticket               = model.Ticket
 	Token                = model.Token
 	TokenList            = model.TokenList
@@ -188,9 +195,11 @@ const (
 	EntryOpen           = model.EntryOpen
 	EntryPause          = model.EntryPause
 	EntryRecover        = model.EntryRecover
+	EntryRemark         = model.EntryRemark
 	EntryResume         = model.EntryResume
 	EntryStale          = model.EntryStale
 	EntryVoid           = model.EntryVoid
+	Faulty              = model.Faulty
 	Greatest            = model.Greatest
 	Integer             = model.Integer
 	Last                = model.Last

@@ -2,6 +2,7 @@ package elements
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -45,7 +46,10 @@ func (s *Service) Collect(
 	}
 	next := newSubmission(filled, writers.Visible(file.Name), by)
 	if next.Values == 0 && !options.Force {
-		return nil, next.refuseAsEmpty()
+		if next.wasFilled && !options.DryRun {
+			err = s.noteFaulty(ctx, next)
+		}
+		return nil, cmp.Or(err, next.refuseAsEmpty())
 	}
 	return &next.Collection, s.Change(ctx, func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
 		if err := next.compare(ctx, conn, options.Force); err != nil || next.Outcome == model.AnswerUnchanged {

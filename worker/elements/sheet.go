@@ -43,8 +43,10 @@ type question struct {
 type cell struct {
 	line                           int
 	place, element, value, problem string
-	key                            packedKey
-	version                        int
+	// given is the start of the value as it was written.
+	given   string
+	key     packedKey
+	version int
 }
 
 func newSheet(issued *template, reader *tabular.Reader, parsers parsers) (*sheet, error) {
@@ -90,6 +92,7 @@ func (s *sheet) take(record *tabular.Record) error {
 	if record.Problem != "" {
 		return reject("value", "the row %s", record.Problem)
 	}
+	next.given = fmt.Sprintf("%.100s", text("value"))
 	if id := text("template"); id != "" && id != s.id {
 		return model.Invalid("%s: the row is from the template %.200q, and the first is from %s: a file holds one template",
 			place("template"), id, s.id)

@@ -24,7 +24,8 @@ func (s *Service) Requests(ctx context.Context, by model.Caller, name string) (*
 func (s *Service) requests(ctx context.Context, name, recipient string) ([]model.ElementRequest, error) {
 	rows, _ := s.ledger.LongPool().Query(ctx, `
 		SELECT r.name, r.period, coalesce(r.due::text, ''), r.instructions, t.recipient, t.id, t.row_count,
-			(SELECT count(*) FROM element_segments WHERE (request, recipient) = (t.request, t.recipient)), `+SegmentJSON+`
+			(SELECT count(*) FROM element_segments WHERE (request, recipient) = (t.request, t.recipient)), `+SegmentJSON+`,
+			(SELECT answer FROM element_faulty_answers WHERE (request, recipient) = (t.request, t.recipient))
 		FROM element_requests r JOIN element_templates t ON t.request = r.name AND t.current
 		LEFT JOIN element_segments s ON (s.request, s.recipient) = (t.request, t.recipient) AND s.state <> 'replaced'
 		WHERE $1 IN ('', r.name) AND $2 IN ('', t.recipient)
@@ -36,6 +37,7 @@ func (s *Service) requests(ctx context.Context, name, recipient string) ([]model
 	today := time.Now().UTC().Format(time.DateOnly)
 	_, err := pgx.ForEachRow(rows, []any{
 		&request.Name, &request.Period, &request.Due, &own, &asked.Name, &asked.Template, &asked.Rows, &asked.Submissions, &asked.Answer,
+		&asked.Faulty,
 	}, func() error {
 		if len(requests) == 0 || requests[len(requests)-1].Name != request.Name {
 			request.Instructions = instructionsFor(request, own)
@@ -43,6 +45,12 @@ func (s *Service) requests(ctx context.Context, name, recipient string) ([]model
 		}
 		last := &requests[len(requests)-1]
 		asked.State = StateOf(asked.Template, asked.Answer)
+		if asked.State == model.Waiting && asked.Faulty != nil {
+			asked.State = model.Faulty
+		}
+		if asked.State == model.AnsweredInPart {
+			last.InPart++
+		}
 		if asked.State == model.Answered || asked.State == model.AnsweredInPart {
 			last.Answered++
 		}

@@ -28,6 +28,8 @@ type submission struct {
 	values   []cell
 	account  loads.Account
 	versions map[string]int
+	// wasFilled means that a rejected cell had something in it.
+	wasFilled bool
 	// replaces is the segment of the earlier answer, or zero.
 	replaces int64
 	// digest is the same for two files that give the same answers in the same cells.
@@ -49,13 +51,14 @@ func newSubmission(filled *sheet, file string, by model.Caller) *submission {
 			next.versions[c.element] = c.version
 			continue
 		}
-		reject := model.CellReject{Cell: c.place, Element: c.element, Identifiers: c.key.values(), Reason: c.problem}
+		reject := model.CellReject{Cell: c.place, Element: c.element, Identifiers: c.key.values(), Reason: c.problem, Value: c.given}
+		next.wasFilled = next.wasFilled || c.given != ""
 		next.Rejected++
 		if next.Rejected <= maxReportedRejects {
 			next.Rejects = append(next.Rejects, reject)
 		}
 		next.account.Rejects = append(next.account.Rejects,
-			model.Reject{Line: int64(c.line), Key: reject.Key(), Field: c.place, Reason: c.problem})
+			model.Reject{Line: int64(c.line), Key: reject.Key(), Field: c.place, Reason: c.problem, Value: c.given})
 	}
 	next.values = slices.DeleteFunc(filled.cells, func(c cell) bool { return c.problem != "" })
 	next.Values, next.digest = len(next.values), fmt.Sprintf("%x", hash.Sum(nil))
@@ -137,6 +140,7 @@ func (s *submission) store(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, f
 		VALUES ($1, $2, $3, 'stored', $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id`,
 		s.Request, s.Recipient, s.template.id, s.File, s.digest, s.versions, s.Values, s.Blank, s.Rejected, s.by, s.Run,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&s.Segment) })
+	tx.Queue(`DELETE FROM element_faulty_answers WHERE (request, recipient) = ($1, $2)`, s.Request, s.Recipient)
 	QueuePurge(tx)
 	if err := tx.Flush(ctx); err != nil {
 		return err

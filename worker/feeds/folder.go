@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/datacall/datacall/worker/feeds/source"
+	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -37,7 +38,8 @@ func (s *Service) runFolder(ctx context.Context, f *stored, spec loads.Spec, sch
 	case waiting:
 		return idleRun(f, "a run is held, and later files wait until it is accepted or rejected"), nil
 	case len(due) == 0:
-		return idleRun(f, "the folder has no new file"), nil
+		_, err := s.ledger.Pool().Exec(ctx, `UPDATE feeds SET found_nothing_at = $2 WHERE name = $1`, f.Name, time.Now())
+		return idleRun(f, "the folder has no new file"), ledger.Outage(err)
 	}
 
 	next := due[0]

@@ -2,6 +2,8 @@ package feeds
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/worker/model"
@@ -9,7 +11,9 @@ import (
 
 // statuses describes one feed, or for an empty name all.
 func (s *Service) statuses(ctx context.Context, name string) ([]model.FeedStatus, error) {
-	rows, _ := s.ledger.Pool().Query(ctx, `SELECT resolved, version, next_run, last_success
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT resolved, version, next_run, last_success,
+		(SELECT late_at FROM load_deadlines WHERE feed = name),
+		CASE WHEN found_nothing_at > coalesce(last_success, '-infinity') THEN found_nothing_at END
 		FROM feeds JOIN feed_versions USING (name, version) WHERE NOT removed AND $1 IN ('', name) ORDER BY name`, name)
 	feeds, err := pgx.CollectRows(rows, scanStatus)
 	if err != nil {
@@ -30,7 +34,7 @@ func (s *Service) statuses(ctx context.Context, name string) ([]model.FeedStatus
 
 func scanStatus(row pgx.CollectableRow) (f model.FeedStatus, err error) {
 	var resolved string
-	if err := row.Scan(&resolved, &f.Version, &f.NextRun, &f.LastSuccess); err != nil {
+	if err := row.Scan(&resolved, &f.Version, &f.NextRun, &f.LastSuccess, &f.DueBy, &f.FoundNothingAt); err != nil {
 		return f, err
 	}
 	d, err := parseStored(resolved)
@@ -41,6 +45,7 @@ func scanStatus(row pgx.CollectableRow) (f model.FeedStatus, err error) {
 	f.Template, f.Extends = d.Template, d.Extends
 	f.Tables = d.mapping().Tables()
 	f.Source, f.Schedule = d.Source.String(), d.Schedule.String()
+	f.ScheduleWords = d.Schedule.Words()
 	return f, nil
 }
 
@@ -69,5 +74,10 @@ func (s *Service) Show(ctx context.Context, by model.Caller, name string, versio
 	rows, _ := s.ledger.Pool().Query(ctx,
 		`SELECT version, applied_at, applied_by FROM feed_versions WHERE name = $1 ORDER BY version DESC LIMIT 100`, name)
 	versions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[model.FeedVersion])
-	return &model.Feed{FeedStatus: status[0], Definition: f.text, Resolved: f.resolved, Versions: versions, Runs: runs.Runs}, err
+	feed := &model.Feed{FeedStatus: status[0], Definition: f.text, Resolved: f.resolved, Versions: versions, Runs: runs.Runs}
+	for _, name := range slices.Sorted(maps.Keys(f.Params)) {
+		param := f.Params[name]
+		feed.Params = append(feed.Params, model.FeedParam{Name: name, Description: param.Description, Default: param.Default})
+	}
+	return feed, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/klauspost/compress/s2"
@@ -24,19 +25,28 @@ func (s *Service) Accept(ctx context.Context, by model.Caller, id int64) (*model
 	if err != nil {
 		return nil, err
 	}
-	err = s.Write(ctx, tablesOf(held), func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
-		return s.accept(ctx, tx, conn, by.Name, id)
+	work, done := s.Detach(ctx)
+	defer done()
+	var percent atomic.Int64
+	stopReporting := s.reportAccept(work, id, by.Name, &percent)
+	defer stopReporting()
+	err = s.Write(work, tablesOf(held), func(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn) error {
+		return s.accept(ctx, tx, conn, by.Name, id, &percent)
 	})
-	if errors.Is(err, errMovedOn) {
-		return nil, model.Conflict("%v since run %d was held, so its preview is out of date: run it again, or reject it", err, id)
-	}
 	if err != nil {
-		return nil, Explain(err)
+		return nil, explainHeld(err, id)
 	}
 	return s.Show(ctx, by, id)
 }
 
-func (s *Service) accept(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by string, id int64) error {
+func explainHeld(err error, id int64) error {
+	if errors.Is(err, errMovedOn) {
+		return model.Conflict("%v since run %d was held, so its preview is out of date: run it again, or reject it", err, id)
+	}
+	return Explain(err)
+}
+
+func (s *Service) accept(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by string, id int64, percent *atomic.Int64) error {
 	run, o, err := takeHeld(ctx, tx, id)
 	if err != nil {
 		return err
@@ -49,8 +59,13 @@ func (s *Service) accept(ctx context.Context, tx *ledger.Tx, conn *pgx.Conn, by 
 			return err
 		}
 	}
-	tables, err := s.replay(ctx, conn, o)
+	pending, err := s.replay(ctx, conn, o, percent)
 	if err != nil {
+		return err
+	}
+	defer pending.Close()
+	tables := pending.Tables
+	if err := keep(ctx, conn, o.Plan.Run, pending); err != nil {
 		return err
 	}
 	run.State, run.DecidedBy = model.LoadApplied, by
@@ -82,25 +97,26 @@ func (s *Service) checkUnmoved(ctx context.Context, conn *pgx.Conn, id int64, pl
 }
 
 // replay writes a held run's records again. It refuses if a change by hand makes any difference to what the write does.
-func (s *Service) replay(ctx context.Context, conn *pgx.Conn, o *outcome) ([]bulk.TableResult, error) {
+// The caller closes the write.
+func (s *Service) replay(ctx context.Context, conn *pgx.Conn, o *outcome, percent *atomic.Int64) (*bulk.Pending, error) {
 	o.Plan.Schemas, o.Plan.RowFilters = s.config.Schemas, s.config.RowFilters
 	o.Plan.Preview = true
-	pending, err := bulk.Write(ctx, conn, o.Plan, s.heldRecords(o))
+	pending, err := bulk.Write(ctx, conn, o.Plan, s.heldRecords(o, percent))
 	if err != nil {
 		return nil, err
 	}
-	defer pending.Close()
 	fingerprint, err := pending.Fingerprint(ctx)
+	if err == nil && fingerprint != o.Fingerprint {
+		err = errMovedOn
+	}
 	if err != nil {
+		pending.Close()
 		return nil, err
 	}
-	if fingerprint != o.Fingerprint {
-		return nil, errMovedOn
-	}
-	return pending.Tables, keep(ctx, conn, o.Plan.Run, pending)
+	return pending, nil
 }
 
-func (s *Service) heldRecords(o *outcome) bulk.Source {
+func (s *Service) heldRecords(o *outcome, percent *atomic.Int64) bulk.Source {
 	return func(ctx context.Context, in *bulk.Input) error {
 		for number := range o.Parts {
 			part, err := s.ledger.Part(ctx, o.Bundle, number)
@@ -114,6 +130,7 @@ func (s *Service) heldRecords(o *outcome) bulk.Source {
 			if err := in.Replay(block); err != nil {
 				return err
 			}
+			percent.Store(int64(100 * (number + 1) / o.Parts))
 		}
 		return nil
 	}

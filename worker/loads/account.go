@@ -13,6 +13,9 @@ import (
 	"github.com/datacall/datacall/worker/model"
 )
 
+// accountValueColumn has a reject's value in the rejects file of an [Account].
+const accountValueColumn = "_value"
+
 // Account is what became of the records of a [Change] that is made whole each time.
 type Account struct {
 	Applied, Filtered int64
@@ -35,7 +38,7 @@ func RecordAccount(ctx context.Context, tx *ledger.Tx, change Change, account Ac
 	run.Read = run.Applied + run.Filtered + run.Rejected
 
 	var line bytes.Buffer
-	lines := tabular.NewRejectsWriter(&line, []string{"key"})
+	lines := tabular.NewRejectsWriter(&line, []string{"key", accountValueColumn})
 	_ = lines.Close() // It only flushes, and a buffer takes everything.
 	tx.Queue(`UPDATE load_runs SET report = $2, rejects_header = $3 WHERE id = $1`, run.ID, run, bytes.Clone(line.Bytes()))
 	tx.Queue(`WITH closed AS (UPDATE load_rejects SET settled_by = $1 WHERE run = $2 AND `+isMissing+` RETURNING 1)
@@ -51,7 +54,8 @@ func RecordAccount(ctx context.Context, tx *ledger.Tx, change Change, account Ac
 			field := storable(reject.Field)
 			reason := storable(reject.Reason)
 			line.Reset()
-			err := lines.Write(&tabular.Record{Line: int(reject.Line), Fields: []pgvalue.Field{{Text: []byte(key)}}}, field, reason)
+			fields := []pgvalue.Field{{Text: []byte(key)}, {Text: []byte(brief(reject.Value))}}
+			err := lines.Write(&tabular.Record{Line: int(reject.Line), Fields: fields}, field, reason)
 			err = cmp.Or(err, lines.Close())
 			return []any{run.ID, i + 1, reject.Line, key, field, reason, bytes.Clone(line.Bytes())}, err
 		}))

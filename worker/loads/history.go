@@ -68,6 +68,9 @@ func (s *Service) Show(ctx context.Context, by model.Caller, id int64) (*model.L
 		return nil, err
 	}
 	run, err := s.find(ctx, id)
+	if err == nil {
+		err = s.describeHeld(ctx, run)
+	}
 	if err != nil {
 		return nil, err
 	} else if !by.Has(model.Reviewer) {
@@ -108,6 +111,7 @@ func (s *Service) List(ctx context.Context, _ model.Caller, filter model.LoadFil
 	}
 	for i, run := range list.Runs {
 		list.Runs[i] = WithoutValues(run)
+		err = cmp.Or(err, s.describeHeld(ctx, &list.Runs[i]))
 	}
 	return list, err
 }

@@ -116,6 +116,7 @@ func (e *execution) judgeTotals(source string, count *int64, amount *decimal.Dec
 	}
 	if amount != nil && !amount.Equal(decimal.RequireFromString(read.Amount)) {
 		e.hold("the amounts that were read do not add up to %s", source)
+		e.detail(source, []string{amount.StringFixed(max(0, -amount.Exponent())), "was expected, and", read.Amount, "was read"})
 	}
 }
 

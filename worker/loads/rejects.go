@@ -2,9 +2,12 @@ package loads
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/csv"
 	"io"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -37,6 +40,9 @@ func (s *Service) Rejects(ctx context.Context, by model.Caller, run int64, filte
 	list := &model.RejectList{Rejects: found}
 	if len(found) > limit {
 		list.Rejects, list.Next = found[:limit], found[limit-1].Number
+	}
+	if err == nil && filter.Values {
+		err = s.addValues(ctx, run, list.Rejects)
 	}
 	return list, err
 }
@@ -102,4 +108,43 @@ func recount(tx *ledger.Tx, runs []int64) {
 			SELECT count(*) - count(dismissed_by), count(dismissed_by) FROM load_rejects WHERE run = id AND state = 'applied' AND `+
 		isMissing+`)
 		WHERE id = ANY ($1)`, runs)
+}
+
+// ownColumns are _line, _field and _reason, which start each line of a rejects file.
+const ownColumns = 3
+
+// addValues reads each reject's value from its line of the rejects file. The rejects are in order of number.
+func (s *Service) addValues(ctx context.Context, run int64, rejects []model.Reject) error {
+	numbers := make([]int64, len(rejects))
+	for i, reject := range rejects {
+		numbers[i] = reject.Number
+	}
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT rejects_header, record FROM load_rejects JOIN load_runs ON id = run
+		WHERE run = $1 AND number = ANY ($2) ORDER BY number`, run, numbers)
+	var header, record []byte
+	next := 0
+	_, err := pgx.ForEachRow(rows, []any{&header, &record}, func() error {
+		rejects[next].Value = valueAtFault(fieldsOf(header), fieldsOf(record), rejects[next].Field)
+		next++
+		return nil
+	})
+	return err
+}
+
+// fieldsOf has none for a line that retention has emptied.
+func fieldsOf(line []byte) []string {
+	fields, _ := csv.NewReader(bytes.NewReader(line)).Read()
+	return fields[min(ownColumns, len(fields)):]
+}
+
+// valueAtFault is the field's value, or the whole record where no one column of the source has that name.
+func valueAtFault(columns, values []string, field string) string {
+	var whole []string
+	for i, column := range columns[:min(len(columns), len(values))] {
+		if strings.EqualFold(column, field) || column == accountValueColumn {
+			return brief(values[i])
+		}
+		whole = append(whole, column+"="+values[i])
+	}
+	return brief(strings.Join(whole, ", "))
 }

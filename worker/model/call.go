@@ -28,6 +28,7 @@ type CallSummary struct {
 	Stale        bool           `json:"stale" doc:"The figures of its latest result that is held or at the node would now differ"`
 	Overdue      bool           `json:"overdue" doc:"The deadline has passed, and no result has been sent"`
 	Paused       bool           `json:"paused" doc:"After a restore or a failover, a sent result is not published until it is sent again"`
+	Sent         *SentRun       `json:"sent,omitempty" doc:"The latest run whose result has left, which may be an earlier one"`
 }
 
 // Signature says in words who signed the call. The requester is only a label, which anyone can write.
@@ -76,10 +77,13 @@ type Call struct {
 	Precedent *Precedent          `json:"precedent,omitempty"`
 	Record    *FilingRecord       `json:"filing_record,omitempty" doc:"Only for a filing"`
 	// Changes are those since the earlier answer to the same pattern, while a person has a say on the result.
-	Changes       *Diff  `json:"changes,omitempty"`
-	ChangesError  string `json:"changes_error,omitempty" doc:"Why changes is absent, though there may be an earlier answer"`
-	StaleChanges  *Diff  `json:"stale_changes,omitempty" doc:"What the figures of a stale result would be, as of its last check"`
-	TotalCarriers int    `json:"total_carriers,omitempty" doc:"How many other carriers are in the total that the node has shared"`
+	Changes          *Diff     `json:"changes,omitempty"`
+	ChangesError     string    `json:"changes_error,omitempty" doc:"Why changes is absent, though there may be an earlier answer"`
+	StaleChanges     *Diff     `json:"stale_changes,omitempty" doc:"What the figures of a stale result would be, as of its last check"`
+	Revision         *Revision `json:"revision,omitempty" doc:"For a draft or an offer that follows another version"`
+	NeedsOtherSender bool      `json:"needs_other_sender,omitempty" doc:"The caller approved it, and policy.separate_sender is set"`
+	AlreadyBy        string    `json:"already_by,omitempty" doc:"In the answer to a decision that came too late: who had made it"`
+	TotalCarriers    int       `json:"total_carriers,omitempty" doc:"How many other carriers are in the total that the node has shared"`
 	// Runs are the recorded outcomes, oldest first.
 	Runs []Run `json:"runs"`
 }
@@ -217,7 +221,7 @@ type ColumnSummary struct {
 	MoreDistinct bool   `json:"more_distinct,omitempty" doc:"Counting stopped at distinct"`
 	Min          string `json:"min"`
 	Max          string `json:"max"`
-	Sum          string `json:"sum,omitempty" doc:"Exact; for integer and numeric columns"`
+	Sum          string `json:"sum,omitempty" doc:"Exact; for integer and numeric columns that can be added up, unlike codes and ratios"`
 }
 
 // RefusedMessage is an inbound message that was not taken.

@@ -25,11 +25,12 @@ const EntryDisclosureHold messages.Action = "disclosure_hold"
 
 // CallFilter selects calls. With no filter, a list has each call's latest version, newest first.
 type CallFilter struct {
-	State   messages.State `query:"state" doc:"Versions in this state"`
-	Waiting bool           `query:"waiting" doc:"Versions that wait for a person, nearest deadline first"`
-	Search  string         `query:"search" maxLength:"200" doc:"Part of the id, name, requester, jurisdiction or line"`
-	After   string         `query:"after" doc:"The next of the page before"`
-	Limit   int            `query:"limit" minimum:"0" maximum:"1000" doc:"50 by default"`
+	State        messages.State `query:"state" doc:"Versions in this state"`
+	Waiting      bool           `query:"waiting" doc:"Versions that wait for a person, nearest deadline first"`
+	Search       string         `query:"search" maxLength:"200" doc:"Words of the id, name, requester, jurisdiction or line"`
+	Jurisdiction string         `query:"jurisdiction" maxLength:"200" doc:"Exactly this jurisdiction, in any case"`
+	After        string         `query:"after" doc:"The next of the page before"`
+	Limit        int            `query:"limit" minimum:"0" maximum:"1000" doc:"50 by default"`
 }
 
 // Target picks a version and run of a call. Zero is the latest.

@@ -54,6 +54,7 @@ type CellReject struct {
 	Element     string    `json:"element,omitempty"`
 	Identifiers KeyValues `json:"identifiers,omitempty"`
 	Reason      string    `json:"reason"`
+	Value       string    `json:"value,omitempty" doc:"What the cell held"`
 }
 
 // Key is the element and its identifiers.

@@ -17,12 +17,15 @@ type FeedStatus struct {
 	Source      string   `json:"source,omitempty" doc:"Empty if it takes only uploads"`
 	Schedule    string   `json:"schedule,omitempty"`
 
-	NextRun     *time.Time `json:"next_run,omitempty"`
-	LastSuccess *time.Time `json:"last_success,omitempty"`
-	LastState   LoadState  `json:"last_state,omitempty" doc:"Of its latest run, dry runs aside"`
-	Late        bool       `json:"late"`
-	Held        []int64    `json:"held" doc:"The runs that wait for a person"`
-	OpenRejects int64      `json:"open_rejects"`
+	NextRun        *time.Time `json:"next_run,omitempty"`
+	LastSuccess    *time.Time `json:"last_success,omitempty"`
+	LastState      LoadState  `json:"last_state,omitempty" doc:"Of its latest run, dry runs aside"`
+	Late           bool       `json:"late"`
+	ScheduleWords  string     `json:"schedule_words,omitempty" doc:"The schedule as a person would say it"`
+	DueBy          *time.Time `json:"due_by,omitempty" doc:"When it is late, or became so"`
+	FoundNothingAt *time.Time `json:"found_nothing_at,omitempty" doc:"The last look in its folder, if that found no new file"`
+	Held           []int64    `json:"held" doc:"The runs that wait for a person"`
+	OpenRejects    int64      `json:"open_rejects"`
 }
 
 // Feed is a feed with one version of its definition, and its latest runs.
@@ -32,6 +35,7 @@ type Feed struct {
 	Resolved   string        `json:"resolved" doc:"The same with its template filled in"`
 	Versions   []FeedVersion `json:"versions" doc:"Newest first"`
 	Runs       []LoadRun     `json:"runs" doc:"The latest 20, with their counts only"`
+	Params     []FeedParam   `json:"params,omitempty"`
 }
 
 // FeedVersion is one applied definition.

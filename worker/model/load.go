@@ -52,7 +52,9 @@ type LoadRun struct {
 	Holds            []string      `json:"holds,omitempty" doc:"Why it was held, or in a dry run would be"`
 	Notes            []string      `json:"notes,omitempty"`
 
-	MoreFiles int `json:"more_files,omitempty" doc:"New files that are still in the feed's folder"`
+	MoreFiles   int         `json:"more_files,omitempty" doc:"New files that are still in the feed's folder"`
+	Accepting   *Acceptance `json:"accepting,omitempty" doc:"For a held run, while its accept is under way"`
+	OvertakenBy int64       `json:"overtaken_by,omitempty" doc:"For a held run, a later one that changed its tables, so it cannot be accepted"`
 
 	LoadValues
 }
@@ -61,7 +63,7 @@ type LoadRun struct {
 type LoadValues struct {
 	Error       string        `json:"error,omitempty"`
 	Overlaps    []string      `json:"overlaps,omitempty" doc:"The periods that the tables had rows for already"`
-	Preview     []Change      `json:"preview,omitempty" doc:"The first changes of each kind, of a held or dry run"`
+	Preview     []Change      `json:"preview,omitempty" doc:"The largest changes of each kind, of a held or dry run"`
 	Rejects     []Reject      `json:"rejects,omitempty" doc:"The first 10,000"`
 	HoldDetails []string      `json:"hold_details,omitempty" doc:"The groups and months that the reasons for a hold are about"`
 	Warnings    []LoadWarning `json:"warnings,omitempty" doc:"The first 1,000"`
@@ -175,6 +177,7 @@ type Reject struct {
 	Field  string       `json:"field"`
 	Reason string       `json:"reason"`
 	Status RejectStatus `json:"status" enum:"open,corrected,rejected_again,dismissed,not_a_record"`
+	Value  string       `json:"value,omitempty" db:"-" doc:"If asked for: the field's value, or else the whole record"`
 }
 
 // RejectList is a page of a run's rejects.

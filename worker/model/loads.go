@@ -44,9 +44,10 @@ type LoadFilter struct {
 
 // RejectFilter selects a run's rejects.
 type RejectFilter struct {
-	Open  bool  `query:"open" doc:"Only those that are neither corrected nor dismissed"`
-	After int64 `query:"after" minimum:"0" doc:"The next of the page before"`
-	Limit int   `query:"limit" minimum:"0" maximum:"10000" doc:"1000 by default"`
+	Open   bool  `query:"open" doc:"Only those that are neither corrected nor dismissed"`
+	After  int64 `query:"after" minimum:"0" doc:"The next of the page before"`
+	Limit  int   `query:"limit" minimum:"0" maximum:"10000" doc:"1000 by default"`
+	Values bool  `query:"values" doc:"Give each its value at fault"`
 }
 
 // Dismissal declares that rejects will not be corrected. Results no longer wait for them, and still count them as left out.

@@ -13,6 +13,8 @@ const (
 	Answered AnswerState = "answered"
 	// AnsweredInPart is an answer with rejects.
 	AnsweredInPart AnswerState = "partial"
+	// Faulty is a file that came back without one good value.
+	Faulty AnswerState = "faulty"
 	// Outdated is an answer to a template that has since been made again with other rows.
 	Outdated AnswerState = "outdated"
 	// AnswerDropped is an answer whose values were dropped.
@@ -26,18 +28,20 @@ type ElementRequest struct {
 	Due          string      `json:"due,omitempty" format:"date"`
 	Instructions []string    `json:"instructions" doc:"The lines that each workbook carries"`
 	Answered     int         `json:"answered" doc:"How many of the recipients have an answer that stands"`
+	InPart       int         `json:"in_part" doc:"How many of those answers have rejects"`
 	Recipients   []Recipient `json:"recipients"`
 }
 
 // Recipient is who was sent a template, and what came back.
 type Recipient struct {
-	Name        string      `json:"name"`
-	State       AnswerState `json:"state" enum:"waiting,answered,partial,outdated,dropped"`
-	Overdue     bool        `json:"overdue"`
-	Template    string      `json:"template"`
-	Rows        int         `json:"rows"`
-	Submissions int         `json:"submissions"`
-	Answer      *Segment    `json:"answer,omitempty"`
+	Name        string        `json:"name"`
+	State       AnswerState   `json:"state" enum:"waiting,answered,partial,faulty,outdated,dropped"`
+	Overdue     bool          `json:"overdue"`
+	Template    string        `json:"template"`
+	Rows        int           `json:"rows"`
+	Submissions int           `json:"submissions"`
+	Answer      *Segment      `json:"answer,omitempty"`
+	Faulty      *FaultyAnswer `json:"faulty,omitempty" doc:"Its latest file, if that had no good value"`
 }
 
 // ElementRequestList is requests, the latest first.

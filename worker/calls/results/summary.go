@@ -49,6 +49,9 @@ func (r *Stored) SummarizeSet(ctx context.Context, set int) ([]model.ColumnSumma
 	columns := make([]model.ColumnSummary, len(tallies))
 	for place := range tallies {
 		columns[place] = tallies[place].summary()
+		if !hasSum(r.Sets[set].ResultSpec, columns[place].Column) {
+			columns[place].Sum = ""
+		}
 	}
 	return columns, err
 }
