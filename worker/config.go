@@ -19,6 +19,7 @@ import (
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
 	"github.com/datacall/datacall/worker/notify"
+	"github.com/datacall/datacall/worker/tokens"
 )
 
 // Config is every setting of every command. docs/configuration.md lists them.
@@ -44,18 +45,19 @@ type Config struct {
 	// every gate for that database, and does nothing for any other.
 	DevAuto messages.Digest `yaml:"dev_auto"`
 
-	Log      LogOptions       `yaml:"log"`
-	API      APIOptions       `yaml:"api"`
-	NATS     broker.Options   `yaml:"nats"`
-	Schemas  hds.Schemas      `yaml:"schemas"`
-	Limits   session.Limits   `yaml:"limits"`
-	Ledger   ledger.Options   `yaml:"ledger"`
-	Calls    calls.Options    `yaml:"calls"`
-	Policy   policy.Policy    `yaml:"policy"`
-	Notify   notify.Options   `yaml:"notify"`
-	Loads    loads.Options    `yaml:"loads"`
-	Feeds    feeds.Options    `yaml:"feeds"`
-	Elements elements.Options `yaml:"elements"`
+	Log      LogOptions             `yaml:"log"`
+	API      APIOptions             `yaml:"api"`
+	OIDC     tokens.ProviderOptions `yaml:"oidc"`
+	NATS     broker.Options         `yaml:"nats"`
+	Schemas  hds.Schemas            `yaml:"schemas"`
+	Limits   session.Limits         `yaml:"limits"`
+	Ledger   ledger.Options         `yaml:"ledger"`
+	Calls    calls.Options          `yaml:"calls"`
+	Policy   policy.Policy          `yaml:"policy"`
+	Notify   notify.Options         `yaml:"notify"`
+	Loads    loads.Options          `yaml:"loads"`
+	Feeds    feeds.Options          `yaml:"feeds"`
+	Elements elements.Options       `yaml:"elements"`
 }
 
 // DefaultConfig listens on loopback only, and opens no gate.
@@ -64,6 +66,7 @@ func DefaultConfig() Config {
 		ShutdownGrace: 5 * time.Second,
 		Log:           LogOptions{Level: "info"},
 		API:           APIOptions{Listen: "127.0.0.1:8470", URL: "http://127.0.0.1:8470", Limits: api.DefaultLimits},
+		OIDC:          tokens.DefaultProviderOptions,
 		Schemas:       hds.DefaultSchemas,
 		Limits:        session.DefaultLimits,
 		Ledger:        ledger.DefaultOptions,
@@ -114,7 +117,7 @@ func (c *Config) checkForWorker() error {
 	if err := c.Require("org", "database_url", "pattern_url", "rehearsal_url"); err != nil {
 		return err
 	}
-	if err := errors.Join(messages.CheckID("org", c.Org), c.API.check(), c.Policy.Check()); err != nil {
+	if err := errors.Join(messages.CheckID("org", c.Org), c.API.check(), c.OIDC.Check(), c.Policy.Check()); err != nil {
 		return &ConfigError{err}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -93,6 +94,8 @@ func (b *browser) fitsAPhone() {
 	b.t.Helper()
 	b.do(chromedp.EmulateViewport(360, 740))
 	equal(b.t, "what sticks out at phone width", evaluate[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`), 0)
+	const hidden = `[...document.querySelectorAll(".stacked td, .list td")].filter((cell) => cell.getBoundingClientRect().right > 360).length`
+	equal(b.t, "reasons and statuses out of view at phone width", evaluate[int](b, hidden), 0)
 	b.do(chromedp.EmulateViewport(1280, 800))
 }
 
@@ -129,8 +132,7 @@ func TestBrowserTakesACallThroughByKeyboard(t *testing.T) {
 	b.choose("Send this result")
 	b.see("The result was sent")
 	c.receive("q1")
-	c.await("q1", messages.StateReceived)
-	b.do(chromedp.Reload())
+	b.see("may not use it until you release it")
 	b.choose("Release…")
 	b.choose("Release this result")
 	b.see("Released by reviewer")
@@ -187,9 +189,78 @@ func TestBrowserShowsTemplatesOnAPhone(t *testing.T) {
 	b.see("who has answered")
 	b.fitsAPhone()
 	b.do(chromedp.EmulateViewport(360, 740))
-	b.see("1 of 1 answered")
+	b.see("1 of 1 answered in full")
 	b.see("Due 2025-01-31")
 	b.choose("hail")
 	b.see("Collected under a minute ago")
+	b.fitsAPhone()
+}
+
+func TestBrowserKeepsAReasonAndSaysWhenAPageIsOutOfDate(t *testing.T) {
+	c := newCarrier(t)
+	c.publish(newCall("q1", "SELECT 1"))
+	c.awaitCall("q1", isRehearsed)
+	b := newBrowser(t, c.as("ann", client.Reviewer))
+	b.choose("report")
+	b.see("Your decision")
+	b.choose("Decline…")
+	b.do(chromedp.SendKeys(chromedp.CSS("#decline textarea"), "Too broad"))
+	get(c.api.Decide(t.Context(), "q1", messages.ActionLike, client.Decision{}))(t)
+	b.see("Something has changed since this page was shown")
+
+	c.exec(`DELETE FROM datacall.sessions`)
+	b.see("Your session has ended")
+	b.choose("Sign in again")
+	b.see("Your token")
+	b.do(chromedp.SendKeys(chromedp.CSS("#token"), c.config.Token+kb.Enter))
+	b.see("Liked by admin")
+	equal(t, "the reason", evaluate[string](b, `document.querySelector("#decline[open] textarea").value`), "Too broad")
+	b.choose("Decline this call")
+	b.see("Declined by admin")
+	equal(t, "drafts that are left", evaluate[int](b, `sessionStorage.length`), 0)
+
+	b.do(chromedp.Navigate(get(c.as("bob", client.Viewer).ConsoleLink(t.Context()))(t).URL))
+	b.see("bob · viewer")
+}
+
+// pick chooses a file for a form's field.
+func (b *browser) pick(file formFile) {
+	b.t.Helper()
+	path := filepath.Join(b.t.TempDir(), file.name)
+	must(b.t, os.WriteFile(path, []byte(file.content), 0o600))
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("input[name="+file.field+"]"), []string{path}))
+}
+
+func TestBrowserFilesAndUploads(t *testing.T) {
+	c := newCarrier(t).withOfficeFeed()
+	c.exec(twoStates)
+	b := newBrowser(t, c.api)
+	b.choose("Open a filing")
+	b.see("came as a letter")
+	b.fitsAPhone()
+	b.do(chromedp.SendKeys(chromedp.CSS("input[name=id]"), "hail"))
+	for _, file := range premiumFiling(t) {
+		if file.field != "attachment" {
+			b.pick(file)
+		}
+	}
+	b.choose("Open this filing")
+	b.see("Filing hail")
+	b.choose("Approve…")
+	b.choose("Approve and run")
+	b.see("It fits the requester's form")
+	b.fitsAPhone()
+	b.choose("File…")
+	b.do(chromedp.SendKeys(chromedp.CSS("input[name=attestor]"), "The treasurer"+kb.Enter))
+	b.see("attested by The treasurer")
+	b.do(chromedp.Click(chromedp.CSS("#rows a")))
+	b.see("The largest 50 of 60")
+	b.fitsAPhone()
+
+	b.do(chromedp.Navigate(c.url + "/console/feeds/offices"))
+	b.choose("Upload a file")
+	b.pick(formFile{"file", "may.csv", "code,city\n1,Fargo\n2,Minot\n3,Mandan\n4x4,Rugby\n"})
+	b.choose("Load this file")
+	b.see("4x4")
 	b.fitsAPhone()
 }

@@ -67,7 +67,7 @@ func TestConsoleDecisionsBindToWhatWasShown(t *testing.T) {
 	call.ID, call.Pattern.Extract = "q2", "SELECT 3 AS n"
 	c.publish(call)
 	c.await("q2", messages.StateOffered)
-	changed := v.open("/console/calls/q2").is(http.StatusOK, "Changed since it was last approved", "-SELECT 2 AS n", "+SELECT 3 AS n")
+	changed := v.open("/console/calls/q2").is(http.StatusOK, "It differs from call q1, version 2", "-SELECT 2 AS n", "+SELECT 3 AS n")
 	path, form := changed.form("decline")
 	form.Set("reason", " ")
 	v.post(path, form).is(http.StatusUnprocessableEntity, "needs a reason")
@@ -167,7 +167,7 @@ func TestConsolePagesThroughALargeResult(t *testing.T) {
 	v.follow(cells, "Next").is(http.StatusOK, "Rows 51 to 100", "89 r89 9 ", "90 r90 small 2 ")
 	last := v.follow(cells, "Last").is(http.StatusOK, "Rows 9,001 to 9,025", "9,025 r9025 9 ").lacks(`rel="next"`)
 	v.follow(last, "Previous").is(http.StatusOK, "8,951 r8951 9 ")
-	v.follow(cells, "Summarize the columns").is(http.StatusOK, "cases integer 0 2 2 9 80525")
+	v.follow(cells, "Summarize the columns").is(http.StatusOK, "cases integer 0 2 2 9 80,525")
 
 	small := v.follow(cells, "Show only small cells").is(http.StatusOK, "4,500 r4500 small").lacks(">r91<", ">r4590<")
 	v.follow(small, "Next").is(http.StatusOK, "4,590 r4590 small", "9,000 r9000 small").lacks(`rel="next"`)

@@ -40,7 +40,7 @@ func TestConsoleDecidesAHeldRun(t *testing.T) {
 	path := c.feedOffices(changed)
 
 	first := reviewer.follow(reviewer.open("/"), "Run 2 of offices").lacks("<i>").
-		is(http.StatusOK, "over the threshold", "city Fargo → <i>Dickinson", "code is not a number", "They leave out 1 rejected record")
+		is(http.StatusOK, "over the threshold", "city Fargo → <i>Dickinson", "code x is not a number", "They leave out 1 rejected record")
 	equal(t, "a reviewer's buttons", first.buttons(), "accept reject")
 	for _, page := range []string{path, "/console/feeds", "/console/feeds/offices"} {
 		equal(
@@ -103,7 +103,7 @@ func TestConsoleShowsWhoHasAnswered(t *testing.T) {
 	get(c.makeRequest(`{name: hail, period: 2024-09, due: 2024-10-15, elements: [claims], recipients: [
 		{name: east, identifiers: {state: [ND], zip: [58102]}}, {name: west, identifiers: {state: [ND], zip: [58801, 58802]}}]}`))(t)
 	c.answerRequest("hail", "east", "73519")
-	list := v.open("/console/templates").is(http.StatusOK, "hail", "1 of 2", "1 overdue")
+	list := v.open("/console/templates").is(http.StatusOK, "hail", "1 of 2 answered in full", "1 overdue")
 	v.follow(list, "hail").is(http.StatusOK, "answered 1 value hail-east.csv", "waiting overdue").lacks("73519")
 
 	c.answerRequest("hail", "west", "x", "1")

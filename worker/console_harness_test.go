@@ -3,6 +3,7 @@ package worker_test
 import (
 	"html"
 	"io"
+	"mime/multipart"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/datacall/datacall/worker/client"
+	"github.com/xuri/excelize/v2"
 )
 
 // visitor uses the console as a browser without scripts does.
@@ -32,10 +34,13 @@ func (c *carrier) newVisitor() *visitor {
 	return &visitor{c, &http.Client{Jar: get(cookiejar.New(nil))(c.t), Transport: &http.Transport{DisableKeepAlives: true}}}
 }
 
-// signedIn returns a visitor who has signed in with a new token, named as its role.
+// signedIn returns a visitor who has signed in with a token that is named as its role.
 func (c *carrier) signedIn(role client.Role) *visitor {
-	v, token := c.newVisitor(), get(c.api.CreateToken(c.t.Context(), client.Caller{Name: string(role), Role: role}))(c.t)
-	v.post(client.ConsoleSignInPath, url.Values{"token": {token.Secret}}).is(http.StatusOK, "Inbox")
+	v, secret := c.newVisitor(), c.config.Token
+	if role != client.Admin {
+		secret = get(c.api.CreateToken(c.t.Context(), client.Caller{Name: string(role), Role: role}))(c.t).Secret
+	}
+	v.post(client.ConsoleSignInPath, url.Values{"token": {secret}}).is(http.StatusOK, "Inbox")
 	return v
 }
 
@@ -126,4 +131,46 @@ func (s *screen) lacks(sources ...string) *screen {
 		}
 	}
 	return s
+}
+
+// formFile is a file that a form is given.
+type formFile struct{ field, name, content string }
+
+// upload sends a form as a browser does when it has files: its fields, and then those.
+func (v *visitor) upload(path string, fields url.Values, files ...formFile) *screen {
+	v.t.Helper()
+	var body strings.Builder
+	form := multipart.NewWriter(&body)
+	for name := range fields {
+		must(v.t, form.WriteField(name, fields.Get(name)))
+	}
+	for _, file := range files {
+		get(io.WriteString(get(form.CreateFormFile(file.field, file.name))(v.t), file.content))(v.t)
+	}
+	must(v.t, form.Close())
+	return v.ask(http.MethodPost, path, body.String(), "Content-Type", form.FormDataContentType())
+}
+
+// fill submits a screen's form with more fields, each a name followed by its value.
+func (v *visitor) fill(s *screen, action string, more ...string) *screen {
+	v.t.Helper()
+	path, fields := s.form(action)
+	for i := 0; i < len(more); i += 2 {
+		fields.Set(more[i], more[i+1])
+	}
+	return v.post(path, fields)
+}
+
+// attach submits a screen's form with its one file.
+func (v *visitor) attach(s *screen, name, content string) *screen {
+	v.t.Helper()
+	path, fields := s.form("upload")
+	return v.upload(path, fields, formFile{"file", name, content})
+}
+
+// sheet is the first sheet of a downloaded workbook.
+func (s *screen) sheet() [][]string {
+	s.t.Helper()
+	book := get(excelize.OpenReader(strings.NewReader(s.is(http.StatusOK).html)))(s.t)
+	return get(book.GetRows(book.GetSheetName(0)))(s.t)
 }

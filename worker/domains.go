@@ -16,6 +16,7 @@ import (
 	"github.com/datacall/datacall/worker/loads/mapping"
 	"github.com/datacall/datacall/worker/quality"
 	"github.com/datacall/datacall/worker/records"
+	"github.com/datacall/datacall/worker/tokens"
 	"github.com/datacall/datacall/worker/totals"
 )
 
@@ -129,6 +130,7 @@ func (w *Worker) openRelay(ctx context.Context) error {
 func (w *Worker) openConsole(context.Context) error {
 	w.api.AddTickets()
 	return console.Mount(w.mux, console.Config{
-		Tokens: w.tokens, Calls: w.calls, Loads: w.loads, Feeds: w.feeds, Elements: w.elements, Explain: w.api.Explain,
+		Front: w.api, Tokens: w.tokens, Provider: tokens.NewProvider(w.config.OIDC, w.log),
+		Calls: w.calls, Loads: w.loads, Feeds: w.feeds, Elements: w.elements,
 	})
 }

@@ -65,7 +65,7 @@ func TestTheConsoleKeepsAFilingAndTheNodesCallOfItsIDApart(t *testing.T) {
 	v.press(v.open("/console/calls/node.same").is(http.StatusOK, "theirs"), "approve").is(http.StatusOK, "theirs")
 	v.press(v.open("/console/calls/same").is(http.StatusOK, "ours"), "approve").is(http.StatusOK, "ours")
 	c.await("same", messages.StateHeld)
-	equal(t, "a filing's buttons", v.open("/console/calls/same").is(http.StatusOK).buttons(), "rerun decline hold")
+	equal(t, "a filing's buttons", v.open("/console/calls/same").is(http.StatusOK).buttons(), "file rerun decline hold")
 }
 
 func TestFilingsGoOnWhileTheNodesCallsWaitForTheStream(t *testing.T) {

@@ -182,6 +182,7 @@ const (
 	BySum               = model.BySum
 	ByTables            = model.ByTables
 	CodeOutcomeUnknown  = model.CodeOutcomeUnknown
+	ConsoleCallbackPath = model.ConsoleCallbackPath
 	ConsoleSignInPath   = model.ConsoleSignInPath
 	DataMoved           = model.DataMoved
 	DataUnchanged       = model.DataUnchanged

@@ -1,9 +1,9 @@
 package console
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/packs"
@@ -17,9 +17,10 @@ type callPage struct {
 	// State is that run's, which for an earlier run is not the call's.
 	State messages.State
 	// Result is nil if there are no rows, or the caller may not see them.
-	Result    *resultSection
-	Decisions []decisionForm
-	Audit     *model.Audit
+	Result     *resultSection
+	Decisions  []decisionForm
+	Audit      *model.Audit
+	IsReviewer bool
 }
 
 func linkToCall(id string, target model.Target, rest ...string) link {
@@ -36,7 +37,7 @@ func (c *console) showCall(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := &callPage{Call: call, Run: call.CurrentRun(), State: call.State}
+	page := &callPage{Call: call, Run: call.CurrentRun(), State: call.State, IsReviewer: v.by.Has(model.Reviewer)}
 	if target.Run != 0 && target.Run != call.Run {
 		earlier := slices.IndexFunc(call.Runs, func(run model.Run) bool { return run.Run == target.Run })
 		if earlier < 0 {
@@ -44,7 +45,7 @@ func (c *console) showCall(v *visit) error {
 		}
 		page.Run, page.State = &call.Runs[earlier], call.Runs[earlier].State
 	}
-	if v.by.Has(model.Reviewer) {
+	if page.IsReviewer {
 		page.Decisions = page.decisions()
 		if page.Run != nil && page.Run.Kept {
 			page.Result, err = c.readResult(v, page)
@@ -58,9 +59,15 @@ func (c *console) showCall(v *visit) error {
 		return err
 	}
 	f := frame{Template: "call", Title: call.ID, Section: "calls"}
-	if page.IsWorking() || page.IsRehearsing() {
-		// By number, so that a newer version cannot slip in under its reader.
-		f.Live = linkToCall(call.ID, page.shown()).String()
+	// Neither a rehearsal's report nor a comparison is on the trail, which the stamp follows.
+	awaitsReport := page.IsRehearsing() || call.Changes != nil && call.Changes.Pending
+	if !awaitsReport {
+		f.Watch, f.Stamp = linkTo("calls", call.ID, "stamp").String(), stampOf(page.Audit)
+	}
+	if awaitsReport || page.IsWorking() || page.State == messages.StateSent {
+		// By number, so that a newer version or run cannot slip in under its reader.
+		f.Live = link{linkTo("calls", call.ID).path, v.request.URL.Query()}.
+			with("version", spell(call.Version)).with("run", spell(page.shown().Run)).String()
 	}
 	return render(c, v, f, page)
 }
@@ -122,16 +129,26 @@ func (p *callPage) Rules() []packs.Rule {
 	return p.Call.Rehearsal.RuleDefinitions
 }
 
-type event struct {
-	model.AuditEntry
-	model.AuditDetail
-	What string
+// Status is how the run on the page stands.
+func (p *callPage) Status() status { return statusOfCall(p.State, p.Call.Filing) }
+
+// ColumnsRead groups by table the columns that the rehearsal found the SQL to read.
+func (p *callPage) ColumnsRead() map[string][]string {
+	read := map[string][]string{}
+	for _, table := range p.Call.Rehearsal.Tables {
+		read[table] = nil
+	}
+	for _, name := range p.Call.Rehearsal.Columns {
+		table, column, _ := strings.Cut(name, ".")
+		if !slices.Contains(read[table], column) {
+			read[table] = append(read[table], column)
+		}
+	}
+	return read
 }
 
-// Timeline is the audit trail in words.
-func (p *callPage) Timeline() (events []event) {
-	for _, entry := range p.Audit.Entries {
-		events = append(events, event{entry, entry.Details(), cmp.Or(eventWordings[messages.Action(entry.Action)], entry.Action)})
-	}
-	return events
+// ShowsPrecedent is false where the comparison with the version before has said it all.
+func (p *callPage) ShowsPrecedent() bool {
+	precedent, revision := p.Call.Precedent, p.Call.Revision
+	return precedent != nil && (revision == nil || precedent.CallID != p.Call.ID || precedent.Version != revision.Since)
 }

@@ -2,6 +2,25 @@ package console
 
 import "github.com/datacall/datacall/worker/model"
 
+// statusOfFeed puts what is wrong now before how the last run went.
+func statusOfFeed(feed model.FeedStatus) status {
+	switch {
+	case feed.Template:
+		return status{"template", stateWording{Tone: toneQuiet}}
+	case len(feed.Held) > 0:
+		return status{"held", loadWordings[model.LoadHeld]}
+	case feed.LastState == model.LoadRunning || feed.LastState == model.LoadFailed:
+		return status{string(feed.LastState), loadWordings[feed.LastState]}
+	case feed.FoundNothingAt != nil:
+		return status{"no new file", stateWording{Tone: toneWaiting}}
+	case feed.LastState == "":
+		return status{"not run yet", stateWording{Tone: toneQuiet}}
+	case feed.Late:
+		return status{"nothing new", stateWording{Tone: toneWaiting}}
+	}
+	return status{string(feed.LastState), loadWordings[feed.LastState]}
+}
+
 type feedsPage struct {
 	Feeds []model.FeedStatus
 	Held  []model.LoadRun

@@ -44,13 +44,15 @@ func (c *console) listCalls(v *visit, f frame, here link, page callsPage) error 
 	filter := &page.Filter
 	filter.State = messages.State(v.text("state"))
 	filter.Search = v.text("search")
+	filter.Jurisdiction = v.text("jurisdiction")
 	filter.After = v.text("after")
 	list, err := c.Calls.List(v.ctx, *filter)
 	if err != nil {
 		return err
 	}
 	page.Calls, page.Unfiltered = list.Calls, here.String()
-	here = here.with("state", string(filter.State)).with("search", filter.Search)
+	here = here.with("state", string(filter.State)).with("search", filter.Search).with("jurisdiction", filter.Jurisdiction)
+	f.Live = v.here()
 	f.Template, page.pager = "calls", pagerAt(here, "after", filter.After, list.Next)
 	return render(c, v, f, page)
 }

@@ -47,6 +47,8 @@ type frame struct {
 	Status int
 	// Live, if not empty, is where the page fetches itself again every few seconds.
 	Live string
+	// Watch, if not empty, answers with Stamp for as long as the page is up to date. A live page then fetches itself only once it is not.
+	Watch, Stamp string
 }
 
 type view[T any] struct {
@@ -73,12 +75,14 @@ type refusalPage struct {
 	Detail string
 	// Back is the page that a refused form was about, if any.
 	Back string
+	// Typed is the reason that the form had.
+	Typed string
 }
 
 func (c *console) showRefusal(v *visit, refusal *model.Error) {
-	title, page := "This cannot be shown", refusalPage{Detail: refusal.Detail}
+	title, page := "This cannot be shown", refusalPage{Detail: cmp.Or(refusalWordings[refusal.Code], refusal.Detail), Typed: v.typed()}
 	if v.request.Method == http.MethodPost {
-		title, page.Back = "Nothing was done", path.Dir(v.request.URL.EscapedPath())
+		title, page.Back = "Nothing was done", v.formPage().String()
 		if refusal.Status >= http.StatusInternalServerError {
 			// A commit can succeed and its answer be lost.
 			title = "This may not have been done"

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/datacall/datacall/messages"
-	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/tabular"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
+	"github.com/datacall/datacall/worker/calls/compare"
 	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -34,6 +36,9 @@ type resultSection struct {
 
 	// result links to the first rows of the first set, and here to what is shown.
 	result, here link
+	// figures leads to what is behind a figure, once it has a row and a column.
+	figures link
+	layout  []shownColumn
 }
 
 func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
@@ -59,6 +64,8 @@ func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
 		return nil, err
 	}
 	section.Set = stored.Sets[section.Query.Set-1]
+	section.layout = layoutOf(section.Set)
+	section.figures = linkToCall(id, target, "figure").with("set", spell(section.Query.Set))
 	section.here = section.result.with("set", v.text("set")).with("small", v.text("small"))
 	if len(section.Set.Pages) <= maxUnaskedPages || v.text("columns") != "" {
 		section.Columns, err = stored.SummarizeSet(v.ctx, section.Query.Set-1)
@@ -68,27 +75,70 @@ func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
 
 // Cells are a row's. A template takes ten times as long over the 50,000 of a wide result.
 func (s *resultSection) Cells(row results.ExcerptRow) template.HTML {
+	isRemainder := s.Set.Suppression.Remainder && row.Number == s.Set.Rows
+	figures := template.HTMLEscapeString(s.figures.with("row", spell(row.Number)).String())
 	var html strings.Builder
 	for place, value := range row.Values {
-		if s.Set.Columns[place].IsNumber() {
+		column := s.layout[place]
+		if column.IsNumber() {
 			html.WriteString(`<td class="number">`)
 		} else {
 			html.WriteString(`<td>`)
 		}
-		isHere := func(cell findings.ShortCell) bool {
-			return cell.Column == s.Set.Columns[place].Name || cell.Column == "" && place == 0
+		for _, cell := range row.Small {
+			if isHere := cell.Column == column.Name || cell.Column == "" && place == 0; isHere && value != nil {
+				html.WriteString(`<span class="badge waiting" title="` + template.HTMLEscapeString(cell.Reason()) + `">small</span> `)
+				break
+			}
 		}
-		if slices.ContainsFunc(row.Small, isHere) {
-			html.WriteString(`<span class="badge waiting">small</span> `)
+		if column.isKey || isRemainder {
+			html.WriteString(column.show(value))
+		} else {
+			html.WriteString(`<a href="` + figures + `&amp;column=` + url.QueryEscape(column.Name) + `">` + column.show(value) + `</a>`)
 		}
-		if value == nil {
-			html.WriteString(`<span class="null">null</span>`)
-		}
-		html.WriteString(string(visible(string(value))))
 		html.WriteString(`</td>`)
 	}
 	return template.HTML(html.String())
 }
+
+// shownColumn says how a column's values are shown.
+type shownColumn struct {
+	messages.Column
+	isKey, isQuantity, hasBlanks bool
+}
+
+func layoutOf(set messages.ResultSet) []shownColumn {
+	keys := compare.Keys(set)
+	layout := make([]shownColumn, len(set.Columns))
+	for place, column := range set.Columns {
+		layout[place] = shownColumn{
+			Column: column, isKey: slices.Contains(keys, place), isQuantity: results.IsQuantity(set.ResultSpec, column),
+			hasBlanks: slices.Contains(set.Suppression.Columns, column.Name),
+		}
+	}
+	return layout
+}
+
+// show returns HTML.
+func (c shownColumn) show(value []byte) string {
+	switch {
+	case value == nil && c.hasBlanks:
+		return `<span class="badge quiet">blanked</span>`
+	case value == nil:
+		return `<span class="null">null</span>`
+	}
+	return string(visible(c.spell(string(value))))
+}
+
+func (c shownColumn) spell(value string) string {
+	if c.isQuantity {
+		return writers.Grouped(value)
+	}
+	return value
+}
+
+// Spell writes a value of the column at a place as the rows have it.
+func (s *resultSection) Spell(place int, value string) string { return s.layout[place].spell(value) }
 
 type setTab struct {
 	Name, Link string
@@ -144,7 +194,7 @@ func (c *console) downloadResult(v *visit) error {
 	if stored.Stale {
 		name += "-stale"
 	}
-	err = stored.Write(v.ctx, &download{v, name, tabular.XLSX}, tabular.XLSX, 0)
+	err = stored.Write(v.ctx, v.download(name, tabular.XLSX), tabular.XLSX, 0)
 	if refusal, ok := errors.AsType[*model.Error](err); ok && refusal.Status == http.StatusUnprocessableEntity {
 		return model.Invalid("%v. The call's page shows all of the rows; CSV comes only from the command line or the API", refusal)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
+	"github.com/datacall/datacall/worker/calls/results"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -35,9 +36,16 @@ var templateFunctions = template.FuncMap{
 	"relative": relative,
 	"isSoon":   func(at time.Time) bool { return time.Until(at) < deadlineWarning },
 	"segment":  url.PathEscape,
-	"load":     func(state model.LoadState) stateWording { return loadWordings[state] },
+	"load":     statusOfRun,
+	"feed":     statusOfFeed,
+	"grouped":  writers.Grouped,
+	"counts":   groupCounts,
+	"figure":   figureOf,
+	"contrast": contrast,
+	"bytes":    func(size int64) string { return humanize.Bytes(uint64(size)) },
+	"words":    func(name string) string { return strings.ReplaceAll(name, "_", " ") },
 	"answer":   func(state model.AnswerState) stateWording { return answerWordings[state] },
-	"state":    func(state messages.State) stateWording { return stateWordings[state] },
+	"state":    statusOfCall,
 }
 
 // maxUnfolded is the most result sets that are listed without being asked for.
@@ -111,4 +119,45 @@ func relative(at time.Time) string {
 		return fmt.Sprintf(format, counted(int64(distance/time.Minute), "minute"))
 	}
 	return fmt.Sprintf(format, "under a minute")
+}
+
+// figureOf gives thousands separators to a number, unless its column's name says that it is a code.
+func figureOf(column, value string) string {
+	if results.IsQuantity(messages.ResultSpec{}, messages.Column{Name: column, Type: "numeric"}) {
+		return writers.Grouped(value)
+	}
+	return value
+}
+
+// groupCounts gives thousands separators to the numbers of a phrase that has no year and no code.
+func groupCounts(phrase string) string {
+	words := strings.Split(phrase, " ")
+	for i, word := range words {
+		number := strings.TrimRight(word, ",.:")
+		words[i] = writers.Grouped(number) + word[len(number):]
+	}
+	return strings.Join(words, " ")
+}
+
+// contrast shows a value beside another. In a long one it marks the part that differs.
+func contrast(column string, value, other *string) template.HTML {
+	const longestUnmarked = 24
+	if value == nil {
+		return `<span class="null">null</span>`
+	}
+	own := []rune(*value)
+	if other == nil || len(own) <= longestUnmarked {
+		return visible(figureOf(column, *value))
+	}
+	theirs := []rune(*other)
+	shorter := min(len(own), len(theirs))
+	var head, tail int
+	for head < shorter && own[head] == theirs[head] {
+		head++
+	}
+	for head+tail < shorter && own[len(own)-1-tail] == theirs[len(theirs)-1-tail] {
+		tail++
+	}
+	end := len(own) - tail
+	return visible(string(own[:head])) + "<mark>" + visible(string(own[head:end])) + "</mark>" + visible(string(own[end:]))
 }

@@ -151,4 +151,70 @@ var eventWordings = map[messages.Action]string{
 	model.EntryPause: "Publishing paused", model.EntryResume: "Publishing resumed",
 	model.ActionHold: "Hold placed", model.ActionUnhold: "Hold lifted",
 	model.ActionRehearse: "Rehearsal asked for", model.EntryStale: "Found stale", model.EntryCurrent: "Found no longer stale",
+	model.EntryRemark: "Remark on a decision already made", model.EntryExplain: "Records behind a figure seen",
+	model.EntryDisclosureHold: "Policy stopped for what it discloses",
+}
+
+// status is a state as a page shows it.
+type status struct {
+	Label string
+	stateWording
+}
+
+func statusOfCall(state messages.State, isFiling bool) status {
+	if own, differs := filingStatuses[state]; differs && isFiling {
+		return own
+	}
+	return status{string(state), stateWordings[state]}
+}
+
+// A filing has no node, so these take the place of the wordings that name one.
+var (
+	filingStatuses = map[messages.State]status{
+		messages.StateHeld:     {"held", stateWording{toneWaiting, "Review and file", "The result is held here, and has not been filed."}},
+		messages.StateSent:     {"filed", stateWording{toneWorking, "Record the receipt", "Hand the file in, and record the receipt."}},
+		messages.StateReceived: {"acknowledged", stateWording{toneGood, "", "It is filed, and its receipt is recorded."}},
+		messages.StateWithheld: {"withdrawn", stateWording{toneQuiet, "", "What was filed has been withdrawn."}},
+		messages.StateClosed:   {"closed", stateWording{toneQuiet, "", "This filing is closed. All that was filed is kept."}},
+		messages.StateFailed:   {"failed", stateWording{toneBad, "Look into the failure", "The run failed."}},
+	}
+	filingActionWordings = map[messages.Action]actionWording{
+		messages.ActionApprove: {
+			Label: "Approve", Confirm: "Approve and run", Gate: true,
+			Effect: "The SQL on this page runs on your data, with these parameters. Its result is held for review.",
+		},
+		model.ActionFile: {
+			Label: "File", Confirm: "File this result", Gate: true,
+			Effect: "The file is made final, and kept for good. You then download it and hand it in.",
+		},
+		model.ActionReceipt: {
+			Label: "Record the receipt", Confirm: "Record this receipt", Gate: true,
+			Effect: "The requester's acknowledgement is kept with the filing.",
+		},
+		messages.ActionWithhold: {
+			Label: "Withdraw", Confirm: "Withdraw this filing", Reason: "Reason, for the audit trail", NeedsReason: true,
+			Effect: "The trail says that it is withdrawn. You must tell the requester yourself.",
+		},
+		messages.ActionDecline: {
+			Label: "Decline", Confirm: "Decline this filing", Reason: "Reason, for the audit trail", NeedsReason: true,
+			Effect: "This version ends here.",
+		},
+		messages.ActionRerun: {
+			Label: "Run again", Confirm: "Run it again", Reason: "Note for the audit trail",
+			Effect: "The same SQL runs on the data as it is now. The new result needs to be filed.",
+		},
+		messages.ActionClose: {
+			Label: "Close", Confirm: "Close this filing", Reason: "Note for the audit trail",
+			Effect: "It is no longer checked for changes to the data. All that was filed is kept.",
+		},
+	}
+	filingEventWordings = map[messages.Action]string{
+		model.EntryOpen: "Opened", messages.ActionSend: "Filed", messages.ActionReceive: "Receipt recorded",
+		model.ActionReceipt: "Receipt recorded", messages.ActionWithhold: "Withdrawn", messages.ActionRelease: "Completed",
+	}
+)
+
+// refusalWordings take the place of refusals that speak of the command line, by their codes.
+var refusalWordings = map[string]string{
+	"stale": "The result is stale: your data has changed since it was made. Run it again, or go back and say that you know.",
 }

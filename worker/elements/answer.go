@@ -69,3 +69,10 @@ func (s *Service) SegmentOfRun(ctx context.Context, run int64) (segment *model.S
 	err = s.ledger.Pool().QueryRow(ctx, `SELECT (`+selectSegments+` WHERE s.run = $1 LIMIT 1)`, run).Scan(&segment)
 	return segment, err
 }
+
+// Asked returns the elements that a request asks of any of its recipients, by name.
+func (s *Service) Asked(ctx context.Context, request string) ([]model.Element, error) {
+	rows, _ := s.ledger.Pool().Query(ctx, `SELECT definition FROM element_versions WHERE (name, version) IN (
+		SELECT unnest(elements), unnest(versions) FROM element_templates WHERE request = $1 AND current) ORDER BY name`, request)
+	return pgx.CollectRows(rows, pgx.RowTo[model.Element])
+}

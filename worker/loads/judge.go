@@ -7,6 +7,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/datacall/datacall/sqlexec/bulk"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/loads/mapping"
 )
 
@@ -116,7 +117,8 @@ func (e *execution) judgeTotals(source string, count *int64, amount *decimal.Dec
 	}
 	if amount != nil && !amount.Equal(decimal.RequireFromString(read.Amount)) {
 		e.hold("the amounts that were read do not add up to %s", source)
-		e.detail(source, []string{amount.StringFixed(max(0, -amount.Exponent())), "was expected, and", read.Amount, "was read"})
+		expected := writers.Grouped(amount.StringFixed(max(0, -amount.Exponent())))
+		e.detail(source, []string{expected, "was expected, and", writers.Grouped(read.Amount), "was read"})
 	}
 }
 

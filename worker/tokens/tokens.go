@@ -1,4 +1,5 @@
-// Package tokens keeps the API's named tokens. Only their hashes are stored.
+// Package tokens says who is asking: it keeps the API's named tokens and the console's sessions, of
+// which only hashes are stored, and signs people in through the company's identity provider.
 package tokens
 
 import (
@@ -59,7 +60,7 @@ func (s *Store) Create(ctx context.Context, by, holder model.Caller) (*model.Tok
 	switch {
 	case !namePattern.MatchString(holder.Name):
 		return nil, model.Invalid("a token's name is 1 to 64 letters, digits and _ . @ -")
-	case slices.Contains([]string{model.ActorNode, model.ActorWorker, model.ActorPolicy}, strings.ToLower(holder.Name)):
+	case isReserved(holder.Name):
 		return nil, model.Invalid("the audit trail uses the name %q itself: choose another", holder.Name)
 	case !slices.Contains(model.Roles, holder.Role):
 		return nil, model.Invalid("the role must be viewer, reviewer or admin")
@@ -75,6 +76,10 @@ func (s *Store) Create(ctx context.Context, by, holder model.Caller) (*model.Tok
 	return &token, err
 }
 
+func isReserved(name string) bool {
+	return slices.Contains([]string{model.ActorNode, model.ActorWorker, model.ActorPolicy}, strings.ToLower(name))
+}
+
 // List returns every token, oldest first.
 func (s *Store) List(ctx context.Context, by model.Caller) (*model.TokenList, error) {
 	if err := by.Need(model.Admin); err != nil {
@@ -85,15 +90,22 @@ func (s *Store) List(ctx context.Context, by model.Caller) (*model.TokenList, er
 	return &model.TokenList{Tokens: tokens}, err
 }
 
-// Revoke ends the token of that name. Doing so again is harmless.
+// Revoke ends the token of that name, and the sessions of a person of that name. Revoking a token again is harmless.
 func (s *Store) Revoke(ctx context.Context, by model.Caller, name string) (*model.Token, error) {
 	if err := by.Need(model.Admin); err != nil {
+		return nil, err
+	}
+	signedOut, err := s.endSessionsOf(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	rows, _ := s.ledger.Pool().Query(ctx, `WITH revoked AS (
 			UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE lower(name) = lower($1) RETURNING *)
 		SELECT `+columns+` FROM revoked ORDER BY created_at DESC`, name)
 	token, err := pgx.CollectOneRow(rows, scan)
+	if errors.Is(err, pgx.ErrNoRows) && signedOut != nil {
+		return signedOut, nil
+	}
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, model.NotFound("there is no token named %q", name)
 	}
