@@ -51,10 +51,11 @@ func TestConsoleDecisionsBindToWhatWasShown(t *testing.T) {
 	v.press(run1, "rerun")
 	c.await("q1", messages.StateHeld)
 	v.press(run1, "send").is(http.StatusConflict)
-	v.follow(run1, "Download xlsx").is(http.StatusConflict, "deleted")
+
 	equal(t, "the buttons of a replaced run", v.open("/console/calls/q1?run=1").is(http.StatusOK, "an earlier run").buttons(), "")
 
 	sent := v.press(v.open("/console/calls/q1"), "send")
+	v.follow(run1, "Download xlsx").is(http.StatusConflict, "deleted")
 	contains(t, sent.find(`(?s)id="withhold".*?</form>`)[0], "cannot be recalled")
 	c.receive("q1")
 	c.pass("q1", messages.StateReceived, messages.ActionRerun)

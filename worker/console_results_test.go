@@ -9,6 +9,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/bulk"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/calls/results"
@@ -105,4 +106,22 @@ func TestConsoleTakesAFilingFromLetterToReceipt(t *testing.T) {
 	equal(t, "the receipt", v.follow(done, "receipt.txt").html, "Thanks")
 	equal(t, "whether the examiner's folder is a zip", strings.HasPrefix(v.follow(done, "Download the examiner's folder").html, "PK"), true)
 	v.press(done, "close").is(http.StatusOK, "This filing is closed")
+}
+
+func TestConsoleShowsTheTieToTheBooks(t *testing.T) {
+	c := newCarrier(t)
+	c.loadCSV("personal_auto_claim", bulk.Insert, claimsHeader+"0111,ND,2,2025-01-15,7100,a\n")
+	c.loadTotals("0111,ND,auto,2025-01,paid_loss,9350\n")
+	const verdict = "Its tables do not tie to the books, on 1 of 1 total."
+	c.signedIn(client.Reviewer).heldPage(newCall("q1", "SELECT sum(loss_amount) FROM personal_auto_claim")).
+		is(http.StatusOK, verdict, "auto paid loss of 0111 in ND, 2025-01 9,350.00 7,100.00", "2,250.00")
+	c.signedIn(client.Viewer).open("/console/calls/q1").is(http.StatusOK, verdict).lacks("9,350", "7,100", "2,250")
+}
+
+func TestConsoleStopsARun(t *testing.T) {
+	c := newCarrier(t)
+	v := c.signedIn(client.Reviewer)
+	v.press(v.offerPage(newCall("q1", "SELECT pg_sleep(3600)")), "approve")
+	c.await("q1", messages.StateRunning)
+	v.fill(v.open("/console/calls/q1"), "stop", "reason", "Too slow").is(http.StatusOK, "Stopped by reviewer: Too slow")
 }

@@ -136,7 +136,7 @@ func TestConsoleFollowsADepartmentsAnswer(t *testing.T) {
 	page := steward.follow(steward.open("/console/templates/hail").is(http.StatusOK, "What was asked claims"), "west")
 	steward.attach(page, "west.csv", answer("lots", "many", "some")).is(http.StatusUnprocessableEntity, "no cell has a good value")
 	steward.open(page.url.Path).is(http.StatusOK, "west faulty", "zip=58801 lots")
-	viewer.open(page.url.Path).is(http.StatusOK, "none of its values could be taken").lacks("lots", "upload")
+	viewer.open(page.url.Path).is(http.StatusOK, "none of its values could be taken").lacks("lots", `type="file"`)
 	viewer.open("/console/templates").is(http.StatusOK, "0 of 1 answered in full, 1 faulty")
 
 	partial := steward.attach(page, "west.csv", answer("7", "", "plenty")).is(http.StatusOK, "west partial", "Left blank claims state=ND zip=58802 What")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/books"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -25,7 +26,9 @@ func (p *callPage) Findings() []finding {
 	if p.Run == nil || p.Run.Digest == "" {
 		return nil
 	}
-	found := []finding{p.formFinding(), disclosureFinding(p.Run.Disclosure), coverageFinding(p.Run.Coverage), p.changeFinding()}
+	found := []finding{
+		p.formFinding(), disclosureFinding(p.Run.Disclosure), booksFinding(p.Run.Books), coverageFinding(p.Run.Coverage), p.changeFinding(),
+	}
 	if allowed := p.Run.Allowed; len(allowed) > 0 {
 		found = append(found, finding{toneWaiting, "It read what you otherwise withhold: " + strings.Join(allowed, ", ") + ".", "result"})
 	}
@@ -115,4 +118,22 @@ func (p *callPage) changeFinding() finding {
 		rows += set.Came + set.Went + set.Changed
 	}
 	return finding{toneQuiet, "It differs from the last answer in " + counted(rows, "row") + ".", section}
+}
+
+func booksFinding(standing books.Standing) finding {
+	const section = "books"
+	all := counted(int64(standing.Agree+standing.Accepted+standing.Differ), "total")
+	switch {
+	case standing.Status == "":
+		return finding{}
+	case standing.Status == books.Unchecked:
+		return finding{toneQuiet, "It was not checked against the books.", section}
+	case standing.Status == books.Differs:
+		return finding{toneBad, fmt.Sprintf("Its tables do not tie to the books, on %d of %s.", standing.Differ, all), section}
+	case standing.Gaps > 0:
+		return finding{toneWaiting, "Its tables tie to the books on " + all + ", and some months have no total.", section}
+	case standing.Status == books.Accepted:
+		return finding{toneGood, "Its tables tie to the books on " + all + ", with a difference that was accepted.", section}
+	}
+	return finding{toneGood, "Its tables tie to the books on " + all + ".", section}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/loads/mapping"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -46,7 +47,7 @@ func (e *execution) judgeNamedTotals(totals []mapping.NamedSums) {
 		compare := func(source string, stated decimal.Decimal) {
 			if !stated.Equal(read) {
 				e.hold("the control total %s is not %s", sums.Name, source)
-				e.detail(sums.Name, []string{spell(read), "was read, and", source, "is", stated.String()})
+				e.detail(sums.Name, []string{writers.Grouped(spell(read)), "was read, and", source, "is", writers.Grouped(stated.String())})
 			}
 		}
 		if expected, given := e.spec.Guard.totals[sums.Name]; given {
