@@ -30,8 +30,17 @@ type browser struct {
 
 // newBrowser signs in by the link that `dev` and `console` print.
 func newBrowser(t *testing.T, api *client.Client) *browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(get(exec.LookPath("chromium"))(t)), chromedp.DisableGPU,
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(patience))
+	options := append(
+		chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(get(exec.LookPath("chromium"))(t)),
+		chromedp.DisableGPU,
+		chromedp.Flag(
+			"disable-component-update",
+			true,
+		),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.WSURLReadTimeout(patience),
+	)
 	ctx, stop := context.WithTimeout(context.Background(), 5*patience)
 	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -82,7 +91,8 @@ func (b *browser) see(want string) {
 func (b *browser) choose(text string) {
 	b.t.Helper()
 	eventually(b.t, func() error {
-		if b.do(chromedp.KeyEvent(kb.Tab)); evaluate[string](b, `document.activeElement.innerText`) != text {
+		b.do(chromedp.KeyEvent(kb.Tab))
+		if evaluate[string](b, `document.activeElement.innerText`) != text {
 			return fmt.Errorf("the Tab key does not reach %q", text)
 		}
 		return nil
@@ -93,7 +103,12 @@ func (b *browser) choose(text string) {
 func (b *browser) fitsAPhone() {
 	b.t.Helper()
 	b.do(chromedp.EmulateViewport(360, 740))
-	equal(b.t, "what sticks out at phone width", evaluate[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`), 0)
+	equal(
+		b.t,
+		"what sticks out at phone width",
+		evaluate[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`),
+		0,
+	)
 	const hidden = `[...document.querySelectorAll(".stacked td, .list td")].filter((cell) => cell.getBoundingClientRect().right > 360).length`
 	equal(b.t, "reasons and statuses out of view at phone width", evaluate[int](b, hidden), 0)
 	b.do(chromedp.EmulateViewport(1280, 800))
@@ -102,7 +117,17 @@ func (b *browser) fitsAPhone() {
 func TestBrowserTakesACallThroughByKeyboard(t *testing.T) {
 	c := newCarrier(t)
 	const attack = `<img src=x onerror="document.title='ran'">`
-	call := newCall("q1", "SELECT count(*) AS policies, '"+strings.ReplaceAll(attack, "'", "''")+"' AS "+strings.Repeat("wide_", 12)+" FROM personal_auto_policy")
+	call := newCall(
+		"q1",
+		"SELECT count(*) AS policies, '"+strings.ReplaceAll(
+			attack,
+			"'",
+			"''",
+		)+"' AS "+strings.Repeat(
+			"wide_",
+			12,
+		)+" FROM personal_auto_policy",
+	)
 	call.Purpose, call.Requester = attack, strings.Repeat("Department", 15)
 	c.publish(call)
 	c.awaitCall("q1", func(call *client.Call) bool { return call.Rehearsal != nil })
@@ -168,7 +193,12 @@ func TestBrowserFollowsAFeedAndAcceptsItsRun(t *testing.T) {
 	must(t, errors.Join(upload.Close(), <-ran))
 	b.see("waits to be accepted or rejected")
 	b.fitsAPhone()
-	equal(t, "the tallest bar's height", evaluate[int](b, `Math.round(document.querySelector(".chart g:last-child").getBoundingClientRect().height)`), 140)
+	equal(
+		t,
+		"the tallest bar's height",
+		evaluate[int](b, `Math.round(document.querySelector(".chart g:last-child").getBoundingClientRect().height)`),
+		140,
+	)
 
 	b.choose("Run 2")
 	b.see("Your decision")
@@ -182,7 +212,14 @@ func TestBrowserFollowsAFeedAndAcceptsItsRun(t *testing.T) {
 func TestBrowserShowsTemplatesOnAPhone(t *testing.T) {
 	c := newCarrier(t).withStormCatalog()
 	long := strings.Repeat("gulf_coast", 6)
-	get(c.makeRequest("{name: hail, period: 2024, due: 2025-01-31, elements: claims, identifiers: {state: ND, zip: 1}, recipients: [{name: " + long + "}]}"))(t)
+	get(
+		c.makeRequest(
+			"{name: hail, period: 2024, due: 2025-01-31, elements: claims, identifiers: {state: ND, zip: 1}, recipients: " +
+				"[{name: " + long + "}]}",
+		),
+	)(
+		t,
+	)
 	c.answerRequest("hail", long, "1")
 	b := newBrowser(t, c.as(long, client.Viewer))
 	b.choose("Templates")

@@ -38,7 +38,12 @@ func TestConsoleDecisionsBindToWhatWasShown(t *testing.T) {
 	c.awaitCall("q1", func(call *client.Call) bool { return call.Version == 2 })
 	refusal := v.press(first, "approve").is(http.StatusConflict, "Nothing was done", "superseded")
 	second := v.follow(refusal, "See how things stand now").is(http.StatusOK, "SELECT 2 AS n")
-	equal(t, "the buttons of a superseded version", v.open("/console/calls/q1?version=1").is(http.StatusOK, "Go to version 2").buttons(), "")
+	equal(
+		t,
+		"the buttons of a superseded version",
+		v.open("/console/calls/q1?version=1").is(http.StatusOK, "Go to version 2").buttons(),
+		"",
+	)
 	path, unbound := second.form("approve")
 	unbound.Del("digest")
 	v.post(path, unbound).is(http.StatusUnprocessableEntity)
@@ -82,8 +87,10 @@ func TestConsoleExplainsAnOffer(t *testing.T) {
 	c.publish(newCall("q1", "SELECT vin, datediff(effective_date, expiration_date) AS months FROM personal_auto_policy"))
 	rehearsed := func(call *client.Call) bool { return call.Rehearsal != nil }
 	c.awaitCall("q1", rehearsed)
-	offer := v.open("/console/calls/q1").lacks("data-live").is(http.StatusOK, "it would fail", "columns that you withhold personal_auto_policy.vin",
-		"It reads personal_auto_policy", "months numeric", "months-between datediff The time from one date to another")
+	offer := v.open("/console/calls/q1").
+		lacks("data-live").
+		is(http.StatusOK, "it would fail", "columns that you withhold personal_auto_policy.vin",
+			"It reads personal_auto_policy", "months numeric", "months-between datediff The time from one date to another")
 
 	c.exec(`GRANT SELECT (vin) ON personal_auto_policy TO ` + get(url.Parse(c.db.PatternURL))(t).User.Username())
 	v.press(offer, "rehearse").is(http.StatusOK)
@@ -99,15 +106,26 @@ func TestConsoleShowsAViewerNoValue(t *testing.T) {
 	held.is(http.StatusOK, "QZX", "Excluded records", "BADZP", "id=1")
 	const partial = "This result is partial: 1 record excluded."
 	equal(t, "notices at the rows, the summary and the buttons", strings.Count(held.text(), partial), 3)
-	contains(t, reviewer.follow(held, "Download xlsx").header.Get("Content-Disposition"), "attachment; filename=partial-v1-run1-partial.xlsx")
+	contains(
+		t,
+		reviewer.follow(held, "Download xlsx").header.Get("Content-Disposition"),
+		"attachment; filename=partial-v1-run1-partial.xlsx",
+	)
 
-	c.publish(newCall("failed", "DO $$BEGIN RAISE '%', (SELECT min(territory) FROM personal_auto_policy WHERE territory <> 'a'); END$$; SELECT 1"))
+	c.publish(
+		newCall(
+			"failed",
+			"DO $$BEGIN RAISE '%', (SELECT min(territory) FROM personal_auto_policy WHERE territory <> 'a'); END$$; SELECT 1",
+		),
+	)
 	c.pass("failed", messages.StateOffered, messages.ActionApprove)
 	c.await("failed", messages.StateFailed)
 	reviewer.open("/console/calls/failed").is(http.StatusOK, "Run 1 failed", "QZX")
 
 	viewer.open("/console/calls/failed").is(http.StatusOK, "Run 1 failed").lacks("QZX")
-	seen := viewer.open("/console/calls/partial?columns=1").is(http.StatusOK, partial, "Only a reviewer sees the rows").lacks("QZX", "BADZP", "id=1")
+	seen := viewer.open("/console/calls/partial?columns=1").
+		is(http.StatusOK, partial, "Only a reviewer sees the rows").
+		lacks("QZX", "BADZP", "id=1")
 	equal(t, "a viewer's buttons", seen.buttons(), "")
 	viewer.follow(held, "Download xlsx").is(http.StatusForbidden)
 }
@@ -119,7 +137,8 @@ func TestConsoleLeavesOutNamedRecordsAndSendsAStaleResultOnlyOnPurpose(t *testin
 	c.publish(newCall("c", "SELECT sum(premium_amount::numeric(3,1)) FROM personal_auto_policy"))
 	c.pass("c", messages.StateOffered, messages.ActionApprove)
 	c.await("c", messages.StateFailed)
-	v.open("/console/calls/c").is(http.StatusOK, "Records that it fails on", "premium_amount=900", "valid record", "Run without these records")
+	v.open("/console/calls/c").
+		is(http.StatusOK, "Records that it fails on", "premium_amount=900", "valid record", "Run without these records")
 	post := func(action string, extra url.Values) *screen {
 		path, fields := v.open("/console/calls/c").form(action)
 		maps.Copy(fields, extra)
@@ -138,8 +157,17 @@ func TestConsoleLeavesOutNamedRecordsAndSendsAStaleResultOnlyOnPurpose(t *testin
 func TestConsoleKeepsOutsideTextAsText(t *testing.T) {
 	c := newCarrier(t)
 	const markup = "<i>\u202e"
-	v, call := c.signedIn(client.Reviewer), newCall("q1", `SELECT '=1+1' AS "`+markup+`", :'p' AS p, NULL AS absent, '' AS empty -- `+markup)
-	call.Name, call.Requester, call.Purpose, call.Jurisdiction, call.Line = markup, markup, markup, markup, markup
+	v, call := c.signedIn(
+		client.Reviewer,
+	), newCall(
+		"q1",
+		`SELECT '=1+1' AS "`+markup+`", :'p' AS p, NULL AS absent, '' AS empty -- `+markup,
+	)
+	call.Name = markup
+	call.Requester = markup
+	call.Purpose = markup
+	call.Jurisdiction = markup
+	call.Line = markup
 	call.Params = messages.Arguments{"p": markup}
 	call.Pattern.Params = map[string]messages.Param{"p": {Type: messages.ParamText, Description: markup}}
 	call.Pattern.Results = []messages.ResultSpec{{Name: markup}}
@@ -161,8 +189,11 @@ func TestConsoleKeepsOutsideTextAsText(t *testing.T) {
 func TestConsolePagesThroughALargeResult(t *testing.T) {
 	c := newCarrier(t, func(config *worker.Config) { config.Policy.MinCell.Size = 5 })
 	v := c.signedIn(client.Reviewer)
-	call := newCall("q1", `SELECT 'first' AS word; SELECT 'r' || n AS key, CASE WHEN n % 90 = 0 THEN 2 ELSE 9 END AS cases, repeat('x', 1000) AS filler
-		FROM generate_series(1, 9025) n; SELECT repeat('y', 600000) FROM generate_series(1, 3)`)
+	call := newCall(
+		"q1",
+		`SELECT 'first' AS word; SELECT 'r' || n AS key, CASE WHEN n % 90 = 0 THEN 2 ELSE 9 END AS cases, repeat('x', 1000) AS filler
+		FROM generate_series(1, 9025) n; SELECT repeat('y', 600000) FROM generate_series(1, 3)`,
+	)
 	call.Pattern.Results = []messages.ResultSpec{{}, {Name: "cells", Count: "cases"}}
 	cells := v.follow(v.heldPage(call).is(http.StatusOK, "3 sets of rows"), "cells").is(http.StatusOK, "Rows 1 to 50 of 9,025")
 	v.follow(cells, "Next").is(http.StatusOK, "Rows 51 to 100", "89 r89 9 ", "90 r90 small 2 ")
@@ -178,7 +209,8 @@ func TestConsolePagesThroughALargeResult(t *testing.T) {
 
 func TestConsoleFoldsManySetsAndSummarizesTheOneShown(t *testing.T) {
 	v := newCarrier(t).signedIn(client.Reviewer)
-	held := v.heldPage(newCall("q1", strings.Repeat("SELECT 1 AS n;", 9)+"SELECT repeat('x', 40000) AS long")).is(http.StatusOK, "This is set 1.", "Greatest")
+	held := v.heldPage(newCall("q1", strings.Repeat("SELECT 1 AS n;", 9)+"SELECT repeat('x', 40000) AS long")).
+		is(http.StatusOK, "This is set 1.", "Greatest")
 	v.follow(held, "Set 10").is(http.StatusOK, "This is set 10.", "long text")
 	v.follow(held, "Download xlsx").is(http.StatusUnprocessableEntity, "The call's page shows all of the rows")
 }
@@ -189,7 +221,14 @@ func TestConsoleInboxIsByDeadline(t *testing.T) {
 	v.open("/").is(http.StatusOK, "Nothing needs a decision")
 	v.open("/console/calls").is(http.StatusOK, "No calls yet")
 	for n := range 53 {
-		c.publish(&messages.Call{ID: fmt.Sprintf("c%02d", n), Version: 1, Line: "auto", Deadline: time.Now().Add(time.Duration(100-n) * time.Hour)})
+		c.publish(
+			&messages.Call{
+				ID:       fmt.Sprintf("c%02d", n),
+				Version:  1,
+				Line:     "auto",
+				Deadline: time.Now().Add(time.Duration(100-n) * time.Hour),
+			},
+		)
 	}
 	c.publish(newCall("other", "SELECT 1"))
 	eventually(t, func() error {

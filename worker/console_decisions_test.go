@@ -105,14 +105,21 @@ func TestConsoleKeepsALateReasonAndAClosedOutcome(t *testing.T) {
 
 	get(c.api.RevokeToken(t.Context(), "reviewer"))(t)
 	asked := first.fill(page, "decline", "reason", "Typed with care").is(http.StatusUnauthorized, "Typed with care")
-	equal(t, "the page after signing in", first.fill(asked, "sign-in", "token", c.config.Token).url.RequestURI(), "/console/calls/q1?version=1")
+	equal(
+		t,
+		"the page after signing in",
+		first.fill(asked, "sign-in", "token", c.config.Token).url.RequestURI(),
+		"/console/calls/q1?version=1",
+	)
 }
 
 func TestConsoleSearchesByWords(t *testing.T) {
 	c := newCarrier(t)
 	v := c.signedIn(client.Viewer)
 	for _, state := range []string{"TX", "IN", "ME"} {
-		c.publish(&messages.Call{ID: "call" + state, Version: 1, Name: "Hail (2025)", Requester: "Department of Insurance", Jurisdiction: state})
+		c.publish(
+			&messages.Call{ID: "call" + state, Version: 1, Name: "Hail (2025)", Requester: "Department of Insurance", Jurisdiction: state},
+		)
 		c.await("call"+state, messages.StateDraft)
 	}
 	for query, want := range map[string]string{

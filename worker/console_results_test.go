@@ -39,9 +39,9 @@ func TestConsoleSumsUpAResultAndExplainsItsFigures(t *testing.T) {
 		"could point to a single policyholder", "A table has no record for 1 month")
 	contains(t, held.html, `class="month missing" title="February 2025"`, `class="month loaded" title="March 2025"`)
 	figure := v.follow(held, held.find(`>(61,830[.0]*)<`)[1]).is(http.StatusOK, "state=ND", "The largest 50 of 60", "1,060")
-	equal(t, "the downloaded records", len(v.follow(figure, "Download all 60 records").sheet()), 61)
+	equal(t, "the downloaded records", len(v.follow(figure, "Download the records").sheet()), 61)
 	viewer.open(figure.url.RequestURI()).is(http.StatusForbidden)
-	viewer.follow(figure, "Download all 60 records").is(http.StatusForbidden)
+	viewer.follow(figure, "Download the records").is(http.StatusForbidden)
 	v.press(held, "send")
 
 	c.exec(`UPDATE personal_auto_policy SET premium_amount = 3001 WHERE policy_identifier = 'P1'`)

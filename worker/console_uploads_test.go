@@ -16,7 +16,9 @@ import (
 
 func TestConsoleCorrectsRejects(t *testing.T) {
 	c := newCarrier(t).withOfficeFeed()
-	steward, reviewer, viewer := c.signedIn(client.Admin), c.signedIn(client.Reviewer), c.signedIn(client.Viewer)
+	steward := c.signedIn(client.Admin)
+	reviewer := c.signedIn(client.Reviewer)
+	viewer := c.signedIn(client.Viewer)
 	feed := steward.open("/console/feeds/offices")
 	run := steward.attach(feed, "may.csv", "code,city\n1,Fargo\n2,Minot\n3,Mandan\n4x4,Rugby\n").is(http.StatusOK, "may.csv", "code 4x4")
 	viewer.open(run.url.Path).is(http.StatusOK).lacks("4x4", "rejects.csv")
@@ -34,8 +36,10 @@ func TestConsoleCorrectsRejects(t *testing.T) {
 
 	_, key = feed.form("upload")
 	cutShort := "--b\r\nContent-Disposition: form-data; name=key\r\n\r\n" + key.Get("key") +
-		"\r\n--b\r\nContent-Disposition: form-data; name=file; filename=cut.csv\r\nContent-Type: text/csv\r\n\r\ncode,city\n1,Fargo\n2,Minot\n3,Mandan\n"
-	steward.ask(http.MethodPost, path, cutShort, "Content-Type", "multipart/form-data; boundary=b").is(http.StatusOK, "It failed", "broke off")
+		"\r\n--b\r\nContent-Disposition: form-data; name=file; filename=cut.csv\r\nContent-Type: " +
+		"text/csv\r\n\r\ncode,city\n1,Fargo\n2,Minot\n3,Mandan\n"
+	steward.ask(http.MethodPost, path, cutShort, "Content-Type", "multipart/form-data; boundary=b").
+		is(http.StatusOK, "It failed", "broke off")
 	equal(t, "offices", c.count(`SELECT count(*) FROM openidl_base.offices`), 4)
 }
 
@@ -53,7 +57,10 @@ func (c *carrier) holdPremiums() string {
 		return get(c.api.RunFeed(c.t.Context(), "premiums", file, options))(c.t).ID
 	}
 	run(client.FeedRun{}, 100, 100, "before")
-	return fmt.Sprint("/console/loads/", run(client.FeedRun{RunOptions: client.RunOptions{ExpectAmount: "15150.50"}}, 101, 9999999, "afterwards"))
+	return fmt.Sprint(
+		"/console/loads/",
+		run(client.FeedRun{RunOptions: client.RunOptions{ExpectAmount: "15150.50"}}, 101, 9999999, "afterwards"),
+	)
 }
 
 func TestConsoleShowsAllOfAHeldRun(t *testing.T) {
@@ -74,7 +81,9 @@ func TestConsoleShowsAllOfAHeldRun(t *testing.T) {
 	accepted := make(chan *screen, 1)
 	go func() { accepted <- v.press(held, "accept") }()
 	eventually(t, func() error {
-		if text := viewer.open(held.url.Path).text(); !strings.Contains(text, "Run 2 running") || !strings.Contains(text, "of 150 records written") {
+		if text := viewer.open(held.url.Path).
+			text(); !strings.Contains(text, "Run 2 running") ||
+			!strings.Contains(text, "of 150 records written") {
 			return fmt.Errorf("the page says: %s", text)
 		}
 		return nil
@@ -116,7 +125,9 @@ func TestConsoleShowsAFeedsSilence(t *testing.T) {
 	get(c.api.ApplyFeed(t.Context(), client.Upload{Name: "offices.yaml", Body: strings.NewReader(definition + "late_after: 24h\n")}))(t)
 	eventually(t, func() error {
 		c.exec(`UPDATE datacall.load_deadlines SET late_at = '2025-03-04 05:06Z'`)
-		if text := v.open("/console/feeds/offices").text(); !strings.Contains(text, "offices late no new file") || !strings.Contains(text, "due by 4 Mar 2025, 05:06") {
+		if text := v.open("/console/feeds/offices").
+			text(); !strings.Contains(text, "offices late no new file") ||
+			!strings.Contains(text, "due by 4 Mar 2025, 05:06") {
 			return fmt.Errorf("the page says: %s", text)
 		}
 		return nil
@@ -139,7 +150,8 @@ func TestConsoleFollowsADepartmentsAnswer(t *testing.T) {
 	viewer.open(page.url.Path).is(http.StatusOK, "none of its values could be taken").lacks("lots", `type="file"`)
 	viewer.open("/console/templates").is(http.StatusOK, "0 of 1 answered in full, 1 faulty")
 
-	partial := steward.attach(page, "west.csv", answer("7", "", "plenty")).is(http.StatusOK, "west partial", "Left blank claims state=ND zip=58802 What")
+	partial := steward.attach(page, "west.csv", answer("7", "", "plenty")).
+		is(http.StatusOK, "west partial", "Left blank claims state=ND zip=58802 What")
 	steward.follow(partial, "1&nbsp;rejected").is(http.StatusOK, "The answer of west to hail", "plenty")
 	viewer.open("/console/templates").is(http.StatusOK, "0 of 1 answered in full, 1 with rejects")
 }

@@ -30,7 +30,7 @@ func TestPlanFeedKeepsPaymentsAndReservesApart(t *testing.T) {
 	contains(t, namedTotals(held), "written_premium 214.00=107.00+107.00+0.00, written_exposure 2=1+1+0, premium_records 2=1+1+0",
 		"paid_loss 5500.00=500.00+0.00+5000.00, paid_claims 2=1+0+1", "outstanding_loss 500.00=500.00+0.00+0.00")
 	contains(t, fmt.Sprint(held.Holds), "paid_loss is not what was expected", "outstanding_loss is not")
-	contains(t, fmt.Sprint(held.HoldDetails), "5500.00 was read")
+	contains(t, fmt.Sprint(held.HoldDetails), "5,500.00 was read")
 	seen := get(c.as("viewer", client.Viewer).LoadRun(t.Context(), held.ID))(t)
 	equal(t, "what a viewer sees", namedTotals(seen)+fmt.Sprint(seen.HoldDetails), "[]")
 

@@ -128,7 +128,7 @@ func showPreview(changes []client.Change) {
 	if len(changes) == 0 {
 		return
 	}
-	say("\nThe first changes:")
+	say("\nThe largest changes:")
 	g, shown := newGrid("ACTION", "TABLE", "KEY", "VALUES"), map[string]int{}
 	spell := func(value *string) string { return *cmp.Or(value, new("null")) }
 	for _, change := range changes {

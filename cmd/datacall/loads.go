@@ -3,12 +3,14 @@ package main
 import (
 	"os"
 
+	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/worker/client"
 )
 
 type loadsCommand struct {
 	List    loadsList    `cmd:"" default:"withargs" help:"List runs, newest first."`
 	Show    loadsShow    `cmd:"" help:"Show a run: its counts, control totals, preview and first rejects."`
+	Changes loadsChanges `cmd:"" help:"Print every change that a held run would make, the largest first."`
 	Rejects loadsRejects `cmd:"" help:"List a run's rejects, or print them as a file to correct and load."`
 	Dismiss loadsDismiss `cmd:"" help:"Give up on rejects. Results no longer wait for them, and still count them."`
 	Stop    loadsStop    `cmd:"" help:"Fail a run that is running, or that waits for its turn."`
@@ -47,6 +49,20 @@ type loadsShow struct{ runArgument }
 
 func (c *loadsShow) Run(a *app) error {
 	return report(a, func(api *client.Client) (*client.LoadRun, error) { return api.LoadRun(a.ctx, c.ID) }, showLoad)
+}
+
+type loadsChanges struct{ runArgument }
+
+func (c *loadsChanges) Run(a *app) error {
+	api, err := a.api()
+	if err != nil {
+		return err
+	}
+	format := tabular.CSV
+	if a.JSON {
+		format = tabular.JSON
+	}
+	return api.LoadChanges(a.ctx, c.ID, format, os.Stdout)
 }
 
 type loadsRejects struct {

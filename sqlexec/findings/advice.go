@@ -20,7 +20,8 @@ func (e *PatternError) Advice() string {
 		return "The fault is in the SQL, and not in your data, so running it again will not help. " +
 			"Decline, quote the error as your reason, and ask its author for a corrected version."
 	case e.DependsOnRows():
-		return "The SQL met a value that it cannot handle. If the error names a wrong value of yours, have it corrected and run it again. " +
+		return "The SQL met a value that it cannot handle. If the error names a wrong value of yours, have it corrected and run it " +
+			"again. " +
 			"Otherwise decline, and ask its author for a corrected version."
 	}
 	return "The SQL went past a limit or a rule that your company sets for calls. " +

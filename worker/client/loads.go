@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+
+	"github.com/datacall/datacall/sqlexec/tabular"
 )
 
 func loadPath(run int64, rest string) string { return fmt.Sprint("/v1/loads/", run, rest) }
@@ -37,6 +39,11 @@ func (c *Client) RejectsFile(ctx context.Context, run int64, onlyOpen bool, w io
 	query := url.Values{}
 	put(query, "open", onlyOpen)
 	return c.download(ctx, get(loadPath(run, "/rejects.csv"), query), w)
+}
+
+// LoadChanges writes to w every change that a held run would make.
+func (c *Client) LoadChanges(ctx context.Context, run int64, format tabular.Format, w io.Writer) error {
+	return c.download(ctx, get(loadPath(run, "/changes"), url.Values{"format": {string(format)}}), w)
 }
 
 // Dismiss closes a run's open rejects, and returns the run as it then is.

@@ -33,11 +33,16 @@ func (v *visit) target() model.Target {
 
 func (c *console) showCall(v *visit) error {
 	target := v.target()
+	// The trail is read first, so that the page is never older than its stamp.
+	audit, err := c.Calls.Audit(v.ctx, v.request.PathValue("id"))
+	if err != nil {
+		return err
+	}
 	call, err := c.Calls.Show(v.ctx, v.by, v.request.PathValue("id"), target.Version)
 	if err != nil {
 		return err
 	}
-	page := &callPage{Call: call, Run: call.CurrentRun(), State: call.State, IsReviewer: v.by.Has(model.Reviewer)}
+	page := &callPage{Call: call, Audit: audit, Run: call.CurrentRun(), State: call.State, IsReviewer: v.by.Has(model.Reviewer)}
 	if target.Run != 0 && target.Run != call.Run {
 		earlier := slices.IndexFunc(call.Runs, func(run model.Run) bool { return run.Run == target.Run })
 		if earlier < 0 {
@@ -54,10 +59,7 @@ func (c *console) showCall(v *visit) error {
 			}
 		}
 	}
-	page.Audit, err = c.Calls.Audit(v.ctx, call.ID)
-	if err != nil {
-		return err
-	}
+
 	f := frame{Template: "call", Title: call.ID, Section: "calls"}
 	// Neither a rehearsal's report nor a comparison is on the trail, which the stamp follows.
 	awaitsReport := page.IsRehearsing() || call.Changes != nil && call.Changes.Pending
@@ -146,6 +148,19 @@ func (p *callPage) ColumnsRead() map[string][]string {
 	}
 	return read
 }
+
+// RehearsalNotes name the page's button in place of the command.
+func (p *callPage) RehearsalNotes() (notes []string) {
+	for _, note := range p.Call.Rehearsal.Notes {
+		isInvitation := strings.Contains(note, rehearseCommand)
+		if !isInvitation || p.State == messages.StateOffered {
+			notes = append(notes, strings.ReplaceAll(note, rehearseCommand, "Rehearse"))
+		}
+	}
+	return notes
+}
+
+const rehearseCommand = "`datacall calls rehearse`"
 
 // ShowsPrecedent is false where the comparison with the version before has said it all.
 func (p *callPage) ShowsPrecedent() bool {

@@ -53,7 +53,10 @@ func statusOfRun(run model.LoadRun) status {
 	case run.Accepting != nil:
 		return status{"running", stateWording{toneWorking, "", run.Accepting.By + " has accepted it, and its changes are being made."}}
 	case run.OvertakenBy != 0:
-		meaning := fmt.Sprintf("Run %d has changed its tables since, so it cannot be accepted. Reject it, and load its file again.", run.OvertakenBy)
+		meaning := fmt.Sprintf(
+			"Run %d has changed its tables since, so it cannot be accepted. Reject it, and load its file again.",
+			run.OvertakenBy,
+		)
 		return status{"overtaken", stateWording{toneBad, "Reject", meaning}}
 	case run.Action == loads.ActionUndo && run.State == model.LoadApplied:
 		return status{"undo", stateWording{toneQuiet, "", "It undid " + run.Source + ", and put the rows back as they were before."}}

@@ -14,7 +14,8 @@ import (
 func (s *Service) noteFaulty(ctx context.Context, refused *submission) error {
 	answer := model.FaultyAnswer{File: refused.File, Rejected: refused.Rejected, CollectedBy: refused.by, CollectedAt: time.Now()}
 	_, err := s.ledger.Pool().Exec(ctx, `INSERT INTO element_faulty_answers VALUES ($1, $2, $3, $4)
-		ON CONFLICT (request, recipient) DO UPDATE SET answer = $3, rejects = $4`, refused.Request, refused.Recipient, answer, refused.Rejects)
+		ON CONFLICT (request, recipient) DO UPDATE
+		SET answer = $3, rejects = $4`, refused.Request, refused.Recipient, answer, refused.Rejects)
 	return err
 }
 

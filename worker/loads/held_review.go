@@ -43,7 +43,8 @@ func (s *Service) describeHeld(ctx context.Context, run *model.LoadRun) error {
 		return nil
 	}
 	return s.ledger.Pool().QueryRow(ctx, `SELECT
-		(SELECT json_build_object('by', accepted_by, 'percent', percent) FROM load_accepts WHERE run = $1 AND alive_at > now() - $3::interval),
+		(SELECT json_build_object('by', accepted_by, 'percent', percent) FROM load_accepts WHERE run = $1
+		AND alive_at > now() - $3::interval),
 		(SELECT coalesce(min(run), 0) FROM load_versions
 			WHERE table_name = ANY ($2) AND changed > 0 AND at > (SELECT alive_at FROM load_runs WHERE id = $1))`,
 		run.ID, tablesOf(run), 10*acceptReportInterval).Scan(&run.Accepting, &run.OvertakenBy)

@@ -118,7 +118,7 @@ func (e *execution) judgeTotals(source string, count *int64, amount *decimal.Dec
 	if amount != nil && !amount.Equal(decimal.RequireFromString(read.Amount)) {
 		e.hold("the amounts that were read do not add up to %s", source)
 		expected := writers.Grouped(amount.StringFixed(max(0, -amount.Exponent())))
-		e.detail(source, []string{expected, "was expected, and", writers.Grouped(read.Amount), "was read"})
+		e.detail("the control amount", []string{expected, "was expected, and", writers.Grouped(read.Amount), "was read"})
 	}
 }
 
