@@ -109,7 +109,7 @@ func (b *browser) fitsAPhone() {
 		evaluate[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`),
 		0,
 	)
-	const hidden = `[...document.querySelectorAll(".stacked td, .list td")].filter((cell) => cell.getBoundingClientRect().right > 360).length`
+	const hidden = `[...document.querySelectorAll(".stacked td, .list td")].filter((td) => td.getBoundingClientRect().right > 360).length`
 	equal(b.t, "reasons and statuses out of view at phone width", evaluate[int](b, hidden), 0)
 	b.do(chromedp.EmulateViewport(1280, 800))
 }

@@ -127,7 +127,8 @@ func TestConsoleSearchesByWords(t *testing.T) {
 		"jurisdiction=tx": "callTX", "search=surance": "", "search=%5C+.*": "",
 	} {
 		var found []string
-		for _, match := range regexp.MustCompile(`class="title" href="/console/calls/(\w+)`).FindAllStringSubmatch(v.open("/console/calls?"+query).is(http.StatusOK, "Any status").html, -1) {
+		list := v.open("/console/calls?"+query).is(http.StatusOK, "Any status")
+		for _, match := range regexp.MustCompile(`class="title" href="/console/calls/(\w+)`).FindAllStringSubmatch(list.html, -1) {
 			found = append(found, match[1])
 		}
 		equal(t, query, strings.Join(found, " "), want)

@@ -40,7 +40,7 @@ type callsCommand struct {
 type callsList struct {
 	State        messages.State `help:"Only versions in this state."`
 	Waiting      bool           `help:"Only what waits for a person, nearest deadline first."`
-	Search       string         `placeholder:"TEXT" help:"Only calls with each word of TEXT in the id, name, requester, jurisdiction or line."`
+	Search       string         `placeholder:"TEXT" help:"Only calls with these words in the id, name, requester, jurisdiction or line."`
 	Jurisdiction string         `help:"Only calls of this jurisdiction."`
 	Limit        int            `default:"100" help:"The size of a page, up to 1000."`
 	After        string         `placeholder:"NEXT" help:"The next page."`

@@ -59,7 +59,7 @@ func (c *loadsChanges) Run(a *app) error {
 		return err
 	}
 	format := tabular.CSV
-	if a.JSON {
+	if a.json {
 		format = tabular.JSON
 	}
 	return api.LoadChanges(a.ctx, c.ID, format, os.Stdout)

@@ -54,7 +54,7 @@ type LoadRun struct {
 
 	MoreFiles   int         `json:"more_files,omitempty" doc:"New files that are still in the feed's folder"`
 	Accepting   *Acceptance `json:"accepting,omitempty" doc:"For a held run, while its accept is under way"`
-	OvertakenBy int64       `json:"overtaken_by,omitempty" doc:"For a held run, a later one that changed its tables, so it cannot be accepted"`
+	OvertakenBy int64       `json:"overtaken_by,omitempty" doc:"For a held run, a later one that changed its tables first"`
 
 	LoadValues
 }

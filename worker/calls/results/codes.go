@@ -9,7 +9,8 @@ import (
 
 // codeName matches the names that end in a word for a code, a date's part or an identifier.
 var codeName = regexp.MustCompile(`(?i)(^|[_ ])` +
-	`(code|id|identifier|number|date|vin|phone|key|no|zip|zipcode|naic|fips|year|yr|quarter|month|day|period|territory|class|state|county|line|type)$`)
+	`(code|id|identifier|number|date|vin|phone|key|no|zip|zipcode|naic|fips|` +
+	`year|yr|quarter|month|day|period|territory|class|state|county|line|type)$`)
 
 // IsQuantity reports a column of numbers that measure something, unlike a year or a ZIP code. Only those are
 // written with thousands separators. What the pattern declares comes first, and otherwise the column's name tells.
