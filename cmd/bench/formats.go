@@ -16,7 +16,7 @@ func (b *bench) formats() {
 	rows := max(b.rows/10, 1)
 	b.freshTable()
 	b.value(`\copy loaded FROM '`+b.wideFile()+`' (FORMAT csv, HEADER)`, fmt.Sprint("DELETE FROM loaded WHERE id > ", rows))
-	b.output(b.datacall("expose", "loaded"))
+	b.output(b.datacall("expose", "loaded", "--allow", "policy_number,insured,note"))
 	want, query := b.checksum("loaded"), b.writeText("all.sql", "SELECT * FROM loaded")
 	for _, format := range []string{"csv", "jsonl", "xlsx"} {
 		b.runTo("part."+format, b.datacall("run", query, "--format", format))

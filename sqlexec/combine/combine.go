@@ -3,6 +3,7 @@
 package combine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -75,18 +76,9 @@ func Results(ctx context.Context, parts []Part, options Options) (*Combination, 
 		c.Invalid += part.Invalid
 	}
 
-	// The sets with the most keys go first, since what they hide decides what their totals in other sets may show.
-	finestFirst := slices.Clone(plans)
-	slices.SortStableFunc(finestFirst, func(a, b *plan) int { return len(b.spec.Keys) - len(a.spec.Keys) })
-	for i, p := range finestFirst {
-		hides, err := c.combineSet(ctx, p, parts)
-		if err != nil {
-			c.Close()
-			return nil, err
-		}
-		if hides {
-			p.hideTotalsIn(finestFirst[i+1:])
-		}
+	if err := c.combineSets(ctx, plans, parts); err != nil {
+		c.Close()
+		return nil, err
 	}
 	for _, p := range plans {
 		c.Dropped = append(c.Dropped, p.dropped()...)
@@ -94,24 +86,54 @@ func Results(ctx context.Context, parts []Part, options Options) (*Combination, 
 	return c, nil
 }
 
-// combineSet reports whether it hid anything.
-func (c *Combination) combineSet(ctx context.Context, p *plan, parts []Part) (hides bool, err error) {
+// combineSets takes the finest sets first, since what they hide decides what their totals in other sets may show.
+func (c *Combination) combineSets(ctx context.Context, plans []*plan, parts []Part) error {
+	rows := func(p *plan) (count int64) {
+		for _, part := range parts {
+			count += part.Sets[p.set].Rows
+		}
+		return count
+	}
+	finestFirst := slices.Clone(plans)
+	slices.SortStableFunc(finestFirst, func(a, b *plan) int {
+		return cmp.Or(cmp.Compare(len(b.spec.Keys), len(a.spec.Keys)), cmp.Compare(rows(b), rows(a)))
+	})
+
+	var shownWhole []*plan
+	for i, p := range finestFirst {
+		written, err := c.combineSet(ctx, p, parts)
+		if err == nil && written.hiddenFigures > 0 && p.hideSumsShownWhole(shownWhole) {
+			written, err = c.combineSet(ctx, p, parts)
+		}
+		if err != nil {
+			return err
+		}
+		c.HiddenRows += written.hiddenRows
+		c.Suppressed += written.hiddenFigures
+		if written.hiddenFigures == 0 {
+			shownWhole = append(shownWhole, p)
+			continue
+		}
+		for _, coarser := range finestFirst[i+1:] {
+			coarser.hideTotalsOf(p)
+		}
+	}
+	return nil
+}
+
+// combineSet writes a set, in place of any that it wrote before.
+func (c *Combination) combineSet(ctx context.Context, p *plan, parts []Part) (*totals, error) {
 	rows := &sorter{limit: runBytes}
 	defer rows.close()
 	for carrier, part := range parts {
 		if err := p.collect(ctx, rows, carrier, part); err != nil {
-			return false, fmt.Errorf("%s: %w", part.Org, err)
+			return nil, fmt.Errorf("%s: %w", part.Org, err)
 		}
 	}
 
-	totals := newTotals(p, parts)
-	err = c.writeSet(p.set, p.combinedSpec(), func(pager *messages.Pager) error { return totals.write(ctx, rows, pager) })
-	if err != nil {
-		return false, err
-	}
-	c.HiddenRows += totals.hiddenRows
-	c.Suppressed += totals.hiddenFigures
-	return totals.hiddenFigures > 0, nil
+	written := newTotals(p, parts)
+	err := c.writeSet(p.set, p.combinedSpec(), func(pager *messages.Pager) error { return written.write(ctx, rows, pager) })
+	return written, err
 }
 
 func (c *Combination) page(ctx context.Context, number int) ([]byte, error) {

@@ -133,11 +133,40 @@ func TestHiddenRowsCannotBeHadFromTheirTotals(t *testing.T) {
 	c := combined(t, Options{MinCarriers: 3, WithoutExtremes: true},
 		answer("1,1,2,,1 2,7,7,,7 3,1,1,, 4,5,5,, "+
 			",9,9,,7"), answer("1,1,2,,1 3,,1,, 4,0,0,, ,1,3,,1"), answer("1,1,2,,1 3,,1,, 4,0,0,, ,1,3,,1"))
-	expectRows(t, c, 0, ",3,3,hidden: loss")
+	expectRows(t, c, 0, ",,3,hidden: loss staff")
 	expectRows(t, c, 1, "1,3,6,0.5000,3,", "3,,3,,3,hidden: loss ratio")
 	if c.HiddenRows != 3 || !c.Partial() {
 		t.Errorf("%d rows are hidden, and the omissions are %v", c.HiddenRows, c.Omissions)
 	}
+}
+
+func TestATotalUnderALabelGivesNoRowBack(t *testing.T) {
+	spec := []messages.ResultSpec{{Keys: []string{"state"}, Additive: []string{"loss"}}}
+	for _, label := range []string{"All", "TOTAL", "All-states", "Countrywide", "*"} {
+		two := part(t, spec, "state:text,loss:numeric ND,1 WY,7 "+label+",8")
+		one := part(t, spec, "state:text,loss:numeric ND,1 "+label+",1")
+		expectRows(t, combined(t, Options{MinCarriers: 3}, two, one, one), 0, "ND,3,3,")
+		expectRows(t, combined(t, Options{MinCarriers: 3}, one, one, one), 0, "ND,3,3,", label+",3,3,")
+	}
+}
+
+func TestASumByOtherKeysGivesNoRowBack(t *testing.T) {
+	specs := []messages.ResultSpec{
+		{Keys: []string{"form"}, Additive: []string{"loss"}},
+		{Keys: []string{"zip"}, Additive: []string{"loss"}},
+	}
+	answer := func(forms, zips string) Part {
+		return part(t, specs, "form:text,loss:numeric "+forms, "zip:text,loss:numeric "+zips)
+	}
+	usual := answer("HO3,3", "1,1 2,1 3,1")
+
+	rareZIP := combined(t, Options{MinCarriers: 3}, answer("HO3,10", "1,1 2,1 3,1 4,7"), usual, usual)
+	expectRows(t, rareZIP, 0, "HO3,,3,hidden: loss")
+	expectRows(t, rareZIP, 1, "1,3,3,", "2,3,3,", "3,3,3,")
+
+	rareForm := combined(t, Options{MinCarriers: 3}, answer("HO3,3 HO8,7", "1,8 2,1 3,1"), usual, usual)
+	expectRows(t, rareForm, 0, "HO3,,3,hidden: loss")
+	expectRows(t, rareForm, 1, "1,10,3,", "2,3,3,", "3,3,3,")
 }
 
 func TestBesideJoinsByKey(t *testing.T) {

@@ -134,20 +134,6 @@ func hasKnownOrder(c messages.Column) bool {
 	return c.IsNumber() || orderedAsText && !strings.HasSuffix(c.Type, "[]") && !strings.HasSuffix(c.Type, "range")
 }
 
-// hideTotalsIn hides the sums of the same names in those sets whose keys are among this one's.
-func (p *plan) hideTotalsIn(others []*plan) {
-	isOtherKey := func(name string) bool { return !slices.Contains(p.spec.Keys, name) }
-	for _, other := range others {
-		if slices.ContainsFunc(other.spec.Keys, isOtherKey) {
-			continue
-		}
-		for i := range other.columns {
-			c := &other.columns[i]
-			c.givesBack = c.givesBack || c.role == sum && slices.Contains(p.spec.Additive, c.Name)
-		}
-	}
-}
-
 func (p *plan) dropped() (names []string) {
 	for _, c := range p.columns {
 		if c.unfit != "" {

@@ -19,10 +19,11 @@ const (
 )
 
 // The classes of a key's values, in their order. Codes are often numbers kept as text, so whatever looks like a
-// number is ordered as one. Nulls come last, which puts each total of a ROLLUP or a CUBE after the rows under it.
+// number is ordered as one. Labels of totals and then nulls come last, which puts each total after the rows under it.
 const (
 	numberKey byte = iota
 	textKey
+	totalKey
 	nullKey
 )
 
@@ -68,6 +69,8 @@ func appendKey(dst []byte, c messages.Column, value []byte) []byte {
 		}
 		number, _ := strconv.ParseFloat(string(value), 64) // The text follows, so any number will do for what is none.
 		dst = binary.BigEndian.AppendUint64(append(dst, numberKey), orderedBits(number))
+	} else if standsForAll(value) {
+		dst = append(dst, totalKey)
 	} else {
 		dst = append(dst, textKey)
 	}

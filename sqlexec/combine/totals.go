@@ -169,7 +169,7 @@ func (t *totals) countFigures() (count int) {
 	return count
 }
 
-// isRowHidden takes a row with a null key for a total, which would give back what was hidden before it.
+// isRowHidden also hides a total, which would give back what was hidden before it.
 func (t *totals) isRowHidden() bool {
 	if t.group.behind.count < t.options.MinCarriers {
 		return true
@@ -178,7 +178,7 @@ func (t *totals) isRowHidden() bool {
 		return false
 	}
 	for i := range t.columns {
-		if t.columns[i].role == key && t.cells[i].kept() == nil {
+		if t.columns[i].role == key && standsForAll(t.cells[i].kept()) {
 			return true
 		}
 	}
