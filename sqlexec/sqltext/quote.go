@@ -4,15 +4,22 @@ package sqltext
 import (
 	"slices"
 	"strings"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // CatalogOnly is the search path of our own queries, in which nothing that a
 // pattern creates can be found first.
 const CatalogOnly = "pg_catalog, pg_temp"
 
-func Name(parts ...string) string { return pgx.Identifier(parts).Sanitize() }
+// Name quotes a name's parts without the driver, which the API's client would otherwise import.
+func Name(parts ...string) string {
+	quoted := make([]string, len(parts))
+	for i, part := range parts {
+		quoted[i] = `"` + nameEscaper.Replace(part) + `"`
+	}
+	return strings.Join(quoted, ".")
+}
+
+var nameEscaper = strings.NewReplacer(`"`, `""`, "\x00", "")
 
 func Names(names []string) string {
 	quoted := make([]string, len(names))
