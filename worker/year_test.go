@@ -302,6 +302,8 @@ func (y *year) restore() {
 	y.exec(`INSERT INTO personal_auto_policy (state, accounting_date, premium_amount) VALUES ('ND', '2025-02-15', 7.77)`)
 	y.premiums = append(y.premiums, &premium{quarter: 1, cents: 777})
 	y.askByNode()
+	lost := y.watched[len(y.watched)-1]
+	y.awaitEvents(lost, "offered approved running held sent received")
 
 	y.t.Log("the database is restored")
 	y.stop()
@@ -311,7 +313,6 @@ func (y *year) restore() {
 	y.premiums = y.premiums[:len(y.premiums)-1]
 	y.start()
 	// The stream has the call's events and pages, and only the node has its pattern.
-	lost := y.watched[len(y.watched)-1]
 	y.await(lost, messages.StateReceived)
 	must(y.t, y.node.Resend(y.t.Context(), y.published(lost)))
 	y.awaitCall(lost, func(call *client.Call) bool { return call.Pattern != nil })
