@@ -66,7 +66,7 @@ func (c *console) readUpToFiles(v *visit) error {
 func (u *uploads) advance() (err error) {
 	u.current, err = u.parts.NextPart()
 	// The reader wraps the end of a body that was cut short, and returns a clean end as it is.
-	if err == io.EOF { //nolint:errorlint // See above.
+	if err == io.EOF {
 		return nil
 	}
 	return explainUpload(err)

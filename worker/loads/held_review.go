@@ -87,6 +87,9 @@ func (s *Service) WriteChanges(ctx context.Context, by model.Caller, id int64, f
 	if errors.Is(err, errOnlyLooking) {
 		return nil
 	}
+	if errors.Is(err, writers.ErrTooLargeForXLSX) {
+		return model.Invalid("%v: `datacall loads changes %d` gives them as CSV", err, id)
+	}
 	return explainHeld(err, id)
 }
 
