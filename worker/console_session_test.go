@@ -54,7 +54,9 @@ func TestConsoleSignIn(t *testing.T) {
 	equal(t, "the page with the old cookie", v.ask(http.MethodGet, "/console/", "", "Cookie", cookie.String()).url.Path, path)
 
 	v.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	for _, outside := range []string{"https://example.com/console/", "//example.com/", `/console/../\example.com`, "/console/../metrics", "//console/x"} {
+	for _, outside := range []string{
+		"https://example.com/console/", "//example.com/", `/console/../\example.com`, "/console/../metrics", "//console/x",
+	} {
 		form.Set("next", outside)
 		equal(t, "the page after next="+outside, v.post(path, form).header.Get("Location"), "/console/")
 	}
@@ -99,7 +101,9 @@ func TestConsoleRefusesFormsFromElsewhere(t *testing.T) {
 	reviewer.post(path, form, "Sec-Fetch-Site", "cross-site").is(http.StatusForbidden)
 	reviewer.post(path, form, "Sec-Fetch-Site", "same-site").is(http.StatusForbidden)
 	reviewer.post(path, form, "Origin", "https://example.com").is(http.StatusForbidden)
-	c.newVisitor().post(client.ConsoleSignInPath, url.Values{"token": {c.config.Token}}, "Sec-Fetch-Site", "cross-site").is(http.StatusForbidden)
+	c.newVisitor().
+		post(client.ConsoleSignInPath, url.Values{"token": {c.config.Token}}, "Sec-Fetch-Site", "cross-site").
+		is(http.StatusForbidden)
 	reviewer.open(path + "?" + form.Encode()).is(http.StatusNotFound)
 
 	_, viewers := viewer.open("/").form("sign-out")

@@ -90,8 +90,8 @@ func TestClientFindsOutWhatBecameOfARunWhoseAnswerWasLost(t *testing.T) {
 	c.wantRows(`SELECT sum(amount) FROM fee`, "301")
 }
 
-// pausedLoad starts a load that has sent its header, and waits for more. It returns once the run is recorded.
-func (c *carrier) pausedLoad(ctx context.Context, table string) (rest *io.PipeWriter, outcome chan error) {
+// pausedLoad starts a load of the table busy that has sent its header, and waits for more. It returns once the run is recorded.
+func (c *carrier) pausedLoad(ctx context.Context) (rest *io.PipeWriter, outcome chan error) {
 	const runs = `SELECT count(*) FROM datacall.load_runs`
 	before := c.count(runs)
 	file, rest := io.Pipe()
@@ -99,7 +99,7 @@ func (c *carrier) pausedLoad(ctx context.Context, table string) (rest *io.PipeWr
 	outcome = make(chan error, 1)
 	go func() {
 		upload := client.Upload{Name: "slow.csv", Body: io.MultiReader(strings.NewReader("n\n"), file)}
-		outcome <- errorOf(c.api.Load(ctx, table, upload, client.LoadOptions{}))
+		outcome <- errorOf(c.api.Load(ctx, "busy", upload, client.LoadOptions{}))
 	}()
 	c.awaitCount(runs, before+1)
 	return rest, outcome

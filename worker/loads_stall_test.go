@@ -23,16 +23,16 @@ const writeSessions = `SELECT count(*) FROM pg_stat_activity WHERE datname = cur
 func TestQueueOfOneTableHoldsUpNoOtherAndCanBeStopped(t *testing.T) {
 	c := newCarrier(t, func(config *worker.Config) { config.Loads.Concurrency = 2 })
 	c.exec(`CREATE TABLE busy (n int); CREATE TABLE free (n int)`)
-	_, first := c.pausedLoad(t.Context(), "busy")
+	_, first := c.pausedLoad(t.Context())
 	c.awaitCount(writeSessions, 1)
-	_, second := c.pausedLoad(t.Context(), "busy")
-	rest, third := c.pausedLoad(t.Context(), "busy")
+	_, second := c.pausedLoad(t.Context())
+	rest, third := c.pausedLoad(t.Context())
 	c.wantRun(c.loadCSV("free", bulk.Insert, "n\n1\n"), "applied 1 1 0 0 0 / 1 0 0")
 
 	// This worker's only slot waits for the table that the other worker has.
 	c.start(func(config *worker.Config) { config.Loads.Concurrency = 1 })
 	interrupted, interrupt := context.WithCancel(t.Context())
-	_, fourth := c.pausedLoad(interrupted, "busy")
+	_, fourth := c.pausedLoad(interrupted)
 	c.awaitCount(writeSessions, 2)
 	c.wantRun(c.loadCSV("free", bulk.Insert, "n\n2\n"), "applied 1 1 0 0 0 / 1 0 0")
 	interrupt()

@@ -12,7 +12,6 @@ import (
 
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"github.com/datacall/datacall/deploy/local/localtest"
@@ -25,11 +24,6 @@ import (
 // hashes is a query whose pages hardly compress: about 17 bytes a row, and 26,000 rows a page.
 func hashes(rows int) string {
 	return fmt.Sprintf(`SELECT md5(n::text) FROM generate_series(1, %d) n`, rows)
-}
-
-func (c *carrier) outStream() jetstream.Stream {
-	_, js := c.raw()
-	return get(js.Stream(c.t.Context(), messages.Subjects(c.config.Org).OutStream()))(c.t)
 }
 
 func TestPagesCrossASlowLink(t *testing.T) {

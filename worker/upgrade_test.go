@@ -124,8 +124,8 @@ func (c *carrier) checkReleasedCalls() {
 
 func (c *carrier) checkReleasedHolds() {
 	t := c.t
-	accept := func(run int64, want string) *client.LoadRun {
-		return c.wantRun(get(c.api.AcceptLoad(t.Context(), run))(t), want)
+	accept := func(run int64, want string) {
+		c.wantRun(get(c.api.AcceptLoad(t.Context(), run))(t), want)
 	}
 	c.exec(`UPDATE datacall.load_runs SET format = 2 WHERE id = 7`)
 	refused(t, errorOf(c.api.AcceptLoad(t.Context(), 7)), http.StatusConflict, "format 2", "upgrade")

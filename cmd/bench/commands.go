@@ -118,9 +118,8 @@ func (b *bench) browser() func(path string) string {
 		agree(response.Request.URL.Path, response.StatusCode, http.StatusOK)
 		return string(must(io.ReadAll(response.Body)))
 	}
-	read(
-		browser.PostForm(base+client.ConsoleSignInPath, url.Values{"token": {os.Getenv("DATACALL_TOKEN")}}),
-	) //nolint:bodyclose // read closes it.
+	signIn := url.Values{"token": {os.Getenv("DATACALL_TOKEN")}}
+	read(browser.PostForm(base+client.ConsoleSignInPath, signIn))             //nolint:bodyclose // read closes it.
 	return func(path string) string { return read(browser.Get(base + path)) } //nolint:bodyclose // read closes it.
 }
 

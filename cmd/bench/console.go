@@ -33,12 +33,17 @@ func (b *bench) console() {
 		v := &visitor{bench: b, get: b.browser()}
 		empty := v.page("a search that finds no call", "calls?state=expired", "No call matches")
 		b.compare(fmt.Sprintf("Console pages of calls, at size %d", size), append([]contender{empty}, v.callPages(size)...)...)
-		b.compare(fmt.Sprintf("Console pages of feeds and templates, at size %d", size), append(append([]contender{empty}, v.feedPages(size)...), v.templatePages(size)...)...)
+		b.compare(
+			fmt.Sprintf("Console pages of feeds and templates, at size %d", size),
+			append(append([]contender{empty}, v.feedPages(size)...), v.templatePages(size)...)...)
 		for _, id := range v.answered {
 			b.finish(id)
 		}
 	}
-	b.value(`DELETE FROM datacall.load_runs WHERE feed LIKE 'paged-%'`, `UPDATE datacall.feeds SET removed = true WHERE name LIKE 'paged-%'`)
+	b.value(
+		`DELETE FROM datacall.load_runs WHERE feed LIKE 'paged-%'`,
+		`UPDATE datacall.feeds SET removed = true WHERE name LIKE 'paged-%'`,
+	)
 }
 
 func (v *visitor) callPages(size int) []contender {
@@ -57,11 +62,24 @@ func (v *visitor) callPages(size int) []contender {
 		v.page(fmt.Sprintf("a result of %d rows", rows), tall, "Rows 1 to 50"),
 		v.page("its last rows", fmt.Sprint(tall, "?from=", rows-49), fmt.Sprint(">", rows, "<")),
 		v.page("its column summary", tall+"?columns=1", fmt.Sprint(">", rows*(rows+1)/2, "<")),
-		v.page(fmt.Sprintf("a result of %d columns", size), call("SELECT "+repeated(size, ", ", "n + %[1]d AS c%[1]d")+" FROM generate_series(1, 100) n"), "Rows 1 to 50"),
-		v.page(fmt.Sprintf("values of %d characters", 100*size), call(fmt.Sprintf(`SELECT repeat('<é> "text"', %d) FROM generate_series(1, 100)`, 10*size)), "Rows 1 to"),
+		v.page(
+			fmt.Sprintf("a result of %d columns", size),
+			call("SELECT "+repeated(size, ", ", "n + %[1]d AS c%[1]d")+" FROM generate_series(1, 100) n"),
+			"Rows 1 to 50",
+		),
+		v.page(
+			fmt.Sprintf("values of %d characters", 100*size),
+			call(fmt.Sprintf(`SELECT repeat('<é> "text"', %d) FROM generate_series(1, 100)`, 10*size)),
+			"Rows 1 to",
+		),
 		v.page(fmt.Sprintf("%d result sets", size), call(repeated(size, ";\n", "SELECT %d AS n")), fmt.Sprint(size, " sets of rows")),
-		v.page(fmt.Sprintf("a script of %d statements", 5*size),
-			call("CREATE TEMP TABLE t (n int);\n"+repeated(5*size-2, ";\n", "INSERT INTO t VALUES (%d)")+";\nSELECT sum(n) FROM t"), "Rows 1 to 1"),
+		v.page(
+			fmt.Sprintf("a script of %d statements", 5*size),
+			call(
+				"CREATE TEMP TABLE t (n int);\n"+repeated(5*size-2, ";\n", "INSERT INTO t VALUES (%d)")+";\nSELECT sum(n) FROM t",
+			),
+			"Rows 1 to 1",
+		),
 	}
 }
 
@@ -72,7 +90,8 @@ func (v *visitor) feedPages(size int) []contender {
 	var feed string
 	for range size / 5 {
 		feed = "paged-" + v.nextCall()
-		must(v.api.ApplyFeed(v.ctx, client.Upload{Name: "feed.yaml", Body: strings.NewReader("{name: " + feed + ", table: fed, key: [id]}")}))
+		definition := strings.NewReader("{name: " + feed + ", table: fed, key: [id]}")
+		must(v.api.ApplyFeed(v.ctx, client.Upload{Name: "feed.yaml", Body: definition}))
 	}
 	rejects, runs := 100*size, 50*size
 	file := client.Upload{Name: "fed.csv", Body: strings.NewReader("id,amount\n" + repeated(rejects, "\n", "%d,none"))}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/worker/client"
 )
@@ -18,11 +19,7 @@ func (c *checkCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	sandbox, err := a.sandbox(a.config.Sandbox(), "pattern_url", "rehearsal_url")
-	if err != nil {
-		return err
-	}
-	rehearsal, err := sandbox.Rehearse(a.ctx, pattern, arguments)
+	rehearsal, err := a.rehearse(pattern, arguments)
 	if err != nil {
 		return err
 	}
@@ -47,6 +44,14 @@ func (c *checkCommand) Run(a *app) error {
 		return errors.New("the rehearsal found problems")
 	}
 	return err
+}
+
+func (a *app) rehearse(pattern *messages.Pattern, arguments messages.Arguments) (*findings.Rehearsal, error) {
+	sandbox, err := a.sandbox(a.config.Sandbox(), "pattern_url", "rehearsal_url")
+	if err != nil {
+		return nil, err
+	}
+	return sandbox.Rehearse(a.ctx, pattern, arguments)
 }
 
 func showRehearsal(rehearsal *findings.Rehearsal) {

@@ -35,11 +35,7 @@ func (c *formsDraft) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	sandbox, err := a.sandbox(a.config.Sandbox(), "pattern_url", "rehearsal_url")
-	if err != nil {
-		return err
-	}
-	rehearsal, err := sandbox.Rehearse(a.ctx, pattern, arguments)
+	rehearsal, err := a.rehearse(pattern, arguments)
 	if err != nil {
 		return err
 	}

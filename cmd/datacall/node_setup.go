@@ -142,7 +142,10 @@ func accountsFile(a *app, hosted *node.Client) (string, error) {
 	}
 	first, _, _ := strings.Cut(a.config.NATS.URL, ",")
 	address, err := url.Parse(first)
-	if err != nil || address.User.Username() != node.NodeUser {
+	if err != nil {
+		return "", errors.New("nats.url is not a URL") // The parser's error would quote its password.
+	}
+	if address.User.Username() != node.NodeUser {
 		return node.Accounts("", carriers), nil
 	}
 	password, _ := address.User.Password()

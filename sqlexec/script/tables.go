@@ -11,7 +11,7 @@ var fromIsNoSource = []string{"extract", "substring", "trim", "overlay"}
 // Tables goes by the text alone. It returns the tables of the base schema that the statement surely reads, the
 // names that it gives to tables and queries of its own, and all its names. Unlike [Statement.Sources], it errs towards too few.
 func (s Statement) Tables(baseSchema string) (read, defined, names []string) {
-	code := phrase(appendCode(nil, s.Text, 0, 0))
+	code := appendCode(nil, s.Text, 0, 0)
 	// opened has the word before each parenthesis that is open.
 	var opened []token
 	for i, t := range code {

@@ -27,6 +27,9 @@ const (
 // ErrUnfitForParquet reports rows that are not one table of named columns.
 var ErrUnfitForParquet = errors.New("cannot be written as Parquet")
 
+// parquetWriter is given whole columns, so it has no type for a row.
+type parquetWriter = parquet.GenericWriter[struct{}]
+
 // parquetEncoder writes one set. A column's type depends on all its values, since Postgres's numeric has no fixed
 // scale. So the rows wait in a temporary file, column by column, and nothing is written until the last has come.
 type parquetEncoder struct {
@@ -124,7 +127,7 @@ func (e *parquetEncoder) finish() error {
 	return e.out.Flush()
 }
 
-func (e *parquetEncoder) newWriter() *parquet.Writer {
+func (e *parquetEncoder) newWriter() *parquetWriter {
 	root := orderedGroup{Group: parquet.Group{}}
 	for _, column := range e.columns {
 		node := parquet.Optional(column.settle())
@@ -132,7 +135,7 @@ func (e *parquetEncoder) newWriter() *parquet.Writer {
 		root.fields = append(root.fields, parquet.Group{column.Name: node}.Fields()...)
 	}
 	// Every reader takes these: the first version of data pages, plain values and Snappy.
-	out := parquet.NewWriter(e.out, parquet.NewSchema("result", root),
+	out := parquet.NewGenericWriter[struct{}](e.out, parquet.NewSchema("result", root),
 		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain), parquet.Compression(&parquet.Snappy))
 	for _, fact := range slices.Concat(e.preface.about, omissionFacts(e.preface.omissions), e.preface.metadata) {
 		out.SetKeyValueMetadata(metadataPrefix+fact.name, fact.text)
@@ -141,7 +144,7 @@ func (e *parquetEncoder) newWriter() *parquet.Writer {
 }
 
 // writeGroup writes the open values as a row group.
-func (e *parquetEncoder) writeGroup(out *parquet.Writer) error {
+func (e *parquetEncoder) writeGroup(out *parquetWriter) error {
 	var converting errgroup.Group
 	converting.SetLimit(columnsAtOnce)
 	for i, writer := range out.ColumnWriters() {
