@@ -56,18 +56,8 @@ func (b *bench) checks() {
 			return b.workerPeak()
 		}
 	}
-	// The watch for stale results would run the report again beside the next contender.
-	unmeasured := func() { b.restartWorker("-o", "calls.recheck_interval=24h") }
-	measured := func() {
-		b.restartWorker(
-			"-o",
-			"calls.recheck_interval=24h",
-			"-o",
-			"dev_auto=off",
-			"-o",
-			"policy.rules=[{gates: [approve], any_pattern: true}]",
-		)
-	}
+	unmeasured := func() { b.restartWorker() }
+	measured := func() { b.restartWorker("-o", "dev_auto=off", "-o", "policy.rules=[{gates: [approve], any_pattern: true}]") }
 	changed := func() {
 		for _, table := range []string{"personal_auto_policy", "personal_auto_claim"} {
 			b.value(fmt.Sprintf("UPDATE %s SET state = state WHERE id = (SELECT min(id) FROM %[1]s)", table))
@@ -86,6 +76,6 @@ func (b *bench) checks() {
 		contender{name: "with edits and periods, a later one", run: held(findings.Unchecked)},
 		contender{name: "every default check, the first after a change", before: afresh(measured), run: held(findings.Cleared)},
 		contender{name: "every default check, a later one", run: held(findings.Cleared)})
-	b.restartWorker()
 	b.value("TRUNCATE personal_auto_policy, personal_auto_claim")
+	b.restartWorker()
 }

@@ -94,7 +94,8 @@ func (b *bench) stop() {
 // restartWorker also starts its peak memory afresh.
 func (b *bench) restartWorker(settings ...string) {
 	end(b.worker)
-	b.worker = b.background(append([]string{"worker"}, settings...)...)
+	// The watch for stale results would run earlier calls again, beside the work that is being timed.
+	b.worker = b.background(append([]string{"worker", "-o", "calls.recheck_interval=24h"}, settings...)...)
 	b.await(func() error {
 		_, err := b.api.Carrier(b.ctx)
 		return err
