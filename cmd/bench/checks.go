@@ -57,7 +57,9 @@ func (b *bench) checks() {
 		}
 	}
 	unmeasured := func() { b.restartWorker() }
-	measured := func() { b.restartWorker("-o", "dev_auto=off", "-o", "policy.rules=[{gates: [approve], any_pattern: true}]") }
+	measured := func() {
+		b.restartWorker("-o", "dev_auto=off", "-o", "policy.rules=[{gates: [approve], any_pattern: true}]")
+	}
 	changed := func() {
 		for _, table := range []string{"personal_auto_policy", "personal_auto_claim"} {
 			b.value(fmt.Sprintf("UPDATE %s SET state = state WHERE id = (SELECT min(id) FROM %[1]s)", table))
