@@ -86,7 +86,7 @@ func (p *Pager) Row(values [][]byte) error {
 
 // Restart forgets everything, for a run that starts over.
 func (p *Pager) Restart() error {
-	if err := p.await(); err != nil {
+	if err := p.Wait(); err != nil {
 		return err
 	}
 	p.sets = nil
@@ -98,7 +98,7 @@ func (p *Pager) Restart() error {
 
 // Finish stores the last page and describes the result.
 func (p *Pager) Finish() ([]ResultSet, error) {
-	if err := errors.Join(p.seal(), p.await()); err != nil {
+	if err := errors.Join(p.seal(), p.Wait()); err != nil {
 		return nil, err
 	}
 	return append([]ResultSet{}, p.sets...), nil
@@ -108,7 +108,7 @@ func (p *Pager) seal() error {
 	if p.openRows == 0 {
 		return nil
 	}
-	if err := p.await(); err != nil {
+	if err := p.Wait(); err != nil {
 		return err
 	}
 	p.pages++
@@ -132,7 +132,8 @@ func (p *Pager) seal() error {
 	return nil
 }
 
-func (p *Pager) await() error {
+// Wait returns once no page is on its way to the store. The store is not called again until the pager is.
+func (p *Pager) Wait() error {
 	if p.sealing == nil {
 		return nil
 	}

@@ -214,3 +214,15 @@ func TestSummaryOfEachColumn(t *testing.T) {
 	equal(t, "summary", got.String(), "n 0 1000 true 1 1200 =720600\namount 0 4 false -109.75 9.75 =-100.00\ncode 600 1 false 1 1 =\n"+
 		"f 0 30 false 1 1e+29 =\nodd 0 1000 true 1 Infinity =\n")
 }
+
+// The first set's page is stored in the background, in the transaction that then compares the figures with earlier ones.
+func TestMeasuredResultOfSeveralSetsKeepsEveryPage(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`INSERT INTO personal_auto_policy (policy_identifier, premium_amount) SELECT n, 10 FROM generate_series(1, 300) n`)
+	c.publish(newCall("sets", `SELECT sum(premium_amount) AS premium FROM personal_auto_policy; SELECT count(*) FROM personal_auto_policy`))
+	c.pass("sets", messages.StateOffered, messages.ActionApprove)
+	sent := c.pass("sets", messages.StateHeld, messages.ActionSend)
+	equal(t, "verdict", string(sent.CurrentRun().Disclosure.Verdict), "cleared")
+	_, csv := c.receive("sets")
+	equal(t, "result", csv, "premium\n3000\ncount\n300\n")
+}

@@ -130,11 +130,14 @@ func (s *Service) extract(
 	pager := messages.NewPager(body.Pattern.Results, store)
 	guard, sink := s.newGuard(key, rules, body, pager, &options)
 	ran, err := s.config.Sandbox.RunWith(ctx, body.Pattern, body.Params, options, sink)
+	// The guard needs the transaction, which a page on its way to the store is using.
+	pagerErr := pager.Wait()
 	var guardErr error
-	if err == nil {
+	if err == nil && pagerErr == nil {
 		guardErr = guard.finish(ctx, tx, ran.Tables)
 	}
-	sets, pagerErr := pager.Finish()
+	sets, lastPageErr := pager.Finish()
+	pagerErr = cmp.Or(pagerErr, lastPageErr)
 	switch {
 	case store.err != nil:
 		return nil, store.err
