@@ -19,10 +19,12 @@ type Pattern struct {
 	Valuation *Valuation `json:"valuation,omitempty" yaml:"valuation"`
 }
 
-// Valuation has a run refused unless the losses of its valuation date are loaded.
+// Valuation says which records must be loaded for a result to be whole. It has Param, Before or both.
 type Valuation struct {
-	// Param names the date parameter.
-	Param string `json:"param" yaml:"param"`
+	// Param names the date parameter at which losses are valued. A run is refused unless those are loaded.
+	Param string `json:"param,omitempty" yaml:"param"`
+	// Before names the date parameter, if any, that ends the period which is reported.
+	Before string `json:"before,omitempty" yaml:"before"`
 	// Company and State name the parameters, if any, that narrow the pattern to
 	// one company or state. The losses of the others are then not needed.
 	Company string `json:"company,omitempty" yaml:"company"`

@@ -42,7 +42,6 @@ func (r *run) beginAttempt(t *session.Transaction) (*attempt, error) {
 
 // extract gives the sink a whole result, and vouches for it.
 func (a *attempt) extract() (*Outcome, error) {
-
 	outcome, err := a.produce()
 	if _, failed := errors.AsType[*findings.PatternError](err); failed && !a.Broken {
 		return nil, a.confirmFailure(err)
@@ -199,6 +198,7 @@ func (a *attempt) vouchFor(outcome *Outcome) error {
 	if err := a.survey.CheckValuation(outcome.Tables, *a.valuation); err != nil {
 		return err
 	}
+	outcome.Gaps = a.survey.Gaps(outcome.Tables, *a.valuation)
 	return a.checkSteady(outcome.Tables)
 }
 

@@ -34,6 +34,8 @@ type Outcome struct {
 	// Amounts add up the excluded records.
 	Amounts []findings.Amount `json:"amounts,omitempty"`
 	messages.Coverage
+	// Gaps are those in the months that the pattern's valuation needs, the latest first.
+	Gaps []findings.Gap `json:"gaps,omitempty"`
 	// BrokenEdits count all invalid records, whether they were left out or not.
 	BrokenEdits []findings.BrokenEdit `json:"broken_edits,omitempty"`
 	// Books is how its tables stood against the general ledger's totals, and Differences are the first of those that differ.

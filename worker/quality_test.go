@@ -126,13 +126,20 @@ func TestSavedAnswersFollowTheTable(t *testing.T) {
 	c.pass("c", messages.StateOffered, messages.ActionApprove)
 	equal(t, "invalid", c.await("c", messages.StateHeld).Invalid, 0)
 
-	localtest.Exec(t, c.db.WorkerURL, `UPDATE datacall.table_answers SET answer = '{"records": 1, "broken": {"1": 7}}'`)
-	c.pass("c", messages.StateHeld, messages.ActionRerun)
-	equal(t, "invalid, by the saved answer", c.await("c", messages.StateHeld).Invalid, 7)
-
-	c.exec(`UPDATE personal_auto_policy SET state = 'nd' WHERE id = 5000`)
-	c.pass("c", messages.StateHeld, messages.ActionRerun)
-	equal(t, "invalid, after a change", c.await("c", messages.StateHeld).Invalid, 1)
+	localtest.Exec(t, c.db.WorkerURL, `UPDATE datacall.table_answers
+		SET answer = jsonb_set(answer::jsonb, '{layers,0,tallies}', '[{"edit": 1, "records": 7}]')`)
+	invalidAfter := func(change string) int64 {
+		c.exec(change)
+		c.pass("c", messages.StateHeld, messages.ActionRerun)
+		return c.await("c", messages.StateHeld).Invalid
+	}
+	equal(t, "invalid, by the saved answer", invalidAfter("SELECT"), 7)
+	const addInvalid = `INSERT INTO personal_auto_policy (state) VALUES ('sd'), ('sd')`
+	equal(t, "only added records are checked", invalidAfter(addInvalid), 9)
+	equal(t, "the loss of those leaves the others' answer", invalidAfter(`DELETE FROM personal_auto_policy WHERE id = 10001`), 8)
+	equal(t, "a changed record", invalidAfter(`UPDATE personal_auto_policy SET state = 'nd' WHERE id = 5000`), 2)
+	const swap = `ALTER TABLE personal_auto_policy RENAME state TO was; ALTER TABLE personal_auto_policy ADD state text`
+	equal(t, "a changed column", invalidAfter(swap), 0)
 }
 
 func TestLeavingOutBindsToTheRecordsShown(t *testing.T) {

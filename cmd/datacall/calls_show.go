@@ -184,6 +184,9 @@ func showRun(run client.Run, ofFiling bool) {
 	for _, period := range run.Periods {
 		g.field("  Months", period)
 	}
+	for _, gap := range run.Gaps {
+		g.field("  Gap", gap)
+	}
 	for _, broken := range run.BrokenEdits {
 		g.field("  Invalid", broken)
 	}

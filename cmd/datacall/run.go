@@ -65,6 +65,9 @@ func (a *app) runPattern(pattern *messages.Pattern, arguments messages.Arguments
 	for _, broken := range outcome.BrokenEdits {
 		note("invalid: %s", broken)
 	}
+	for _, gap := range outcome.Gaps {
+		note("gap: %s. %s.", gap, findings.GapAdvice)
+	}
 	for _, doubt := range outcome.Books.Doubts() {
 		note("%s: see `datacall totals check`", doubt)
 	}

@@ -10,7 +10,7 @@ params:
 
 # A record that breaks a rejecting edit cannot give a right figure, and losses that are not loaded would read as none.
 valid_only: true
-valuation: {param: valued, company: company, state: state}
+valuation: {param: valued, before: to, company: company, state: state}
 
 setup: |
   SELECT refuse_call(coalesce(window_problem(:'from', :'to', :'valued'), state_problem(:'state')));

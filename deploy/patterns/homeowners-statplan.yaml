@@ -10,6 +10,8 @@ params:
 
 # A record that breaks a rejecting edit would be refused by the statistical agent too.
 valid_only: true
+# Months that are not loaded would be filed as months with no business.
+valuation: {before: to, company: company, state: state}
 
 setup: |
   SELECT refuse_call(coalesce(

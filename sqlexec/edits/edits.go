@@ -8,6 +8,7 @@ package edits
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -135,6 +136,27 @@ func (t Table) LooksIn() []string {
 		}
 	}
 	return tables
+}
+
+// Only Postgres's own functions can tell an expression the time, and these are those that an edit may call.
+var clock = regexp.MustCompile(`(?i)\b(current_(date|time|timestamp)|local(time|timestamp)|now|age|(statement|transaction)_timestamp)\b`)
+
+// ReadsClock reports that what a definition says of a record may change from one day to the next.
+func (t Table) ReadsClock() bool {
+	return slices.ContainsFunc(t.Expressions(), func(e Expression) bool { return clock.MatchString(e.SQL) })
+}
+
+// BookColumns names the columns that tell companies, states and lines apart, if the table has them.
+func (t Table) BookColumns() (company, state, line string) {
+	switch {
+	case t.Losses != nil:
+		return t.Losses.Company, t.Losses.State, "line"
+	case t.Totals != nil:
+		return t.Totals.Company, t.Totals.State, "line"
+	case t.Events != nil:
+		return t.Events.Company, "state", "line"
+	}
+	return "company_code", "state", "line"
 }
 
 // FirstBrokenSQL is an expression for the place, from 1, of the first of the edits that a record breaks, or null.

@@ -2,22 +2,46 @@ package script
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/edits"
 )
 
 // Valuation is what a call's arguments make of its pattern's [messages.Valuation].
 type Valuation struct {
-	Date time.Time
+	// Date is zero where no losses are valued, and Before where the pattern names no end of its period.
+	Date, Before time.Time
 	// Company and State are empty where the call is for all.
 	Company, State string
 	// Year is 0 where the pattern names none.
 	Year int
 }
 
-// ValuationOf returns nil for a pattern that declares none, or whose date is null in this call.
+// LossesThrough is the last month whose losses are needed.
+func (v Valuation) LossesThrough() string {
+	if v.Date.IsZero() {
+		return v.Before.AddDate(0, 0, -1).Format(edits.MonthLayout)
+	}
+	return v.Date.Format(edits.MonthLayout)
+}
+
+// PremiumsThrough is the last month whose premiums are needed.
+func (v Valuation) PremiumsThrough() string {
+	last := v.LossesThrough()
+	if !v.Before.IsZero() {
+		last = min(last, v.Before.AddDate(0, 0, -1).Format(edits.MonthLayout))
+	}
+	if v.Year != 0 {
+		last = min(last, fmt.Sprintf("%04d-12", v.Year))
+	}
+	return last
+}
+
+// ValuationOf returns nil for a pattern that declares none, or whose dates are null in this call.
 func ValuationOf(p *messages.Pattern, args messages.Arguments) (*Valuation, error) {
 	if p.Valuation == nil {
 		return nil, nil
@@ -34,24 +58,32 @@ func ValuationOf(p *messages.Pattern, args messages.Arguments) (*Valuation, erro
 		}
 		return ""
 	}
-	written := valueOf(p.Valuation.Param)
-	if written == "" {
-		return nil, nil
+	dateOf := func(name string) (time.Time, error) {
+		if valueOf(name) == "" {
+			return time.Time{}, nil
+		}
+		return time.Parse(time.DateOnly, valueOf(name))
 	}
-	date, err := time.Parse(time.DateOnly, written)
-	if err != nil {
+	date, dateErr := dateOf(p.Valuation.Param)
+	before, beforeErr := dateOf(p.Valuation.Before)
+	year, yearErr := strconv.Atoi(cmp.Or(valueOf(p.Valuation.Year), "0"))
+	if err := cmp.Or(dateErr, beforeErr, yearErr); err != nil || date.IsZero() && before.IsZero() {
 		return nil, err
 	}
-	year, err := strconv.Atoi(cmp.Or(valueOf(p.Valuation.Year), "0"))
-	return &Valuation{Date: date, Company: valueOf(p.Valuation.Company), State: valueOf(p.Valuation.State), Year: year}, err
+	return &Valuation{Date: date, Before: before, Company: valueOf(p.Valuation.Company), State: valueOf(p.Valuation.State), Year: year}, nil
 }
 
 func checkValuation(p *messages.Pattern) error {
 	if p.Valuation == nil {
 		return nil
 	}
-	if p.Params[p.Valuation.Param].Type != messages.ParamDate {
-		return &ParamError{p.Valuation.Param, "is the valuation's param, and must be declared with the type date"}
+	if p.Valuation.Param == "" && p.Valuation.Before == "" {
+		return errors.New("valuation needs param, before or both")
+	}
+	for _, name := range []string{p.Valuation.Param, p.Valuation.Before} {
+		if name != "" && p.Params[name].Type != messages.ParamDate {
+			return &ParamError{name, "is a date of the valuation, and must be declared with the type date"}
+		}
 	}
 	if year := p.Valuation.Year; year != "" && p.Params[year].Type != messages.ParamInteger {
 		return &ParamError{year, "is the valuation's year, and must be declared with the type integer"}

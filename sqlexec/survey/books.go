@@ -181,11 +181,11 @@ func (s *Survey) isComplete(table *Table, of book, month string, measures ...boo
 func (s *Survey) allComplete(table *Table, scope book, month string, measures ...books.Measure) bool {
 	known := map[book]bool{}
 	for _, figure := range s.tied.figures[table] {
-		known[book{figure.Company, figure.State}] = true
+		known[book{Company: figure.Company, State: figure.State}] = true
 	}
 	for _, total := range s.tied.totals {
 		if table.gives(total.Account) {
-			known[book{total.Company, total.State}] = true
+			known[book{Company: total.Company, State: total.State}] = true
 		}
 	}
 	vouched := false

@@ -28,10 +28,31 @@ func (s DataState) SameAs(other DataState) bool { return s != "" && s == other }
 
 // tableStateSQL relies on every new version of a row carrying its writer's transaction id,
 // which no earlier snapshot has seen. So only a table with the same rows has the same ids in the same numbers.
-const tableStateSQL = `SELECT coalesce(sum(records), 0)::bigint,
-		concat_ws(' ', sum(hashtextextended(concat(xmin, ' ', records), 0)),
-			ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 ORDER BY attnum))
-	FROM (SELECT xmin, count(*) AS records FROM %s GROUP BY xmin) AS written`
+const tableStateSQL = `SELECT coalesce(sum(records), 0)::bigint, concat(sum(hashtextextended(concat(xmin, ' ', records), 0))),
+		json_object_agg(xmin::text, records) FILTER (WHERE writes <= %d),
+		ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 ORDER BY attnum)::text, current_date::text
+	FROM (SELECT xmin, count(*) AS records, count(*) OVER () AS writes FROM %s GROUP BY xmin) AS written`
+
+// writes counts a table's records by the transaction that wrote them. It is nil for a table that has more than maxWrites.
+type writes map[string]int64
+
+const maxWrites = 20_000
+
+// areAllIn reports that there are some, and that a table has not lost a record of any. It cannot have gained one.
+func (w writes) areAllIn(now writes) bool {
+	for id, records := range w {
+		if now[id] != records {
+			return false
+		}
+	}
+	return len(w) > 0
+}
+
+func (w writes) without(known writes) writes {
+	rest := maps.Clone(w)
+	maps.DeleteFunc(rest, func(id string, _ int64) bool { return known[id] > 0 })
+	return rest
+}
 
 // routinesStateSQL covers the rules, and any function that a view calls.
 const routinesStateSQL = `SELECT coalesce(sum(hashtextextended(concat(oid, ' ', xmin), 0)), 0)::text FROM pg_proc WHERE oid >= 16384`
@@ -68,15 +89,20 @@ func (t *Table) readState(ctx context.Context, conn *pgx.Conn) error {
 	if opaque || !t.ReadsWhole {
 		return nil
 	}
-	var contents string
-	if err := conn.QueryRow(ctx, fmt.Sprintf(tableStateSQL, t.Source), t.OID).Scan(&t.records, &contents); err != nil {
+	var contents, columns, today string
+	row := conn.QueryRow(ctx, fmt.Sprintf(tableStateSQL, maxWrites, t.Source), t.OID)
+	if err := row.Scan(&t.records, &contents, &t.writes, &columns, &today); err != nil {
 		return err
 	}
-	parts := []string{contents}
+	parts := []string{columns}
 	for _, member := range family {
 		parts = append(parts, member.Version)
 	}
-	t.state = stateOf(parts)
+	if t.Definition.ReadsClock() {
+		parts = append(parts, today)
+	}
+	t.shape = stateOf(parts)
+	t.state = stateOf([]string{string(t.shape), contents})
 	return nil
 }
 

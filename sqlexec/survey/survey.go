@@ -6,13 +6,10 @@ package survey
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/edits"
 	"github.com/datacall/datacall/sqlexec/registry"
 	"github.com/datacall/datacall/sqlexec/sqltext"
@@ -48,12 +45,16 @@ type Table struct {
 	state DataState
 	// stateRead tells a state that cannot be known from one that has not been read.
 	stateRead bool
-	// records is known only with the state.
+	// shape is the state less the records. It, records and writes are known only with the state.
+	shape   DataState
 	records int64
+	writes  writes
 	// Profile is nil until the table has been surveyed.
 	Profile *profile
 	// showsPeriod is false for a period column that is withheld, whose months must not leave.
 	showsPeriod bool
+	// bookColumns has the names in SQL of those that the table has.
+	bookColumns book
 }
 
 func (s *Survey) Look(read func(*pgx.Conn) error) error {
@@ -170,54 +171,4 @@ func (s *Survey) Examine(names []string) error {
 		}
 		return nil
 	})
-}
-
-// minRecordsToSave is about where a scan costs more than keeping its answer.
-const minRecordsToSave = 10_000
-
-// savedAnswer is a row of the ledger's table_answers.
-type savedAnswer struct {
-	table    string
-	question messages.Digest
-	state    DataState
-	answer   []byte
-}
-
-// answer runs a query that scans one table for one JSON value, unless the ledger has its
-// answer for this very state of the table and of those that its edits look in. So edits
-// are evaluated once for each change, and not once for each call.
-func answer[T any](s *Survey, conn *pgx.Conn, table *Table, sql string) (found T, err error) {
-	// An edit may depend on today's date.
-	const savedSQL = `SELECT answer FROM datacall.table_answers
-		WHERE (table_name, question, state) = ($1, $2, $3) AND day = current_date`
-	saved := savedAnswer{table: table.Name, question: messages.DigestOf([]byte(s.routines + sql)), state: s.decidingState(table)}
-	worthSaving := saved.state != "" && table.records >= minRecordsToSave && s.observer.seesLedger.Load()
-	if worthSaving {
-		err := conn.QueryRow(s.ctx, savedSQL, saved.table, saved.question, saved.state).Scan(&saved.answer)
-		if err != nil && !errors.Is(err, pgx.ErrNoRows) {
-			return found, err
-		}
-	}
-	if saved.answer == nil {
-		if err := conn.QueryRow(s.ctx, sql, pgx.QueryExecModeExec).Scan(&saved.answer); err != nil {
-			return found, err
-		}
-		if worthSaving {
-			s.unsaved = append(s.unsaved, saved)
-		}
-	}
-	err = json.Unmarshal(saved.answer, &found)
-	return found, err
-}
-
-// saveAnswers ignores failures, after which the next run only scans again.
-func (s *Survey) saveAnswers() {
-	for _, saved := range s.unsaved {
-		_, _ = s.observer.pool.Exec(s.ctx, `WITH outdated AS (
-				DELETE FROM datacall.table_answers WHERE table_name = $1 AND question <> $2 AND (state <> $3 OR day < current_date))
-			INSERT INTO datacall.table_answers VALUES ($1, $2, $3, current_date, $4)
-			ON CONFLICT (table_name, question) DO UPDATE SET (state, day, answer) = ($3, current_date, $4)`,
-			saved.table, saved.question, saved.state, saved.answer)
-	}
-	s.unsaved = nil
 }

@@ -22,31 +22,25 @@ var valuationSQL string
 //go:embed valuation_events.sql
 var valuationEventsSQL string
 
-// book is one company's business in one state.
-type book struct {
-	Company string `json:"company"`
-	State   string `json:"state"`
-}
-
 // CheckValuation refuses a result whose tables of losses lack those of its valuation month,
 // which would read as claims that cost less. It also refuses one whose company is unknown, or whose
 // year's premiums are not all loaded. A store with no records at all is only reported as empty.
 func (s *Survey) CheckValuation(names []string, valued script.Valuation) error {
 	tables := s.Direct(names)
-	if !slices.ContainsFunc(tables, func(t *Table) bool { return t.Profile.Records > 0 }) {
+	if !slices.ContainsFunc(tables, func(t *Table) bool { return t.Profile.records > 0 }) {
 		return nil
 	}
-	if err := s.checkCompany(tables, valued); err != nil {
+	if err := checkCompany(tables, valued); err != nil {
 		return err
 	}
 	for _, table := range tables {
 		var err error
-		definition := table.Definition
+		hasLosses := table.Definition.Losses != nil || table.Definition.Events != nil
 		switch {
-		case definition.Losses != nil, definition.Events != nil:
+		case hasLosses && !valued.Date.IsZero():
 			err = s.checkLosses(table, valued)
-		case valued.Year != 0 && definition.Period != "" && len(definition.Amounts) > 0:
-			err = s.checkYear(table, companyColumn(tables), valued)
+		case valued.Year != 0 && table.hasPremiums():
+			err = table.checkYear(valued)
 		}
 		if err != nil {
 			return err
@@ -63,9 +57,9 @@ func (s *Survey) checkLosses(table *Table, valued script.Valuation) error {
 	// Reserves that are reported anew must be there in the month itself. Events are loaded as far as their latest.
 	hasEvents := table.Definition.Events != nil
 	reaches := func(loaded string) bool { return loaded == month || hasEvents && loaded > month }
-	scope := book{valued.Company, valued.State}
+	scope := book{Company: valued.Company, State: valued.State}
 	isVouchedFor := table.isNil(month, scope) || s.allComplete(table, scope, month, books.OutstandingLoss)
-	if !slices.ContainsFunc(table.Profile.Months, reaches) && !isVouchedFor {
+	if !slices.ContainsFunc(table.Profile.months, reaches) && !isVouchedFor {
 		refusal.Message += ": " + table.period().String()
 		refusal.Hint = hint + "."
 		return refusal

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/worker/calls/examiner"
 	"github.com/datacall/datacall/worker/calls/kept"
 	"github.com/datacall/datacall/worker/ledger"
@@ -124,12 +125,10 @@ func (s *Service) fileHeld(ctx context.Context, by model.Caller, found *filingRu
 		refusal.Code = "form"
 		return refusal
 	}
-	// A form fills an empty result with zeros, which look like an answer.
-	if found.run != nil && found.run.Rows == 0 && gate.Reason == "" {
-		refusal := model.Conflict("the result of %s has no rows, as it would with a mistyped parameter or a period that is not loaded. "+
-			"If there is really nothing to report, say why with --note", found.view.ID)
-		refusal.Code = "empty"
-		return refusal
+	if found.run != nil && gate.Reason == "" {
+		if err := requireWhole(found.view.ID, found.run); err != nil {
+			return err
+		}
 	}
 	entry.Files = made.files()
 	// Last, since a large form takes a while.
@@ -144,6 +143,23 @@ func (s *Service) fileHeld(ctx context.Context, by model.Caller, found *filingRu
 		d := &deciding{call: c, Decision: gate, action: messages.ActionSend, person: by.Name, v: v, run: o.run, filing: entry}
 		return d.sendHeld(ctx)
 	})
+}
+
+// requireWhole refuses a result that may lack data. A form fills it with zeros, which look like an answer.
+func requireWhole(id string, run *model.Run) error {
+	switch {
+	case run.Rows == 0:
+		refusal := model.Conflict("the result of %s has no rows, as it would with a mistyped parameter or a period that is not loaded. "+
+			"If there is really nothing to report, say why with --note", id)
+		refusal.Code = "empty"
+		return refusal
+	case len(run.Gaps) > 0:
+		refusal := model.Conflict("the result of %s may lack business: %s. %s, and run it again. To file it as it is, say why with --note",
+			id, run.Gaps[0], findings.GapAdvice)
+		refusal.Code = "gap"
+		return refusal
+	}
+	return nil
 }
 
 // keepFill makes the drafts permanent, if they are still the ones that were made.

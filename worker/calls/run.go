@@ -22,6 +22,7 @@ import (
 const (
 	// maxListedRecords bounds the excluded records that a report names. All are counted.
 	maxListedRecords = 1000
+	maxListedGaps    = 100
 	quickRun         = 25 * time.Millisecond
 )
 
@@ -161,6 +162,10 @@ func (s *Service) extract(
 	made.report.DataState = string(ran.DataState)
 	made.report.Books, made.report.Differences = ran.Books, ran.Differences
 	made.report.Holds = append(made.report.Holds, ran.Books.Doubts()...)
+	if len(ran.Gaps) > 0 {
+		made.report.Gaps = ran.Gaps[:min(len(ran.Gaps), maxListedGaps)]
+		made.report.Holds = append(made.report.Holds, fmt.Sprintf("the records of some companies and states stop (%d)", len(ran.Gaps)))
+	}
 	guard.addTo(made)
 	if len(ran.Excluded) > 0 {
 		made.report.Amounts, made.report.LeftOut = ran.Amounts, validRecords(ran.Excluded)

@@ -27,7 +27,7 @@ func (p *callPage) Findings() []finding {
 		return nil
 	}
 	found := []finding{
-		p.formFinding(), disclosureFinding(p.Run.Disclosure), booksFinding(p.Run.Books), coverageFinding(p.Run.Coverage), p.changeFinding(),
+		p.formFinding(), disclosureFinding(p.Run.Disclosure), booksFinding(p.Run.Books), coverageFinding(p.Run), p.changeFinding(),
 	}
 	if allowed := p.Run.Allowed; len(allowed) > 0 {
 		found = append(found, finding{toneWaiting, "It read what you otherwise withhold: " + strings.Join(allowed, ", ") + ".", "result"})
@@ -71,8 +71,9 @@ func disclosureFinding(measured *findings.Disclosure) finding {
 	return finding{toneBad, counted(int64(measured.Short), "cell") + " could point to a single policyholder.", section}
 }
 
-func coverageFinding(coverage messages.Coverage) finding {
+func coverageFinding(run *model.Run) finding {
 	const section = "months"
+	coverage := run.Coverage
 	if coverage.Invalid > 0 {
 		return finding{toneBad, "It counts " + counted(coverage.Invalid, "record") + " that your own checks reject.", "result"}
 	}
@@ -90,6 +91,8 @@ func coverageFinding(coverage messages.Coverage) finding {
 		}
 	}
 	switch {
+	case len(run.Gaps) > 0:
+		return finding{toneBad, "It may lack business: " + run.Gaps[0].String() + ".", "result"}
 	case len(missing) > 0:
 		return finding{toneWaiting, "A table has no record for " + counted(int64(len(missing)), "month") + ".", section}
 	case len(reach) > 0:

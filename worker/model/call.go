@@ -141,6 +141,7 @@ type RunReport struct {
 
 // Findings are the parts of a report that can hold values from the data.
 type Findings struct {
+	Gaps            []findings.Gap            `json:"gaps,omitempty" doc:"The latest 100 stops in a company's and state's records"`
 	Differences     []books.Tie               `json:"total_differences,omitempty" doc:"The first 20 totals that differ"`
 	Unblanked       messages.Digest           `json:"unblanked,omitempty" doc:"A digest of its figures before any was blanked"`
 	Error           string                    `json:"error,omitempty"`

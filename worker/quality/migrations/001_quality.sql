@@ -22,12 +22,12 @@ CREATE TABLE nil_periods (
 );
 CREATE UNIQUE INDEX ON nil_periods (table_name, month, company, state) WHERE removed_by IS NULL;
 
--- What the sandbox found in a scan of a table, for as long as the table stays in that state. Any row can be deleted.
+-- What the sandbox found in a scan of a table, when the table was in that state. Any row can be deleted.
 CREATE TABLE table_answers (
     table_name text,
     question   text,
     state      text NOT NULL,
-    day        date NOT NULL,
     answer     json NOT NULL,
+    saved_on   date NOT NULL DEFAULT current_date,
     PRIMARY KEY (table_name, question)
 );
