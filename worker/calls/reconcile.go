@@ -252,7 +252,7 @@ func (r *recovery) finding() string {
 	finding := "the out stream had events that this carrier cannot take for its own"
 	switch {
 	case r.isBlind():
-		finding = "the database was restored or failed over, and the out stream could not say what had been decided since"
+		finding = "the database was restarted, restored or failed over, and the out stream could not say what had been decided since"
 	case r.rewound:
 		finding = "the database was restored or failed over"
 	}

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"crypto/rand"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,52 +13,60 @@ import (
 	"github.com/datacall/datacall/worker/client"
 )
 
-func TestFrozenDecisionFreesItsTableAndNeverCommits(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, localtest.NewHDS(t), localtest.NewNATS(t).URL(), 1)
+// adminOf returns a client of one worker, with a new admin's token.
+func (r *rig) adminOf(p *process) *client.Client {
 	config := worker.DefaultConfig()
 	config.DatabaseURL = r.db.WorkerURL
-	token := get(worker.BootstrapToken(t.Context(), config, client.Caller{Name: "loader", Role: client.Admin}, false))(t).Secret
-	clientOf := func(p *process) *client.Client {
-		api := get(client.New("http://"+p.address, token, ""))(t)
-		t.Cleanup(api.Close)
-		return api
-	}
-	upload := func(text string) client.Upload { return client.Upload{Name: "file.csv", Body: strings.NewReader(text)} }
-	frozen := r.startWorker()
-	victim, survivor := clientOf(frozen), clientOf(r.startWorker())
+	token := get(worker.BootstrapToken(r.t.Context(), config, client.Caller{Name: rand.Text(), Role: client.Admin}, false))(r.t).Secret
+	api := get(client.New("http://"+p.address, token, ""))(r.t)
+	r.t.Cleanup(api.Close)
+	return api
+}
+
+func upload(text string) client.Upload {
+	return client.Upload{Name: "file.csv", Body: strings.NewReader(text)}
+}
+
+const blockedWrites = backends + `wait_event_type = 'Lock' AND application_name LIKE 'datacall write %'`
+
+// freezeLoadDecisions freezes the first worker in an accept, an undo and a delete. The second must then get their tables.
+func (r *rig) freezeLoadDecisions() {
+	t, ctx := r.t, r.t.Context()
+	frozen := r.workers[0]
+	victim, survivor := r.adminOf(frozen), r.adminOf(r.workers[1])
 
 	// Each decision has a table of its own, with one row.
-	tables := []string{"accepted", "undone", "deleted"}
-	applied := map[string]int64{}
+	suffix := "_" + strings.ToLower(rand.Text())
+	tables := []string{"accepted" + suffix, "undone" + suffix, "deleted" + suffix}
+	var applied []int64
 	for _, table := range tables {
 		localtest.Exec(t, r.db.AdminURL, `CREATE TABLE openidl_base.`+table+` (id int PRIMARY KEY)`)
-		get(survivor.ApplyFeed(t.Context(), upload("{name: "+table+", table: "+table+", key: id, threshold: 0}")))(t)
-		applied[table] = get(survivor.RunFeed(t.Context(), table, upload("id\n1\n"), client.FeedRun{}))(t).ID
+		get(survivor.ApplyFeed(ctx, upload("{name: "+table+", table: "+table+", key: id, threshold: 0}")))(t)
+		applied = append(applied, get(survivor.RunFeed(ctx, table, upload("id\n1\n"), client.FeedRun{}))(t).ID)
 	}
-	get(survivor.RunFeed(t.Context(), "accepted", upload("id\n"), client.FeedRun{}))(t)
+	get(survivor.RunFeed(ctx, tables[0], upload("id\n"), client.FeedRun{}))(t)
 
-	blocker := localtest.Connect(t, r.db.AdminURL+"&search_path=openidl_base")
-	get(blocker.Exec(t.Context(), `BEGIN; LOCK accepted, undone, deleted IN SHARE MODE`))(t)
+	blocker := localtest.Connect(t, r.db.SuperuserURL+"&search_path=openidl_base")
+	get(blocker.Exec(ctx, `BEGIN; LOCK `+strings.Join(tables, ", ")+` IN SHARE MODE`))(t)
 	outcomes := make(chan error, len(tables))
 	go func() {
-		_, err := victim.AcceptFeed(t.Context(), "accepted", 0)
+		_, err := victim.AcceptFeed(ctx, tables[0], 0)
 		outcomes <- err
 	}()
 	go func() {
-		_, err := victim.UndoFeed(t.Context(), "undone", applied["undone"])
+		_, err := victim.UndoFeed(ctx, tables[1], applied[1])
 		outcomes <- err
 	}()
 	go func() {
-		_, err := victim.DeleteRecords(t.Context(), "deleted", "id=1", false)
+		_, err := victim.DeleteRecords(ctx, tables[2], "id=1", false)
 		outcomes <- err
 	}()
-	r.await(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`, len(tables))
+	r.await(blockedWrites, len(tables))
 	frozen.signal(syscall.SIGSTOP)
-	get(blocker.Exec(t.Context(), `COMMIT`))(t)
+	must(t, blocker.Close(ctx))
 
 	for _, table := range tables {
-		get(survivor.Load(t.Context(), table, upload("id\n2\n"), client.LoadOptions{}))(t)
+		get(survivor.Load(ctx, table, upload("id\n2\n"), client.LoadOptions{}))(t)
 	}
 	frozen.signal(syscall.SIGCONT)
 	for range tables {
@@ -65,5 +74,13 @@ func TestFrozenDecisionFreesItsTableAndNeverCommits(t *testing.T) {
 			t.Fatal("a frozen decision went through")
 		}
 	}
-	r.await(`SELECT count(*) FROM (TABLE accepted UNION ALL TABLE undone UNION ALL TABLE deleted) AS rows`, 2*len(tables))
+	r.await(`SELECT count(*) FROM (TABLE `+strings.Join(tables, " UNION ALL TABLE ")+`) AS rows`, 2*len(tables))
+}
+
+func TestFrozenDecisionFreesItsTableAndNeverCommits(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, localtest.NewHDS(t), localtest.NewNATS(t).URL(), 1)
+	r.startWorker()
+	r.startWorker()
+	r.freezeLoadDecisions()
 }

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -10,21 +11,39 @@ import (
 	"testing"
 
 	"github.com/datacall/datacall/deploy/local/localtest"
-	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/client"
 )
+
+func TestLoadWhoseCommitIsNotAnsweredIsReportedAsApplied(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	// The load's transaction alone waits for a standby, once it has committed. There is none.
+	for _, sql := range []string{
+		`ALTER SYSTEM SET synchronous_commit = local`, `ALTER SYSTEM SET synchronous_standby_names = absent`, `SELECT pg_reload_conf()`,
+	} {
+		localtest.Exec(t, s.db.SuperuserURL, sql)
+	}
+	localtest.Exec(t, s.db.AdminURL, `SET search_path = openidl_base; CREATE TABLE sale (amount int);
+		CREATE FUNCTION replicate() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN SET LOCAL synchronous_commit = on; RETURN NULL; END';
+		CREATE TRIGGER replicate AFTER INSERT ON sale EXECUTE FUNCTION replicate()`)
+	api := s.adminOf(s.startWorker())
+
+	outcome := make(chan error, 1)
+	go func() {
+		run, err := api.Load(t.Context(), "sale", upload("amount\n100\n"), client.LoadOptions{})
+		outcome <- cmp.Or(err, unless(err != nil || run.State == client.LoadApplied, "the run is %+v", run))
+	}()
+	s.await(`SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE wait_event = 'SyncRep'`, 1)
+	must(t, <-outcome)
+	s.await(`SELECT count(*) FROM sale`, 1)
+}
 
 func TestLoadOfAKilledOrFrozenWorkerFailsAndBlocksNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, localtest.NewHDS(t), localtest.NewNATS(t).URL(), 1)
 	localtest.Exec(t, r.db.AdminURL, `CREATE TABLE openidl_base.sale (id int PRIMARY KEY, note text)`)
-	config := worker.DefaultConfig()
-	config.DatabaseURL = r.db.WorkerURL
-	token := get(worker.BootstrapToken(t.Context(), config, client.Caller{Name: "loader", Role: client.Admin}, false))(t).Secret
 	load := func(p *process, file io.Reader) (*client.LoadRun, error) {
-		api := get(client.New("http://"+p.address, token, ""))(t)
-		defer api.Close()
-		return api.Load(t.Context(), "sale", client.Upload{Name: "sales.csv", Body: file}, client.LoadOptions{})
+		return r.adminOf(p).Load(t.Context(), "sale", client.Upload{Name: "sales.csv", Body: file}, client.LoadOptions{})
 	}
 	survivor := r.startWorker()
 	for round, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {

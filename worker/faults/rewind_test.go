@@ -185,11 +185,17 @@ func TestDecisionsAreTakenBackAfterTheDatabaseGoesBackInTime(t *testing.T) {
 
 func TestNoRowIsPublishedUntilAPersonSaysSoIfTheStreamIsLostToo(t *testing.T) {
 	t.Parallel()
+	t.Run("dump", func(t *testing.T) { restoreWithoutTheStream(t, (*stage).dump) })
+	t.Run("copy of the disk", func(t *testing.T) { restoreWithoutTheStream(t, (*stage).baseBackup) })
+}
+
+func restoreWithoutTheStream(t *testing.T, keep func(*stage) func()) {
+	t.Parallel()
 	s := newStage(t)
 	s.serveRoster()
 	s.startWorker()
 	withheld, kept := s.sendOne(), s.sendOne()
-	restore := s.dump()
+	restore := keep(s)
 	s.withhold(withheld)
 	sentLater := s.sendOne()
 	s.withhold(sentLater)

@@ -42,7 +42,7 @@ func newStage(t *testing.T) *stage {
 	t.Cleanup(func() { must(t, s.broker.Stop()) })
 	s.options.Port = s.broker.Port()
 	db := get(s.postgres.CreateHDS(t.Context(), "hds"))(t)
-	for _, target := range []*string{&db.WorkerURL, &db.PatternURL, &db.RehearsalURL, &db.SuperuserURL} {
+	for _, target := range []*string{&db.WorkerURL, &db.PatternURL, &db.RehearsalURL, &db.SuperuserURL, &db.AdminURL} {
 		s.toPostgres = append(s.toPostgres, putProxyBefore(t, target))
 	}
 	s.rig = newRig(t, db, s.broker.URL(), 1)
@@ -114,7 +114,8 @@ var faults = map[string]func(*stage){
 			restore()
 		})
 	},
-	"decision frozen": (*stage).freezeDecision,
+	"decision frozen":                (*stage).freezeDecision,
+	"accept, undo and delete frozen": func(s *stage) { s.freezeLoadDecisions() },
 	"worker killed": func(s *stage) {
 		worker := s.anyWorker()
 		worker.kill()

@@ -59,7 +59,7 @@ func OnceCompared(ctx context.Context, change func() error) error {
 type Gap struct {
 	// First and Last are positions. There are none between them if First is the greater.
 	First, Last uint64
-	// ServerChanged is true after a restore or a failover.
+	// ServerChanged is true after a restore or a failover, or a restart that cannot be told from one.
 	ServerChanged bool
 	// StreamLost is true if the stream no longer has all that it once stored.
 	StreamLost bool
@@ -76,6 +76,7 @@ type bookmark struct {
 	stream        string
 	position      uint64
 	serverChanged bool
+	restarted     bool
 	wentOn        bool
 	life          string
 }
@@ -86,14 +87,19 @@ func (b bookmark) gapTo(stream StreamState) Gap {
 		gap.First = 1
 		gap.StreamLost = b.stream != ""
 	}
+	// A server that is restored from a copy of its disk looks like one that was restarted. Only the stream could tell them apart.
+	if b.restarted && gap.StreamLost {
+		gap.ServerChanged = true
+	}
 	return gap
 }
 
 // compare reconciles what lies beyond the bookmark, and starts a term in which this relay alone publishes.
 func (r *relay) compare(ctx context.Context) (*term, error) {
 	var mark bookmark
-	err := r.ledger.control.QueryRow(ctx, `SELECT stream, position, server <> server_identity(), went_on, database_life() FROM bookmark`).
-		Scan(&mark.stream, &mark.position, &mark.serverChanged, &mark.wentOn, &mark.life)
+	const markSQL = `SELECT stream, position, server <> server_identity(), life <> database_life(), went_on, database_life() FROM bookmark`
+	err := r.ledger.control.QueryRow(ctx, markSQL).
+		Scan(&mark.stream, &mark.position, &mark.serverChanged, &mark.restarted, &mark.wentOn, &mark.life)
 	if err != nil {
 		return nil, err
 	}
@@ -110,8 +116,8 @@ func (r *relay) compare(ctx context.Context) (*term, error) {
 	}
 	t := newTerm(r, rand.Text(), stream)
 	return t, r.job.Transact(ctx, func(tx *Tx) error {
-		tx.Queue(`UPDATE bookmark SET server = server_identity(), stream = $1, position = $2, went_on = false`, stream.Identity,
-			stream.Last)
+		tx.Queue(`UPDATE bookmark SET server = server_identity(), life = $1, stream = $2, position = $3, went_on = false`,
+			mark.life, stream.Identity, stream.Last)
 		tx.Queue(`DELETE FROM clearance`)
 		tx.Queue(`INSERT INTO clearance VALUES ($1, $2)`, mark.life, t.name)
 		// This fails if the database has begun another life since the bookmark was read.

@@ -30,6 +30,9 @@ CREATE FUNCTION database_life() RETURNS text LANGUAGE sql STABLE AS $$
     SELECT concat_ws('/', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath('datacall.clearance'))
 $$;
 
+-- life is the one in which the bookmark was last compared with the stream.
+ALTER TABLE bookmark ADD life text NOT NULL DEFAULT database_life();
+
 -- It raises, so that it can be sent in one batch with what it guards. Null is any term.
 -- +goose StatementBegin
 CREATE FUNCTION require_clearance(wanted text) RETURNS void LANGUAGE plpgsql AS $$
