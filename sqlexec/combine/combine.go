@@ -86,8 +86,17 @@ func Results(ctx context.Context, parts []Part, options Options) (*Combination, 
 	return c, nil
 }
 
-// combineSets takes the finest sets first, since what they hide decides what their totals in other sets may show.
-func (c *Combination) combineSets(ctx context.Context, plans []*plan, parts []Part) error {
+// combineSets writes every set, and then again those that would give back a hidden figure. It takes
+// the finest first for that, since what they hide decides what their totals in other sets may show.
+func (c *Combination) combineSets(ctx context.Context, plans []*plan, parts []Part) (err error) {
+	written := make([]*totals, len(plans))
+	for _, p := range plans {
+		written[p.set], err = c.combineSet(ctx, p, parts)
+		if err != nil {
+			return err
+		}
+	}
+
 	rows := func(p *plan) (count int64) {
 		for _, part := range parts {
 			count += part.Sets[p.set].Rows
@@ -101,16 +110,20 @@ func (c *Combination) combineSets(ctx context.Context, plans []*plan, parts []Pa
 
 	var shownWhole []*plan
 	for i, p := range finestFirst {
-		written, err := c.combineSet(ctx, p, parts)
-		if err == nil && written.hiddenFigures > 0 && p.hideSumsShownWhole(shownWhole) {
-			written, err = c.combineSet(ctx, p, parts)
+		last := written[p.set]
+		if last.hiddenFigures > 0 || p.hidesMore {
+			p.hideSumsShownWhole(shownWhole)
+			p.hideTotalRows(last.showedTotal)
 		}
-		if err != nil {
-			return err
+		if p.hidesMore {
+			last, err = c.combineSet(ctx, p, parts)
+			if err != nil {
+				return err
+			}
 		}
-		c.HiddenRows += written.hiddenRows
-		c.Suppressed += written.hiddenFigures
-		if written.hiddenFigures == 0 {
+		c.HiddenRows += last.hiddenRows
+		c.Suppressed += last.hiddenFigures
+		if last.hiddenFigures == 0 {
 			shownWhole = append(shownWhole, p)
 			continue
 		}
@@ -132,7 +145,13 @@ func (c *Combination) combineSet(ctx context.Context, p *plan, parts []Part) (*t
 	}
 
 	written := newTotals(p, parts)
+	if p.options.MinCarriers > 0 && !p.hidesMore {
+		written.finder = newTotalFinder(p)
+	}
 	err := c.writeSet(p.set, p.combinedSpec(), func(pager *messages.Pager) error { return written.write(ctx, rows, pager) })
+	if written.finder != nil {
+		p.totalCodes, p.whole = written.finder.codes(), written.finder.whole
+	}
 	return written, err
 }
 

@@ -150,13 +150,38 @@ func TestATotalUnderALabelGivesNoRowBack(t *testing.T) {
 	}
 }
 
+func TestATotalUnderACodeGivesNoRowBack(t *testing.T) {
+	byState := []messages.ResultSpec{{Keys: []string{"state"}, Additive: []string{"loss"}}}
+	for _, code := range []string{"00", "99", "US"} {
+		two := part(t, byState, "state:text,loss:numeric 33,10.33 40,20.33 49,7.33 "+code+",38.00")
+		one := part(t, byState, "state:text,loss:numeric 33,10 40,20 "+code+",30")
+		expectRows(t, combined(t, Options{MinCarriers: 3}, two, one, one), 0, "33,30.33,3,", "40,60.33,3,")
+		if whole := combined(t, Options{MinCarriers: 3}, two, two, two); whole.Sets[0].Rows != 4 {
+			t.Errorf("with nothing to hide, the total %s was hidden", code)
+		}
+	}
+
+	byCounty := []messages.ResultSpec{{Keys: []string{"state", "county"}, Additive: []string{"loss"}}}
+	answer := func(rows string) Part { return part(t, byCounty, "state:text,county:text,loss:numeric "+rows) }
+	usual := answer("33,000,5 33,001,1 33,003,4 40,000,9 40,001,7 40,003,2 99,000,14")
+	rare := answer("33,000,5 33,001,1 33,003,4 40,000,59 40,001,7 40,003,2 40,005,50 99,000,64")
+	expectRows(t, combined(t, Options{MinCarriers: 3}, rare, usual, usual), 0, "33,001,3,3,", "33,003,12,3,", "40,001,21,3,", "40,003,6,3,")
+}
+
+func TestTheMarginsOfOneSetGiveNoRowBack(t *testing.T) {
+	spec := []messages.ResultSpec{{Keys: []string{"state", "form"}, Additive: []string{"loss"}}}
+	answer := func(rows string) Part { return part(t, spec, "state:text,form:text,loss:numeric "+rows) }
+	usual := answer("ND,,3 ,HO3,3")
+	expectRows(t, combined(t, Options{MinCarriers: 3}, answer("ND,,10 ,HO3,3 ,HO8,7"), usual, usual), 0)
+}
+
 func TestASumByOtherKeysGivesNoRowBack(t *testing.T) {
 	specs := []messages.ResultSpec{
 		{Keys: []string{"form"}, Additive: []string{"loss"}},
-		{Keys: []string{"zip"}, Additive: []string{"loss"}},
+		{Keys: []string{"zip"}, Additive: []string{"paid"}},
 	}
 	answer := func(forms, zips string) Part {
-		return part(t, specs, "form:text,loss:numeric "+forms, "zip:text,loss:numeric "+zips)
+		return part(t, specs, "form:text,loss:numeric "+forms, "zip:text,paid:numeric "+zips)
 	}
 	usual := answer("HO3,3", "1,1 2,1 3,1")
 

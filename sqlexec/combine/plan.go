@@ -44,6 +44,12 @@ type plan struct {
 	spec    messages.ResultSpec
 	columns []column
 	options Options
+
+	// These are found as the set is first combined, if it may hide rows. totalCodes are by the place of their key.
+	totalCodes map[int]string
+	whole      amounts
+	// hidesTotals hides each row that is a total, and hidesMore means that the set must be combined again.
+	hidesTotals, hidesMore bool
 }
 
 func planSets(parts []Part, options Options) ([]*plan, error) {

@@ -46,6 +46,9 @@ type totals struct {
 
 	in, combined, out         [][]byte
 	hiddenRows, hiddenFigures int
+	showedTotal bool
+	// finder is nil unless totals are being looked for.
+	finder *totalFinder
 }
 
 // group counts the records of one key, and the carriers among them.
@@ -133,11 +136,16 @@ func (t *totals) endRow(ctx context.Context) error {
 		return nil
 	}
 	defer t.reset()
-	if t.isRowHidden() {
+	if t.finder != nil {
+		t.finder.add(t)
+	}
+	isTotal := t.options.MinCarriers > 0 && t.isRowTotal()
+	if t.group.behind.count < t.options.MinCarriers || isTotal && t.hidesTotals {
 		t.hiddenRows++
 		t.hiddenFigures += t.countFigures()
 		return ctx.Err()
 	}
+	t.showedTotal = t.showedTotal || isTotal
 	hidden := t.fill()
 	t.hiddenFigures += len(hidden)
 	t.out = t.out[:0]
@@ -169,16 +177,12 @@ func (t *totals) countFigures() (count int) {
 	return count
 }
 
-// isRowHidden also hides a total, which would give back what was hidden before it.
-func (t *totals) isRowHidden() bool {
-	if t.group.behind.count < t.options.MinCarriers {
-		return true
-	}
-	if t.hiddenFigures == 0 || t.key[0] == remainderRow {
+func (t *totals) isRowTotal() bool {
+	if t.key[0] == remainderRow {
 		return false
 	}
 	for i := range t.columns {
-		if t.columns[i].role == key && standsForAll(t.cells[i].kept()) {
+		if t.columns[i].role == key && t.isTotal(i, t.cells[i].kept()) {
 			return true
 		}
 	}
