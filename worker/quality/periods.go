@@ -50,7 +50,7 @@ func (s *Service) addNil(ctx context.Context, conn *pgx.Conn, by model.Caller, r
 	switch {
 	case table.Period == "":
 		return model.Invalid("%s has no period column: `datacall edits apply` can give it one", table.Name)
-	case table.Losses == nil && report.State != "":
+	case table.Events != nil && report.State != "":
 		return model.Invalid("the months of %s are told apart by company, and not by state", table.Name)
 	case strings.TrimSpace(report.Reason) == "":
 		return model.Invalid("say why there is nothing to load: a reason is needed")
