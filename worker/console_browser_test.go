@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +22,7 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/model"
 )
 
 // browser is headless Chromium. An error in its console, which is where a
@@ -300,4 +304,27 @@ func TestBrowserFilesAndUploads(t *testing.T) {
 	b.choose("Load this file")
 	b.see("4x4")
 	b.fitsAPhone()
+}
+
+// The console and the provider are different sites, as they are in earnest, so the browser's rules for cookies apply.
+func TestBrowserSignsInThroughTheProvider(t *testing.T) {
+	front := httptest.NewUnstartedServer(nil)
+	address := strings.Replace("http://"+front.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
+	_, useProvider := newProvider(t, address+model.ConsoleCallbackPath, staff{"ann": {"compliance"}})
+	c := newCarrier(t, useProvider)
+	front.Config.Handler = httputil.NewSingleHostReverseProxy(get(url.Parse(c.url))(t))
+	front.Start()
+	t.Cleanup(front.Close)
+	c.publish(newCall("q1", "SELECT 1"))
+	c.await("q1", messages.StateOffered)
+
+	b := newBrowser(t, c.api)
+	b.do(chromedp.Navigate(address + "/console/calls/q1"))
+	b.choose("Sign in with your company account")
+	b.see("Username")
+	evaluate[bool](b, `username.value = "ann"; password.value = "secret"; document.forms[0].submit(); true`)
+	b.see("ann@example.com · reviewer")
+	b.choose("Approve…")
+	b.choose("Approve and run")
+	b.see("Approved by ann@example.com")
 }

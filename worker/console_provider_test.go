@@ -45,11 +45,15 @@ func (d directory) SetUserinfoFromToken(ctx context.Context, info *oidc.UserInfo
 }
 
 // newProvider runs ZITADEL's OpenID provider on loopback.
-func newProvider(t *testing.T, people staff) (*httptest.Server, option) {
+func newProvider(t *testing.T, callbackURL string, people staff) (*httptest.Server, option) {
 	server := httptest.NewUnstartedServer(nil)
 	issuer := "http://" + server.Listener.Addr().String() + "/"
 	clients := map[string]*storage.Client{"datacall": storage.WebClient("datacall", "client-secret", callbackURL)}
-	server.Config.Handler = exampleop.SetupServer(issuer, directory{storage.NewStorageWithClients(people, clients), people}, nil, false)
+	routes := http.NewServeMux()
+	routes.Handle("/", exampleop.SetupServer(issuer, directory{storage.NewStorageWithClients(people, clients), people}, nil, false))
+	// A browser asks for this, and reports an error if there is none.
+	routes.HandleFunc("/favicon.ico", func(http.ResponseWriter, *http.Request) {})
+	server.Config.Handler = routes
 	server.Start()
 	t.Cleanup(server.Close)
 	return server, func(config *worker.Config) {
@@ -91,7 +95,7 @@ func cookieOf(s *screen) string {
 }
 
 func TestConsoleSignsPeopleInThroughTheirProvider(t *testing.T) {
-	provider, useIt := newProvider(t, staff{
+	provider, useIt := newProvider(t, callbackURL, staff{
 		"ann": {"everyone", "compliance"}, "bob": {"everyone"}, "eve": {"sales"}, "unverified": {"compliance"},
 	})
 	c := newCarrier(t, useIt)

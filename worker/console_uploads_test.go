@@ -3,6 +3,7 @@ package worker_test
 import (
 	"encoding/csv"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/client"
+	"github.com/xuri/excelize/v2"
 )
 
 func TestConsoleCorrectsRejects(t *testing.T) {
@@ -21,10 +23,10 @@ func TestConsoleCorrectsRejects(t *testing.T) {
 	viewer := c.signedIn(client.Viewer)
 	feed := steward.open("/console/feeds/offices")
 	run := steward.attach(feed, "may.csv", "code,city\n1,Fargo\n2,Minot\n3,Mandan\n4x4,Rugby\n").is(http.StatusOK, "may.csv", "code 4x4")
-	viewer.open(run.url.Path).is(http.StatusOK).lacks("4x4", "rejects.csv")
+	viewer.open(run.url.Path).is(http.StatusOK).lacks("4x4", "rejects.xlsx")
 	viewer.follow(run, "Download the rejects").is(http.StatusForbidden)
 	seen := reviewer.open(run.url.Path).is(http.StatusOK, "An admin then uploads").lacks(`type="file"`)
-	corrected := strings.Replace(reviewer.follow(seen, "Download the rejects").html, "4x4,Rugby", "4,Rugby", 1)
+	corrected := reviewer.follow(seen, "Download the rejects").withCell("D2", "4")
 	path, _ := run.form("upload")
 	_, key := seen.form("sign-out")
 	reviewer.upload(path, key, formFile{"file", "rejects.csv", corrected}).is(http.StatusForbidden, "admin role")
@@ -34,13 +36,62 @@ func TestConsoleCorrectsRejects(t *testing.T) {
 	steward.open(run.url.Path).is(http.StatusOK, "corrected").lacks(`type="file"`)
 	steward.attach(feed, "", "").is(http.StatusUnprocessableEntity, "choose a file")
 
-	_, key = feed.form("upload")
+	path, key = feed.form("upload")
 	cutShort := "--b\r\nContent-Disposition: form-data; name=key\r\n\r\n" + key.Get("key") +
 		"\r\n--b\r\nContent-Disposition: form-data; name=file; filename=cut.csv\r\nContent-Type: " +
 		"text/csv\r\n\r\ncode,city\n1,Fargo\n2,Minot\n3,Mandan\n"
 	steward.ask(http.MethodPost, path, cutShort, "Content-Type", "multipart/form-data; boundary=b").
 		is(http.StatusOK, "It failed", "broke off")
 	equal(t, "offices", c.count(`SELECT count(*) FROM openidl_base.offices`), 4)
+}
+
+// withCell is a downloaded workbook as it is saved after a change.
+func (s *screen) withCell(cell, text string) string {
+	book := get(excelize.OpenReader(strings.NewReader(s.is(http.StatusOK).html)))(s.t)
+	must(s.t, book.SetCellStr(book.GetSheetName(0), cell, text))
+	return get(book.WriteToBuffer())(s.t).String()
+}
+
+func TestConsoleReadsCorrectionsAsTheirLoadWasRead(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`CREATE TABLE sales (id int PRIMARY KEY, zip text, note text, sold date, amount numeric)`)
+	const file = "Sales\nid;zip;note;sold;amount;clerk\n1;58501;;01/02/2025;1,5;A\nx;02035;=1+1;01/02/2025;1,250;B\n3;58501\n"
+	options := client.LoadOptions{Ignore: []string{"clerk"}, Read: "{decimal: comma, date_order: dmy, header_row: 2}"}
+	run := get(c.api.Load(t.Context(), "sales", client.Upload{Name: "sales.csv", Body: strings.NewReader(file)}, options))(t)
+
+	steward := c.signedIn(client.Admin)
+	page := steward.open(fmt.Sprint("/console/loads/", run.ID))
+	rejects := steward.follow(page, "Download the rejects")
+	equal(t, "the cells", fmt.Sprint(rejects.sheet()[1][3:]), "[x 02035 =1+1 01/02/2025 1,250 B]")
+	path, fields := page.form("upload")
+	fields.Set("mode", "insert")
+	// The line that was cut short is left as it is, and must not go in as one with blanks.
+	steward.upload(path, fields, formFile{"file", "rejects.xlsx", rejects.withCell("D2", "2")}).is(http.StatusOK, "which has no name")
+	equal(t, "corrected", c.count(`SELECT count(*) FROM openidl_base.sales AS s WHERE s::text = '(2,02035,=1+1,2025-02-01,1.250)'`), 1)
+	equal(t, "rows", c.count(`SELECT count(*) FROM openidl_base.sales`), 2)
+}
+
+func TestConsoleStopsALoad(t *testing.T) {
+	c := newCarrier(t)
+	c.exec(`CREATE TABLE sales (id int)`)
+	file, sending := io.Pipe()
+	defer sending.Close()
+	outcome := make(chan error, 1)
+	go func() {
+		_, err := c.api.Load(t.Context(), "sales", client.Upload{Name: "sales.csv", Body: file}, client.LoadOptions{})
+		outcome <- err
+	}()
+	fmt.Fprint(sending, "id\n", strings.Repeat("1\n", 100_000))
+	eventually(t, func() error {
+		_, err := c.api.LoadRun(t.Context(), 1)
+		return err
+	})
+	reviewer := c.signedIn(client.Reviewer)
+	path, fields := reviewer.open("/console/loads/1").form("stop")
+	reviewer.post(path, fields).is(http.StatusOK, "It failed. Nothing was applied")
+	sending.Close()
+	contains(t, fmt.Sprint(<-outcome), "stopped")
+	equal(t, "rows", c.count(`SELECT count(*) FROM openidl_base.sales`), 0)
 }
 
 // holdPremiums loads 150 policies, and returns the page of a run that changes them all: one by millions, and one at the end of a long note.

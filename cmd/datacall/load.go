@@ -78,7 +78,7 @@ func (f spellingFlags) settings() string {
 
 // runFlags are shared by load and feeds run.
 type runFlags struct {
-	Rejects      string `placeholder:"FILE" help:"Write the rejects with their original fields, to be corrected and loaded as they are."`
+	Rejects      string `placeholder:"FILE" help:"Write the rejects to a .csv or .xlsx file, to be corrected and loaded as they are."`
 	DryRun       bool   `help:"Preview the changes, and make none."`
 	ExpectCount  string `placeholder:"N" help:"Hold the run unless it reads N records."`
 	ExpectAmount string `placeholder:"SUM" help:"Hold the run unless its control amounts add up to SUM."`
@@ -143,7 +143,11 @@ func (f runFlags) run(
 	if run.State != client.LoadApplied && sameFile(path, f.Rejects) {
 		note("%s is left as it is, since its records have not been loaded.", path)
 	} else if f.Rejects != "" && run.ID != 0 {
-		if err := saveFile(f.Rejects, func(w io.Writer) error { return api.RejectsFile(a.ctx, run.ID, false, w) }); err != nil {
+		download := api.RejectsFile
+		if strings.EqualFold(filepath.Ext(f.Rejects), ".xlsx") {
+			download = api.RejectsWorkbook
+		}
+		if err := saveFile(f.Rejects, func(w io.Writer) error { return download(a.ctx, run.ID, false, w) }); err != nil {
 			return fmt.Errorf("run %d is %s, but its rejects were not saved (see `datacall loads rejects %[1]d`): %[3]w", run.ID, run.State,
 				err)
 		}

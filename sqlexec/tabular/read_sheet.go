@@ -21,7 +21,9 @@ type sheetRows struct {
 	book       *workbook
 	tokens     *xmltoken.Reader
 	keepSpaces bool
-	row        Record
+	// keepEmpty tells a cell of empty text from a blank one, which is null.
+	keepEmpty bool
+	row       Record
 	// column is that of the last cell read, from 0.
 	column  int
 	started bool
@@ -97,6 +99,10 @@ func (s *sheetRows) addCell() error {
 	}
 	values, field, ok := s.book.AppendCell(s.values, &s.cell)
 	field.Text = pgvalue.BareText(slices.Clip(values[start:]), s.keepSpaces)
+	isText := string(s.cell.Kind) == "s" || string(s.cell.Kind) == "inlineStr"
+	if field.Text == nil && isText && s.keepEmpty {
+		field.Text = []byte{}
+	}
 	switch {
 	case field.Text == nil && ok:
 		return nil

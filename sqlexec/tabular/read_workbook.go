@@ -21,6 +21,9 @@ func openWorkbook(archive *archive, wanted *wanted, options ReadOptions) (table,
 		return table{}, err
 	}
 	book := &workbook{Book: parts, archive: archive}
+	if book.holdsRejects() {
+		return book.openRejects(wanted, options)
+	}
 	sheet, err := book.chooseSheet(wanted, options)
 	if err != nil {
 		return table{}, err

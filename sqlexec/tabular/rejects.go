@@ -99,23 +99,27 @@ func openRejects(stream io.Reader, wanted *wanted, original ReadOptions) (table,
 	if err != nil {
 		return table{}, err
 	}
-	options := ReadOptions{
-		HeaderRow:  1,
-		Quotes:     DoubleQuotes,
-		Totals:     original.Totals,
-		KeepSpaces: original.KeepSpaces || original.Layout != nil,
-	}
-	ownColumns := newWanted(slices.Concat(rejectColumns, wanted.names))
-	rows, err := newCSVRows(lines, ownColumns, options)
+	options := ReadOptions{HeaderRow: 1, Quotes: DoubleQuotes, KeepSpaces: original.KeepSpaces || original.Layout != nil}
+	rows, err := newCSVRows(lines, wanted.withRejectColumns(), options)
 	if err != nil {
 		return table{}, err
 	}
 	rows.keepFormulas = true
-	grid, err := newGrid(rows, ownColumns, options)
+	grid, err := newRejectsGrid(rows, wanted, original)
 	if err != nil {
 		return table{}, err
 	}
 	grid.width = len(grid.heading)
+	return rejectsTable(grid, original)
+}
+
+func (w *wanted) withRejectColumns() *wanted { return newWanted(slices.Concat(rejectColumns, w.names)) }
+
+func newRejectsGrid(rows source, wanted *wanted, original ReadOptions) (*grid, error) {
+	return newGrid(rows, wanted.withRejectColumns(), ReadOptions{HeaderRow: 1, Totals: original.Totals})
+}
+
+func rejectsTable(grid *grid, original ReadOptions) (table, error) {
 	if original.Layout == nil {
 		return table{columns: grid.columns, records: grid, corrections: true}, nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
 func rejectAll(t *testing.T, file, name string, options readOptions, values valueOptions) string {
@@ -55,6 +56,17 @@ func TestRejectsLoadWithTheOriginalsOptions(t *testing.T) {
 				want[i] = strings.Replace(want[i], "3 fields where 2", "6 fields where 5", 1)
 			}
 			equal(t, withoutLines(got), withoutLines(want))
+
+			var workbook strings.Builder
+			must(t, writers.WriteRejectsWorkbook(&workbook, strings.NewReader(rejects)))
+			got, err = readAll(strings.NewReader(workbook.String()), name, nil, c.options)
+			must(t, err)
+			// The last record of a.csv does not fit, which a sheet says in its own way.
+			if name == "a.csv" {
+				equal(t, strings.Contains(got[3], "which has no name"), true)
+				got, want = got[:3], want[:3]
+			}
+			equal(t, withoutLines(got), want)
 		})
 	}
 }

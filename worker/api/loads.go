@@ -80,6 +80,12 @@ func (s *Server) addRejects(service *loads.Service) {
 				return service.WriteRejects(ctx, by, in.Run, in.Open, w)
 			})
 		})
+	stream(s, operation("GET /v1/loads/{run}/rejects.xlsx", "downloadRejectsWorkbook", "Download them as a workbook (reviewer)"),
+		func(_ context.Context, by model.Caller, in *file) (*download, error) {
+			return s.drain.download(tabular.XLSX.ContentType(), func(ctx context.Context, w io.Writer) error {
+				return service.WriteRejectsWorkbook(ctx, by, in.Run, in.Open, w)
+			})
+		})
 	type dismissal struct {
 		RunPath
 		Body model.Dismissal

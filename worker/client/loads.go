@@ -41,6 +41,13 @@ func (c *Client) RejectsFile(ctx context.Context, run int64, onlyOpen bool, w io
 	return c.download(ctx, get(loadPath(run, "/rejects.csv"), query), w)
 }
 
+// RejectsWorkbook is [Client.RejectsFile] for a spreadsheet: an xlsx workbook of text cells.
+func (c *Client) RejectsWorkbook(ctx context.Context, run int64, onlyOpen bool, w io.Writer) error {
+	query := url.Values{}
+	put(query, "open", onlyOpen)
+	return c.download(ctx, get(loadPath(run, "/rejects.xlsx"), query), w)
+}
+
 // LoadChanges writes to w every change that a held run would make.
 func (c *Client) LoadChanges(ctx context.Context, run int64, format tabular.Format, w io.Writer) error {
 	return c.download(ctx, get(loadPath(run, "/changes"), url.Values{"format": {string(format)}}), w)

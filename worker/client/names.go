@@ -128,6 +128,7 @@ type (
 	Run                  = model.Run
 	RunOptions           = model.RunOptions
 	RunReport            = model.RunReport
+	RunSettings          = model.RunSettings
 	Segment              = model.Segment
 	SegmentFilter        = model.SegmentFilter
 	SegmentList          = model.SegmentList

@@ -108,7 +108,7 @@ func (c *console) privateRoutes() map[string]handler {
 		"GET /console/feeds/{name}":             c.showFeed,
 		"POST /console/feeds/{name}/upload":     c.uploadToFeed,
 		"GET /console/loads/{run}":              c.showLoad,
-		"GET /console/loads/{run}/rejects.csv":  c.downloadRejects,
+		"GET /console/loads/{run}/rejects.xlsx": c.downloadRejects,
 		"GET /console/loads/{run}/changes.xlsx": c.downloadChanges,
 		"POST /console/loads/{run}/upload":      c.uploadCorrections,
 		"POST /console/loads/{run}/{action}":    c.decideLoad,

@@ -91,9 +91,9 @@ func (p loadPage) ShownChanges() []model.Change {
 	})
 }
 
-// TakesCorrections reports rejects that a corrected file can close.
+// TakesCorrections reports rejects that a corrected file can close, and whose settings are known.
 func (p loadPage) TakesCorrections() bool {
-	return p.State == model.LoadApplied && p.OpenRejects+p.DismissedRejects > 0 && (p.Feed != "" || p.Action == "load")
+	return p.State == model.LoadApplied && p.OpenRejects+p.DismissedRejects > 0 && (p.Feed != "" || p.Settings != nil)
 }
 
 func linkToRun(id int64) link { return linkTo("loads", spell(id)) }
@@ -164,9 +164,9 @@ func (c *console) downloadRejects(v *visit) error {
 	if err != nil {
 		return err
 	}
-	file := v.download("rejects-of-run-"+spell(run.ID), tabular.CSV)
+	file := v.download("rejects-of-run-"+spell(run.ID), tabular.XLSX)
 	return c.Front.Drain(v.ctx, file, func(ctx context.Context, w io.Writer) error {
-		return c.Loads.WriteRejects(ctx, v.by, run.ID, run.OpenRejects > 0, w)
+		return c.Loads.WriteRejectsWorkbook(ctx, v.by, run.ID, run.OpenRejects > 0, w)
 	})
 }
 

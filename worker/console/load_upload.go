@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -16,17 +17,21 @@ func (c *console) uploadToFeed(v *visit) error {
 	if err != nil {
 		return err
 	}
-	options := model.FeedRun{Replace: v.text("replace")}
+	options := model.FeedRun{Replace: v.text("replace"), Params: v.feedParams()}
 	options.ExpectCount, options.ExpectAmount = v.text("expect_count"), v.text("expect_amount")
-	for field := range v.request.PostForm {
-		if name, isParam := strings.CutPrefix(field, paramPrefix); isParam && v.text(field) != "" {
-			options.Params = append(options.Params, name+"="+v.text(field))
-		}
-	}
 	return v.goToRun(c.Feeds.Run(v.ctx, v.by, v.request.PathValue("name"), file, options))
 }
 
-// uploadCorrections is for a load that no feed made.
+func (v *visit) feedParams() (params []string) {
+	for field := range v.request.PostForm {
+		if name, isParam := strings.CutPrefix(field, paramPrefix); isParam && v.text(field) != "" {
+			params = append(params, name+"="+v.text(field))
+		}
+	}
+	return params
+}
+
+// uploadCorrections uses the settings of the run that it corrects. With others, the file's numbers and dates could mean something else.
 func (c *console) uploadCorrections(v *visit) error {
 	file, err := v.file()
 	if err != nil {
@@ -36,11 +41,16 @@ func (c *console) uploadCorrections(v *visit) error {
 	if err != nil {
 		return err
 	}
+	settings := cmp.Or(run.Settings, new(model.RunSettings))
+	if run.Feed != "" {
+		return v.goToRun(c.Feeds.Run(v.ctx, v.by, run.Feed, file, model.FeedRun{Params: v.feedParams(), Read: settings.Read}))
+	}
 	mode := changes.Mode(v.text("mode"))
-	if run.Action != "load" || len(run.Tables) == 0 || mode != "insert" && mode != "update" && mode != "upsert" {
+	if run.Settings == nil || len(run.Tables) == 0 || mode != "insert" && mode != "update" && mode != "upsert" {
 		return errUnreadableForm
 	}
-	return v.goToRun(c.Loads.Load(v.ctx, v.by, run.Tables[0].Table, file, model.LoadOptions{Mode: mode}))
+	options := model.LoadOptions{Mode: mode, Key: settings.Key, Ignore: settings.Ignore, Amount: settings.Amount, Read: settings.Read}
+	return v.goToRun(c.Loads.Load(v.ctx, v.by, run.Tables[0].Table, file, options))
 }
 
 // goToRun also takes a run that failed, since its page says why.

@@ -29,6 +29,9 @@ func (s *Service) spec(f *stored, request model.FeedRun) (spec loads.Spec, err e
 			Grows: f.History != nil,
 		},
 	}
+	if request.Read != "" {
+		spec.Report.Settings = &model.RunSettings{Read: request.Read}
+	}
 	if err := spec.Guard.ExpectTotals(request.Expect, &f.Control); err != nil {
 		return spec, err
 	}

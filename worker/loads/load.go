@@ -36,6 +36,7 @@ func (s *Service) Load(
 			return nil
 		},
 	}
+	spec.Report.Settings = &model.RunSettings{Read: options.Read, Key: options.Key, Ignore: options.Ignore, Amount: options.Amount}
 	spec.ReadFile(file, settings)
 	ctx, done := s.Detach(ctx)
 	defer done()

@@ -6,11 +6,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
+	"errors"
 	"io"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/datacall/datacall/sqlexec/tabular/writers"
+	"github.com/datacall/datacall/sqlexec/tempfile"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -69,6 +72,26 @@ func (s *Service) WriteRejects(ctx context.Context, by model.Caller, run int64, 
 		return err
 	}
 	return out.Flush()
+}
+
+// WriteRejectsWorkbook is [Service.WriteRejects] for a spreadsheet.
+func (s *Service) WriteRejectsWorkbook(ctx context.Context, by model.Caller, run int64, onlyOpen bool, w io.Writer) error {
+	file, err := tempfile.New()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := s.WriteRejects(ctx, by, run, onlyOpen, file); err != nil {
+		return err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	err = writers.WriteRejectsWorkbook(w, file)
+	if errors.Is(err, writers.ErrTooLargeForXLSX) {
+		return model.Invalid("the rejects are %v: `datacall loads rejects %d --csv` writes them", err, run)
+	}
+	return err
 }
 
 // Dismiss gives up on rejects of a run, so that results no longer wait for them. Results

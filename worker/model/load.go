@@ -28,18 +28,19 @@ const (
 
 // LoadRun is one change to the base schema, or an attempt at one.
 type LoadRun struct {
-	ID          int64      `json:"run"`
-	State       LoadState  `json:"state" enum:"running,applied,held,dropped,failed,dry_run,undone,idle"`
-	Action      string     `json:"action" doc:"load, feed, undo, or what else changed the tables"`
-	Feed        string     `json:"feed,omitempty"`
-	FeedVersion int        `json:"feed_version,omitempty"`
-	Source      string     `json:"source,omitempty"`
-	SHA256      string     `json:"sha256,omitempty" doc:"Of its file's bytes, as they were given"`
-	By          string     `json:"by"`
-	DecidedBy   string     `json:"decided_by,omitempty" doc:"Who accepted, rejected, stopped or undid it"`
-	Corrections bool       `json:"corrections,omitempty" doc:"Its source was a rejects file"`
-	StartedAt   time.Time  `json:"started_at"`
-	EndedAt     *time.Time `json:"ended_at,omitempty"`
+	ID          int64        `json:"run"`
+	State       LoadState    `json:"state" enum:"running,applied,held,dropped,failed,dry_run,undone,idle"`
+	Action      string       `json:"action" doc:"load, feed, undo, or what else changed the tables"`
+	Feed        string       `json:"feed,omitempty"`
+	FeedVersion int          `json:"feed_version,omitempty"`
+	Source      string       `json:"source,omitempty"`
+	SHA256      string       `json:"sha256,omitempty" doc:"Of its file's bytes, as they were given"`
+	By          string       `json:"by"`
+	DecidedBy   string       `json:"decided_by,omitempty" doc:"Who accepted, rejected, stopped or undid it"`
+	Corrections bool         `json:"corrections,omitempty" doc:"Its source was a rejects file"`
+	StartedAt   time.Time    `json:"started_at"`
+	EndedAt     *time.Time   `json:"ended_at,omitempty"`
+	Settings    *RunSettings `json:"settings,omitempty" doc:"Those that it was given, which corrections need too"`
 
 	LoadCounts
 	Tables           []TableCounts `json:"tables"`
@@ -57,6 +58,14 @@ type LoadRun struct {
 	OvertakenBy int64       `json:"overtaken_by,omitempty" doc:"For a held run, a later one that changed its tables first"`
 
 	LoadValues
+}
+
+// RunSettings are the options that decided how a run's file was read. See [LoadOptions].
+type RunSettings struct {
+	Read   string   `json:"read,omitempty"`
+	Key    []string `json:"key,omitempty"`
+	Ignore []string `json:"ignore,omitempty"`
+	Amount string   `json:"amount,omitempty"`
 }
 
 // LoadValues is the part of a run that can hold values from records. Viewers do not get it.

@@ -47,7 +47,12 @@ func (s *sheetWriter) writeHeader() {
 		const margin = 4
 		s.out.WriteString("<cols>")
 		for i, width := range s.widths {
-			fmt.Fprintf(s.out, `<col min="%d" max="%[1]d" width="%d" customWidth="1"/>`, i+1, width+margin)
+			// What is typed into a blank cell of a text column stays text.
+			style := 0
+			if s.columns[i].Type == "text" {
+				style = styleText
+			}
+			fmt.Fprintf(s.out, `<col min="%d" max="%[1]d" width="%d" style="%d" customWidth="1"/>`, i+1, width+margin, style)
 		}
 		s.out.WriteString("</cols>")
 	}
