@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/datacall/datacall/sqlexec/edits"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/registry"
@@ -34,6 +35,14 @@ type Observer struct {
 	seesLedger atomic.Bool
 	// seesTotals is the same for the general ledger's totals.
 	seesTotals atomic.Bool
+	// lastRead spares decoding the same documents for every run.
+	lastRead atomic.Pointer[decoded]
+}
+
+// decoded are definitions, with the state of the documents that they are from.
+type decoded struct {
+	documents   string
+	definitions edits.Definitions
 }
 
 // OpenObserver connects with workerURL, or with patternURL if that is empty.
@@ -135,6 +144,17 @@ func observerError(ctx context.Context, err error) error {
 		return fault.New(fault.Passing, fmt.Errorf("check the pattern's tables (SQLSTATE %s)", raised.Code))
 	}
 	return &findings.PatternError{Message: "the pattern's tables could not be checked: " + findings.Clip(raised.Message)}
+}
+
+func (o *Observer) publicDefinitions(ctx context.Context, conn *pgx.Conn, documents string) (edits.Definitions, error) {
+	if last := o.lastRead.Load(); last != nil && last.documents == documents {
+		return last.definitions, nil
+	}
+	definitions, err := registry.PublicDefinitions(ctx, conn)
+	if err == nil {
+		o.lastRead.Store(&decoded{documents, definitions})
+	}
+	return definitions, err
 }
 
 func (o *Observer) canReadLedger(ctx context.Context, conn *pgx.Conn) (bool, error) {

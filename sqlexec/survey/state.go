@@ -54,8 +54,10 @@ func (w writes) without(known writes) writes {
 	return rest
 }
 
-// routinesStateSQL covers the rules, and any function that a view calls.
-const routinesStateSQL = `SELECT coalesce(sum(hashtextextended(concat(oid, ' ', xmin), 0)), 0)::text FROM pg_proc WHERE oid >= 16384`
+// routinesStateSQL covers the rules and any function that a view calls, and then the registry's documents.
+const routinesStateSQL = `SELECT coalesce(sum(hashtextextended(concat(oid, ' ', xmin), 0)), 0)::text,
+		ARRAY(SELECT concat(objoid, ' ', xmin) FROM pg_description WHERE objoid >= 16384 AND classoid = 'pg_proc'::regclass)::text
+	FROM pg_proc WHERE oid >= 16384`
 
 // readStates reads those of [Survey.deciding] that have not been read yet.
 func (s *Survey) readStates(conn *pgx.Conn, table *Table) error {

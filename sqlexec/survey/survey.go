@@ -75,10 +75,11 @@ func (s *Survey) readDefinitions(conn *pgx.Conn) error {
 	if err != nil {
 		return err
 	}
-	if err := conn.QueryRow(s.ctx, routinesStateSQL).Scan(&s.routines); err != nil {
+	var documents string
+	if err := conn.QueryRow(s.ctx, routinesStateSQL).Scan(&s.routines, &documents); err != nil {
 		return err
 	}
-	s.definitions, err = registry.PublicDefinitions(s.ctx, conn)
+	s.definitions, err = s.observer.publicDefinitions(s.ctx, conn, documents)
 	if err != nil {
 		return err
 	}

@@ -5,9 +5,15 @@ CREATE TABLE load_schema (name text NOT NULL);
 INSERT INTO load_schema VALUES ('');
 
 -- The relations of the base schema that have these names now.
-CREATE FUNCTION load_relations(names text[]) RETURNS regclass[] LANGUAGE sql STABLE RETURN ARRAY(
-    SELECT pg_class.oid::regclass FROM load_schema, pg_namespace JOIN pg_class ON relnamespace = pg_namespace.oid
-    WHERE nspname = load_schema.name::name AND relname = ANY (names::name[]));
+-- +goose StatementBegin
+CREATE FUNCTION load_relations(names text[]) RETURNS regclass[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    -- Unlike an SQL function, this keeps its plan from one call to the next.
+    RETURN ARRAY(
+        SELECT pg_class.oid::regclass FROM datacall.load_schema, pg_namespace JOIN pg_class ON relnamespace = pg_namespace.oid
+        WHERE nspname = load_schema.name::name AND relname = ANY (names::name[]));
+END $$;
+-- +goose StatementEnd
 
 ALTER TABLE load_runs
     -- Its tables, under whatever names they are given later. A dump writes a regclass by name, so it outlasts a restore.
