@@ -65,9 +65,20 @@ func (b *bench) checks() {
 			b.value(fmt.Sprintf("UPDATE %s SET state = state WHERE id = (SELECT min(id) FROM %[1]s)", table))
 		}
 	}
+	// A quarter is a sixteenth of the book. This adds a copy of the last one.
+	const lastQuarter = "accounting_date >= '2025-10-01'"
+	loadQuarter := func() {
+		for _, table := range []string{"personal_auto_policy", "personal_auto_claim"} {
+			b.value(
+				fmt.Sprintf("CREATE TEMP TABLE quarter AS SELECT * FROM %s WHERE %s", table, lastQuarter),
+				fmt.Sprintf("UPDATE quarter SET id = -id; INSERT INTO %s OVERRIDING SYSTEM VALUE TABLE quarter", table),
+				"VACUUM "+table)
+		}
+	}
 	afresh := func(restart func()) func() {
 		return func() {
 			restart()
+			b.value("DELETE FROM personal_auto_policy WHERE id < 0", "DELETE FROM personal_auto_claim WHERE id < 0")
 			changed()
 		}
 	}
@@ -75,6 +86,7 @@ func (b *bench) checks() {
 		contender{name: "one scan of its tables", run: scan},
 		contender{name: "psql, the same SQL", run: direct},
 		contender{name: "with edits and periods, the first after a change", before: afresh(unmeasured), run: held(findings.Unchecked)},
+		contender{name: "with edits and periods, the first after a load", before: loadQuarter, run: held(findings.Unchecked)},
 		contender{name: "with edits and periods, a later one", run: held(findings.Unchecked)},
 		contender{name: "every default check, the first after a change", before: afresh(measured), run: held(findings.Cleared)},
 		contender{name: "every default check, a later one", run: held(findings.Cleared)})
