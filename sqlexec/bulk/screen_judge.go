@@ -10,10 +10,11 @@ import (
 	"github.com/datacall/datacall/sqlexec/edits"
 )
 
-// A batch of blocks is copied once its combinations have been judged. The least
-// spares round trips while the source is slow, and the most bounds what waits to be judged.
+// A batch of blocks is copied once its combinations have been judged. The least spares COPY's start-up
+// while the source is slow, and is smaller at first so that a small file does not wait. The most bounds what waits to be judged.
 const (
-	leastBatch = 4
+	firstBatch = 4
+	leastBatch = 16
 	mostBatch  = 64
 )
 
@@ -25,7 +26,7 @@ func (w *writer) copyScreened(into string, stream *copyStream) (copied int64) {
 	blocks, stop := stream.Cursor, stream.Stop
 	defer func() { blocks.Stop = stop }()
 	for w.err == nil && (stop == 0 || blocks.Next < stop) {
-		ready, ended := w.spool.AwaitBlocks(blocks.Next + leastBatch)
+		ready, ended := w.spool.AwaitBlocks(blocks.Next + min(firstBatch+blocks.Next, leastBatch))
 		w.judgeCombinations()
 		if ended {
 			blocks.Stop = stop
