@@ -126,4 +126,18 @@ func TestTheShippedReportsAreExplainedDownToTheirLines(t *testing.T) {
 	c.explainRows(loaded, "homeowners-market", messages.Arguments{"year": "2024", "valued": "2025-12-31"})
 	c.explainRows(loaded, "catastrophe-claims", messages.Arguments{"event": "HAIL24", "as_of": "2024-12-31"})
 	c.explainRows(loaded, "loss-triangle", messages.Arguments{"line": "homeowners", "valued": "2025-12-31"})
+
+	// The cells above have only some of the records. A count has them all.
+	for file, lines := range loaded {
+		table := strings.TrimSuffix(file, ".csv")
+		pattern := messages.Pattern{
+			Extract: "SELECT count(*) AS n FROM " + table,
+			Results: []messages.ResultSpec{{Explain: "SELECT tableoid, ctid, 1 AS n FROM " + table}},
+		}
+		get(c.api.OpenFiling(t.Context(), client.FilingRequest{ID: table, Pattern: pattern}))(t)
+		c.pass(table, messages.StateOffered, messages.ActionApprove)
+		c.await(table, messages.StateHeld)
+		query := client.ExplainQuery{Column: "n", Listing: client.Listing{Format: tabular.CSV}}
+		equal(t, "records of "+table, c.checkExplanation(loaded, table, query, strconv.Itoa(len(lines)-1)), len(lines)-1)
+	}
 }

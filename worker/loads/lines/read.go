@@ -28,6 +28,7 @@ type shape struct {
 	places []int
 	serial int
 
+	fingerprints []uint64
 	// first has, by fingerprint, the first record that has it, counted from 1. next has the one after each, or zero.
 	first map[uint64]int32
 	next  []int32
@@ -38,8 +39,7 @@ type shape struct {
 	values []byte
 }
 
-// add takes the records from the last to the first.
-func (s *shape) add(index int32, row [][]byte) {
+func (s *shape) add(row [][]byte) {
 	var serial int64
 	if s.serial >= 0 {
 		serial, _ = strconv.ParseInt(string(row[s.serial]), 10, 64) // A null gives zero, which no write has.
@@ -50,9 +50,16 @@ func (s *shape) add(index int32, row [][]byte) {
 		s.cells = append(s.cells, row[place])
 	}
 	s.values = pgcopy.AppendFields(s.values[:0], s.cells)
-	sum := fingerprint(s.values[:max(0, len(s.values)-1)], serial)
-	s.next = append(s.next, s.first[sum])
-	s.first[sum] = index + 1
+	s.fingerprints = append(s.fingerprints, fingerprint(s.values[:max(0, len(s.values)-1)], serial))
+}
+
+// link chains the records that have one fingerprint, in the order in which they were added.
+func (s *shape) link() {
+	s.next = make([]int32, len(s.fingerprints))
+	for i, sum := range slices.Backward(s.fingerprints) {
+		s.next[i] = s.first[sum]
+		s.first[sum] = int32(i) + 1
+	}
 }
 
 // planShapes returns the columns to read. A write with a column that the table has lost gets no shape.
@@ -103,7 +110,8 @@ func (m *matcher) readRecords(ctx context.Context, table Table, member uint32, c
 	for _, name := range m.planShapes(present, len(ctids)) {
 		selected = append(selected, sqltext.Name(name))
 	}
-	sql := fmt.Sprintf(`SELECT %s FROM %s AS t WHERE ctid = ANY ($1::tid[]) AND tableoid = '%d' ORDER BY t.ctid DESC`,
+	// They come in the order of their places. Nothing depends on that but which of some alike records gets which line.
+	sql := fmt.Sprintf(`SELECT %s FROM %s AS t WHERE ctid = ANY ($1::tid[]) AND tableoid = '%d'`,
 		strings.Join(selected, ", "), sqltext.Name(table.Schema, table.Name), member)
 	places := []byte(`{"` + strings.Join(ctids, `","`) + `"}`)
 	result := m.conn.PgConn().ExecParams(ctx, sql, [][]byte{places}, nil, nil, []int16{pgx.TextFormatCode})
@@ -111,9 +119,12 @@ func (m *matcher) readRecords(ctx context.Context, table Table, member uint32, c
 		row := result.Values()
 		xmin, _ := strconv.ParseUint(string(row[1]), 10, 32) // Postgres wrote it.
 		for _, s := range m.shapes {
-			s.add(int32(len(m.records)), row[ownColumns:])
+			s.add(row[ownColumns:])
 		}
 		m.records = append(m.records, record{ctid: string(row[0]), xmin: uint32(xmin), Origin: Origin{Key: string(row[2])}})
+	}
+	for _, s := range m.shapes {
+		s.link()
 	}
 	_, err = result.Close()
 	return err
