@@ -9,6 +9,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/books"
 	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/progress"
 	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/sqlexec/sqltext"
 	"github.com/datacall/datacall/sqlexec/survey"
@@ -136,6 +137,7 @@ func (a *attempt) countInvalid(names []string) (records int64) {
 // whole runs the pattern on all records.
 func (a *attempt) whole() (*Outcome, error) {
 	out := &session.Output{Sink: a.sink, Limits: a.sandbox.limits, Specs: a.pattern.Results}
+	progress.Step(a.Ctx, "running the pattern")
 	var used session.Reads
 	err := a.Play(a.statements, out, func() {
 		a.QueueSnapshotCheck()

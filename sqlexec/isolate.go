@@ -6,6 +6,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/isolation"
+	"github.com/datacall/datacall/sqlexec/progress"
 	"github.com/datacall/datacall/sqlexec/sqltext"
 	"github.com/datacall/datacall/sqlexec/standin"
 	"github.com/datacall/datacall/sqlexec/survey"
@@ -30,6 +31,7 @@ func (a *attempt) isolate(failure *findings.PatternError) (*Outcome, error) {
 		Pattern: a.pattern, Statements: a.statements, Limits: a.sandbox.limits, Decided: a.options.LeaveOut,
 		Allow: a.options.Allow, Sink: a.sink, Tables: used, Failure: failure,
 	}
+	progress.Step(a.Ctx, "running the pattern, and finding any records that it must leave out")
 	iso := isolation.New(task, a.survey)
 	result, err := iso.Finish(a.Transaction)
 	if err == nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/progress"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/sqlexec/standin"
@@ -37,6 +38,7 @@ func (a *attempt) measure(tables []string) error {
 		return result.Measure(nil)
 	}
 
+	progress.Step(a.Ctx, "sorting policyholders into buckets, to measure what the result discloses")
 	buckets, err := standin.NewBuckets(a.Transaction, a.survey, standin.BucketTask{
 		Statements: a.statements,
 		Tables:     tables,

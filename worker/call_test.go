@@ -54,6 +54,15 @@ func TestCallWaitsAtEachGate(t *testing.T) {
 	}
 }
 
+func TestALongRunSaysWhatItIsDoing(t *testing.T) {
+	c := newCarrier(t, gatesOpen, func(config *worker.Config) { config.Ledger.Lease = 2 * time.Second })
+	c.publish(newCall("long", "SELECT pg_sleep(600)"))
+	c.awaitCall("long", func(call *client.Call) bool { return call.Progress == "running the pattern" })
+	c.signedIn(client.Viewer).open("/console/calls/long").is(http.StatusOK, "Now running the pattern.")
+	stopped := get(c.api.Decide(t.Context(), "long", messages.ActionStop, client.Decision{}))(t)
+	equal(t, "progress of a run that has ended", stopped.Progress, "")
+}
+
 func TestLargeResultArrivesExactly(t *testing.T) {
 	c := newCarrier(t, gatesOpen)
 	const rows = `SELECT n, md5(n::text) || E'"\\\n\u00e9' AS text, nullif(n % 3, 0) / 7.0 AS ratio FROM generate_series(1, 60000) n`

@@ -31,6 +31,8 @@ var workloads = []workload{
 	{"checks", (*bench).checks},
 	{"explain", (*bench).explain},
 	{"diff", (*bench).diff},
+	{"quarter", (*bench).quarter},
+	{"quarter-partitioned", (*bench).partitionedQuarter},
 	{"load", (*bench).load},
 	{"feed", (*bench).feeds},
 	{"plan", (*bench).statisticalPlan},

@@ -87,7 +87,11 @@ func (a *app) api() (*client.Client, error) {
 	if err := a.config.Require("token", "api.url"); err != nil {
 		return nil, err
 	}
-	return client.New(a.config.API.URL, a.config.Token, a.config.API.CA)
+	api, err := client.New(a.config.API.URL, a.config.Token, a.config.API.CA)
+	if err == nil {
+		api.OnWait = func() func() { return startSpinner("waiting for the worker").stop }
+	}
+	return api, err
 }
 
 // node is the hosted node's client of the broker.

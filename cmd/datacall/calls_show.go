@@ -59,6 +59,7 @@ func showFacts(call *client.Call) {
 	g := newGrid()
 	g.field("Call", fmt.Sprintf("%s, version %d", call.ID, call.Version))
 	g.field("State", fmt.Sprintf("%s since %s", call.State, cellText(call.ChangedAt)))
+	g.field("Now", call.Progress)
 	g.field("Reason", call.Reason)
 	if sent := call.Sent; sent != nil && sent.Run != call.Run {
 		g.field("Sent before", fmt.Sprintf("run %d, which is %s", sent.Run, sent.State))

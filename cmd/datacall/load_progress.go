@@ -20,6 +20,7 @@ func showProgress(a *app, api *client.Client, upload *client.Upload, size int64,
 	if !isTerminal(os.Stderr) {
 		return func() {}
 	}
+	api.OnWait = nil // The bar takes the spinner's place.
 	if size == 0 {
 		size = -1
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/progress"
 	"github.com/datacall/datacall/sqlexec/resultfile"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/worker/loads"
@@ -52,7 +53,10 @@ func (a *app) runPattern(pattern *messages.Pattern, arguments messages.Arguments
 	}
 	file := resultfile.New(pattern.Results)
 	a.closers = append(a.closers, file.Close)
-	outcome, runErr := sandbox.RunWith(a.ctx, pattern, arguments, sqlexec.RunOptions{LeaveOut: findings.LeaveOut{Any: leaveOut}}, file)
+	options := sqlexec.RunOptions{LeaveOut: findings.LeaveOut{Any: leaveOut}}
+	waiting := startSpinner("starting")
+	outcome, runErr := sandbox.RunWith(progress.With(a.ctx, waiting.describe), pattern, arguments, options, file)
+	waiting.stop()
 	result, err := file.Result()
 	if runErr != nil {
 		return nil, explainRun(runErr)

@@ -26,6 +26,22 @@ type Book struct {
 	// Varied spreads the book over three companies and 900 ZIP codes, with terms of several lengths,
 	// premiums that do not divide by their months, and claims that close without payment.
 	Varied bool
+	// Part keeps only some of those transactions.
+	Part Part
+}
+
+// Part is some of a book's months.
+type Part int
+
+// The parts.
+const (
+	Whole Part = iota
+	BeforeLastQuarter
+	LastQuarter
+)
+
+func (p Part) has(booked month) bool {
+	return p == Whole || (p == LastQuarter) == (booked > lastMonth-3)
 }
 
 const (
@@ -42,7 +58,7 @@ func (b Book) transactions() iter.Seq[*transaction] {
 		for left := b.Transactions; left > 0; {
 			booked := writer.nextPolicy()
 			for i := range min(left, len(booked)) {
-				if !yield(&booked[i]) {
+				if b.Part.has(booked[i].booked) && !yield(&booked[i]) {
 					return
 				}
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/disclosure"
 	"github.com/datacall/datacall/sqlexec/fault"
+	"github.com/datacall/datacall/sqlexec/progress"
 	"github.com/datacall/datacall/sqlexec/script"
 	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/sqlexec/sqltext"
@@ -26,6 +27,8 @@ type Buckets struct {
 	*Stage
 	task   BucketTask
 	survey *survey.Survey
+	// probes counts those that have been started.
+	probes int
 
 	tables []*bucketedTable
 	// kinds tell apart the tables that do not share their subjects.
@@ -207,6 +210,8 @@ func (b *Buckets) Probe(part disclosure.Part, sink session.Sink) error {
 	if err := b.sort(disclosure.Coarse); err != nil {
 		return err
 	}
+	b.probes++
+	progress.Step(b.Ctx, "measuring what the result discloses: probe %d", b.probes)
 	if len(part.Buckets) > 0 {
 		return b.play(part, sink)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/sqlexec/edits"
+	"github.com/datacall/datacall/sqlexec/progress"
 	"github.com/datacall/datacall/sqlexec/registry"
 	"github.com/datacall/datacall/sqlexec/sqltext"
 )
@@ -160,6 +161,7 @@ func (s *Survey) Examine(names []string) error {
 			if !unseen(table) {
 				continue
 			}
+			progress.Step(s.ctx, "checking the edits and months of %s", table.Name)
 			if err := s.readStates(conn, table); err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/progress"
 	"github.com/datacall/datacall/sqlexec/survey"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/loads"
@@ -45,6 +46,7 @@ func (s *Service) run(ctx context.Context, job *ledger.Job) error {
 		}
 	}
 	s.background.giveWay()
+	ctx = progress.With(ctx, job.SetProgress)
 	return job.Complete(ctx, func(tx *ledger.Tx) error {
 		if s.config.Policy.MaxChange != nil {
 			tx.Long() // It idles while results are compared.

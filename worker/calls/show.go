@@ -66,6 +66,9 @@ func (c *call) describe(ctx context.Context, by model.Caller, v *version) (*mode
 	}
 	c.tx.Queue(`SELECT coalesce((SELECT carriers FROM call_totals WHERE (call_id, version) = ($1, $2)), 0)`, c.id, v.Version).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&view.TotalCarriers) })
+	if v.State == messages.StateRunning {
+		c.tx.Progress(jobRun, c.jobKey(v), &view.Progress)
+	}
 	var body messages.Call
 	c.tx.Queue(`SELECT body, coalesce(rehearsal, 'null') FROM call_bodies WHERE call_id = $1 AND version = $2`, c.id, v.Version).
 		QueryRow(func(row pgx.Row) error {

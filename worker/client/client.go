@@ -18,6 +18,9 @@ import (
 
 // Client calls one worker. Any worker of a carrier gives the same answers.
 type Client struct {
+	// OnWait, if it is set, is called as each request is made. What it returns is called once the answer begins.
+	OnWait func() (answered func())
+
 	base  string
 	token string
 	http  *http.Client
@@ -78,7 +81,12 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 	if r.contentType != "" {
 		req.Header.Set("Content-Type", r.contentType)
 	}
+	answered := func() {}
+	if c.OnWait != nil {
+		answered = c.OnWait()
+	}
 	response, err := c.http.Do(req)
+	answered()
 	if err != nil {
 		return nil, fmt.Errorf("no answer from the worker at %s: %w", c.base, errors.Unwrap(err))
 	}

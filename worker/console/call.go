@@ -61,8 +61,8 @@ func (c *console) showCall(v *visit) error {
 	}
 
 	f := frame{Template: "call", Title: call.ID, Section: "calls"}
-	// Neither a rehearsal's report nor a comparison is on the trail, which the stamp follows.
-	awaitsReport := page.IsRehearsing() || call.Changes != nil && call.Changes.Pending
+	// A rehearsal's report, a run's progress and a comparison are not on the trail, which the stamp follows.
+	awaitsReport := page.IsRehearsing() || page.State == messages.StateRunning || call.Changes != nil && call.Changes.Pending
 	if !awaitsReport {
 		f.Watch, f.Stamp = linkTo("calls", call.ID, "stamp").String(), stampOf(page.Audit)
 	}

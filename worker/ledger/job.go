@@ -95,9 +95,10 @@ type Job struct {
 	// Log is where the job's fate is reported. Work may add fields to it.
 	Log zerolog.Logger
 
-	ledger *Ledger
-	id     int64
-	kind   string
+	ledger   *Ledger
+	id       int64
+	kind     string
+	progress atomic.Pointer[string]
 	// takenOver is true if the previous holder's lease ran out.
 	takenOver bool
 	// alone is true for a job that may be what kills workers.

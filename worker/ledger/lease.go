@@ -39,6 +39,15 @@ func (k *leaseKeeper) track(ctx context.Context, job *Job) (_ context.Context, d
 	}
 }
 
+// SetProgress says what the job is doing. It is stored with the next renewal of the lease, so a quick job pays nothing for it.
+func (j *Job) SetProgress(step string) { j.progress.Store(&step) }
+
+// Progress reads what a running job was doing at its last renewal, or nothing, at the next flush.
+func (tx *Tx) Progress(kind, key string, step *string) {
+	tx.Queue(`SELECT coalesce((SELECT progress FROM jobs WHERE (kind, key) = ($1, $2) AND leased), '')`, kind, key).
+		QueryRow(func(row pgx.Row) error { return row.Scan(step) })
+}
+
 // lapsed reads the clock, since a worker that wakes from a freeze may run before its timers do.
 func (j *Job) lapsed() bool { return time.Now().After(*j.leaseEnd.Load()) }
 
@@ -64,11 +73,13 @@ func (k *leaseKeeper) renew(ctx context.Context) error {
 	var jobs []*Job
 	var ids []int64
 	var attempts []int
+	var steps []*string
 	k.mu.Lock()
 	for job := range k.jobs {
 		jobs = append(jobs, job)
 		ids = append(ids, job.id)
 		attempts = append(attempts, job.Attempt)
+		steps = append(steps, job.progress.Load())
 	}
 	k.mu.Unlock()
 	if len(jobs) == 0 {
@@ -83,10 +94,10 @@ func (k *leaseKeeper) renew(ctx context.Context) error {
 		WITH mine AS (
 			SELECT id, attempt, place FROM unnest($1::bigint[], $2::integer[]) WITH ORDINALITY AS held (id, attempt, place)
 		), renewed AS (
-			UPDATE jobs SET due_at = now() + $3
+			UPDATE jobs SET due_at = now() + $3, progress = coalesce(($4::text[])[array_position($1, id)], '')
 			WHERE id IN (SELECT id FROM jobs JOIN mine USING (id, attempt) WHERE leased FOR UPDATE OF jobs SKIP LOCKED)
 		)
-		SELECT place - 1 FROM jobs JOIN mine USING (id, attempt)`, ids, attempts, length)
+		SELECT place - 1 FROM jobs JOIN mine USING (id, attempt)`, ids, attempts, length, steps)
 	kept, err := pgx.CollectRows(rows, pgx.RowTo[int])
 	if err != nil {
 		return err

@@ -73,6 +73,7 @@ type Call struct {
 	Disposition messages.Disposition `json:"disposition,omitempty"`
 	Unpublished bool                 `json:"unpublished,omitempty" doc:"In the answer to withhold: the broker does not have it yet"`
 
+	Progress  string              `json:"progress,omitempty" doc:"What a run of more than a few seconds is doing"`
 	Rehearsal *findings.Rehearsal `json:"rehearsal,omitempty" doc:"Absent while it is under way, and where policy approved"`
 	Precedent *Precedent          `json:"precedent,omitempty"`
 	Record    *FilingRecord       `json:"filing_record,omitempty" doc:"Only for a filing"`

@@ -57,10 +57,10 @@ function isInUse(main) {
     [...main.querySelectorAll("input, select")].some(isEdited) || [...main.querySelectorAll("option")].some(isChosen);
 }
 
-// wording is what a page says, apart from how long ago things were.
+// wording is what a page says, apart from how long ago things were and how far a run has got.
 function wording(main) {
   const copy = main.cloneNode(true);
-  for (const time of copy.querySelectorAll("time")) time.remove();
+  for (const passing of copy.querySelectorAll("time, .step")) passing.remove();
   return copy.textContent;
 }
 
