@@ -37,6 +37,7 @@ func (b *bench) partitionedQuarter() {
 		b.value(statements...)
 	}
 	b.output(b.datacall("init"))
+	b.output(b.datacall("expose", "personal_auto_policy", "personal_auto_claim"))
 	b.quarter()
 	b.value("DROP TABLE " + autoTables + " CASCADE")
 	b.output(b.datacall("init"))
@@ -176,7 +177,7 @@ func (q *quarterWork) visitMeanwhile() (stop func()) {
 			for {
 				var held *client.Call
 				calls = append(calls, elapsed(func() { held = q.bench.hold(&messages.Pattern{Extract: "SELECT 1"}, nil) }))
-				must(q.api.Decide(q.ctx, held.ID, messages.ActionDecline, client.Decision{Digest: held.Digest}))
+				must(q.api.Decide(q.ctx, held.ID, messages.ActionDecline, client.Decision{Digest: held.Digest, Reason: "It was only timed"}))
 				pages = append(pages, elapsed(func() { open("/console/") }))
 				select {
 				case <-stopped:

@@ -80,13 +80,23 @@ func (j *journal) entry(run string) string {
 	return entry
 }
 
-// index is made after the first rows are in, which is quicker than before. Without a key, rows are looked for only by run.
+// isNumbered reports that rows are known by one whole number, such as a serial id, which mostly rises as they are added.
+func (j *journal) isNumbered() bool {
+	return !j.byContent && len(j.columns) == 1 && slices.Contains([]string{"integer", "bigint"}, j.table.Column(j.columns[0]).BaseType)
+}
+
+// index is made after the first rows are in, which is quicker than before.
+// Without a key, rows are looked for only by run, or by a range of their numbers.
 func (j *journal) index(s *session, keyed bool) {
-	by := `USING brin ("#run")`
-	if keyed {
+	by, columns := `USING brin ("#run")`, 1
+	switch {
+	case keyed:
 		by = "(" + list("", j.columns) + ")"
+	case j.isNumbered():
+		by, columns = `USING brin ("#run", `+ident(j.columns[0])+")", 2
 	}
-	if value[bool](s, `SELECT NOT EXISTS (SELECT FROM pg_index WHERE indrelid = %s::regclass)`, literal(string(j.name))) {
+	const lackedSQL = `SELECT NOT EXISTS (SELECT FROM pg_index WHERE indrelid = %s::regclass AND indnatts >= %d)`
+	if value[bool](s, lackedSQL, literal(string(j.name)), columns) {
 		s.exec(`CREATE INDEX ON %s %s; ANALYZE %[1]s`, j.name, by)
 	}
 }

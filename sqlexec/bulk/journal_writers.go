@@ -25,8 +25,14 @@ func (j Journal) Find(ctx context.Context, conn *pgx.Conn, table *Table, member 
 	among := func(ctids []string) string {
 		return fmt.Sprintf(`t.tableoid = '%d' AND t.ctid = ANY (%s::tid[])`, member, literal("{"+joined(ctids, ",", ident)+"}"))
 	}
-	entries := rows(s, pgx.RowToStructByPos[JournaledRow], `SELECT t.ctid::text, o."#run", false FROM %s WHERE %s`,
-		found.pairs(), among(ctids))
+	sought := among(ctids)
+	if found.isNumbered() {
+		// Or each call would read the whole journal.
+		number := ident(found.columns[0])
+		sought += value[string](s, `SELECT format(' AND o.%%s BETWEEN %%L AND %%L', %s, min(%s), max(%[2]s)) FROM %s AS t WHERE %s`,
+			literal(number), number, table.SQL, sought)
+	}
+	entries := rows(s, pgx.RowToStructByPos[JournaledRow], `SELECT t.ctid::text, o."#run", false FROM %s WHERE %s`, found.pairs(), sought)
 	byRun := map[int64][]string{}
 	for _, entry := range entries {
 		byRun[entry.Run] = append(byRun[entry.Run], entry.CTID)

@@ -99,7 +99,13 @@ func (s *Survey) readFigures(conn *pgx.Conn, table *Table) error {
 	if err := s.readStates(conn, table); err != nil {
 		return err
 	}
-	kind := "CASE WHEN " + edits.FirstBrokenSQL(table.Definition.Rejecting()) + " IS NULL THEN 'valid' ELSE 'excluded' END"
+	if err := s.readProfile(conn, table); err != nil {
+		return err
+	}
+	kind := "'valid'::text"
+	if table.Profile.Invalid() > 0 {
+		kind = "CASE WHEN " + edits.FirstBrokenSQL(table.Definition.Rejecting()) + " IS NULL THEN 'valid' ELSE 'excluded' END"
+	}
 	stored, err := answer[[]books.Figure](s, conn, table, table.figuresSQL(table.Source, kind))
 	if err != nil {
 		return err

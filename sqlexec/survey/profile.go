@@ -112,6 +112,9 @@ const talliesSQL = `SELECT coalesce(json_agg(tallies), '[]') FROM (
 	GROUP BY 1, 2, 3, 4, 6) AS tallies`
 
 func (s *Survey) readProfile(conn *pgx.Conn, table *Table) error {
+	if table.Profile != nil {
+		return nil
+	}
 	if len(table.Definition.Rejecting()) == 0 && table.Definition.Period == "" {
 		table.Profile = newProfile(nil)
 		return nil

@@ -50,6 +50,8 @@ type Table struct {
 	shape   DataState
 	records int64
 	writes  writes
+	// examined is set once the table has its profile, and has been tied to the books.
+	examined bool
 	// Profile is nil until the table has been surveyed.
 	Profile *profile
 	// showsPeriod is false for a period column that is withheld, whose months must not leave.
@@ -152,7 +154,7 @@ func (s *Survey) Consulted(names []string) []string {
 
 // Examine surveys the tables that have not been yet.
 func (s *Survey) Examine(names []string) error {
-	unseen := func(t *Table) bool { return t.Profile == nil }
+	unseen := func(t *Table) bool { return !t.examined }
 	if s.Layout != nil && !slices.ContainsFunc(s.audited(names), unseen) {
 		return nil
 	}
@@ -171,6 +173,7 @@ func (s *Survey) Examine(names []string) error {
 			if err := s.tie(conn, table); err != nil {
 				return err
 			}
+			table.examined = true
 		}
 		return nil
 	})
