@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/sqlexec/registry"
+	"github.com/datacall/datacall/sqlexec/sqltext"
 )
 
 // ErrWouldLeak means that Expose refused a change that would let patterns get round a withheld column.
@@ -191,7 +191,17 @@ func (r ExposeRequest) changeOf(ctx context.Context, s session, found relation) 
 			return planned, err
 		}
 	}
-	planned.wanted = without(found.columns(), slices.Concat(r.Withhold, without(hidden, r.Allow)))
+	hidden = slices.Concat(r.Withhold, without(hidden, r.Allow))
+	for _, computed := range found.Computed {
+		// One that patterns read already while its source is withheld has been allowed.
+		wasUndecided := !found.Exposed.Exposed || slices.Contains(found.Readable, computed.Source)
+		isNewlyHidden := wasUndecided && slices.Contains(hidden, computed.Source)
+		if isNewlyHidden && !slices.Contains(hidden, computed.Column) && !slices.Contains(r.Allow, computed.Column) {
+			hidden = append(hidden, computed.Column)
+			planned.personal = append(planned.personal, Personal{found.Table, computed.Column, "a form of " + computed.Source})
+		}
+	}
+	planned.wanted = without(found.columns(), hidden)
 	if len(planned.wanted) == 0 {
 		return planned, fmt.Errorf("no column of %q would be readable: name one with --allow, or remove the table", found.Table)
 	}
@@ -227,7 +237,7 @@ func (r ExposeRequest) hiddenAtFirst(ctx context.Context, s session, found relat
 
 // sql grants by column, never by table, so that a column added later starts out withheld.
 func (c change) sql(n names) string {
-	table, grantee := pgx.Identifier{n.Base, c.Table}.Sanitize(), quoteIdentifier(n.Pattern.Name)
+	table, grantee := sqltext.Name(n.Base, c.Table), sqltext.Name(n.Pattern.Name)
 	revoke := fmt.Sprintf("REVOKE ALL ON %s FROM %s;", table, grantee)
 	if len(c.wanted) == 0 {
 		return revoke
@@ -238,7 +248,7 @@ func (c change) sql(n names) string {
 		columns = []string{"tableoid", "ctid"}
 	}
 	for _, column := range c.wanted {
-		columns = append(columns, quoteIdentifier(column))
+		columns = append(columns, sqltext.Name(column))
 	}
 	return revoke + fmt.Sprintf("GRANT SELECT (%s) ON %s TO %s;", strings.Join(columns, ", "), table, grantee)
 }

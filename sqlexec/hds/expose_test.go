@@ -56,6 +56,18 @@ func TestFirstExposureWithholdsGeneratedKeys(t *testing.T) {
 	wantWithheld(t, db, "by_code", "")
 }
 
+func TestAGeneratedColumnIsWithheldWithItsSource(t *testing.T) {
+	t.Parallel()
+	db := localtest.NewHDS(t)
+	inBase(t, db.WorkerURL, `CREATE TABLE book (ssn text, score int, premium int, c1 text GENERATED ALWAYS AS (right(ssn, 4)) STORED,
+		c2 int GENERATED ALWAYS AS (score + premium) STORED, c3 int GENERATED ALWAYS AS (premium * 2) STORED)`)
+	must(t, expose(t, db, tables("book")))
+	wantWithheld(t, db, "book", "ssn c1")
+	must(t, expose(t, db, allow("c1", "book")))
+	must(t, expose(t, db, hds.ExposeRequest{Tables: []string{"book"}, Withhold: []string{"score"}}))
+	wantWithheld(t, db, "book", "ssn score c2")
+}
+
 func TestFirstExposureWithholdsWhatLooksPersonal(t *testing.T) {
 	t.Parallel()
 	db := localtest.NewHDS(t)

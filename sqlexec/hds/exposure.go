@@ -43,6 +43,8 @@ type relation struct {
 	Exposed
 	// Generated are the keys that the table fills itself, Texts the columns of text, and Flags the booleans.
 	Generated, Texts, Flags []string
+	// Computed has an entry for each column that a generated column is made from.
+	Computed []struct{ Column, Source string }
 	// Ancestors are the exposed tables through which its rows can be read.
 	Ancestors []string
 	Owner     string

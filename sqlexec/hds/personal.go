@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/datacall/datacall/sqlexec/sqltext"
 )
 
 // Personal is a column that a first exposure withheld because it looks personal.
@@ -133,7 +134,7 @@ func findPersonal(ctx context.Context, s session, found relation, columns []stri
 
 func firstValues(ctx context.Context, s session, table, column string) ([]string, error) {
 	sql := fmt.Sprintf(`SELECT value FROM (SELECT btrim(left(%s::text, 200)) AS value FROM %s LIMIT %d) AS first WHERE value <> ''`,
-		quoteIdentifier(column), pgx.Identifier{s.Base, table}.Sanitize(), sampledRows)
+		sqltext.Name(column), sqltext.Name(s.Base, table), sampledRows)
 	rows, _ := s.tx.Query(ctx, sql, pgx.QueryExecModeExec)
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

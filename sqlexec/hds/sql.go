@@ -7,9 +7,9 @@ import (
 	"sync"
 	"text/template"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/sqlexec/packs"
 	"github.com/datacall/datacall/sqlexec/registry"
+	"github.com/datacall/datacall/sqlexec/sqltext"
 )
 
 //go:embed sql/*.sql
@@ -19,7 +19,7 @@ var sqlFiles embed.FS
 // literal or json, and never inside a dollar-quoted body, whose quote it could close:
 // bodies read the settings that settings.sql makes.
 var sqlTemplates = sync.OnceValue(func() *template.Template {
-	functions := template.FuncMap{"ident": quoteIdentifier, "literal": QuoteLiteral, "json": quoteJSON, "documents": registry.Kind.ReadSQL}
+	functions := template.FuncMap{"ident": sqltext.Name, "literal": QuoteLiteral, "json": quoteJSON, "documents": registry.Kind.ReadSQL}
 	return template.Must(template.New("").Funcs(functions).ParseFS(sqlFiles, "sql/*.sql"))
 })
 
@@ -48,8 +48,6 @@ func (n names) render(file string) (string, error) {
 	err := sqlTemplates().ExecuteTemplate(&sql, file, n)
 	return sql.String(), err
 }
-
-func quoteIdentifier(name string) string { return pgx.Identifier{name}.Sanitize() }
 
 // quoteJSON lays a value out for a DBA to read. A list with nothing in it is still a list.
 func quoteJSON(value any) (string, error) {

@@ -12,6 +12,12 @@ SELECT relname::text,
        coalesce(columns.generated, '{}'),
        coalesce(columns.texts, '{}'),
        coalesce(columns.flags, '{}'),
+       (SELECT coalesce(json_agg(json_build_object('column', computed.attname, 'source', source.attname) ORDER BY computed.attnum), '[]')
+        FROM pg_attrdef
+        JOIN pg_attribute AS computed ON (computed.attrelid, computed.attnum) = (adrelid, adnum) AND computed.attgenerated <> ''
+        JOIN pg_depend ON (classid, objid, refclassid, refobjid) = (pg_attrdef.tableoid, pg_attrdef.oid, pg_class.tableoid, adrelid)
+        JOIN pg_attribute AS source ON (source.attrelid, source.attnum) = (adrelid, refobjsubid) AND source.attnum <> adnum
+        WHERE adrelid = pg_class.oid),
        ARRAY(SELECT ancestor::regclass::text FROM ancestry
              WHERE descendant = pg_class.oid AND has_any_column_privilege(role, ancestor, 'SELECT') ORDER BY 1),
        pg_get_userbyid(relowner)::text,
