@@ -93,8 +93,14 @@ func TestManyCarriersWithOneOffline(t *testing.T) {
 	var beside strings.Builder
 	must(t, undecided.api.Total(t.Context(), "all", client.Preview{Format: tabular.CSV}, &beside))
 	contains(t, beside.String(), "state,n,others_n,premium,others_premium,others_carriers,others_incomplete\n", "SD,1,4,0.2,0.8,5,")
+	reviewer := undecided.signedIn(client.Reviewer)
+	sheet := reviewer.follow(reviewer.open("/console/calls/all"), "Download your figures beside it").sheet()
+	contains(t, fmt.Sprint(sheet), "[[state n others_n ", "[SD 1 4 0.2 0.8 5")
 	sum.Deliveries = sum.Deliveries[1:]
 	equal(t, "a second total", get(hosted.Freeze(t.Context(), sum, get(combined(t, sum))(t).Result))(t).Total.Carriers, 5)
+	sum.Deliveries[0].Manifest.CallID = "again"
+	_, err := hosted.Freeze(t.Context(), sum, report.Result)
+	contains(t, fmt.Sprint(err), "the call all has the same pattern and parameters")
 	frozen.Total.Carriers--
 	must(t, hosted.Share(t.Context(), frozen, "c01"))
 	undecided.awaitEvents("all", "offered approved running held sent received conflict")

@@ -52,6 +52,9 @@ func (c *Client) Freeze(ctx context.Context, gathered *Gathering, combined *mess
 	for _, delivery := range gathered.Deliveries {
 		frozen.Runs[delivery.Manifest.Org] = delivery.Manifest.Run
 	}
+	if err := c.claimQuestion(ctx, frozen); err != nil {
+		return nil, err
+	}
 	for number, described := range frozen.pages() {
 		page, err := combined.Page(ctx, number)
 		if err != nil {
@@ -77,6 +80,24 @@ func (c *Client) Freeze(ctx context.Context, gathered *Gathering, combined *mess
 		return earlier, nil
 	}
 	return nil, err
+}
+
+// claimQuestion refuses a total for a pattern and parameters that have one under another call's id.
+func (c *Client) claimQuestion(ctx context.Context, frozen *FrozenTotal) error {
+	subject := totalPrefix + string(frozen.Total.Approval) + ".call"
+	err := c.enter(ctx, subject, entry{body: []byte(frozen.CallID)}, jetstream.WithExpectLastSequencePerSubject(0))
+	if err == nil {
+		return nil
+	}
+	earlier, _ := c.lookUp(ctx, subject) // Without one, the first error stands.
+	switch string(earlier) {
+	case "":
+		return err
+	case frozen.CallID:
+		return nil
+	}
+	return fmt.Errorf("the call %s has the same pattern and parameters, and a second total would give away the carriers between the two. "+
+		"If this call is for another period, give the pattern a parameter for it", earlier)
 }
 
 func (f *FrozenTotal) pages() iter.Seq2[int, messages.PageInfo] {

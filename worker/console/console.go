@@ -91,6 +91,7 @@ func (c *console) privateRoutes() map[string]handler {
 		"GET /console/calls/{id}":                  c.showCall,
 		"GET /console/calls/{id}/stamp":            c.showStamp,
 		"GET /console/calls/{id}/result.xlsx":      c.downloadResult,
+		"GET /console/calls/{id}/total.xlsx":       c.downloadTotal,
 		"GET /console/calls/{id}/differences.xlsx": c.downloadDiff,
 		"GET /console/calls/{id}/figure":           c.showFigure,
 		"GET /console/calls/{id}/figure.xlsx":      c.downloadFigure,

@@ -33,6 +33,8 @@ type resultSection struct {
 	// Columns is nil for a large set, until it is asked for.
 	Columns  []model.ColumnSummary
 	Download string
+	// BesideTotal downloads it with the total of other carriers, if the node has shared one.
+	BesideTotal string
 
 	// result links to the first rows of the first set, and here to what is shown.
 	result, here link
@@ -51,7 +53,8 @@ func (c *console) readResult(v *visit, page *callPage) (*resultSection, error) {
 	}
 	section := &resultSection{
 		Manifest: &stored.Manifest, result: linkToCall(id, target),
-		Download: linkToCall(id, target, "result.xlsx").with("digest", string(digest)).String(),
+		Download:    linkToCall(id, target, "result.xlsx").with("digest", string(digest)).String(),
+		BesideTotal: linkToCall(id, target, "total.xlsx").String(),
 		Query: results.ExcerptQuery{
 			Set: int(cmp.Or(v.number("set"), 1)), From: cmp.Or(v.number("from"), 1), Limit: rowsPerPage, OnlySmall: v.text("small") != "",
 		},
@@ -179,6 +182,14 @@ func (s *resultSection) OtherRowsLink() string {
 // ColumnsLink asks for the summary.
 func (s *resultSection) ColumnsLink() string {
 	return s.here.with("from", spell(s.Query.From)).with("columns", "1").String()
+}
+
+func (c *console) downloadTotal(v *visit) error {
+	total, err := c.Calls.Total(v.ctx, v.by, v.request.PathValue("id"), v.target())
+	if err != nil {
+		return err
+	}
+	return total.Write(v.ctx, v.download(total.Own.Manifest.CallID+"-beside-the-total", tabular.XLSX), tabular.XLSX, 0)
 }
 
 // downloadResult offers no CSV, in which a spreadsheet would take text for a formula.
