@@ -2,7 +2,9 @@ package main
 
 import (
 	"io"
+	"strings"
 
+	"github.com/datacall/datacall/sqlexec/yamlfile"
 	"github.com/datacall/datacall/worker/client"
 )
 
@@ -42,9 +44,18 @@ type editsApply struct {
 	File string `arg:"" help:"A YAML file of tables and their edits."`
 }
 
+// maxEditsBytes is what the API takes. Sending more could end in a broken connection, before its refusal is read.
+const maxEditsBytes = 1 << 20
+
 func (c *editsApply) Run(a *app) error {
 	apply := func(api *client.Client) (*client.EditsApplied, error) {
-		return fromFile(c.File, func(file io.Reader) (*client.EditsApplied, error) { return api.ApplyEdits(a.ctx, file) })
+		return fromFile(c.File, func(file io.Reader) (*client.EditsApplied, error) {
+			text, err := yamlfile.ReadText(file, maxEditsBytes)
+			if err != nil {
+				return nil, err
+			}
+			return api.ApplyEdits(a.ctx, strings.NewReader(text))
+		})
 	}
 	return report(a, apply, func(applied *client.EditsApplied) {
 		for _, table := range applied.Tables {

@@ -30,7 +30,7 @@ const capped = `ulimit -d 524288 && exec datacall "$@"`
 // TestLimits takes a worker and its clients far past their limits, each under
 // the cap. It adds these commands to those of [TestScripts]:
 //
-//	fill FILE HEAD UNIT N TAIL  write UNIT N times between HEAD and TAIL, packed if FILE is .gz or .zip
+//	fill FILE HEAD UNIT N TAIL  write UNIT N times between HEAD and TAIL, packed if FILE is .gz, .zip or .xlsx
 //	envfile NAME FILE           set $NAME to a file's text
 //	refuses TEXT ARG…           run datacall, and require it to fail with TEXT
 //	post PATH FILE              send JSON to the API, and print the status and the answer
@@ -66,9 +66,9 @@ func scriptFill(ts *testscript.TestScript, _ bool, args []string) {
 	case ".gz":
 		packed := gzip.NewWriter(file)
 		content, packer = packed, packed
-	case ".zip":
+	case ".zip", ".xlsx":
 		archive := zip.NewWriter(file)
-		content, err = archive.Create("rows.csv")
+		content, err = archive.Create(map[string]string{".zip": "rows.csv", ".xlsx": "xl/_rels/workbook.xml.rels"}[filepath.Ext(args[0])])
 		ts.Check(err)
 		packer = archive
 	}
