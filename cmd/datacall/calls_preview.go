@@ -76,6 +76,10 @@ func (c *callsPreview) showSummary(w io.Writer, summary *client.ResultSummary) {
 	for _, sentence := range writers.Covered(summary.Coverage) {
 		fmt.Fprintln(w, writers.Visible(sentence))
 	}
+	// A result that read no table of transactions has nothing to tie.
+	if len(summary.Periods) > 0 {
+		fmt.Fprintf(w, "Books: %s.\n", summary.Books)
+	}
 	if summary.Stale {
 		fmt.Fprintln(w, "This result is stale: its figures would now differ.")
 	}

@@ -87,5 +87,3 @@ func (t *table) column(name string) (column, error) {
 	}
 	return alike[0], nil
 }
-
-func quote(names ...string) string { return pgx.Identifier(names).Sanitize() }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/rowsecurity"
+	"github.com/datacall/datacall/sqlexec/sqltext"
 )
 
 // Deletion is a delete that has been understood, and not yet run.
@@ -55,7 +56,7 @@ func PrepareDelete(ctx context.Context, conn *pgx.Conn, selection Selection) (*D
 // checkVisible refuses a delete that would pass over hidden rows. It leaves policies on for the table's triggers.
 func checkVisible(ctx context.Context, conn *pgx.Conn, selection Selection) error {
 	var filtered bool
-	err := conn.QueryRow(ctx, `SELECT row_security_active($1::text)`, quote(selection.Schema, selection.Table)).Scan(&filtered)
+	err := conn.QueryRow(ctx, `SELECT row_security_active($1::text)`, sqltext.Name(selection.Schema, selection.Table)).Scan(&filtered)
 	if err == nil && filtered && !slices.Contains(selection.RowFilters, selection.Table) {
 		return &rowsecurity.Refusal{Table: selection.Table}
 	}

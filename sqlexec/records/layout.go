@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/datacall/datacall/sqlexec/sqltext"
 )
 
 // maxAncestors bounds the path that stands for a row of a hierarchy, which also ends one that loops.
@@ -70,20 +72,20 @@ func (l layout) naturalKey(t *table) (columns []column, required bool) {
 // fields gives each column as an expression of type text, and the FROM list that
 // they need, in which the table is t. within are the tables whose labels these are part of.
 func (l layout) fields(t *table, columns []column, within []*table) (values []string, from string) {
-	from = quote(l.schema, t.Name) + " AS t"
+	from = sqltext.Name(l.schema, t.Name) + " AS t"
 	if !t.Partitioned {
 		from = "ONLY " + from // A table that inherits has a file of its own.
 	}
 	for i, c := range columns {
 		r, refers := l.origin(t, c)
 		if !refers {
-			values = append(values, quote("t", c.Name)+"::text")
+			values = append(values, sqltext.Name("t", c.Name)+"::text")
 			continue
 		}
 		alias := fmt.Sprintf("r%d", i)
 		from += fmt.Sprintf(" LEFT JOIN (%s) AS %s ON (%s) = (%s)", l.labels(r, within), alias, qualified(r.Columns),
 			numbered(alias+".id", len(r.Targets)))
-		values = append(values, fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN coalesce(%s.label, '(missing)') END", quote("t", c.Name), alias))
+		values = append(values, fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN coalesce(%s.label, '(missing)') END", sqltext.Name("t", c.Name), alias))
 	}
 	return values, from
 }
@@ -155,7 +157,7 @@ func paths(own string, ids, links int) string {
 func qualified(columns []string) string {
 	quoted := make([]string, len(columns))
 	for i, name := range columns {
-		quoted[i] = quote("t", name)
+		quoted[i] = sqltext.Name("t", name)
 	}
 	return strings.Join(quoted, ", ")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/sqltext"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
@@ -31,7 +32,7 @@ func (s Selection) Write(ctx context.Context, conn *pgx.Conn, format tabular.For
 	var columns []messages.Column
 	var names []string // By name, since the table may have other columns by now than in the snapshot.
 	for _, c := range query.table.Columns {
-		columns, names = append(columns, messages.Column{Name: c.Name, Type: c.Type}), append(names, quote(c.Name))
+		columns, names = append(columns, messages.Column{Name: c.Name, Type: c.Type}), append(names, sqltext.Name(c.Name))
 	}
 	out, err := writers.New(w, format, columns, about...)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/datacall/datacall/sqlexec/records/cql"
+	"github.com/datacall/datacall/sqlexec/sqltext"
 	"github.com/datacall/datacall/sqlexec/tabular/badinput"
 	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
@@ -36,7 +37,7 @@ func (s Selection) compile(tables catalog) (*statement, error) {
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
-	compiled := &statement{table: found, from: quote(s.Schema, s.Table)}
+	compiled := &statement{table: found, from: sqltext.Name(s.Schema, s.Table)}
 	compiled.where, err = compiled.condition(query.Where)
 	if err != nil {
 		return nil, err
@@ -134,7 +135,7 @@ func (s *statement) operands(c cql.Comparison) (name, value string, err error) {
 		value, err = column.read(value)
 	}
 	s.terms = append(s.terms, []byte(value))
-	return quote(column.Name), fmt.Sprintf("$%d", len(s.terms)), err
+	return sqltext.Name(column.Name), fmt.Sprintf("$%d", len(s.terms)), err
 }
 
 // read takes a term as a load would take a field. Postgres alone would guess at 01/02/2024, and take "yesterday".
@@ -167,14 +168,14 @@ func (t *table) orderBy(keys []cql.SortKey) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		parts = append(parts, quote(column.Name))
+		parts = append(parts, sqltext.Name(column.Name))
 		if key.Descending {
 			parts[len(parts)-1] += " DESC"
 		}
 	}
 	if len(t.Keys) > 0 && t.Keys[0].Primary {
 		for _, name := range t.Keys[0].Columns {
-			parts = append(parts, quote(name))
+			parts = append(parts, sqltext.Name(name))
 		}
 	}
 	if len(parts) == 0 {

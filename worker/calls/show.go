@@ -247,7 +247,7 @@ func (c *call) openResult(ctx context.Context, v *version, o *outcome) (*results
 	if err := errors.Join(json.Unmarshal(o.manifest, &stored.Manifest), json.Unmarshal(o.report, &report)); err != nil {
 		return nil, err
 	}
-	stored.Disclosure = report.Disclosure
+	stored.Disclosure, stored.Books = report.Disclosure, report.Books
 	stored.Result = stored.Manifest.Result(c.service.pagesOf(*o.bundle))
 	if o.sentBy != "" {
 		stored.Signed = new(c.service.signer.Sign(o.manifest))

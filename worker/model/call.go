@@ -205,7 +205,8 @@ type ResultSummary struct {
 	Stale  bool            `json:"stale"`
 	messages.Omissions
 	messages.Coverage
-	Sets []SetSummary `json:"sets"`
+	Books books.Standing `json:"totals,omitzero" doc:"How its tables stood against the general ledger"`
+	Sets  []SetSummary   `json:"sets"`
 }
 
 // SetSummary describes one result set.

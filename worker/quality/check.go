@@ -11,6 +11,7 @@ import (
 
 	"github.com/datacall/datacall/sqlexec/edits"
 	"github.com/datacall/datacall/sqlexec/hds"
+	"github.com/datacall/datacall/sqlexec/sqltext"
 	"github.com/datacall/datacall/worker/model"
 )
 
@@ -53,7 +54,7 @@ func (s *Service) checkTable(ctx context.Context, conn *pgx.Conn, table edits.Ta
 	if len(found.Key) > 0 {
 		var parts []string
 		for _, column := range found.Key {
-			parts = append(parts, hds.QuoteLiteral(column+"=")+" || "+pgx.Identifier{column}.Sanitize()+"::text")
+			parts = append(parts, hds.QuoteLiteral(column+"=")+" || "+sqltext.Name(column)+"::text")
 		}
 		key = "concat_ws(', ', " + strings.Join(parts, ", ") + ")"
 	}

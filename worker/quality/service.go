@@ -19,6 +19,7 @@ import (
 	"github.com/datacall/datacall/sqlexec/hds"
 	"github.com/datacall/datacall/sqlexec/packs"
 	"github.com/datacall/datacall/sqlexec/registry"
+	"github.com/datacall/datacall/sqlexec/sqltext"
 	"github.com/datacall/datacall/worker/ledger"
 	"github.com/datacall/datacall/worker/model"
 )
@@ -71,7 +72,7 @@ func (s *Service) transact(ctx context.Context, work func(*pgx.Conn) error) erro
 }
 
 func (s *Service) source(table string) string {
-	return pgx.Identifier{s.setup.Schemas.Base, table}.Sanitize()
+	return sqltext.Name(s.setup.Schemas.Base, table)
 }
 
 // List returns the definition of one table, or of each that has any for "".

@@ -8,6 +8,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/saved"
+	"github.com/datacall/datacall/sqlexec/books"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
@@ -24,6 +25,7 @@ type Stored struct {
 	Stale bool
 	// Disclosure is nil for a result of the first release.
 	Disclosure *findings.Disclosure
+	Books      books.Standing
 	// Signed is nil until the result has been sent: a signature says that it was.
 	Signed *messages.SignedManifest
 }

@@ -24,6 +24,7 @@ const (
 func (r *Stored) Summarize(ctx context.Context) (*model.ResultSummary, error) {
 	summary := &model.ResultSummary{Run: r.Manifest.Run, Digest: r.Digest, Omissions: r.Omissions, Sets: []model.SetSummary{}}
 	summary.Coverage, summary.Stale = r.Coverage, r.Stale
+	summary.Books = r.Books
 	for i, set := range r.Sets {
 		columns, err := r.SummarizeSet(ctx, i)
 		if err != nil {
