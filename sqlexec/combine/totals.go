@@ -46,7 +46,7 @@ type totals struct {
 
 	in, combined, out         [][]byte
 	hiddenRows, hiddenFigures int
-	showedTotal bool
+	showedTotal               bool
 	// finder is nil unless totals are being looked for.
 	finder *totalFinder
 }
