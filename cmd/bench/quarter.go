@@ -177,7 +177,8 @@ func (q *quarterWork) visitMeanwhile() (stop func()) {
 			for {
 				var held *client.Call
 				calls = append(calls, elapsed(func() { held = q.bench.hold(&messages.Pattern{Extract: "SELECT 1"}, nil) }))
-				must(q.api.Decide(q.ctx, held.ID, messages.ActionDecline, client.Decision{Digest: held.Digest, Reason: "It was only timed"}))
+				decision := client.Decision{Digest: held.Digest, Reason: "It was only timed"}
+				must(q.api.Decide(q.ctx, held.ID, messages.ActionDecline, decision))
 				pages = append(pages, elapsed(func() { open("/console/") }))
 				select {
 				case <-stopped:
