@@ -85,7 +85,8 @@ func (l layout) fields(t *table, columns []column, within []*table) (values []st
 		alias := fmt.Sprintf("r%d", i)
 		from += fmt.Sprintf(" LEFT JOIN (%s) AS %s ON (%s) = (%s)", l.labels(r, within), alias, qualified(r.Columns),
 			numbered(alias+".id", len(r.Targets)))
-		values = append(values, fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN coalesce(%s.label, '(missing)') END", sqltext.Name("t", c.Name), alias))
+		const labelSQL = "CASE WHEN %s IS NOT NULL THEN coalesce(%s.label, '(missing)') END"
+		values = append(values, fmt.Sprintf(labelSQL, sqltext.Name("t", c.Name), alias))
 	}
 	return values, from
 }

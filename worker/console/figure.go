@@ -88,7 +88,7 @@ func (c *console) downloadFigure(v *visit) error {
 		return err
 	}
 	defer listing.Close()
-	return listing.Write(v.ctx, v.download(listing.Summary.CallID+"-records", tabular.XLSX), tabular.XLSX)
+	return listing.Write(v.ctx, v.workbook(listing.Summary.CallID+"-records"), tabular.XLSX)
 }
 
 func (c *console) downloadDiff(v *visit) error {
@@ -98,7 +98,7 @@ func (c *console) downloadDiff(v *visit) error {
 		return err
 	}
 	defer listing.Close()
-	return listing.Write(v.ctx, v.download(id+"-differences", tabular.XLSX), tabular.XLSX)
+	return listing.Write(v.ctx, v.workbook(id+"-differences"), tabular.XLSX)
 }
 
 // comparison is a result beside an earlier answer, or beside its own figures as they would now be.

@@ -164,7 +164,7 @@ func (c *console) downloadRejects(v *visit) error {
 	if err != nil {
 		return err
 	}
-	file := v.download("rejects-of-run-"+spell(run.ID), tabular.XLSX)
+	file := v.workbook("rejects-of-run-" + spell(run.ID))
 	return c.Front.Drain(v.ctx, file, func(ctx context.Context, w io.Writer) error {
 		return c.Loads.WriteRejectsWorkbook(ctx, v.by, run.ID, run.OpenRejects > 0, w)
 	})
@@ -175,7 +175,7 @@ func (c *console) downloadChanges(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return c.Front.Drain(v.ctx, v.download("changes-of-run-"+spell(id), tabular.XLSX), func(ctx context.Context, w io.Writer) error {
+	return c.Front.Drain(v.ctx, v.workbook("changes-of-run-"+spell(id)), func(ctx context.Context, w io.Writer) error {
 		return c.Loads.WriteChanges(ctx, v.by, id, tabular.XLSX, w)
 	})
 }

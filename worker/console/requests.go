@@ -105,7 +105,7 @@ func (c *console) showAnswer(v *visit) (err error) {
 
 func (c *console) downloadTemplate(v *visit) error {
 	request, recipient := v.request.PathValue("name"), v.request.PathValue("recipient")
-	return c.Elements.Template(v.ctx, v.by, request, recipient, tabular.XLSX, v.download(request+"-"+recipient, tabular.XLSX))
+	return c.Elements.Template(v.ctx, v.by, request, recipient, tabular.XLSX, v.workbook(request+"-"+recipient))
 }
 
 // uploadAnswer leads to the request that the file itself names.

@@ -189,10 +189,9 @@ func (c *console) downloadTotal(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return total.Write(v.ctx, v.download(total.Own.Manifest.CallID+"-beside-the-total", tabular.XLSX), tabular.XLSX, 0)
+	return total.Write(v.ctx, v.workbook(total.Own.Manifest.CallID+"-beside-the-total"), tabular.XLSX, 0)
 }
 
-// downloadResult offers no CSV, in which a spreadsheet would take text for a formula.
 func (c *console) downloadResult(v *visit) error {
 	stored, err := c.Calls.Result(v.ctx, v.by, v.request.PathValue("id"), v.target(), messages.Digest(v.text("digest")))
 	if err != nil {
@@ -205,7 +204,7 @@ func (c *console) downloadResult(v *visit) error {
 	if stored.Stale {
 		name += "-stale"
 	}
-	err = stored.Write(v.ctx, v.download(name, tabular.XLSX), tabular.XLSX, 0)
+	err = stored.Write(v.ctx, v.workbook(name), tabular.XLSX, 0)
 	if refusal, ok := errors.AsType[*model.Error](err); ok && refusal.Status == http.StatusUnprocessableEntity {
 		return model.Invalid("%v. The call's page shows all of the rows; CSV comes only from the command line or the API", refusal)
 	}

@@ -140,8 +140,9 @@ func (v *visit) attachment(name, contentType string) *attachment {
 	return &attachment{v, name, contentType}
 }
 
-func (v *visit) download(name string, format tabular.Format) *attachment {
-	return v.attachment(name+"."+string(format), format.ContentType())
+// workbook is how the console gives rows. In a CSV file, a spreadsheet would take text for a formula.
+func (v *visit) workbook(name string) *attachment {
+	return v.attachment(name+".xlsx", tabular.XLSX.ContentType())
 }
 
 func (a *attachment) Write(data []byte) (int, error) {
