@@ -62,7 +62,7 @@ func (r *rig) freezeLoadDecisions() {
 		outcomes <- err
 	}()
 	r.await(blockedWrites, len(tables))
-	frozen.signal(syscall.SIGSTOP)
+	frozen.freeze()
 	must(t, blocker.Close(ctx))
 
 	for _, table := range tables {

@@ -46,7 +46,7 @@ func TestLoadOfAKilledOrFrozenWorkerFailsAndBlocksNothing(t *testing.T) {
 		return r.adminOf(p).Load(t.Context(), "sale", client.Upload{Name: "sales.csv", Body: file}, client.LoadOptions{})
 	}
 	survivor := r.startWorker()
-	for round, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
+	for round, halt := range []func(*process){(*process).kill, (*process).freeze} {
 		victim, outcome := r.startWorker(), make(chan error, 1)
 		file, sending := io.Pipe()
 		go func() {
@@ -58,7 +58,7 @@ func TestLoadOfAKilledOrFrozenWorkerFailsAndBlocksNothing(t *testing.T) {
 			fmt.Fprintf(sending, "%d,%s\n", 10+id, strings.Repeat("x", 300))
 		}
 		r.await(`SELECT count(*) FROM pg_stat_progress_copy WHERE datname = current_database() AND tuples_processed > 0`, 1)
-		victim.signal(signal)
+		halt(victim)
 
 		if run := get(load(survivor, strings.NewReader(fmt.Sprintf("id\n%d\n", round))))(t); run.Inserted != 1 {
 			t.Fatalf("the next load: %+v", run)
@@ -67,7 +67,7 @@ func TestLoadOfAKilledOrFrozenWorkerFailsAndBlocksNothing(t *testing.T) {
 		victim.signal(syscall.SIGCONT)
 		sending.Close()
 		if <-outcome == nil {
-			t.Fatalf("the load went through after %v", signal)
+			t.Fatalf("the load went through in round %d", round)
 		}
 		r.await(`SELECT count(*) FROM sale`, round+1)
 	}

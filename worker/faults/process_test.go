@@ -130,6 +130,18 @@ func (p *process) dead() bool {
 
 func (p *process) signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
 
+// freeze returns once every thread has stopped. On a busy machine, some go on for a while after the signal is sent.
+func (p *process) freeze() {
+	p.t.Helper()
+	p.signal(syscall.SIGSTOP)
+	var status syscall.WaitStatus
+	eventually(p.t, func() error {
+		_, err := syscall.Wait4(p.cmd.Process.Pid, &status, syscall.WUNTRACED, nil)
+		return err
+	})
+	must(p.t, unless(status.Stopped(), "the worker ended with %v, and did not freeze", status))
+}
+
 func (p *process) kill() {
 	p.signal(syscall.SIGKILL)
 	<-p.exited

@@ -136,7 +136,7 @@ func (s *stage) freezeDecision() {
 	var deciding sync.WaitGroup
 	deciding.Go(func() { _, _ = api.Decide(ctx, id, messages.ActionRerun, client.Decision{Digest: shown.Digest}) })
 	s.await(backends+fmt.Sprintf(`%d = ANY (pg_blocking_pids(pid))`, locker.PgConn().PID()), 1)
-	frozen.signal(syscall.SIGSTOP)
+	frozen.freeze()
 	must(s.t, locker.Close(ctx))
 	s.workers = s.workers[1:]
 	s.withhold(id)

@@ -123,7 +123,7 @@ var faults = map[string]func(*stage){
 	},
 	"worker frozen past its lease": func(s *stage) {
 		worker := s.anyWorker()
-		worker.signal(syscall.SIGSTOP)
+		worker.freeze()
 		time.Sleep(lease + lease/4)
 		worker.signal(syscall.SIGCONT)
 	},
@@ -178,7 +178,7 @@ var faults = map[string]func(*stage){
 		unlimited := func(*jetstream.StreamInfo) int64 { return -1 }
 		s.limitOutStream(unlimited) // Waits for the stream, which the last fault may have wiped.
 		for _, worker := range s.workers {
-			worker.signal(syscall.SIGSTOP)
+			worker.freeze()
 		}
 		s.limitOutStream(func(info *jetstream.StreamInfo) int64 {
 			time.Sleep(50 * time.Millisecond)

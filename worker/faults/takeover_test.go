@@ -22,7 +22,7 @@ func TestFrozenWorkerIsReplacedAndFencedOut(t *testing.T) {
 	frozen := r.startWorker()
 	r.publish(slow(1, 2*time.Second))
 	r.await(sleeping, 1)
-	frozen.signal(syscall.SIGSTOP)
+	frozen.freeze()
 	r.startWorker()
 	eventually(t, func() error { return r.compare(r.calls[0]) })
 	frozen.signal(syscall.SIGCONT)
