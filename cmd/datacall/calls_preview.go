@@ -33,6 +33,9 @@ func (c *callsPreview) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	if err := awaitRun(a, api, c.Call); err != nil {
+		return err
+	}
 	// The summary's digest pins the rows to the same result, should a rerun finish in between.
 	summary, err := api.Summary(a.ctx, c.Call.ID, c.Call.target())
 	if err != nil {
