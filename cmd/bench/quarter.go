@@ -39,7 +39,7 @@ func (b *bench) partitionedQuarter() {
 	b.output(b.datacall("init"))
 	b.output(b.datacall("expose", "personal_auto_policy", "personal_auto_claim"))
 	b.quarter()
-	b.value("DROP TABLE " + autoTables + " CASCADE")
+	b.value("DROP TABLE personal_auto_policy CASCADE", "DROP TABLE personal_auto_claim CASCADE")
 	b.output(b.datacall("init"))
 }
 
@@ -82,7 +82,8 @@ func (b *bench) quarter() {
 	q.step("calls file", func() { q.do("calls", "file", q.id("territory"), "--out", "filed.xlsx", "--attestor", "An Officer") })
 	stopVisiting()
 
-	b.value("DELETE FROM datacall.book_totals", "TRUNCATE "+autoTables)
+	// One table at a time: a recheck that locks them in the other order may be under way.
+	b.value("DELETE FROM datacall.book_totals", "TRUNCATE personal_auto_policy", "TRUNCATE personal_auto_claim")
 	b.restartWorker()
 }
 
