@@ -40,8 +40,14 @@ func connect(ctx context.Context, connector driver.Connector) (context.Context, 
 }
 
 // begin starts the transaction, and runs the preamble in it.
+//
+// Once begun, the transaction outlives ctx. Under a cancelled context, SQL Server's driver does not wait for the
+// answer to a rollback, and gives the next connection a buffer that it is still reading into.
 func (c *driverCursor) begin(ctx context.Context, isolation sql.IsolationLevel, preamble ...string) (err error) {
-	c.tx, err = c.db.BeginTx(ctx, &sql.TxOptions{Isolation: isolation})
+	lasting, abort := context.WithCancel(context.WithoutCancel(ctx))
+	detach := context.AfterFunc(ctx, abort)
+	c.tx, err = c.db.BeginTx(lasting, &sql.TxOptions{Isolation: isolation})
+	detach()
 	for i := 0; i < len(preamble) && err == nil; i++ {
 		_, err = c.tx.ExecContext(ctx, preamble[i])
 	}
@@ -100,8 +106,13 @@ func (c *driverCursor) end() error {
 	return outcome
 }
 
-// close cancels first, which rolls the transaction back without reading the rest of the rows.
+// close cancels the query, so that the rest of its rows are not read. It does not wait for a server that may be gone.
 func (c *driverCursor) close() {
 	c.cancel()
-	c.db.Close()
+	go func() {
+		if c.tx != nil {
+			_ = c.tx.Rollback() // The server also rolls back when the connection ends.
+		}
+		c.db.Close()
+	}()
 }

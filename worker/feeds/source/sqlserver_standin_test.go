@@ -25,6 +25,7 @@ type standIn struct {
 
 const (
 	packetReply       = 4
+	packetAttention   = 6
 	packetTransaction = 14
 	packetLogin       = 16
 	packetPrelogin    = 18
@@ -77,6 +78,9 @@ func (s *standIn) answer(kind byte, request []byte) (reply []byte, finished bool
 	switch {
 	case kind == packetPrelogin:
 		return []byte{1, 0, 6, 0, 1, 0xff, encryptionNotSupported}, true
+	case kind == packetAttention:
+		// The driver cancels a query whose rows are closed before it has read their end.
+		return tdsCancelled, true
 	case kind == packetLogin:
 		acknowledgement := []byte{0xad, 10, 0, 1, 0x74, 0, 0, 4, 0, 16, 0, 0, 0}
 		return slices.Concat(acknowledgement, tdsDone), true
@@ -108,8 +112,9 @@ func ucs2(ascii string) []byte {
 func tdsEnd(status byte) []byte { return append([]byte{0xfd, status}, make([]byte, 11)...) }
 
 var (
-	tdsDone = tdsEnd(0)
-	tdsMore = tdsEnd(1)
+	tdsDone      = tdsEnd(0)
+	tdsMore      = tdsEnd(1)
+	tdsCancelled = tdsEnd(0x20)
 )
 
 // tdsColumns starts a result set of integers.
