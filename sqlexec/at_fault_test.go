@@ -120,8 +120,12 @@ func TestAResultSaysHowItsTablesStand(t *testing.T) {
 	}
 
 	f.inBase(t, "REVOKE SELECT (accounting_date) ON personal_auto_claim FROM "+roleOf(t, f.db.PatternURL))
-	if outcome := f.expect(t, extract("select count(*) from personal_auto_claim"), nil, "5"); outcome.Periods != nil {
+	outcome = f.expect(t, extract("select count(*) from personal_auto_claim"), nil, "5")
+	if outcome.Periods != nil {
 		t.Errorf("the months of a withheld column are shown: %v", outcome.Periods)
+	}
+	if want := []string{"personal_auto_claim is empty, or has no record for a whole quarter"}; !slices.Equal(outcome.WithheldDoubts, want) {
+		t.Errorf("with its months withheld: %q", outcome.WithheldDoubts)
 	}
 }
 

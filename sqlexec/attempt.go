@@ -192,6 +192,7 @@ func (a *attempt) vouchFor(outcome *Outcome) error {
 		return survey.ErrStartOver
 	}
 	outcome.Coverage, outcome.BrokenEdits = a.survey.Coverage(outcome.Tables, outcome.Excluded)
+	outcome.WithheldDoubts = a.survey.WithheldDoubts(outcome.Tables)
 	outcome.Books, outcome.Differences = a.survey.Books(outcome.Tables)
 	outcome.DataState = a.survey.DataState(outcome.Tables)
 	if a.valuation == nil {

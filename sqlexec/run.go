@@ -34,6 +34,8 @@ type Outcome struct {
 	// Amounts add up the excluded records.
 	Amounts []findings.Amount `json:"amounts,omitempty"`
 	messages.Coverage
+	// WithheldDoubts are like the coverage's, for tables whose months must not leave.
+	WithheldDoubts []string `json:"withheld_doubts,omitempty"`
 	// Gaps are those in the months that the pattern's valuation needs, the latest first.
 	Gaps []findings.Gap `json:"gaps,omitempty"`
 	// BrokenEdits count all invalid records, whether they were left out or not.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/session"
 )
 
@@ -126,6 +127,33 @@ func TestAnAlterThatWaitsForTheRunDoesNotDeadlockIt(t *testing.T) {
 	if err := <-changed; err != nil {
 		t.Error(err)
 	}
+}
+
+func TestWorkThatYieldsWaitsForNoLock(t *testing.T) {
+	t.Parallel()
+	f := open(t, localtest.NewHDS(t), session.Limits{})
+	f.inBase(t, ledgerOfFive, "entries", "spare")
+	changer := localtest.Connect(t, f.db.AdminURL)
+	_, err := changer.Exec(t.Context(), "BEGIN; TRUNCATE openidl_base.spare")
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	yielding := session.Yielding(t.Context())
+	both := extract("select count(*) from entries; select count(*) from spare")
+	for _, validOnly := range []bool{false, true} {
+		both.ValidOnly = validOnly
+		_, err = f.Run(yielding, both, nil, &recorder{})
+		if err == nil || fault.Classify(err) != fault.Passing {
+			t.Errorf("with valid_only %v: %v", validOnly, err)
+		}
+	}
+
+	_, err = changer.Exec(t.Context(), "TRUNCATE openidl_base.entries; COMMIT")
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.expect(t, both, nil, "0", "0")
 }
 
 func TestRowSecurityIsAnErrorUnlessItIsMeant(t *testing.T) {

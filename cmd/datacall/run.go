@@ -69,6 +69,9 @@ func (a *app) runPattern(pattern *messages.Pattern, arguments messages.Arguments
 	for _, broken := range outcome.BrokenEdits {
 		note("invalid: %s", broken)
 	}
+	for _, doubt := range outcome.WithheldDoubts {
+		note("%s", doubt)
+	}
 	for _, gap := range outcome.Gaps {
 		note("gap: %s. %s.", gap, findings.GapAdvice)
 	}

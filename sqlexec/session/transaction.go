@@ -45,7 +45,7 @@ func begin(ctx context.Context, r *Role, s *Conn) *Transaction {
 
 func (t *Transaction) QueueBegin() {
 	t.clean, t.Changed = false, ""
-	t.SendOwn("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT "+sqltext.Name(t.Role.Schemas.Patterns)+
+	t.SendOwn(BeginSQL(t.Ctx)+"; SELECT "+sqltext.Name(t.Role.Schemas.Patterns)+
 		".hds_version(), pg_catalog.pg_current_snapshot(), pg_catalog.now()",
 		func(values [][]byte) (err error) {
 			t.HDSVersion, t.Snapshot = string(values[0]), string(values[1])

@@ -76,6 +76,21 @@ func (s *Survey) Coverage(tables []string, excluded []findings.ExcludedRecord) (
 	return coverage, broken
 }
 
+// WithheldDoubts stand for [messages.Coverage.Doubts] of the tables whose period column is withheld. They name no month.
+func (s *Survey) WithheldDoubts(tables []string) (doubts []string) {
+	for _, table := range s.Direct(tables) {
+		if table.showsPeriod || table.Definition.Period == "" {
+			continue
+		}
+		unseen := messages.Coverage{Periods: []messages.Period{s.periodOf(table)}}
+		if len(unseen.Doubts()) > 0 {
+			doubts = append(doubts, table.Name+" is empty, or has no record for a whole quarter")
+		}
+	}
+	slices.Sort(doubts)
+	return doubts
+}
+
 // InvalidRecords locates the records of an examined table that break a rejecting edit.
 func (s *Survey) InvalidRecords(table *Table) (records []Location, err error) {
 	if table.Profile.Invalid() == 0 {

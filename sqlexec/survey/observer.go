@@ -86,7 +86,7 @@ func (o *Observer) NewSurvey(ctx context.Context, snapshot string) *Survey {
 
 // look runs read in an exported snapshot, or in a new one for "". It holds no lock afterwards.
 func (o *Observer) look(ctx context.Context, snapshot string, read func(*pgx.Conn) error) error {
-	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+	begin := session.BeginSQL(ctx) + "; SET TRANSACTION READ ONLY"
 	if snapshot != "" {
 		begin += "; SET TRANSACTION SNAPSHOT " + sqltext.Text(snapshot)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
+	"github.com/datacall/datacall/sqlexec/session"
 	"github.com/datacall/datacall/sqlexec/survey"
 	"github.com/datacall/datacall/worker/calls/compare"
 	"github.com/datacall/datacall/worker/ledger"
@@ -223,10 +224,10 @@ const (
 )
 
 // watch rechecks the results whose tables have been written. It is one job for all
-// workers, takes at most a fifth of the time, and gives way to any call that is to run.
+// workers, takes at most a fifth of the time, and gives way to any call that is to run and to any lock.
 func (s *Service) watch(ctx context.Context, job *ledger.Job) error {
 	started, interval := time.Now(), s.config.Options.RecheckInterval
-	turn, end := s.background.begin(ctx)
+	turn, end := s.background.begin(session.Yielding(ctx))
 	defer end()
 
 	due, err := s.dueForRecheck(turn)

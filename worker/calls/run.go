@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -163,7 +164,7 @@ func (s *Service) extract(
 	}
 	made.report.DataState = string(ran.DataState)
 	made.report.Books, made.report.Differences = ran.Books, ran.Differences
-	made.report.Holds = append(made.report.Holds, ran.Books.Doubts()...)
+	made.report.Holds = slices.Concat(made.report.Holds, ran.WithheldDoubts, ran.Books.Doubts())
 	if len(ran.Gaps) > 0 {
 		made.report.Gaps = ran.Gaps[:min(len(ran.Gaps), maxListedGaps)]
 		made.report.Holds = append(made.report.Holds, fmt.Sprintf("the records of some companies and states stop (%d)", len(ran.Gaps)))
