@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/datacall/datacall/sqlexec/sqltext"
 )
 
 // Journal names a table, qualified and needing no quotes, that says which run
@@ -177,7 +179,8 @@ func (j Journal) Find(ctx context.Context, conn *pgx.Conn, table *Table, member 
 		return nil, s.err
 	}
 	among := func(ctids []string) string {
-		return fmt.Sprintf(`t.tableoid = '%d' AND t.ctid = ANY (%s::tid[])`, member, literal("{"+joined(ctids, ",", ident)+"}"))
+		places := literal("{" + joined(ctids, ",", ident) + "}")
+		return fmt.Sprintf(`t.tableoid = '%d' AND %s`, member, sqltext.AtPlaces("t.ctid", places))
 	}
 	sought := among(ctids)
 	if found.isNumbered() {

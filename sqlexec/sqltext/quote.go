@@ -36,6 +36,12 @@ func Text(text string) string {
 
 var textEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`)
 
+// AtPlaces is a condition that ctid is among places, which is the text of a tid[]. The subquery hides how many they are.
+// For some thousands the planner would scan the whole table, and work that goes in batches would take quadratic time.
+func AtPlaces(ctid, places string) string {
+	return ctid + " = ANY ((SELECT " + places + "::tid[])::tid[])"
+}
+
 func Union(lists ...[]string) []string {
 	all := append([]string{}, slices.Concat(lists...)...)
 	slices.Sort(all)

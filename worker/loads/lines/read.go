@@ -99,9 +99,11 @@ func (m *matcher) shapeOf(w *write) *shape {
 // readRecords reads each record's key and xmin, and fingerprints it in each shape.
 func (m *matcher) readRecords(ctx context.Context, table Table, member uint32, ctids []string) error {
 	var present []string
-	err := m.conn.QueryRow(ctx, `SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = $1 AND NOT attisdropped)
+	var bounds string
+	err := m.conn.QueryRow(ctx, `SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = $1 AND NOT attisdropped),
+			coalesce(pg_get_partition_constraintdef($1), 'true')
 		FROM set_config('DateStyle', 'ISO', true) AS dates, set_config('TimeZone', 'UTC', true) AS times,
-			set_config('extra_float_digits', '1', true) AS floats`, member).Scan(&present)
+			set_config('extra_float_digits', '1', true) AS floats`, member).Scan(&present, &bounds)
 	if err != nil {
 		return err
 	}
@@ -111,9 +113,10 @@ func (m *matcher) readRecords(ctx context.Context, table Table, member uint32, c
 		selected = append(selected, sqltext.Name(name))
 	}
 	// They come in the order of their places. Nothing depends on that but which of some alike records gets which line.
-	sql := fmt.Sprintf(`SELECT %s FROM %s AS t WHERE ctid = ANY ($1::tid[]) AND tableoid = '%d'`,
-		strings.Join(selected, ", "), sqltext.Name(table.Schema, table.Name), member)
+	sql := fmt.Sprintf(`SELECT %s FROM %s AS t WHERE %s AND tableoid = '%d' AND %s`,
+		strings.Join(selected, ", "), sqltext.Name(table.Schema, table.Name), sqltext.AtPlaces("ctid", "$1"), member, bounds)
 	places := []byte(`{"` + strings.Join(ctids, `","`) + `"}`)
+	m.records = make([]record, 0, len(ctids))
 	result := m.conn.PgConn().ExecParams(ctx, sql, [][]byte{places}, nil, nil, []int16{pgx.TextFormatCode})
 	for result.NextRow() {
 		row := result.Values()
