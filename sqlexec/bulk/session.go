@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/datacall/datacall/sqlexec/hds"
-	"github.com/datacall/datacall/sqlexec/sqltext"
 )
 
 // session runs a series of statements. After the first error it runs none, so
@@ -122,43 +120,3 @@ func (s *session) materialize(purpose, format string, args ...any) (name string,
 }
 
 // These spell the parts of statements.
-
-func ident(name string) string { return sqltext.Name(name) }
-
-func literal(text string) string { return hds.QuoteLiteral(text) }
-
-func each[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-func joined[T any](items []T, separator string, convert func(T) string) string {
-	return strings.Join(each(items, convert), separator)
-}
-
-func containsAll(have, want []string) bool {
-	return !slices.ContainsFunc(want, func(name string) bool { return !slices.Contains(have, name) })
-}
-
-// list quotes names, each after prefix.
-func list(prefix string, names []string) string {
-	return joined(names, ", ", func(name string) string { return prefix + ident(name) })
-}
-
-// equal compares the columns of two aliases, in pairs.
-func equal(a string, aColumns []string, b string, bColumns []string) string {
-	return "(" + list(a+".", aColumns) + ") = (" + list(b+".", bColumns) + ")"
-}
-
-// complete is true where none of the columns is null.
-func complete(alias string, columns []string) string {
-	return "num_nulls(" + list(alias+".", columns) + ") = 0"
-}
-
-// numbers is an array constant.
-func numbers(all []int64) string {
-	return "'{" + joined(all, ",", func(number int64) string { return fmt.Sprint(number) }) + "}'::bigint[]"
-}
