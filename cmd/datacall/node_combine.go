@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/datacall/datacall/messages/node"
@@ -28,7 +27,14 @@ func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Pub
 	if err != nil {
 		return err
 	}
-	report, err := combineGathered(a, sum, combine.Options{MinCarriers: int(c.Fewest)})
+	options := combine.Options{MinCarriers: int(c.Fewest)}
+	if c.Fewest > 0 {
+		options.Disjoint, err = c.Shown.sets(a.ctx, hosted, sum.Deliveries[0].Manifest)
+		if err != nil {
+			return err
+		}
+	}
+	report, err := combineGathered(a, sum, options)
 	if err != nil {
 		return err
 	}
@@ -58,12 +64,7 @@ func (c *nodeResults) combine(a *app, hosted *node.Client, recipients []node.Pub
 		}
 	}
 	facts = append(facts, writers.NumberFact("hidden_rows", report.HiddenRows))
-	if report.HiddenRows > 0 {
-		notes = append(
-			notes,
-			fmt.Sprintf("Rows hidden, as under %d carriers stand behind them or they total such rows: %d", c.Fewest, report.HiddenRows),
-		)
-	}
+	notes = append(notes, hidingNotes(report, options)...)
 	err = c.Output.print(a, report.Result, facts...)
 	if format, _ := c.Output.format(a); format == tabular.Table {
 		say("\n%s", strings.Join(notes, "\n")) // A saved table must say who is missing from it.

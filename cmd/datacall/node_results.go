@@ -20,12 +20,16 @@ type nodeResults struct {
 	Version uint           `placeholder:"N" help:"An earlier version, in place of the latest."`
 	Combine bool           `xor:"one" help:"Add up the carriers' released results by the pattern's keys."`
 	Fewest  uint           `name:"min-carriers" placeholder:"N" help:"With --combine, hide what fewer than N carriers stand behind."`
+	Shown   disjointFlag   `embed:""`
 	Save    string         `xor:"one" placeholder:"FILE" help:"Also save it as a signed file for 'datacall verify'."`
 }
 
 func (c *nodeResults) Run(a *app) error {
 	if c.Fewest > 0 && !c.Combine {
 		return usageError("--min-carriers needs --combine")
+	}
+	if len(c.Shown.Disjoint) > 0 && c.Fewest == 0 {
+		return usageError("--disjoint needs --min-carriers")
 	}
 	hosted, recipients, err := c.Call.open(a)
 	if unknown, ok := errors.AsType[*unknownCallError](err); ok && !c.Combine {

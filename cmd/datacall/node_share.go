@@ -11,7 +11,8 @@ import (
 )
 
 type nodeShare struct {
-	Call recipientFlags `embed:""`
+	Call  recipientFlags `embed:""`
+	Shown disjointFlag   `embed:""`
 }
 
 // Run lets --carrier choose who is sent the total, and never who is in it.
@@ -71,19 +72,20 @@ func (c *nodeShare) freeze(a *app, hosted *node.Client, chosen []node.Published)
 	if len(recipients) == 0 {
 		return nil, errNobodyToShareWith
 	}
-	total, err := combineGathered(a, gathered, combine.Options{MinCarriers: messages.MinTotalCarriers, WithoutExtremes: true})
+	options := combine.Options{MinCarriers: messages.MinTotalCarriers, WithoutExtremes: true}
+	options.Disjoint, err = c.Shown.sets(a.ctx, hosted, gathered.Deliveries[0].Manifest)
+	if err != nil {
+		return nil, err
+	}
+	total, err := combineGathered(a, gathered, options)
 	if err != nil {
 		return nil, err
 	}
 	if total.PageCount() == 0 {
 		return nil, fmt.Errorf("no row has %d carriers behind it yet, so nothing is shared", messages.MinTotalCarriers)
 	}
-	if total.HiddenRows > 0 {
-		note(
-			"Rows left out, as under %d carriers stand behind them or they total such rows: %d",
-			messages.MinTotalCarriers,
-			total.HiddenRows,
-		)
+	for _, text := range hidingNotes(total, options) {
+		note("%s", text)
 	}
 	return hosted.Freeze(a.ctx, gathered, total.Result)
 }

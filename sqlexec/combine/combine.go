@@ -3,10 +3,8 @@
 package combine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/resultfile"
@@ -20,8 +18,11 @@ type Part struct {
 
 // Options say what a combination leaves out.
 type Options struct {
-	// MinCarriers hides each row and figure that fewer carriers stand behind, and the totals that would give them back.
+	// MinCarriers hides each row that fewer carriers stand behind, and each that may overlap another. It needs Disjoint.
 	MinCarriers int
+	// Disjoint numbers, from 1, the sets that MinCarriers may show. The caller vouches that no record counts in two of their
+	// rows, apart from rows whose key is null or a label such as "Total", which are hidden.
+	Disjoint []int
 	// WithoutExtremes leaves out max and min, each of which is one carrier's own value.
 	WithoutExtremes bool
 }
@@ -47,7 +48,7 @@ func newCombination(sets int) *Combination {
 	return c
 }
 
-// writeSet keeps what write gives the pager as one of the sets. They can be written in any order.
+// writeSet keeps what write gives the pager as one of the sets.
 func (c *Combination) writeSet(set int, spec messages.ResultSpec, write func(*messages.Pager) error) error {
 	file := resultfile.New([]messages.ResultSpec{spec})
 	c.files = append(c.files, file)
@@ -64,6 +65,9 @@ func (c *Combination) writeSet(set int, spec messages.ResultSpec, write func(*me
 
 // Results combines one part or more, all of which answer the same pattern.
 func Results(ctx context.Context, parts []Part, options Options) (*Combination, error) {
+	if err := options.check(len(parts[0].Sets)); err != nil {
+		return nil, err
+	}
 	plans, err := planSets(parts, options)
 	if err != nil {
 		return nil, err
@@ -76,83 +80,30 @@ func Results(ctx context.Context, parts []Part, options Options) (*Combination, 
 		c.Invalid += part.Invalid
 	}
 
-	if err := c.combineSets(ctx, plans, parts); err != nil {
-		c.Close()
-		return nil, err
-	}
 	for _, p := range plans {
+		if err := c.combineSet(ctx, p, parts); err != nil {
+			c.Close()
+			return nil, err
+		}
 		c.Dropped = append(c.Dropped, p.dropped()...)
 	}
 	return c, nil
 }
 
-// combineSets writes every set, and then again those that would give back a hidden figure. It takes
-// the finest first for that, since what they hide decides what their totals in other sets may show.
-func (c *Combination) combineSets(ctx context.Context, plans []*plan, parts []Part) (err error) {
-	written := make([]*totals, len(plans))
-	for _, p := range plans {
-		written[p.set], err = c.combineSet(ctx, p, parts)
-		if err != nil {
-			return err
-		}
-	}
-
-	rows := func(p *plan) (count int64) {
-		for _, part := range parts {
-			count += part.Sets[p.set].Rows
-		}
-		return count
-	}
-	finestFirst := slices.Clone(plans)
-	slices.SortStableFunc(finestFirst, func(a, b *plan) int {
-		return cmp.Or(cmp.Compare(len(b.spec.Keys), len(a.spec.Keys)), cmp.Compare(rows(b), rows(a)))
-	})
-
-	var shownWhole []*plan
-	for i, p := range finestFirst {
-		last := written[p.set]
-		if last.hiddenFigures > 0 || p.hidesMore {
-			p.hideSumsShownWhole(shownWhole)
-			p.hideTotalRows(last.showedTotal)
-		}
-		if p.hidesMore {
-			last, err = c.combineSet(ctx, p, parts)
-			if err != nil {
-				return err
-			}
-		}
-		c.HiddenRows += last.hiddenRows
-		c.Suppressed += last.hiddenFigures
-		if last.hiddenFigures == 0 {
-			shownWhole = append(shownWhole, p)
-			continue
-		}
-		for _, coarser := range finestFirst[i+1:] {
-			coarser.hideTotalsOf(p)
-		}
-	}
-	return nil
-}
-
-// combineSet writes a set, in place of any that it wrote before.
-func (c *Combination) combineSet(ctx context.Context, p *plan, parts []Part) (*totals, error) {
+func (c *Combination) combineSet(ctx context.Context, p *plan, parts []Part) error {
 	rows := &sorter{limit: runBytes}
 	defer rows.close()
 	for carrier, part := range parts {
 		if err := p.collect(ctx, rows, carrier, part); err != nil {
-			return nil, fmt.Errorf("%s: %w", part.Org, err)
+			return fmt.Errorf("%s: %w", part.Org, err)
 		}
 	}
 
 	written := newTotals(p, parts)
-	if p.options.MinCarriers > 0 && !p.hidesMore {
-		written.finder = newTotalFinder(p)
-	}
 	err := c.writeSet(p.set, p.combinedSpec(), func(pager *messages.Pager) error { return written.write(ctx, rows, pager) })
-	if written.finder != nil {
-		p.totalCodes, p.whole = written.finder.codes(), written.finder.whole
-	}
-	return written, err
+	c.HiddenRows += written.hiddenRows
+	c.Suppressed += written.hiddenRows * p.countFigures()
+	return err
 }
 
 func (c *Combination) page(ctx context.Context, number int) ([]byte, error) {

@@ -31,12 +31,13 @@ type column struct {
 	numerator, denominator, places int
 	// unfit says why a declared column is left out.
 	unfit string
-	// givesBack marks a total from which hidden rows of another set could be had by subtraction.
-	givesBack bool
 }
 
 func (c *column) isKept() bool   { return c.role != undeclared && c.unfit == "" }
 func (c *column) isFigure() bool { return c.isKept() && c.role != key }
+
+// isGiven reports a figure that comes from the carriers' values of it. A ratio comes from its parts.
+func (c *column) isGiven() bool { return c.isFigure() && c.role != ratio }
 
 // plan says how one result set is combined. Its columns start with the pattern's, in their order.
 type plan struct {
@@ -44,12 +45,6 @@ type plan struct {
 	spec    messages.ResultSpec
 	columns []column
 	options Options
-
-	// These are found as the set is first combined, if it may hide rows. totalCodes are by the place of their key.
-	totalCodes map[int]string
-	whole      amounts
-	// hidesTotals hides each row that is a total, and hidesMore means that the set must be combined again.
-	hidesTotals, hidesMore bool
 }
 
 func planSets(parts []Part, options Options) ([]*plan, error) {
@@ -138,6 +133,15 @@ func hasKnownOrder(c messages.Column) bool {
 	isOrdered := func(prefix string) bool { return strings.HasPrefix(c.Type, prefix) }
 	orderedAsText := slices.ContainsFunc([]string{"date", "timestamp", "text", "character", "boolean"}, isOrdered)
 	return c.IsNumber() || orderedAsText && !strings.HasSuffix(c.Type, "[]") && !strings.HasSuffix(c.Type, "range")
+}
+
+func (p *plan) countFigures() (count int) {
+	for i := range p.columns {
+		if p.columns[i].isFigure() {
+			count++
+		}
+	}
+	return count
 }
 
 func (p *plan) dropped() (names []string) {

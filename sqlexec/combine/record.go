@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"regexp"
 	"strconv"
 
 	"github.com/datacall/datacall/messages"
@@ -79,6 +80,14 @@ func appendKey(dst []byte, c messages.Column, value []byte) []byte {
 		dst = append(dst, b+1)
 	}
 	return append(dst, 0)
+}
+
+var totalWord = regexp.MustCompile(`(?i)^\*+$|\b(all|(sub)?totals?|overall|combined|(country|state|nation)wide)\b`)
+
+// standsForAll reports a key's value that marks a total: a null, as ROLLUP gives, or a label such as "All states".
+func standsForAll(value []byte) bool {
+	// Each of the words has one of these, and most codes have none.
+	return value == nil || bytes.ContainsAny(value, "lLdD*") && totalWord.Match(value)
 }
 
 func looksLikeNumber(value []byte) bool {

@@ -44,11 +44,8 @@ type totals struct {
 	cells []cell
 	group group
 
-	in, combined, out         [][]byte
-	hiddenRows, hiddenFigures int
-	showedTotal               bool
-	// finder is nil unless totals are being looked for.
-	finder *totalFinder
+	in, combined, out [][]byte
+	hiddenRows        int
 }
 
 // group counts the records of one key, and the carriers among them.
@@ -100,7 +97,9 @@ func (t *totals) add(carrier int, values []byte) error {
 		t.in[i], values = messages.CutValue(values)
 	}
 	from := &t.sources[carrier]
-	isBlanked := func(place int) bool { return from.blanks[place] && t.in[place] == nil }
+	// A record that is blanked whole adds nothing, and so is not behind the row.
+	isLeftOut := t.options.hides() && t.blankWhole(from)
+	isBlanked := func(place int) bool { return !isLeftOut && from.blanks[place] && t.in[place] == nil }
 	t.group.records++
 	if from.partial {
 		t.group.partial.add(carrier)
@@ -136,25 +135,18 @@ func (t *totals) endRow(ctx context.Context) error {
 		return nil
 	}
 	defer t.reset()
-	if t.finder != nil {
-		t.finder.add(t)
-	}
-	isTotal := t.options.MinCarriers > 0 && t.isRowTotal()
-	if t.group.behind.count < t.options.MinCarriers || isTotal && t.hidesTotals {
+	if t.isHidden() {
 		t.hiddenRows++
-		t.hiddenFigures += t.countFigures()
 		return ctx.Err()
 	}
-	t.showedTotal = t.showedTotal || isTotal
-	hidden := t.fill()
-	t.hiddenFigures += len(hidden)
+	t.fill()
 	t.out = t.out[:0]
 	for i := range t.columns {
 		if t.columns[i].isKept() {
 			t.out = append(t.out, t.combined[i])
 		}
 	}
-	t.out = append(t.out, strconv.AppendInt(nil, int64(t.group.behind.count), 10), t.marks(hidden))
+	t.out = append(t.out, strconv.AppendInt(nil, int64(t.group.behind.count), 10), t.marks())
 	if err := t.pager.Row(t.out); err != nil {
 		return err
 	}
@@ -168,40 +160,12 @@ func (t *totals) reset() {
 	}
 }
 
-func (t *totals) countFigures() (count int) {
-	for i := range t.columns {
-		if t.columns[i].isFigure() {
-			count++
-		}
-	}
-	return count
-}
-
-func (t *totals) isRowTotal() bool {
-	if t.key[0] == remainderRow {
-		return false
-	}
-	for i := range t.columns {
-		if t.columns[i].role == key && t.isTotal(i, t.cells[i].kept()) {
-			return true
-		}
-	}
-	return false
-}
-
-// fill works out the row's values, and returns the names of the figures that it hid.
-func (t *totals) fill() (hidden []string) {
-	isHidden := func(place int) bool {
-		carriers := t.cells[place].carriers.count
-		return t.columns[place].givesBack || carriers > 0 && carriers < t.options.MinCarriers
-	}
+// fill works out the row's values.
+func (t *totals) fill() {
 	for i := range t.columns {
 		c := &t.columns[i]
 		switch {
 		case !c.isKept() || c.role == ratio:
-		case c.role != key && isHidden(i):
-			t.combined[i] = nil
-			hidden = append(hidden, c.Name)
 		case c.role == sum:
 			t.combined[i] = t.cells[i].sum.Text()
 		default:
@@ -212,9 +176,6 @@ func (t *totals) fill() (hidden []string) {
 		c, x := &t.columns[i], &t.cells[i]
 		switch {
 		case !c.isKept() || c.role != ratio:
-		case isHidden(c.numerator) || isHidden(c.denominator):
-			t.combined[i] = nil
-			hidden = append(hidden, c.Name)
 		case x.lopsided:
 			t.combined[i] = nil
 		case t.group.records == 1 && x.kept() != nil:
@@ -224,12 +185,11 @@ func (t *totals) fill() (hidden []string) {
 			t.combined[i] = c.quotient(t.combined[c.numerator], t.combined[c.denominator])
 		}
 	}
-	return hidden
 }
 
 // marks says which of the row's figures lack a share, and is nil if none does. No manifest says which rows the
 // records that were left out belong to, so a row that such a carrier does not have may lack its share too.
-func (t *totals) marks(hidden []string) []byte {
+func (t *totals) marks() []byte {
 	var suppressed, marks []string
 	for i := range t.columns {
 		if t.cells[i].suppressed {
@@ -246,9 +206,6 @@ func (t *totals) marks(hidden []string) []byte {
 		marks = append(marks, "partial: all")
 	} else if t.partialSources > 0 {
 		marks = append(marks, "possibly partial: all")
-	}
-	if len(hidden) > 0 {
-		marks = append(marks, "hidden: "+strings.Join(hidden, " "))
 	}
 	if len(marks) == 0 {
 		return nil
