@@ -12,6 +12,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/client"
 )
@@ -212,7 +213,20 @@ func TestConsoleFoldsManySetsAndSummarizesTheOneShown(t *testing.T) {
 	held := v.heldPage(newCall("q1", strings.Repeat("SELECT 1 AS n;", 9)+"SELECT repeat('x', 40000) AS long")).
 		is(http.StatusOK, "This is set 1.", "Greatest")
 	v.follow(held, "Set 10").is(http.StatusOK, "This is set 10.", "long text")
-	v.follow(held, "Download xlsx").is(http.StatusUnprocessableEntity, "The call's page shows all of the rows")
+	v.follow(held, "Download xlsx").is(http.StatusUnprocessableEntity, "The call's page shows all of your own rows")
+}
+
+func TestConsoleSaysWhereToGetATotalThatNoWorkbookHolds(t *testing.T) {
+	c := newCarrier(t)
+	v := c.signedIn(client.Reviewer)
+	call := additiveCall("q1", "SELECT repeat('x', 40000) AS state, 1 AS n, 2 AS premium")
+	v.heldPage(call)
+	noRows := messages.ResultSet{Columns: []messages.Column{{Name: "state", Type: "text"}}, Pages: []messages.PageInfo{}}
+	total := messages.Total{Approval: call.ApprovalDigest(), Carriers: 3, Sets: []messages.ResultSet{noRows}}
+	must(t, c.node.Share(t.Context(), &node.FrozenTotal{CallID: "q1", Version: 1, Total: total}, c.config.Org))
+	c.awaitCall("q1", func(call *client.Call) bool { return call.TotalCarriers == 3 })
+	v.follow(v.open("/console/calls/q1"), "Download your figures beside it").
+		is(http.StatusUnprocessableEntity, "too large for xlsx", "CSV comes only from the command line")
 }
 
 func TestConsoleInboxIsByDeadline(t *testing.T) {

@@ -2,9 +2,11 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"html/template"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -189,7 +191,7 @@ func (c *console) downloadTotal(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return total.Write(v.ctx, v.workbook(total.Own.Manifest.CallID+"-beside-the-total"), tabular.XLSX, 0)
+	return v.sendWorkbook(total.Own.Manifest.CallID+"-beside-the-total", total)
 }
 
 func (c *console) downloadResult(v *visit) error {
@@ -204,9 +206,20 @@ func (c *console) downloadResult(v *visit) error {
 	if stored.Stale {
 		name += "-stale"
 	}
-	err = stored.Write(v.ctx, v.workbook(name), tabular.XLSX, 0)
-	if refusal, ok := errors.AsType[*model.Error](err); ok && refusal.Status == http.StatusUnprocessableEntity {
-		return model.Invalid("%v. The call's page shows all of the rows; CSV comes only from the command line or the API", refusal)
+	return v.sendWorkbook(name, stored)
+}
+
+// downloadable is a result, alone or beside a total.
+type downloadable interface {
+	Write(ctx context.Context, w io.Writer, format tabular.Format, set int) error
+}
+
+// sendWorkbook says where else to get rows that no workbook can hold.
+func (v *visit) sendWorkbook(name string, rows downloadable) error {
+	err := rows.Write(v.ctx, v.workbook(name), tabular.XLSX, 0)
+	refusal, isRefused := errors.AsType[*model.Error](err)
+	if isRefused && refusal.Status == http.StatusUnprocessableEntity {
+		return model.Invalid("%v. The call's page shows all of your own rows; CSV comes only from the command line or the API", refusal)
 	}
 	return err
 }
