@@ -78,7 +78,7 @@ func (c *carriersAdd) show(e enrolment) {
 	switch {
 	case e.Password != "":
 		say("%s is enrolled. Give it the user %s and this password, which is not shown again:\n%s", e.Org, e.User(), e.Password)
-	case c.Accounts != "":
+	case c.Accounts != "" || e.PasswordHash != "": // One with a password is in the accounts file already.
 		say("%s is enrolled.", e.Org)
 	default:
 		note(
