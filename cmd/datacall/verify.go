@@ -6,6 +6,7 @@ import (
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/saved"
+	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
 )
 
@@ -49,6 +50,9 @@ func (c *verifyCommand) Run(a *app) error {
 	}
 	if c.Print {
 		return c.Output.print(a, result, append(writers.ManifestFacts(manifest, digest), writers.SignatureFacts(file.Signed)...)...)
+	}
+	if c.Output.Format != tabular.Table {
+		note("No rows are written as %s without --print.", c.Output.Format)
 	}
 	err = present(a, verification{true, digest, file.Signed.Key, c.Key != "", manifest}, func(verification) {
 		which := fmt.Sprintf("%s from %s, version %d, run %d", manifest.CallID, manifest.Org, manifest.Version, manifest.Run)
