@@ -31,6 +31,14 @@ func TestHidingIsRefusedUnlessSomeSetIsVouchedFor(t *testing.T) {
 	}
 }
 
+func TestOnlyTheDisjointSetsAreShown(t *testing.T) {
+	spec := messages.ResultSpec{Keys: []string{"area"}, Additive: []string{"loss"}}
+	answer := part(t, []messages.ResultSpec{spec, spec}, "area:text,loss:numeric Plains,3", "area:text,loss:numeric ND,1 SD,2 Total,3")
+	c := combined(t, Options{MinCarriers: 3, Disjoint: []int{2}}, answer, answer, answer)
+	expectRows(t, c, 0)
+	expectRows(t, c, 1, "ND,3,3,", "SD,6,3,")
+}
+
 func TestARowIsHiddenWholeIfAnyOfItHasTooFewCarriers(t *testing.T) {
 	usual := carrier(t, "1,1,2,,1 3,,1,, 4,0,0,, 5,0,1,,")
 	c := combined(t, hidingInFirstSet, carrier(t, "1,1,2,,1 2,7,7,,7 3,1,1,, 4,5,5,, 5,3,1,,"), usual, usual)
