@@ -9,6 +9,7 @@ import (
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/sqlexec/combine"
+	"github.com/datacall/datacall/sqlexec/packs"
 	"github.com/datacall/datacall/sqlexec/script"
 )
 
@@ -22,7 +23,7 @@ var disjointPatterns = []string{
 	"auto-coverage.yaml", "auto-territory.yaml", "catastrophe-claims.yaml", "homeowners-forms.yaml", "homeowners-market.yaml",
 }
 
-// sets returns those that the flag gives, or else the first if the manifest answers one of [disjointPatterns].
+// sets returns those that the flag gives, or else the first if the manifest answers a plain grouping or one of [disjointPatterns].
 func (f disjointFlag) sets(ctx context.Context, hosted *node.Client, answer *messages.Manifest) ([]int, error) {
 	if len(f.Disjoint) > 0 {
 		return f.Disjoint, nil
@@ -30,6 +31,10 @@ func (f disjointFlag) sets(ctx context.Context, hosted *node.Client, answer *mes
 	published, err := hosted.Earlier(ctx, answer.CallID, answer.Version+1)
 	if err != nil {
 		return nil, err
+	}
+	isAnswered := published.Call.ApprovalDigest() == answer.Approval
+	if isAnswered && script.IsPlainGrouping(published.Call.Pattern, shippedRules()) {
+		return []int{1}, nil
 	}
 	for _, name := range disjointPatterns {
 		pattern, err := shippedPattern(name)
@@ -43,6 +48,15 @@ func (f disjointFlag) sets(ctx context.Context, hosted *node.Client, answer *mes
 	}
 	return nil, fmt.Errorf("%w. Read its query: if no record counts in two rows of a result set, as it would in a subtotal "+
 		"or a running total, name that set, as in --disjoint 1", combine.ErrMayOverlap)
+}
+
+func shippedRules() (functions []string) {
+	for _, pack := range packs.Shipped() {
+		for _, rule := range pack.Rules {
+			functions = append(functions, rule.Function)
+		}
+	}
+	return functions
 }
 
 func shippedPattern(name string) (*messages.Pattern, error) {

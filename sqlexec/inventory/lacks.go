@@ -13,6 +13,8 @@ import (
 	"github.com/datacall/datacall/sqlexec/script"
 )
 
+const lacksPack = "lacks the pack "
+
 // Lacks says, in sentences about the carrier, what a pattern needs and its store does not list.
 // It goes by the text of the SQL, so it cannot see a name that the pattern builds as it runs.
 func Lacks(store *messages.Store, pattern *messages.Pattern) []string {
@@ -26,10 +28,17 @@ func Lacks(store *messages.Store, pattern *messages.Pattern) []string {
 			functions = append(functions, rule.Function)
 		}
 	}
+	// A required pack that is missing has been named, and all of its tables and rules would bury that.
+	isNamed := func(pack string) bool { return slices.Contains(lacks, lacksPack+pack) }
 	for _, name := range used.tables {
-		lacks = append(lacks, lackingOfTable(store, tables, name, used)...)
+		if _, pack := shippedTable(name); !isNamed(pack) {
+			lacks = append(lacks, lackingOfTable(store, tables, name, used)...)
+		}
 	}
 	for _, pack := range packs.Shipped() {
+		if isNamed(pack.Name) {
+			continue
+		}
 		for _, rule := range pack.Rules {
 			if slices.Contains(used.functions, rule.Function) && !slices.Contains(functions, rule.Function) {
 				lacks = append(lacks, fmt.Sprintf("lacks the rule %s, of the pack %s", rule.Function, pack.Name))
@@ -47,7 +56,7 @@ func lackingVersions(store *messages.Store, required messages.Requirements) (lac
 		at := slices.IndexFunc(store.Packs, func(pack messages.StorePack) bool { return pack.Name == name })
 		switch {
 		case at < 0 && (store.OwnListed || slices.Contains(packs.ShippedNames, name)):
-			lacks = append(lacks, "lacks the pack "+name)
+			lacks = append(lacks, lacksPack+name)
 		case at < 0:
 			lacks = append(lacks, "may lack the pack "+name+": it does not list its own")
 		case !satisfies(store.Packs[at].Version, required.Packs[name]):

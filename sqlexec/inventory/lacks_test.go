@@ -55,6 +55,16 @@ func TestShippedPatternsLackNothingWithTheirPacks(t *testing.T) {
 	}
 }
 
+func TestAMissingPackIsOneWarning(t *testing.T) {
+	pattern, err := script.Load("../../deploy/patterns/homeowners-market.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := Lacks(storeOf(packs.Initial()), pattern); !slices.Equal(got, []string{"lacks the pack market"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestLacksNamesWhatIsMissingAndNothingElse(t *testing.T) {
 	pattern := &messages.Pattern{
 		Requires: messages.Requirements{HDS: "^2", Packs: map[string]string{"auto": "^9", "market": "^1", "theirs": "^1"}},
