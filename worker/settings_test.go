@@ -53,7 +53,7 @@ func TestAnIncludedFileHidesNoFaultAndMovesNoLine(t *testing.T) {
 		"token: !file SECRET\n---\norg: b\n":                           "one YAML document",
 		"# see !file\n\n\norg: a\n\nogr: b\n":                          `line 6: unknown key "ogr"`,
 		"\n\ntoken: !file SECRET # note\n\n# more\n\nogr: b\n":         `line 7: unknown key "ogr"`,
-		"token: !file SECRET\n\nlimits: {rows: 1,\n\n  time: never}\n": "line 5: cannot unmarshal",
+		"token: !file SECRET\n\nlimits: {rows: 1,\n\n  time: never}\n": "line 5: expected a duration",
 		"\norg: a\n\ntoken: !file SECRET.missing\n":                    "line 4: open",
 	} {
 		err := decodeYAML([]byte(strings.ReplaceAll(text, "SECRET", secret)), new(Config))

@@ -21,13 +21,13 @@ func DecodeIncluding(text string, into any, read func(path string) (string, erro
 		return err
 	}
 	if !included {
-		return decodeStrictly(text, into)
+		return Decode(text, into)
 	}
 	rewritten, err := yaml.Marshal(document)
 	if err != nil {
 		return err
 	}
-	err = decodeStrictly(string(rewritten), into)
+	err = Decode(string(rewritten), into)
 	if err != nil {
 		return withOriginalLines(err, document, rewritten)
 	}

@@ -4,25 +4,26 @@ package yamlfile
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"regexp"
+	"reflect"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-const maxListedProblems = 20
-
-var unknownField = regexp.MustCompile(`field (\S+) not found in type [^\s;]+`)
-
 // Decode takes at most one document, with no key that into lacks. Its errors
-// speak of keys and not of Go's fields. An empty text leaves into as it is.
+// speak of keys and values, and not of Go's fields and types.
+// An empty text leaves into as it is.
 func Decode(text string, into any) error {
-	if _, err := parse(text); err != nil {
+	document, err := parse(text)
+	if err != nil {
 		return err
 	}
-	return decodeStrictly(text, into)
+	err = decodeStrictly(text, into)
+	if err != nil {
+		return err
+	}
+	return checkNumbers(document, into)
 }
 
 // decodeStrictly parses the text again, since only a decoder of text can refuse unknown keys.
@@ -31,7 +32,7 @@ func decodeStrictly(text string, into any) error {
 	decoder.KnownFields(true)
 	err := decoder.Decode(into)
 	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return explain(mismatch.Errors)
+		return explain(mismatch.Errors, reflect.TypeOf(into))
 	}
 	if errors.Is(err, io.EOF) {
 		return nil
@@ -53,13 +54,4 @@ func parse(text string) (*yaml.Node, error) {
 		return nil, errors.New("a file holds one YAML document, and this has more after a ---")
 	}
 	return &document, new(budget).spend(&document, 0)
-}
-
-func explain(problems []string) error {
-	text := strings.Join(problems[:min(len(problems), maxListedProblems)], "; ")
-	if more := len(problems) - maxListedProblems; more > 0 {
-		text += fmt.Sprintf("; and %d more", more)
-	}
-	text = strings.ReplaceAll(text, "into time.Duration", "into a duration such as 90s, 10m or 72h")
-	return errors.New(unknownField.ReplaceAllString(text, `unknown key "$1"`))
 }

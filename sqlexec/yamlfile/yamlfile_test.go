@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/datacall/datacall/sqlexec/yamlfile"
 )
@@ -51,6 +52,62 @@ func TestRefusals(t *testing.T) {
 		if err := yamlfile.Decode(text, new(document)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.200v, want %q", err, want)
 		}
+	}
+}
+
+type (
+	label  string
+	labels []label
+	layout struct {
+		Title  label
+		Labels labels
+		Start  *int
+		Share  float64
+		Skip   bool
+		Wait   time.Duration
+		Parts  map[string]struct{ Length uint16 }
+		Next   *layout
+		Free   any
+	}
+)
+
+func TestWrongValuesAreExplainedInPlainWords(t *testing.T) {
+	for text, want := range map[string]string{
+		"title: [a]":                 "line 1: expected a plain value (text), not a list",
+		"\nlabels: a":                `line 2: expected a list, not "a"`,
+		"labels: [{a: b}]":           "line 1: expected a plain value (text), not a mapping",
+		"start: seventeenth":         `line 1: expected a whole number, not "sevente..."`,
+		"start: \"a; b\\n\"":         `line 1: expected a whole number, not "a; b\n"`,
+		"start: '17'":                `line 1: expected a whole number, not "17" in quotes`,
+		"share: 5%":                  `line 1: expected a number, not "5%"`,
+		"skip: maybe":                `line 1: expected true or false, not "maybe"`,
+		"wait: 5":                    `line 1: expected a duration such as 90s, 10m or 72h, not "5"`,
+		"parts: [a]":                 "line 1: expected keys with values (a mapping), not a list",
+		"parts: {a: 3}":              `line 1: expected keys with values (a mapping), not "3"`,
+		"parts: {a: {length: -1}}":   `line 1: expected a whole number from 0 to 65535, not "-1"`,
+		"parts: {a: {full size: 1}}": `line 1: unknown key "full size"`,
+		"next: a\nskip: []":          `line 1: expected keys with values (a mapping), not "a"; line 2: expected true or false, not a list`,
+		"- a":                        "line 1: expected keys with values (a mapping), not a list",
+		"next:\n  start: 017":        "line 2: YAML reads 017 as an octal number: leave out the leading zeros",
+		"share: 010":                 "line 1: YAML reads 010 as an octal number: leave out the leading zeros",
+		"start: 2.5":                 `line 1: expected a whole number, not "2.5"`,
+	} {
+		err := yamlfile.Decode(text, new(layout))
+		if fmt.Sprint(err) != want {
+			t.Errorf("%q gave %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestNumbersThatKeepTheirValueAreTaken(t *testing.T) {
+	var got layout
+	err := yamlfile.Decode("{title: 017, labels: [2.5], start: 007, share: 2.5, parts: {a: {length: 1e3}, b: {length: 018}}}", &got)
+	if err != nil {
+		t.Fatal(err)
+	}
+	values := fmt.Sprintf("%s %s %d %v %v", got.Title, got.Labels, *got.Start, got.Share, got.Parts)
+	if values != "017 [2.5] 7 2.5 map[a:{1000} b:{18}]" {
+		t.Error(values)
 	}
 }
 
