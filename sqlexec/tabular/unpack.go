@@ -12,11 +12,8 @@ import (
 	"github.com/datacall/datacall/sqlexec/tabular/xlsx"
 )
 
-const (
-
-	// maxLayers allows for a workbook in a zip archive that was gzipped.
-	maxLayers = 3
-)
+// maxLayers allows for a workbook in a zip archive that was gzipped.
+const maxLayers = 3
 
 var (
 	gzipMagic = []byte("\x1f\x8b")
