@@ -1,10 +1,16 @@
 package worker_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/datacall/datacall/deploy/local/localtest"
+	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/client"
+	"github.com/datacall/datacall/worker/feeds"
 )
 
 func TestFileThatChangesIsNeitherDoubledNorLeftCut(t *testing.T) {
@@ -41,6 +47,37 @@ func TestFileThatChangesIsNeitherDoubledNorLeftCut(t *testing.T) {
 	c.exec(`CREATE TABLE policy (n int REFERENCES agent); INSERT INTO policy VALUES (11)`)
 	deliverFile(t, dir, "agent.csv", "n\n11\n22\n33\n")
 	c.wantHeld(get(c.pull("agents"))(t), "has grown", "other rows refer")
+}
+
+func TestScheduleWaitsOutAPausedTransferAndComesBackForIt(t *testing.T) {
+	const whole = "amount\n100\n200\n300\n400\n"
+	for name, cut := range map[string]string{"within a line": whole[:16], "between lines": whole[:15]} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			c := newCarrier(t, inFolder(dir), func(config *worker.Config) { config.Feeds.QuietTime = feeds.DefaultOptions.QuietTime })
+			c.exec(`CREATE TABLE fee (amount int)`)
+			c.defineFeed("{name: fees, table: fee, source: {folder: inbox}, schedule: {every: 24h}}")
+			write := func(text string, ago time.Duration) {
+				deliverFile(t, dir, "fee.csv", text)
+				must(t, os.Chtimes(filepath.Join(dir, "fee.csv"), time.Time{}, time.Now().Add(-ago)))
+			}
+			const turn = `SELECT count(*) FROM datacall.jobs, datacall.feeds WHERE kind = 'feed_schedule' AND NOT leased AND `
+
+			write(cut, 9*time.Second)
+			c.exec(`CREATE TABLE planned AS SELECT now() AS at`)
+			localtest.Exec(t, c.db.SuperuserURL, `UPDATE datacall.feeds SET next_run = (TABLE openidl_base.planned);
+				UPDATE datacall.jobs SET due_at = (TABLE openidl_base.planned) WHERE kind = 'feed_schedule'`)
+			c.awaitCount(turn+`due_at > now() AND due_at < next_run`, 1)
+			c.wantRows(`TABLE fee`)
+			equal(t, "found nothing", get(c.api.Feed(t.Context(), "fees", 0))(t).FoundNothingAt == nil, true)
+
+			write(whole, feeds.DefaultOptions.QuietTime)
+			localtest.Exec(t, c.db.SuperuserURL, `UPDATE datacall.jobs SET due_at = now() WHERE kind = 'feed_schedule'`)
+			c.awaitCount(turn+`due_at = next_run`, 1)
+			c.wantRows(`SELECT count(*), sum(amount) FROM fee`, "4,1000")
+			c.wantRows(`SELECT extract(epoch FROM next_run - at)::int FROM datacall.feeds, planned`, "86400")
+		})
+	}
 }
 
 func TestRejectingAHeldRunLeavesItsFeedLate(t *testing.T) {

@@ -17,7 +17,12 @@ import (
 	"github.com/datacall/datacall/worker/model"
 )
 
-// runFolder runs a feed on the next file of its folder.
+// arrivingError says that the next file was written so lately that its transfer may only have paused.
+type arrivingError struct{ settlesAt time.Time }
+
+func (e *arrivingError) Error() string { return "the next file may still be arriving" }
+
+// runFolder runs a feed on the next file of its folder. A schedule gets an [arrivingError] until that file has settled.
 func (s *Service) runFolder(ctx context.Context, f *stored, spec loads.Spec, scheduled bool) (*model.LoadRun, error) {
 	folder := source.Folder(s.config.Options.Folders[f.Source.Folder])
 	files, err := folder.List(f.Source.Files)
@@ -43,6 +48,10 @@ func (s *Service) runFolder(ctx context.Context, f *stored, spec loads.Spec, sch
 	}
 
 	next := due[0]
+	quietTime := s.config.Options.QuietTime
+	if scheduled && time.Since(next.Modified).Abs() < quietTime {
+		return nil, &arrivingError{settlesAt: next.Modified.Add(quietTime)}
+	}
 	spec.Report.Source, spec.Report.MoreFiles = f.Source.Folder+"/"+next.Name, len(due)-1
 	spec.File, err = s.identify(ctx, f, folder, next)
 	if err != nil {
@@ -79,13 +88,10 @@ func (s *Service) dueFiles(ctx context.Context, f *stored, files []source.File, 
 	judged, err := s.loads.Judged(ctx, f.Name, f.version, stamps)
 	slices.Sort(judged)
 	for _, file := range files {
-		if _, done := slices.BinarySearch(judged, file.Stamp()); done {
-			continue
+		_, done := slices.BinarySearch(judged, file.Stamp())
+		if !done {
+			due = append(due, file)
 		}
-		if scheduled && time.Since(file.Modified).Abs() < s.config.Options.QuietTime {
-			break // Later files must not overtake it.
-		}
-		due = append(due, file)
 	}
 	return due, err
 }

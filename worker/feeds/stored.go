@@ -3,6 +3,7 @@ package feeds
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/worker/model"
@@ -13,6 +14,8 @@ type stored struct {
 	*Definition
 	version        int
 	text, resolved string
+	// nextRun is the turn that its schedule has planned, if it has one.
+	nextRun *time.Time
 }
 
 type querier interface {
@@ -22,9 +25,9 @@ type querier interface {
 // read returns a version of a feed; zero is the latest.
 func read(ctx context.Context, db querier, name string, version int) (*stored, error) {
 	f := new(stored)
-	err := db.QueryRow(ctx, `SELECT v.version, definition, resolved FROM feeds JOIN feed_versions AS v USING (name)
-		WHERE name = $1 AND NOT removed AND v.version = coalesce(nullif($2, 0), feeds.version)`, name, version).Scan(&f.version, &f.text,
-		&f.resolved)
+	err := db.QueryRow(ctx, `SELECT v.version, definition, resolved, next_run FROM feeds JOIN feed_versions AS v USING (name)
+		WHERE name = $1 AND NOT removed AND v.version = coalesce(nullif($2, 0), feeds.version)`, name, version).
+		Scan(&f.version, &f.text, &f.resolved, &f.nextRun)
 	if errors.Is(err, pgx.ErrNoRows) && version > 0 {
 		return nil, model.NotFound("there is no version %d of a feed %q", version, name)
 	} else if errors.Is(err, pgx.ErrNoRows) {

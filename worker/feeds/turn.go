@@ -66,8 +66,13 @@ func (s *Service) takeTurn(ctx context.Context, turn *ledger.Job) error {
 	}
 	spec.Report.By = scheduler
 	idle := false
+	var comeBack time.Time
 	for again := true; again; {
 		run, err := s.runSource(ctx, f, spec, true)
+		if arriving, ok := errors.AsType[*arrivingError](err); ok {
+			comeBack = arriving.settlesAt
+			break
+		}
 		_, refused := errors.AsType[*model.Error](err)
 		if ctx.Err() != nil || err != nil && !refused {
 			return errors.Join(ctx.Err(), err)
@@ -80,7 +85,7 @@ func (s *Service) takeTurn(ctx context.Context, turn *ledger.Job) error {
 		return ledger.Outage(err)
 	}
 	return turn.Transact(ctx, func(tx *ledger.Tx) error {
-		repeat(tx, turn, f.Definition)
+		repeat(tx, turn, f, comeBack)
 		// A turn that finds nothing new is on time, unless what came before is still missing.
 		if idle && f.LateAfter == 0 && len(standings[0].Held) == 0 && !standings[0].Behind {
 			s.expect(tx, f.Definition, time.Now())
@@ -89,9 +94,21 @@ func (s *Service) takeTurn(ctx context.Context, turn *ledger.Job) error {
 	})
 }
 
-func repeat(tx *ledger.Tx, turn *ledger.Job, d *Definition) {
-	next := d.Schedule.next(turn.Due, time.Now())
-	noteNextRun(tx, d.Name, next)
+// repeat sets the next turn: the schedule's, or an extra one at comeBack if that is set and sooner.
+func repeat(tx *ledger.Tx, turn *ledger.Job, f *stored, comeBack time.Time) {
+	// Counting from the planned time keeps an extra turn from moving the schedule.
+	next := turn.Due
+	if f.nextRun != nil {
+		next = *f.nextRun
+	}
+	isExtra := next.After(turn.Due)
+	if !isExtra {
+		next = f.Schedule.next(next, time.Now())
+	}
+	noteNextRun(tx, f.Name, next)
+	if !comeBack.IsZero() && comeBack.Before(next) {
+		next = comeBack
+	}
 	tx.RepeatJob(next)
 }
 
@@ -99,7 +116,7 @@ func repeat(tx *ledger.Tx, turn *ledger.Job, d *Definition) {
 func (s *Service) skipTurn(ctx context.Context, tx *ledger.Tx, turn *ledger.Job, _ error) error {
 	f, err := read(ctx, s.ledger.Pool(), turn.Key, 0)
 	if err == nil {
-		repeat(tx, turn, f.Definition)
+		repeat(tx, turn, f, time.Time{})
 	} else if isMissing(err) {
 		return nil
 	}
