@@ -117,3 +117,24 @@ func given(tag, value string) string {
 	}
 	return strconv.Quote(value)
 }
+
+// unseenCauses are the faults of syntax that an editor shows as spaces.
+var unseenCauses = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "is indented with a tab: use spaces"},
+	{regexp.MustCompile(`(?m)(:|^ *-?)\x{a0}`), "has a no-break space, as text from a web page may: type a space there"},
+}
+
+// withUnseenCause adds to a syntax error, whose own words and line do not lead to such a fault.
+func withUnseenCause(fault error, text string) error {
+	for _, cause := range unseenCauses {
+		at := cause.pattern.FindStringIndex(text)
+		if at != nil {
+			line := 1 + strings.Count(text[:at[0]], "\n")
+			return fmt.Errorf("%w; line %d %s", fault, line, cause.advice)
+		}
+	}
+	return fault
+}

@@ -47,8 +47,9 @@ func parse(text string) (*yaml.Node, error) {
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var document yaml.Node
-	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+	err := decoder.Decode(&document)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, withUnseenCause(err, text)
 	}
 	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
 		return nil, errors.New("a file holds one YAML document, and this has more after a ---")

@@ -40,6 +40,8 @@ func TestDecode(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for want, text := range map[string]string{
 		`line 2: unknown key "nick"`:           "items: []\nnick: a",
+		"line 2 is indented with a tab":        "codes:\n\ta: b",
+		"line 1 has a no-break space":          "name:\u00a0a\nitems: []",
 		"; and 80 more":                        numbered("k%d: %d\n", 100),
 		"one YAML document":                    "name: a\n---\nname: b",
 		`key "name" already defined at line 1`: strings.Repeat("name: a\n", 20_000),
