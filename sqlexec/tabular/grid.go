@@ -28,6 +28,8 @@ type grid struct {
 	width int
 	// quotesAll is set if even the header is all in quotes. Such a file writes null as "", so "" is read as null.
 	quotesAll bool
+	// listsRejects marks a rejects file.
+	listsRejects bool
 
 	arranged []pgvalue.Field
 	record   Record
@@ -54,6 +56,7 @@ func newGrid(all source, wanted *wanted, options ReadOptions) (*grid, error) {
 	if len(g.columns) == 0 {
 		return nil, errEmptyFile
 	}
+	g.listsRejects = namesRejects(g.heading)
 	g.finder = newTotalsFinder(len(g.columns), options.Totals == SkipTotals)
 	return g, nil
 }
@@ -85,11 +88,17 @@ func (g *grid) takeHeader(wanted *wanted, options ReadOptions) error {
 				Setting: "header_row", Choices: fmt.Sprintf("%d to pass over it", header.Line)}
 		}
 	}
-	for _, field := range header.Fields {
-		g.heading = append(g.heading, strings.TrimSpace(string(field.Text)))
-	}
+	g.heading = namesIn(header)
 	g.rows.held, g.quotesAll = rows[index+1:], header.allQuoted
 	return nil
+}
+
+func namesIn(header *Record) []string {
+	var names []string
+	for _, field := range header.Fields {
+		names = append(names, strings.TrimSpace(string(field.Text)))
+	}
+	return names
 }
 
 // fixWidth sets the number of fields that every row must have. That is the header's number, unless the first rows
@@ -116,8 +125,8 @@ func (g *grid) next() (*Record, error) {
 		}
 		g.record = *row
 		record := &g.record
-		if g.listsRejects() && len(row.Fields) >= len(rejectColumns) {
-			record.Corrects = fmt.Sprintf("%s %s", row.Fields[0].Text, row.Fields[2].Text)
+		if g.listsRejects {
+			record.Corrects = correctsOf(g.heading, row.Fields)
 		}
 		if record.Problem != "" {
 			return record, nil
@@ -189,10 +198,6 @@ func (g *grid) recallTotal() {
 			g.leaveOut(reason)
 		}
 	}
-}
-
-func (g *grid) listsRejects() bool {
-	return len(g.heading) > len(rejectColumns) && slices.Equal(g.heading[:len(rejectColumns)], rejectColumns)
 }
 
 // arrange returns a field for each column.

@@ -18,6 +18,8 @@ type keyedRecords struct {
 	columns []string
 	// listed means that the columns were given, and other keys are ignored.
 	listed bool
+	// listsRejects marks a rejects file that a program has converted.
+	listsRejects bool
 	// byIdentity finds a column however its key is spelled, and byKey caches that for each exact spelling.
 	byIdentity, byKey map[string]int
 
@@ -53,7 +55,8 @@ func openKeyed(records source, wanted *wanted, options ReadOptions) (table, erro
 		}
 	}
 	k.seen = make([]bool, len(k.columns))
-	return table{columns: k.columns, records: k}, k.records.faultOr(nil)
+	k.listsRejects = len(k.records.held) > 0 && namesRejects(k.records.held[0].keys)
+	return table{columns: k.columns, records: k, corrections: k.listsRejects}, k.records.faultOr(nil)
 }
 
 func (k *keyedRecords) noneFound() error {
@@ -111,6 +114,9 @@ func (k *keyedRecords) next() (*Record, error) {
 	record := &k.record
 	record.restart(found.Line)
 	record.Problem = found.Problem
+	if k.listsRejects {
+		record.Corrects = correctsOf(found.keys, found.Fields)
+	}
 	record.Fields = slices.Grow(record.Fields, len(k.columns))[:len(k.columns)]
 	clear(record.Fields)
 	clear(k.seen)

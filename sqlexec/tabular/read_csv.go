@@ -56,7 +56,7 @@ func openCSV(lines *lineReader, wanted *wanted, options ReadOptions) (table, err
 		return table{}, err
 	}
 	grid.fixWidth()
-	return table{columns: grid.columns, records: grid, corrections: grid.listsRejects()}, nil
+	return table{columns: grid.columns, records: grid, corrections: grid.listsRejects}, nil
 }
 
 func newCSVRows(lines *lineReader, wanted *wanted, options ReadOptions) (*csvRows, error) {

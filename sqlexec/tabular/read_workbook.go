@@ -39,7 +39,7 @@ func openWorkbook(archive *archive, wanted *wanted, options ReadOptions) (table,
 	place := func(record *Record, column int) string {
 		return fmt.Sprintf("%s!%s%d", sheet.Name, xlsx.ColumnLetters(grid.positions[column]), record.Line)
 	}
-	return table{columns: grid.columns, records: grid, place: place, corrections: grid.listsRejects()}, nil
+	return table{columns: grid.columns, records: grid, place: place, corrections: grid.listsRejects}, nil
 }
 
 // chooseSheet never picks one of several sheets that could each be the data.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -16,6 +17,30 @@ import (
 
 // rejectColumns start a rejects file, and are ignored in any file that is read.
 var rejectColumns = []string{"_line", "_field", "_reason"}
+
+// namesRejects reports the header of a rejects file, even if its columns were moved or one was deleted. Taken for any
+// other file, it could overwrite newer rows or stand for a feed's whole source. One name alone may be another program's.
+func namesRejects(header []string) bool {
+	found := 0
+	for _, name := range rejectColumns {
+		if slices.Contains(header, name) {
+			found++
+		}
+	}
+	return found >= 2
+}
+
+// correctsOf is [Record.Corrects] for a record whose fields have these names.
+func correctsOf(names []string, fields []pgvalue.Field) string {
+	textOf := func(name string) []byte {
+		position := slices.Index(names, name)
+		if position < 0 || position >= len(fields) {
+			return nil
+		}
+		return fields[position].Text
+	}
+	return fmt.Sprintf("%s %s", textOf("_line"), textOf("_reason"))
+}
 
 // wholeLineColumn holds a fixed-width record in a rejects file.
 const wholeLineColumn = "_record"
@@ -84,13 +109,21 @@ func (w *RejectsWriter) appendField(dst []byte, field pgvalue.Field) []byte {
 // Close flushes the file. The underlying writer stays open.
 func (w *RejectsWriter) Close() error { return w.out.Flush() }
 
-// rejectsHeader also matches after a spreadsheet has saved the file again.
-var rejectsHeader = regexp.MustCompile(`^\x{feff}?"?_line"?[,;\t]"?_field"?[,;\t]"?_reason"?[,;\t]`)
-
+// isRejectsFile also knows one that a spreadsheet has saved again, perhaps with lines above its header.
 func isRejectsFile(stream *bufio.Reader) bool {
+	const headBytes = 4096
 	// A read error comes again at the next read.
-	head, _ := stream.Peek(len(`...."_line","_field","_reason",`))
-	return rejectsHeader.Match(head)
+	head, _ := stream.Peek(headBytes)
+	for line := range strings.Lines(string(head)) {
+		names := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(",;\t", r) })
+		for i, name := range names {
+			names[i] = strings.Trim(name, "\ufeff\" \r\n")
+		}
+		if namesRejects(names) {
+			return true
+		}
+	}
+	return false
 }
 
 // openRejects reads a rejects file, which is UTF-8 CSV whatever the original was.
@@ -99,7 +132,7 @@ func openRejects(stream io.Reader, wanted *wanted, original ReadOptions) (table,
 	if err != nil {
 		return table{}, err
 	}
-	options := ReadOptions{HeaderRow: 1, Quotes: DoubleQuotes, KeepSpaces: original.KeepSpaces || original.Layout != nil}
+	options := ReadOptions{Quotes: DoubleQuotes, KeepSpaces: original.KeepSpaces || original.Layout != nil}
 	rows, err := newCSVRows(lines, wanted.withRejectColumns(), options)
 	if err != nil {
 		return table{}, err
@@ -116,7 +149,7 @@ func openRejects(stream io.Reader, wanted *wanted, original ReadOptions) (table,
 func (w *wanted) withRejectColumns() *wanted { return newWanted(slices.Concat(rejectColumns, w.names)) }
 
 func newRejectsGrid(rows source, wanted *wanted, original ReadOptions) (*grid, error) {
-	return newGrid(rows, wanted.withRejectColumns(), ReadOptions{HeaderRow: 1, Totals: original.Totals})
+	return newGrid(rows, wanted.withRejectColumns(), ReadOptions{Totals: original.Totals})
 }
 
 func rejectsTable(grid *grid, original ReadOptions) (table, error) {

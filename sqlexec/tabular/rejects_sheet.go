@@ -4,8 +4,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-
-	"github.com/datacall/datacall/sqlexec/tabular/pgvalue"
 )
 
 // EachRejectsRow calls visit with the header of a rejects file and then with each of its rows, whatever their
@@ -39,7 +37,7 @@ func EachRejectsRow(file io.Reader, visit func(row [][]byte, sound bool) error) 
 	}
 }
 
-// holdsRejects reports a workbook whose first sheet starts as a rejects file does.
+// holdsRejects reports a workbook whose first sheet has the header of a rejects file.
 func (b *workbook) holdsRejects() bool {
 	if len(b.Sheets) == 0 {
 		return false
@@ -49,12 +47,8 @@ func (b *workbook) holdsRejects() bool {
 	if err != nil {
 		return false
 	}
-	header, err := rows.next()
-	if err != nil || header.Line != 1 || len(header.Fields) <= len(rejectColumns) {
-		return false
-	}
-	isNamed := func(field pgvalue.Field, name string) bool { return string(field.Text) == name }
-	return slices.EqualFunc(header.Fields[:len(rejectColumns)], rejectColumns, isNamed)
+	isHeader := func(row *Record) bool { return namesRejects(namesIn(row)) }
+	return slices.ContainsFunc(newPreview(rows, headerSearchRows).held, isHeader)
 }
 
 // openRejects takes each cell as it is, since its text was trimmed, if at all, when it was first read.

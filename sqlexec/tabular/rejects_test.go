@@ -71,6 +71,39 @@ func TestRejectsLoadWithTheOriginalsOptions(t *testing.T) {
 	}
 }
 
+func TestRearrangedRejectsFileIsStillOne(t *testing.T) {
+	const moved = "id,_reason,_line,_field\n1,is bad,7,id\n"
+	sheet := inlineRow("To fix") + inlineRow("", "_reason", "id", "_line") + inlineRow("", "is bad", "1", "7")
+	fixed := readOptions{Layout: &tabular.Layout{Fields: []tabular.LayoutField{{Name: "id", Start: 1, Length: 1}}}}
+	for name, c := range map[string]fileCase{
+		"moved.csv":     {file: moved},
+		"settings.csv":  {file: moved, options: readOptions{Columns: []string{"id"}, Delimiter: "|", Encoding: "ebcdic"}},
+		"numbered.csv":  {file: "id,_line,_field,_reason\n1,7,id,is bad\n"},
+		"shortened.csv": {file: "_line,_reason,id\n7,is bad,1\n"},
+		"titled.txt":    {file: "To fix;;;\r\n_line;_field;_reason;_record\r\n7;id;is bad;1\r\n", options: fixed},
+		"offset.xlsx":   {file: rawWorkbook(t, "", sheet), options: readOptions{Sheet: "Claims", HeaderRow: 3}},
+		"rejects.jsonl": {file: `{"id": 1, "_line": 7, "_field": "id", "_reason": "is bad"}` + "\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			reader, err := tabular.Open(strings.NewReader(c.file), name, []string{"id"}, c.options)
+			must(t, err)
+			defer reader.Close()
+			record, err := reader.Next()
+			must(t, err)
+			equal(t, reader.Corrections(), true)
+			equal(t, record.Corrects, "7 is bad")
+			equal(t, string(record.Fields[reader.Index("id")].Text), "1")
+		})
+	}
+}
+
+func TestOneColumnOfARejectsFileDoesNotMakeOne(t *testing.T) {
+	reader, err := tabular.Open(strings.NewReader("_line,id\n7,1\n"), "a.csv", []string{"id"}, readOptions{})
+	must(t, err)
+	defer reader.Close()
+	equal(t, reader.Corrections(), false)
+}
+
 func TestRejectsSpellNativeNumbersAsTheyWillBeRead(t *testing.T) {
 	got := rejectAll(t, `{"id":1.234,"n":"1.234"}`, "a.jsonl", readOptions{}, valueOptions{Decimal: pgvalue.DecimalComma})
 	equal(t, got, "_line,_field,_reason,id,n\n"+`1,id,"is ""wrong"", it seems","1,234",1.234`+"\n")
