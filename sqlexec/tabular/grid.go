@@ -49,7 +49,7 @@ func newGrid(all source, wanted *wanted, options ReadOptions) (*grid, error) {
 		}
 	}
 	for position, name := range g.heading {
-		if name != "" && !slices.Contains(rejectColumns, name) {
+		if name != "" && !isRejectColumn(name) {
 			g.columns, g.positions = append(g.columns, name), append(g.positions, position)
 		}
 	}
@@ -243,7 +243,7 @@ func (g *grid) stray(row []pgvalue.Field) int {
 func (g *grid) withoutRejectColumns(row []pgvalue.Field) []pgvalue.Field {
 	g.arranged = g.arranged[:0]
 	for position, field := range row {
-		if position >= len(g.heading) || !slices.Contains(rejectColumns, g.heading[position]) {
+		if position >= len(g.heading) || !isRejectColumn(g.heading[position]) {
 			g.arranged = append(g.arranged, field)
 		}
 	}

@@ -75,7 +75,7 @@ func (k *keyedRecords) identity(key string) string {
 }
 
 func (k *keyedRecords) addColumn(key string) {
-	if _, known := k.column(key); !known && !slices.Contains(rejectColumns, key) {
+	if _, known := k.column(key); !known && !isRejectColumn(key) {
 		k.byIdentity[k.identity(key)], k.byKey[key] = len(k.columns), len(k.columns)
 		k.columns = append(k.columns, key)
 	}
@@ -127,7 +127,7 @@ func (k *keyedRecords) next() (*Record, error) {
 		column++
 		if column >= len(k.columns) || k.columns[column] != key {
 			column, known = k.cachedColumn(key)
-			if slices.Contains(rejectColumns, key) {
+			if isRejectColumn(key) {
 				continue
 			}
 		}

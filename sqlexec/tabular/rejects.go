@@ -18,12 +18,18 @@ import (
 // rejectColumns start a rejects file, and are ignored in any file that is read.
 var rejectColumns = []string{"_line", "_field", "_reason"}
 
+func isRejectColumn(name string) bool { return indexFold(rejectColumns, name) >= 0 }
+
+func indexFold(names []string, wanted string) int {
+	return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, wanted) })
+}
+
 // namesRejects reports the header of a rejects file, even if its columns were moved or one was deleted. Taken for any
 // other file, it could overwrite newer rows or stand for a feed's whole source. One name alone may be another program's.
 func namesRejects(header []string) bool {
 	found := 0
 	for _, name := range rejectColumns {
-		if slices.Contains(header, name) {
+		if indexFold(header, name) >= 0 {
 			found++
 		}
 	}
@@ -33,7 +39,7 @@ func namesRejects(header []string) bool {
 // correctsOf is [Record.Corrects] for a record whose fields have these names.
 func correctsOf(names []string, fields []pgvalue.Field) string {
 	textOf := func(name string) []byte {
-		position := slices.Index(names, name)
+		position := indexFold(names, name)
 		if position < 0 || position >= len(fields) {
 			return nil
 		}
@@ -156,8 +162,8 @@ func rejectsTable(grid *grid, original ReadOptions) (table, error) {
 	if original.Layout == nil {
 		return table{columns: grid.columns, records: grid, corrections: true}, nil
 	}
-	if !slices.Equal(grid.columns, []string{wholeLineColumn}) {
-		return table{}, errors.New("the rejects file is not that of a fixed-width file")
+	if !slices.EqualFunc(grid.columns, []string{wholeLineColumn}, strings.EqualFold) {
+		return table{}, errors.New("the rejects file is not that of a fixed-width file, which has only _line, _field, _reason and _record")
 	}
 	fixed := fixedTable(rejectedLines{grid}, original.Layout, original.Layout.positionsIn(original.Encoding))
 	fixed.corrections = true

@@ -79,6 +79,7 @@ func TestRearrangedRejectsFileIsStillOne(t *testing.T) {
 		"moved.csv":     {file: moved},
 		"settings.csv":  {file: moved, options: readOptions{Columns: []string{"id"}, Delimiter: "|", Encoding: "ebcdic"}},
 		"numbered.csv":  {file: "id,_line,_field,_reason\n1,7,id,is bad\n"},
+		"capitals.txt":  {file: "_LINE,_FIELD,_REASON,_RECORD\n7,id,is bad,1\n", options: fixed},
 		"shortened.csv": {file: "_line,_reason,id\n7,is bad,1\n"},
 		"titled.txt":    {file: "To fix;;;\r\n_line;_field;_reason;_record\r\n7;id;is bad;1\r\n", options: fixed},
 		"offset.xlsx":   {file: rawWorkbook(t, "", sheet), options: readOptions{Sheet: "Claims", HeaderRow: 3}},
