@@ -10,7 +10,6 @@ import (
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/client"
-	"github.com/datacall/datacall/worker/feeds"
 )
 
 func TestFileThatChangesIsNeitherDoubledNorLeftCut(t *testing.T) {
@@ -51,10 +50,13 @@ func TestFileThatChangesIsNeitherDoubledNorLeftCut(t *testing.T) {
 
 func TestScheduleWaitsOutAPausedTransferAndComesBackForIt(t *testing.T) {
 	const whole = "amount\n100\n200\n300\n400\n"
-	for name, cut := range map[string]string{"within a line": whole[:16], "between lines": whole[:15]} {
+	for name, cut := range map[string]struct {
+		text  string
+		pause time.Duration
+	}{"within a line": {whole[:16], 2 * time.Minute}, "between lines": {whole[:15], 9 * time.Second}} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			c := newCarrier(t, inFolder(dir), func(config *worker.Config) { config.Feeds.QuietTime = feeds.DefaultOptions.QuietTime })
+			c := newCarrier(t, inFolder(dir), func(config *worker.Config) { config.Feeds.QuietTime = time.Minute })
 			c.exec(`CREATE TABLE fee (amount int)`)
 			c.defineFeed("{name: fees, table: fee, source: {folder: inbox}, schedule: {every: 24h}}")
 			write := func(text string, ago time.Duration) {
@@ -63,7 +65,7 @@ func TestScheduleWaitsOutAPausedTransferAndComesBackForIt(t *testing.T) {
 			}
 			const turn = `SELECT count(*) FROM datacall.jobs, datacall.feeds WHERE kind = 'feed_schedule' AND NOT leased AND `
 
-			write(cut, 9*time.Second)
+			write(cut.text, cut.pause)
 			c.exec(`CREATE TABLE planned AS SELECT now() AS at`)
 			localtest.Exec(t, c.db.SuperuserURL, `UPDATE datacall.feeds SET next_run = (TABLE openidl_base.planned);
 				UPDATE datacall.jobs SET due_at = (TABLE openidl_base.planned) WHERE kind = 'feed_schedule'`)
@@ -71,7 +73,7 @@ func TestScheduleWaitsOutAPausedTransferAndComesBackForIt(t *testing.T) {
 			c.wantRows(`TABLE fee`)
 			equal(t, "found nothing", get(c.api.Feed(t.Context(), "fees", 0))(t).FoundNothingAt == nil, true)
 
-			write(whole, feeds.DefaultOptions.QuietTime)
+			write(whole, time.Minute)
 			localtest.Exec(t, c.db.SuperuserURL, `UPDATE datacall.jobs SET due_at = now() WHERE kind = 'feed_schedule'`)
 			c.awaitCount(turn+`due_at = next_run`, 1)
 			c.wantRows(`SELECT count(*), sum(amount) FROM fee`, "4,1000")

@@ -2,8 +2,6 @@ package elements
 
 import (
 	"io"
-	"regexp"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -22,23 +20,10 @@ func ReadDefinition(from io.Reader) ([]byte, error) {
 	return []byte(text), nil
 }
 
-var wrongShape = regexp.MustCompile("cannot unmarshal !!\\w+( `.*?`)? into [^;]+")
-
-// expectedShape says what yaml's message says, without Go's types.
-func expectedShape(message string) string {
-	switch goType := message[strings.LastIndex(message, " into "):]; {
-	case goType == " into string":
-		return "expected a plain value"
-	case strings.HasPrefix(goType, " into []"):
-		return "expected a list"
-	}
-	return "expected keys with values, as in {key: value}"
-}
-
 // DecodeYAML takes one document, with no key that it does not know.
 func DecodeYAML[T any](text []byte) (decoded T, err error) {
 	if err := yamlfile.Decode(string(text), &decoded); err != nil {
-		return decoded, model.Invalid("%s", wrongShape.ReplaceAllStringFunc(err.Error(), expectedShape))
+		return decoded, model.Invalid("%v", err)
 	}
 	return decoded, nil
 }

@@ -22,6 +22,21 @@ type arrivingError struct{ settlesAt time.Time }
 
 func (e *arrivingError) Error() string { return "the next file may still be arriving" }
 
+// stalledFactor is how many times as long a file must be left alone if it looks cut.
+const stalledFactor = 12
+
+// checkSettled returns an [arrivingError] until a file has been left alone for long enough.
+func (s *Service) checkSettled(folder source.Folder, file source.File) error {
+	quietTime := s.config.Options.QuietTime
+	if folder.StopsWithinALine(file) {
+		quietTime *= stalledFactor
+	}
+	if time.Since(file.Modified).Abs() < quietTime {
+		return &arrivingError{settlesAt: file.Modified.Add(quietTime)}
+	}
+	return nil
+}
+
 // runFolder runs a feed on the next file of its folder. A schedule gets an [arrivingError] until that file has settled.
 func (s *Service) runFolder(ctx context.Context, f *stored, spec loads.Spec, scheduled bool) (*model.LoadRun, error) {
 	folder := source.Folder(s.config.Options.Folders[f.Source.Folder])
@@ -48,9 +63,11 @@ func (s *Service) runFolder(ctx context.Context, f *stored, spec loads.Spec, sch
 	}
 
 	next := due[0]
-	quietTime := s.config.Options.QuietTime
-	if scheduled && time.Since(next.Modified).Abs() < quietTime {
-		return nil, &arrivingError{settlesAt: next.Modified.Add(quietTime)}
+	if scheduled {
+		err := s.checkSettled(folder, next)
+		if err != nil {
+			return nil, err
+		}
 	}
 	spec.Report.Source, spec.Report.MoreFiles = f.Source.Folder+"/"+next.Name, len(due)-1
 	spec.File, err = s.identify(ctx, f, folder, next)

@@ -30,8 +30,7 @@ type Options struct {
 	// Threshold and RejectThreshold are for a feed that has none of its own.
 	Threshold       loads.Threshold `yaml:"threshold"`
 	RejectThreshold loads.Threshold `yaml:"reject_threshold"`
-	// QuietTime is how long a file must have been left alone for a schedule to take it. It has to outlast
-	// a pause in a transfer, since nothing in a text file shows that it was cut.
+	// QuietTime is how long a file must have been left alone for a schedule to take it.
 	QuietTime time.Duration `yaml:"settle"`
 	// LateGrace is how long after its time a scheduled run may still succeed.
 	LateGrace time.Duration `yaml:"late_grace"`
@@ -41,7 +40,7 @@ type Options struct {
 
 // DefaultOptions are the settings that a configuration starts from.
 var DefaultOptions = Options{
-	Threshold: "25% and 10", RejectThreshold: "10% and 10", QuietTime: time.Minute, LateGrace: time.Hour, Concurrency: 2,
+	Threshold: "25% and 10", RejectThreshold: "10% and 10", QuietTime: 5 * time.Second, LateGrace: time.Hour, Concurrency: 2,
 }
 
 // Check refuses wrong settings, without reaching anything.

@@ -63,6 +63,26 @@ func (f Folder) List(pattern string) ([]File, error) {
 	return files, nil
 }
 
+// wholeOrUnreadable are the extensions of files whose reader notices that they are cut.
+var wholeOrUnreadable = []string{".gz", ".zip", ".xlsx", ".xml"}
+
+// StopsWithinALine reports a text file that does not end in a line feed or another control character.
+// A transfer that has stalled nearly always leaves one, since it writes whole blocks.
+// It is false for a file that cannot be read, so that its run is made and records why.
+func (f Folder) StopsWithinALine(listed File) bool {
+	if slices.Contains(wholeOrUnreadable, strings.ToLower(path.Ext(listed.Name))) {
+		return false
+	}
+	file, err := os.OpenInRoot(string(f), listed.Name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	last := make([]byte, 1)
+	_, err = file.ReadAt(last, listed.Size-1)
+	return err == nil && last[0] >= ' '
+}
+
 // Open returns a reader that fails at its end if the file is no longer as it was listed.
 func (f Folder) Open(listed File) (io.ReadCloser, error) {
 	file, err := os.OpenInRoot(string(f), listed.Name)
