@@ -116,9 +116,9 @@ func (s *Sandbox) Reap(ctx context.Context) (int, error) {
 	return total, failures
 }
 
-// DataState reads the present state of the tables of an [Outcome], in one scan of each.
-func (s *Sandbox) DataState(ctx context.Context, tables []string) (survey.DataState, error) {
-	return s.observer.DataState(ctx, tables)
+// Present reads how the tables of an [Outcome] stand now, without running a pattern.
+func (s *Sandbox) Present(ctx context.Context, tables []string) (survey.Present, error) {
+	return s.observer.Present(ctx, tables)
 }
 
 // Activity tells cheaply which tables have been written lately.

@@ -209,11 +209,11 @@ func TestTheDataStateChangesWithAnyChange(t *testing.T) {
 		{"ALTER TABLE entries RENAME n TO m", true},
 	} {
 		f.inBase(t, "BEGIN; "+step.sql+"; COMMIT")
-		now, err := f.DataState(t.Context(), outcome.Tables)
-		if err != nil || now.SameAs(last) == step.changes {
-			t.Errorf("after %s: %q then %q, %v", step.sql, last, now, err)
+		now, err := f.Present(t.Context(), outcome.Tables)
+		if err != nil || now.State.SameAs(last) == step.changes {
+			t.Errorf("after %s: %q then %q, %v", step.sql, last, now.State, err)
 		}
-		last = now
+		last = now.State
 	}
 }
 

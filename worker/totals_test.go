@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/bulk"
@@ -50,6 +51,42 @@ func TestRejectsAndExclusionsReconcileTheBooks(t *testing.T) {
 	c.wantTies("120.00+3.00+5000.00 0.00 agrees")
 	get(c.api.Dismiss(t.Context(), run.ID+1, client.Dismissal{NotARecord: true}))(t)
 	c.wantTies("120.00+3.00+0.00 5000.00 differs")
+}
+
+func TestAHeldResultsReviewFollowsTheBooks(t *testing.T) {
+	c := newCarrier(t, recheckEvery(time.Hour))
+	c.loadCSV("personal_auto_claim", bulk.Insert, claimsHeader+"0111,ND,2,2025-01-15,100,a\n")
+	c.publish(newCall("c", `SELECT sum(loss_amount) FROM personal_auto_claim`))
+	c.pass("c", messages.StateOffered, messages.ActionApprove)
+	held := c.await("c", messages.StateHeld).CurrentRun()
+	recheck := func() *client.Run { return get(c.decide("c", client.ActionRecheck, client.Decision{}))(t).CurrentRun() }
+
+	c.loadTotals("0111,ND,auto,2025,paid_loss,99\n")
+	differing := recheck()
+	equal(t, "holds", fmt.Sprint(differing.Holds), "[its tables do not agree with the books (1 of 1 totals)]")
+	equal(t, "difference", differing.Differences[0].Difference, "-1")
+
+	c.loadTotals("0111,ND,auto,2025,paid_loss,100\n")
+	agreeing := recheck()
+	equal(t, "once corrected", fmt.Sprintf("%s %v", agreeing.Books.Status, agreeing.Holds), "agrees []")
+
+	c.loadTotals("0111,ND,auto,2025,paid_loss,250\n")
+	send := client.Decision{Digest: held.Digest}
+	refused(t, errorOf(c.decide("c", messages.ActionSend, send)), http.StatusConflict, "do not agree")
+	must(t, errorOf(c.decide("c", messages.ActionSend, send)))
+
+	c.loadTotals("0111,ND,auto,2025,paid_loss,100\n")
+	equal(t, "once sent", recheck().Books.Status, "differs")
+}
+
+func TestTotalsThatComeAfterARunAreNoticedUnasked(t *testing.T) {
+	c := newCarrier(t, recheckEvery(20*time.Millisecond))
+	c.loadCSV("personal_auto_claim", bulk.Insert, claimsHeader+"0111,ND,2,2025-01-15,100,a\n")
+	c.publish(newCall("c", `SELECT sum(loss_amount) FROM personal_auto_claim`))
+	c.pass("c", messages.StateOffered, messages.ActionApprove)
+	c.await("c", messages.StateHeld)
+	c.loadTotals("0111,ND,auto,2025,paid_loss,99\n")
+	c.awaitCount(`SELECT count(*) FROM datacall.call_outcomes WHERE flagged`, 1)
 }
 
 func TestAResultThatDoesNotAgreeWithTheBooksWaits(t *testing.T) {

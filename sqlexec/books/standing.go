@@ -1,6 +1,9 @@
 package books
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // listedDifferences bounds those that a result's report names.
 const listedDifferences = 20
@@ -12,6 +15,20 @@ type Standing struct {
 	Accepted int    `json:"accepted"`
 	Differ   int    `json:"differ"`
 	Gaps     int    `json:"gaps" doc:"The measures of a company and state that have months with records and no total"`
+}
+
+// Review is a standing, with the first of the totals that differ.
+type Review struct {
+	Standing
+	Differences []Tie
+}
+
+// Adds reports a difference that an earlier review does not have.
+func (r Review) Adds(earlier Review) bool {
+	isNew := func(tie Tie) bool {
+		return !slices.ContainsFunc(earlier.Differences, func(t Tie) bool { return t.ID == tie.ID && t.Difference == tie.Difference })
+	}
+	return r.Differ > earlier.Differ || slices.ContainsFunc(r.Differences, isNew)
 }
 
 // Standing sums up the ties and gaps of the accounts that are wanted, and returns the first ties that differ.

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/books"
 	"github.com/datacall/datacall/sqlexec/findings"
 )
 
@@ -130,31 +131,41 @@ func stateOf(parts []string) DataState {
 	return DataState(messages.DigestOf(fmt.Appendf(nil, "%q", parts)))
 }
 
-// TableActivity has another stamp within some seconds of a change to its table. It
+// TableActivity has another stamp within some seconds of a change to its table or its totals. It
 // costs no scan, but goes by Postgres's statistics, which lag and count work that was rolled back.
 type TableActivity struct {
 	Table, Stamp string
 }
 
-// DataState reads the present state of the tables of an [Outcome], in one scan
-// of each. It does not wait for a table that is locked, whose state is unknown.
-func (o *Observer) DataState(ctx context.Context, tables []string) (DataState, error) {
+// Present is how some tables stand now. It is zero where that cannot be told, as for a table that is locked.
+type Present struct {
+	State DataState
+	Books *books.Review
+}
+
+// Present reads the tables of a run's outcome. That takes one scan of each, unless it has totals and has changed.
+func (o *Observer) Present(ctx context.Context, tables []string) (Present, error) {
 	now := o.NewSurvey(ctx, "")
 	err := now.Look(func(conn *pgx.Conn) error {
 		for _, table := range now.audited(tables) {
 			if err := now.readStates(conn, table); err != nil {
 				return err
 			}
+			if err := now.tie(conn, table); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
 	if _, unreadable := errors.AsType[*findings.PatternError](err); unreadable || errors.Is(err, ErrStartOver) {
-		return "", nil
+		return Present{}, nil
 	}
 	if err != nil {
-		return "", err
+		return Present{}, err
 	}
-	return now.DataState(tables), nil
+	review := new(books.Review)
+	review.Standing, review.Differences = now.Books(tables)
+	return Present{State: now.DataState(tables), Books: review}, nil
 }
 
 // Activity lists each table and view of the base schema.
@@ -162,6 +173,9 @@ func (o *Observer) Activity(ctx context.Context) ([]TableActivity, error) {
 	now := o.NewSurvey(ctx, "")
 	writes := map[uint32]int64{}
 	err := now.Look(func(conn *pgx.Conn) error {
+		if err := now.readTotals(conn); err != nil {
+			return err
+		}
 		rows, _ := conn.Query(
 			ctx,
 			`SELECT oid, pg_stat_get_tuples_inserted(oid) + pg_stat_get_tuples_updated(oid) + pg_stat_get_tuples_deleted(oid)
@@ -179,9 +193,14 @@ func (o *Observer) Activity(ctx context.Context) ([]TableActivity, error) {
 	if err != nil {
 		return nil, err
 	}
+	totals, _ := json.Marshal(now.tied.totals) // Nothing in them can fail to encode.
+	totalsState := string(messages.DigestOf(totals))
 	var activity []TableActivity
 	for name, r := range now.Layout.ByName {
 		parts := []string{now.routines, now.Table(r).definitionState()}
+		if now.Table(r).Definition.Totals != nil {
+			parts = append(parts, totalsState)
+		}
 		for _, table := range now.deciding(now.Table(r)) {
 			for _, member := range table.family() {
 				parts = append(parts, member.Version, strconv.FormatInt(writes[member.OID], 10))

@@ -3,7 +3,6 @@ package calls
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/jackc/pgx/v5"
+
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/disclosure"
@@ -208,11 +208,8 @@ func (c *call) flagIfNearLater(ctx context.Context, v *version, o *outcome) (boo
 	}
 	compared := disclosure.NewComparison(prints, c.service.config.Policy.MinCell.Rule())
 	queueComparison(c.tx, compared, o.tables, new(int64))
-	if err := c.loadRecords(ctx, v, o); err != nil {
-		return false, err
-	}
-	var report model.RunReport
-	if err := json.Unmarshal(o.report, &report); err != nil {
+	report, err := c.loadReport(ctx, v, o)
+	if err != nil {
 		return false, err
 	}
 	near := compared.Near()
@@ -225,7 +222,5 @@ func (c *call) flagIfNearLater(ctx context.Context, v *version, o *outcome) (boo
 		"they differ by a few from figures sent since, in %s",
 		slices.Min(slices.Collect(maps.Values(near))),
 	)
-	encoded, err := json.Marshal(report)
-	c.tx.Queue(`UPDATE call_outcomes SET report = $4 WHERE (call_id, version, run) = ($1, $2, $3)`, c.id, v.Version, o.run, encoded)
-	return true, err
+	return true, c.saveReport(v, o, report)
 }

@@ -70,7 +70,7 @@ func (s *Service) openToExplain(ctx context.Context, id string, target model.Tar
 	if own.bodyError != nil || !slices.Equal(own.tables, unknownTables) {
 		return own, own.bodyError
 	}
-	if err := s.recheckFor(ctx, own.id); err != nil {
+	if _, err := s.recheckFor(ctx, own.id); err != nil {
 		return nil, err
 	}
 	return s.openKept(ctx, own.id.Call, target)

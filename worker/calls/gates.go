@@ -255,11 +255,8 @@ func (c *call) shownRecords(ctx context.Context, v *version, o *outcome) ([]mess
 	if o == nil {
 		return nil, nil
 	}
-	if err := c.loadRecords(ctx, v, o); err != nil {
-		return nil, err
-	}
-	var report model.RunReport
-	if err := json.Unmarshal(o.report, &report); err != nil {
+	report, err := c.loadReport(ctx, v, o)
+	if err != nil {
 		return nil, err
 	}
 	if o.recordsDigest != "" {

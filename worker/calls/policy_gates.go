@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/jackc/pgx/v5"
+
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/worker/calls/policy"
@@ -26,7 +27,7 @@ func (s *Service) passGate(ctx context.Context, job *ledger.Job) error {
 	if err != nil || run == 0 {
 		return err
 	}
-	if err := s.recheck(ctx, resultID{id, number, run}); err != nil {
+	if _, err := s.recheck(ctx, resultID{id, number, run}); err != nil {
 		return err
 	}
 	return job.Complete(ctx, func(tx *ledger.Tx) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/datacall/datacall/messages"
+	"github.com/datacall/datacall/sqlexec/books"
 	"github.com/datacall/datacall/sqlexec/fault"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/survey"
@@ -67,7 +68,7 @@ func (s *Service) recheckNow(ctx context.Context, id string, target model.Target
 		return err
 	}
 	for _, result := range due {
-		if err := s.recheckFor(ctx, result); err != nil {
+		if _, err := s.recheckFor(ctx, result); err != nil {
 			return err
 		}
 	}
@@ -89,24 +90,31 @@ func (s *Service) recheckAtGate(ctx context.Context, id string, gate messages.Ac
 		return err
 	}
 	// Even --stale needs the check, which also finds a column that has been withheld since the run.
-	return s.recheckFor(ctx, *due)
-}
-
-// recheckFor is [Service.recheck] for a person who waits.
-func (s *Service) recheckFor(ctx context.Context, id resultID) error {
-	err := s.recheck(ctx, id)
-	if _, fromRun := errors.AsType[*runError](err); fromRun {
-		return model.Unavailable("whether the result of %s is stale could not be checked just now: try again", id.Call)
+	found, err := s.recheckFor(ctx, *due)
+	if err == nil && found.newlyDiffers {
+		refusal := model.Conflict("the books have changed since this result was reviewed, and its tables do not agree with them. " +
+			"See the differences with `datacall calls show`, and try again if it is to go all the same")
+		refusal.Code = "books"
+		return refusal
 	}
 	return err
 }
 
-// recheck finds out whether a result is stale, and records that. It runs the
-// pattern again only if its tables have changed, and sends nothing.
-func (s *Service) recheck(ctx context.Context, id resultID) error {
+// recheckFor is [Service.recheck] for a person who waits.
+func (s *Service) recheckFor(ctx context.Context, id resultID) (check, error) {
+	found, err := s.recheck(ctx, id)
+	if _, fromRun := errors.AsType[*runError](err); fromRun {
+		return found, model.Unavailable("whether the result of %s is stale could not be checked just now: try again", id.Call)
+	}
+	return found, err
+}
+
+// recheck finds out whether a result is stale and how it stands against the books, and records that.
+// It runs the pattern again only if its tables have changed, and sends nothing.
+func (s *Service) recheck(ctx context.Context, id resultID) (found check, err error) {
 	var known outcome
 	var started time.Time
-	err := s.inspect(ctx, id.Call, func(c *call) error {
+	err = s.inspect(ctx, id.Call, func(c *call) error {
 		v, o := c.find(id)
 		if o == nil {
 			return nil
@@ -119,25 +127,30 @@ func (s *Service) recheck(ctx context.Context, id resultID) error {
 		return c.tx.Flush(ctx)
 	})
 	if err != nil || known.bundle == nil || len(known.tables) == 0 {
-		return err
+		return found, err
 	}
 
-	found := check{at: started, tables: known.tables, stale: known.stale}
-	found.state, err = s.config.Sandbox.DataState(ctx, known.tables)
+	now, err := s.config.Sandbox.Present(ctx, known.tables)
 	if err != nil {
-		return verdictOn(err)
+		return found, verdictOn(err)
 	}
+	found = check{at: started, tables: known.tables, stale: known.stale, state: now.State, books: now.Books}
 	if !found.state.SameAs(known.dataState) {
 		if err := s.runAndCompare(ctx, id, &found); err != nil {
-			return err
+			return found, err
 		}
 	}
-	return s.transact(ctx, id.Call, func(c *call) error {
-		if v, o := c.find(id); o != nil && o.digest == known.digest {
-			c.recordCheck(v, o, found)
+	err = s.transact(ctx, id.Call, func(c *call) (err error) {
+		v, o := c.find(id)
+		// Of two checks that ran side by side, the later is kept.
+		if o == nil || o.digest != known.digest || found.at.Before(o.checkedAt) {
+			return nil
 		}
-		return nil
+		c.recordCheck(v, o, found)
+		found.newlyDiffers, err = c.updateBooks(ctx, v, o, found.books)
+		return err
 	})
+	return found, err
 }
 
 // check is what was true of a result at one time.
@@ -148,6 +161,9 @@ type check struct {
 	stale  string
 	// changes are set where a run has found that the figures would differ.
 	changes *model.Diff
+	// books is nil if it could not be told. newlyDiffers means that it has a difference which the review lacked.
+	books        *books.Review
+	newlyDiffers bool
 }
 
 func (s *Service) runAndCompare(ctx context.Context, id resultID, found *check) error {
@@ -178,17 +194,14 @@ func (s *Service) runAndCompare(ctx context.Context, id resultID, found *check) 
 	}
 	// Dynamic SQL may read other tables than it did.
 	found.at, found.state = ran.SnapshotAt, ran.DataState
+	found.books = &books.Review{Standing: ran.Books, Differences: ran.Differences}
 	if len(ran.Tables) > 0 || slices.Equal(found.tables, unknownTables) {
 		found.tables = ran.Tables
 	}
 	return nil
 }
 
-// recordCheck keeps the later of two checks that ran side by side.
 func (c *call) recordCheck(v *version, o *outcome, found check) {
-	if found.at.Before(o.checkedAt) {
-		return
-	}
 	wasStale := o.stale != ""
 	o.checkedAt = found.at
 	o.tables = found.tables
@@ -209,4 +222,32 @@ func (c *call) recordCheck(v *version, o *outcome, found check) {
 	case wasStale && !isStale:
 		c.record(v, step{action: model.EntryCurrent, actor: model.ActorWorker, run: o.run}, nil)
 	}
+}
+
+// updateBooks brings a held result's review up to date with the totals, and reports whether a total differs that did not.
+// Once the result has been sent, its review stays as it was signed.
+func (c *call) updateBooks(ctx context.Context, v *version, o *outcome, now *books.Review) (newlyDiffers bool, err error) {
+	// The figures of a stale result are not those of the tables that were tied.
+	if now == nil || o.state != messages.StateHeld || o.stale != "" {
+		return false, nil
+	}
+	report, err := c.loadReport(ctx, v, o)
+	if err != nil {
+		return false, err
+	}
+	then := books.Review{Standing: report.Books, Differences: report.Differences}
+	if now.Standing == then.Standing && !now.Adds(then) || then.Status == "" && now.Status == books.Unchecked {
+		return false, nil
+	}
+
+	wasDoubt := func(hold string) bool { return slices.Contains(then.Doubts(), hold) }
+	report.Holds = append(slices.DeleteFunc(report.Holds, wasDoubt), now.Doubts()...)
+	report.Books, report.Differences = now.Standing, now.Differences
+	o.flagged = o.flagged || now.Differ > 0
+	c.record(v, step{action: model.EntryBooks, actor: model.ActorWorker, run: o.run, note: now.String()}, nil)
+	newlyDiffers = now.Adds(then)
+	if newlyDiffers {
+		c.tell(v, "call.held", "has a result whose tables do not agree with the books")
+	}
+	return newlyDiffers, c.saveReport(v, o, report)
 }

@@ -188,8 +188,8 @@ func (s *Service) isStillCurrent(ctx context.Context, made *extraction) bool {
 	if len(made.report.Holds) > 0 || len(made.report.Tables) == 0 || !s.config.Policy.HasGate(messages.ActionSend) {
 		return false
 	}
-	now, err := s.config.Sandbox.DataState(ctx, made.report.Tables)
-	return err == nil && now.SameAs(made.state)
+	now, err := s.config.Sandbox.Present(ctx, made.report.Tables)
+	return err == nil && now.State.SameAs(made.state) && now.Books.Differ == 0
 }
 
 func (c *call) finish(ctx context.Context, v *version, made *extraction) error {

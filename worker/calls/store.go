@@ -254,3 +254,19 @@ func (c *call) loadRecords(ctx context.Context, v *version, o *outcome) error {
 		QueryRow(func(row pgx.Row) error { return row.Scan(&o.manifest, &o.report) })
 	return c.tx.Flush(ctx)
 }
+
+func (c *call) loadReport(ctx context.Context, v *version, o *outcome) (*model.RunReport, error) {
+	if err := c.loadRecords(ctx, v, o); err != nil {
+		return nil, err
+	}
+	report := new(model.RunReport)
+	return report, json.Unmarshal(o.report, report)
+}
+
+// saveReport replaces that of a stored outcome.
+func (c *call) saveReport(v *version, o *outcome, report *model.RunReport) (err error) {
+	o.report, err = json.Marshal(report)
+	c.tx.Queue(`UPDATE call_outcomes SET (report, flagged) = ($4, $5) WHERE (call_id, version, run) = ($1, $2, $3)`,
+		c.id, v.Version, o.run, o.report, o.flagged)
+	return err
+}

@@ -33,7 +33,7 @@ func (s *Service) watch(ctx context.Context, job *ledger.Job) error {
 	}
 
 	for _, result := range due {
-		err := s.recheck(turn, result)
+		_, err := s.recheck(turn, result)
 		if turn.Err() != nil {
 			break
 		}

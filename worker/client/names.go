@@ -190,6 +190,7 @@ const (
 	DataUnknown         = model.DataUnknown
 	Date                = model.Date
 	Differs             = model.Differs
+	EntryBooks          = model.EntryBooks
 	EntryCurrent        = model.EntryCurrent
 	EntryDisclosureHold = model.EntryDisclosureHold
 	EntryDoubt          = model.EntryDoubt

@@ -152,7 +152,7 @@ var eventWordings = map[messages.Action]string{
 	model.ActionHold: "Hold placed", model.ActionUnhold: "Hold lifted",
 	model.ActionRehearse: "Rehearsal asked for", model.EntryStale: "Found stale", model.EntryCurrent: "Found no longer stale",
 	model.EntryRemark: "Remark on a decision already made", model.EntryExplain: "Records behind a figure seen",
-	model.EntryDisclosureHold: "Policy stopped for what it discloses",
+	model.EntryDisclosureHold: "Policy stopped for what it discloses", model.EntryBooks: "Set beside the books again",
 }
 
 // status is a state as a page shows it.

@@ -18,6 +18,7 @@ const (
 const (
 	EntryStale   messages.Action = "stale"
 	EntryCurrent messages.Action = "current"
+	EntryBooks   messages.Action = "books"
 )
 
 // EntryDisclosureHold is the entry of a trail that says that policy has stopped for the call's pattern.
