@@ -64,7 +64,7 @@ func TestAHeldResultsReviewFollowsTheBooks(t *testing.T) {
 	c.loadTotals("0111,ND,auto,2025,paid_loss,99\n")
 	differing := recheck()
 	equal(t, "holds", fmt.Sprint(differing.Holds), "[its tables do not agree with the books (1 of 1 totals)]")
-	equal(t, "difference", differing.Differences[0].Difference, "-1")
+	equal(t, "difference", differing.Differences[0].Difference, "-1.00")
 
 	c.loadTotals("0111,ND,auto,2025,paid_loss,100\n")
 	agreeing := recheck()
