@@ -62,13 +62,25 @@ func (p *Program) Feed(ctx context.Context, in *bulk.Input) error {
 	return p.feedInBatches(ctx, in)
 }
 
-// feedInBatches reads the next batch of records while Postgres evaluates the expressions of the last.
+// feedInBatches does three things at once: it reads one batch of records, has Postgres evaluate
+// the expressions of the one before, and gives the write the rows of the one before that.
 func (p *Program) feedInBatches(ctx context.Context, in *bulk.Input) error {
 	b := newBatcher(p)
-	evaluating, ctx := errgroup.WithContext(ctx)
-	evaluating.Go(func() error {
+	stages, ctx := errgroup.WithContext(ctx)
+	stages.Go(func() error {
+		defer close(b.evaluated)
 		for batch := range b.full {
-			if err := p.finish(ctx, in, batch); err != nil {
+			sound := slices.DeleteFunc(slices.Clone(batch), func(r *record) bool { return r.problem != "" })
+			if err := p.evaluator.evaluate(ctx, sound); err != nil {
+				return err
+			}
+			b.evaluated <- batch
+		}
+		return nil
+	})
+	stages.Go(func() error {
+		for batch := range b.evaluated {
+			if err := p.emitBatch(in, batch); err != nil {
 				return err
 			}
 			b.free <- batch
@@ -80,21 +92,23 @@ func (p *Program) feedInBatches(ctx context.Context, in *bulk.Input) error {
 		b.full <- b.batch[:b.count]
 	}
 	close(b.full)
-	return cmp.Or(evaluating.Wait(), err)
+	return cmp.Or(stages.Wait(), err)
 }
 
-// batcher gathers records into a few batches that go round: from free to batch, to full, and back.
+// batcher gathers records into a few batches that go round: from free to batch, to full, to evaluated, and back.
+// Each channel has room for all of them, so that no stage waits for one that has failed.
 type batcher struct {
-	program    *Program
-	full, free chan []*record
+	program               *Program
+	full, evaluated, free chan []*record
 	// batch has count records that have been read, of about size bytes. Any after those are to be used again.
 	batch       []*record
 	count, size int
 }
 
 func newBatcher(p *Program) *batcher {
-	const batches = 3
-	b := &batcher{program: p, full: make(chan []*record, batches), free: make(chan []*record, batches)}
+	const batches = 6
+	queue := func() chan []*record { return make(chan []*record, batches) }
+	b := &batcher{program: p, full: queue(), evaluated: queue(), free: queue()}
 	for range batches - 1 {
 		b.free <- nil
 	}
@@ -200,11 +214,7 @@ func (s *scope) take(r *record, source *tabular.Record) {
 
 var yes = []byte("t")
 
-func (p *Program) finish(ctx context.Context, in *bulk.Input, batch []*record) error {
-	sound := slices.DeleteFunc(slices.Clone(batch), func(r *record) bool { return r.problem != "" })
-	if err := p.evaluator.evaluate(ctx, sound); err != nil {
-		return err
-	}
+func (p *Program) emitBatch(in *bulk.Input, batch []*record) error {
 	for _, r := range batch {
 		if err := p.emit(in, r); err != nil {
 			return err
