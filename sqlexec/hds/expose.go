@@ -53,8 +53,8 @@ func (r ExposeRequest) Validate() error {
 
 // Expose applies the whole request or none of it. A table exposed for the first time shows all
 // but its generated keys, what its pack withholds, and the columns that look personal, which
-// are returned. One exposed again keeps hidden what was hidden. Expose refuses a change after which
-// a view, a partition or a parent table would show what is withheld; but a validation view is withdrawn instead.
+// are returned. One exposed again keeps hidden what was hidden, also if it was removed meanwhile. Expose refuses a change
+// after which a view, a partition or a parent table would show what is withheld; but a validation view is withdrawn instead.
 func Expose(ctx context.Context, adminURL string, setup Setup, request ExposeRequest) (personal []Personal, err error) {
 	if err := request.Validate(); err != nil {
 		return nil, err
@@ -75,6 +75,9 @@ func Expose(ctx context.Context, adminURL string, setup Setup, request ExposeReq
 			personal = append(personal, change.personal...)
 		}
 		if err := apply(ctx, s, plan); err != nil {
+			return err
+		}
+		if err := request.rememberWithheld(ctx, s, plan); err != nil {
 			return err
 		}
 		if err := request.nameSubject(ctx, s); err != nil {
@@ -99,11 +102,33 @@ func (r ExposeRequest) nameSubject(ctx context.Context, s session) error {
 	for _, table := range r.Tables {
 		definitions.Subjects[table] = append([]string{}, r.Subject...)
 	}
-	document, err := quoteJSON(definitions.Subjects)
+	return writeNamed(ctx, s, registry.KindSubjects, definitions.Subjects)
+}
+
+// rememberWithheld keeps what removing a table would lose, since the grants that it revokes are the only other record.
+func (r ExposeRequest) rememberWithheld(ctx context.Context, s session, plan []change) error {
+	if !r.Remove {
+		return nil
+	}
+	withheld, err := registry.Withheld(ctx, s.tx)
 	if err != nil {
 		return err
 	}
-	const function = "FUNCTION datacall." + string(registry.KindSubjects) + "_named()"
+	for _, change := range plan {
+		if change.Exposed.Exposed {
+			withheld[change.Table] = change.Withheld
+		}
+	}
+	return writeNamed(ctx, s, registry.KindWithheld, withheld)
+}
+
+// writeNamed replaces the document in which the carrier names some columns of each table.
+func writeNamed(ctx context.Context, s session, kind registry.Kind, columns map[string][]string) error {
+	document, err := quoteJSON(columns)
+	if err != nil {
+		return err
+	}
+	function := "FUNCTION datacall." + string(kind) + "_named()"
 	_, err = s.tx.Exec(ctx, "CREATE OR REPLACE "+function+" RETURNS void LANGUAGE sql AS ''; COMMENT ON "+function+" IS "+document)
 	return err
 }
@@ -217,8 +242,12 @@ func (r ExposeRequest) hiddenAtFirst(ctx context.Context, s session, found relat
 	if err != nil {
 		return nil, nil, err
 	}
-	hidden := found.Generated
-	decided := slices.Concat(found.Generated, r.Withhold, r.Allow)
+	earlier, err := registry.Withheld(ctx, s.tx)
+	if err != nil {
+		return nil, nil, err
+	}
+	hidden := slices.Concat(found.Generated, earlier[found.Table])
+	decided := slices.Concat(hidden, r.Withhold, r.Allow)
 	for _, table := range packed {
 		if table.Name != found.Table {
 			continue

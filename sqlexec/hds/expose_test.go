@@ -43,6 +43,24 @@ func TestExposeWithholdAllowRemove(t *testing.T) {
 	wantWithheld(t, db, "personal_auto_policy", "id policy_identifier vin")
 }
 
+func TestWhatWasWithheldStaysSoAfterARemoval(t *testing.T) {
+	t.Parallel()
+	db := localtest.NewHDS(t)
+	inBase(t, db.AdminURL, `CREATE TABLE agent (region text, rating integer); CREATE TABLE office (region text, rating integer)`)
+	must(t, expose(t, db, withhold("rating", "agent", "office")))
+	for _, table := range []string{"agent", "office", "agent"} {
+		must(t, expose(t, db, remove(table)))
+	}
+	must(t, expose(t, db, tables("agent", "office")))
+	wantWithheld(t, db, "agent", "rating")
+	wantWithheld(t, db, "office", "rating")
+
+	must(t, expose(t, db, hds.ExposeRequest{Tables: []string{"agent"}, Allow: []string{"rating"}}))
+	must(t, expose(t, db, remove("agent")))
+	must(t, expose(t, db, tables("agent")))
+	wantWithheld(t, db, "agent", "")
+}
+
 func TestFirstExposureWithholdsGeneratedKeys(t *testing.T) {
 	t.Parallel()
 	db := localtest.NewHDS(t)

@@ -8,6 +8,7 @@ package registry
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -23,6 +24,7 @@ const (
 	KindTables   Kind = "tables"
 	KindRules    Kind = "rules"
 	KindSubjects Kind = "subjects"
+	KindWithheld Kind = "withheld"
 )
 
 // Querier is a connection, a transaction or a pool.
@@ -61,4 +63,14 @@ func Rules(ctx context.Context, q Querier) ([]packs.Rule, error) {
 func Tables(ctx context.Context, q Querier) ([]packs.Table, error) {
 	tables, err := read[[]packs.Table](ctx, q, KindTables)
 	return slices.Concat(tables...), err
+}
+
+// Withheld returns, by table, the columns that were withheld when the table was last taken from patterns.
+func Withheld(ctx context.Context, q Querier) (map[string][]string, error) {
+	documents, err := read[map[string][]string](ctx, q, KindWithheld)
+	withheld := map[string][]string{}
+	for _, document := range documents {
+		maps.Copy(withheld, document)
+	}
+	return withheld, err
 }
