@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
+	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/tabular"
 	"github.com/datacall/datacall/sqlexec/tabular/writers"
 	"github.com/datacall/datacall/worker/client"
@@ -33,7 +35,8 @@ func (c *callsPreview) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := awaitRun(a, api, c.Call); err != nil {
+	call, err := awaitRun(a, api, c.Call)
+	if err != nil {
 		return err
 	}
 	// The summary's digest pins the rows to the same result, should a rerun finish in between.
@@ -41,22 +44,26 @@ func (c *callsPreview) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	run, err := previewedRun(call, summary.Run, summary.Digest)
+	if err != nil {
+		return err
+	}
 	if c.Summary {
-		return present(a, summary, func(*client.ResultSummary) { c.showSummary(os.Stdout, summary) })
+		return present(a, summary, func(*client.ResultSummary) { c.showSummary(os.Stdout, summary, run) })
 	}
 	preview := client.Preview{Target: c.Call.target(), Digest: summary.Digest, Format: format, Set: int(c.Output.Set)}
 	if err := api.Rows(a.ctx, c.Call.ID, preview, os.Stdout); err != nil {
 		return err
 	}
 	if format == tabular.Table {
-		c.showSummary(os.Stdout, summary)
+		c.showSummary(os.Stdout, summary, run)
 	} else {
-		c.showSummary(os.Stderr, summary)
+		c.showSummary(os.Stderr, summary, run)
 	}
 	return nil
 }
 
-func (c *callsPreview) showSummary(w io.Writer, summary *client.ResultSummary) {
+func (c *callsPreview) showSummary(w io.Writer, summary *client.ResultSummary, run *client.Run) {
 	for i, set := range summary.Sets {
 		if c.Output.Set != 0 && int(c.Output.Set) != i+1 {
 			continue
@@ -76,15 +83,36 @@ func (c *callsPreview) showSummary(w io.Writer, summary *client.ResultSummary) {
 	if summary.Partial() {
 		fmt.Fprintf(w, "\n%s\n", writers.Omitted(summary.Omissions))
 	}
-	for _, sentence := range writers.Covered(summary.Coverage) {
-		fmt.Fprintln(w, writers.Visible(sentence))
+	showReview(w, run)
+}
+
+// previewedRun fails if the call was read before the result that is being previewed was made.
+func previewedRun(call *client.Call, number int, digest messages.Digest) (*client.Run, error) {
+	at := slices.IndexFunc(call.Runs, func(run client.Run) bool { return run.Run == number && run.Digest == digest })
+	if at < 0 {
+		return nil, fmt.Errorf("%s has just been run again: repeat the command", call.ID)
 	}
+	return &call.Runs[at], nil
+}
+
+// showReview says what a person should know before a result leaves, since a preview may be all that they read.
+func showReview(w io.Writer, run *client.Run) {
+	lines := writers.Covered(run.Coverage)
 	// A result that read no table of transactions has nothing to tie.
-	if len(summary.Periods) > 0 {
-		fmt.Fprintf(w, "Books: %s.\n", summary.Books)
+	if len(run.Periods) > 0 {
+		lines = append(lines, fmt.Sprintf("Books: %s.", run.Books))
 	}
-	if summary.Stale {
-		fmt.Fprintln(w, "This result is stale: its figures would now differ.")
+	if run.Disclosure != nil {
+		lines = append(lines, fmt.Sprintf("Disclosure: %s.", run.Disclosure))
 	}
-	fmt.Fprintf(w, "\nRun %d has the digest %s\n", summary.Run, summary.Digest)
+	for _, hold := range run.Holds {
+		lines = append(lines, fmt.Sprintf("Needs a person: %s.", hold))
+	}
+	if run.Stale {
+		lines = append(lines, "This result is stale: its figures would now differ.")
+	}
+	for _, line := range lines {
+		fmt.Fprintln(w, writers.Visible(line))
+	}
+	fmt.Fprintf(w, "\nRun %d has the digest %s\n", run.Run, run.Digest)
 }

@@ -128,10 +128,15 @@ func previewFiling(a *app, api *client.Client, call callFlags, out string) error
 	if err := checkWritable(out); err != nil {
 		return err
 	}
-	if err := awaitRun(a, api, call); err != nil {
+	awaited, err := awaitRun(a, api, call)
+	if err != nil {
 		return err
 	}
 	filled, err := api.Filled(a.ctx, call.ID, client.FillQuery{Target: call.target(), Format: formatOfName(out)})
+	if err != nil {
+		return err
+	}
+	run, err := previewedRun(awaited, filled.Run, filled.Digest)
 	if err != nil {
 		return err
 	}
@@ -139,7 +144,7 @@ func previewFiling(a *app, api *client.Client, call callFlags, out string) error
 		if filled.Form != nil {
 			showFormReport(filled.Form)
 		}
-		say("Run %d has the digest %s", filled.Run, filled.Digest)
+		showReview(os.Stdout, run)
 	})
 	if err != nil {
 		return err
@@ -158,16 +163,16 @@ func previewFiling(a *app, api *client.Client, call callFlags, out string) error
 	return nil
 }
 
-// awaitRun returns once the run that was named is no longer under way.
-func awaitRun(a *app, api *client.Client, named callFlags) error {
+// awaitRun returns the call once the run that was named is no longer under way.
+func awaitRun(a *app, api *client.Client, named callFlags) (*client.Call, error) {
 	for {
 		call, err := api.Call(a.ctx, named.ID, int(named.Version))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		underWay := call.State == messages.StateApproved || call.State == messages.StateRunning
 		if !underWay || named.RunN != 0 && int(named.RunN) != call.Run {
-			return nil
+			return call, nil
 		}
 		time.Sleep(200 * time.Millisecond)
 	}
