@@ -28,6 +28,8 @@ type Part struct {
 type Prober interface {
 	// Kinds counts the kinds of subject in the tables that were read.
 	Kinds() int
+	// ByRecord lists the tables that name no subject, in which each record is its own.
+	ByRecord() []string
 	// Occupied lists the buckets that have a subject of the kind.
 	Occupied(kind, of int) ([]int, error)
 	// Probe runs the pattern on a part. It returns [ErrFailsOnPart] for an error that comes of the records chosen.
@@ -68,6 +70,9 @@ func (r *Result) Measure(prober Prober) error {
 	switch {
 	case err == nil, errors.Is(err, ErrOutOfTime) && m.hasFirstRound:
 		r.outcome = findings.Disclosure{Verdict: findings.Cleared, Probes: m.probes}
+		if prober != nil {
+			r.outcome.ByRecord = prober.ByRecord()
+		}
 		return nil
 	case unmeasurable, errors.Is(err, ErrOutOfTime):
 		r.LeaveUnchecked(err.Error())

@@ -32,6 +32,8 @@ type grouping struct{ byZIP, byPeril bool }
 
 func (*book) Kinds() int { return 1 }
 
+func (*book) ByRecord() []string { return nil }
+
 func (*book) Occupied(_, of int) (all []int, err error) {
 	for bucket := range of {
 		all = append(all, bucket)

@@ -24,6 +24,8 @@ type Disclosure struct {
 	Dominance int    `json:"dominance" doc:"In percent"`
 	Why       string `json:"why,omitempty" doc:"Why it is row-level or unchecked, or was flagged later"`
 
+	ByRecord []string `json:"by_record,omitempty" doc:"The tables that name no subject, so that each record was counted as one"`
+
 	Figures int `json:"figures"`
 	Short   int `json:"short" doc:"The figures, and rows without one, that fall short"`
 	Blanked int `json:"blanked,omitempty" doc:"Those figures, and others that would give them away"`
@@ -34,13 +36,21 @@ type Disclosure struct {
 
 // String is the finding in one sentence, with no value from the data.
 func (d *Disclosure) String() string {
+	if len(d.ByRecord) == 0 {
+		return d.outcome()
+	}
+	const caveat = "%s; several records of %s may be one policyholder's, since `datacall expose --subject` has not said how to tell"
+	return fmt.Sprintf(caveat, d.outcome(), strings.Join(d.ByRecord, ", "))
+}
+
+func (d *Disclosure) outcome() string {
 	switch d.Verdict {
 	case Cleared:
-		return fmt.Sprintf(
-			"at least %d policyholders stand behind every figure, and none makes up over %d%% of one",
-			d.Subjects,
-			d.Dominance,
-		)
+		counted := "policyholders"
+		if len(d.ByRecord) > 0 {
+			counted = "records"
+		}
+		return fmt.Sprintf("at least %d %s stand behind every figure, and none makes up over %d%% of one", d.Subjects, counted, d.Dominance)
 	case RowLevel:
 		return "it shows single records: " + d.Why
 	case Unchecked:

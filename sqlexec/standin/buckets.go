@@ -33,6 +33,8 @@ type Buckets struct {
 	tables []*bucketedTable
 	// kinds tell apart the tables that do not share their subjects.
 	kinds []string
+	// byRecord are the tables that name no subject.
+	byRecord []string
 	// records counts those of each bucket that has been sorted.
 	records map[bucketID]int
 	sorted  map[int]bool
@@ -104,7 +106,9 @@ func (b *Buckets) kindOf(table *survey.Table) int {
 	kind := "columns " + sqltext.Names(table.Definition.Subject)
 	if len(table.Definition.Subject) == 0 {
 		lineage := b.survey.Layout.Lineage(table.Relation)
-		kind = "records of " + lineage[len(lineage)-1]
+		top := lineage[len(lineage)-1]
+		kind = "records of " + top
+		b.byRecord = sqltext.Union(b.byRecord, []string{top})
 	}
 	if !slices.Contains(b.kinds, kind) {
 		b.kinds = append(b.kinds, kind)
@@ -143,6 +147,9 @@ func (b *Buckets) addTable(exposed Relation) (err error) {
 
 // Kinds implements [disclosure.Prober].
 func (b *Buckets) Kinds() int { return len(b.kinds) }
+
+// ByRecord implements [disclosure.Prober].
+func (b *Buckets) ByRecord() []string { return b.byRecord }
 
 func (t *bucketedTable) isOf(kind int) bool {
 	return t.kind == kind || kind == disclosure.AllKinds && t.kind != noSubject

@@ -56,6 +56,9 @@ func disclosureFinding(measured *findings.Disclosure) finding {
 	switch {
 	case measured == nil:
 		return finding{}
+	case measured.Verdict == findings.Cleared && len(measured.ByRecord) > 0:
+		const text = "At least %d records stand behind every figure, but they may be one policyholder's."
+		return finding{toneWaiting, fmt.Sprintf(text, measured.Subjects), section}
 	case measured.Verdict == findings.Cleared:
 		return finding{toneGood, fmt.Sprintf("At least %d policyholders stand behind every figure.", measured.Subjects), section}
 	case measured.Verdict == findings.RowLevel:
