@@ -78,7 +78,7 @@ type Reconciliation struct {
 	Ties []Tie
 	Gaps []Gap
 	// complete has the months of the ties that are.
-	complete map[accountMonth]bool
+	complete map[Account][]string
 }
 
 type accountMonth struct {
@@ -88,7 +88,7 @@ type accountMonth struct {
 
 // Reconcile takes all the figures of the totals' lines and measures. A tolerance that is not empty takes the place of each total's own.
 func Reconcile(totals []Total, figures []Figure, tolerance Tolerance) *Reconciliation {
-	r := &Reconciliation{complete: map[accountMonth]bool{}}
+	r := &Reconciliation{Ties: make([]Tie, 0, len(totals)), complete: map[Account][]string{}}
 	byMonth := map[accountMonth][]Figure{}
 	companies := map[string]string{}
 	for _, figure := range figures {
@@ -98,9 +98,14 @@ func Reconcile(totals []Total, figures []Figure, tolerance Tolerance) *Reconcili
 	}
 	covered := map[accountMonth]bool{}
 	for _, total := range totals {
+		months := total.months()
 		var own []Figure
-		for _, month := range total.months() {
-			own = append(own, byMonth[accountMonth{total.Account, month}]...)
+		for _, month := range months {
+			at := accountMonth{total.Account, month}
+			if len(byMonth[at]) > 0 {
+				own = append(own, byMonth[at]...)
+				covered[at] = true
+			}
 		}
 		total.Tolerance = cmp.Or(tolerance, total.Tolerance)
 		tie := tieOf(total, own)
@@ -109,10 +114,8 @@ func Reconcile(totals []Total, figures []Figure, tolerance Tolerance) *Reconcili
 			tie.Note = fmt.Sprintf("the store has the company %s, which is not %s", alike, total.Company)
 		}
 		r.Ties = append(r.Ties, tie)
-		for _, month := range total.months() {
-			at := accountMonth{total.Account, month}
-			covered[at] = true
-			r.complete[at] = r.complete[at] || tie.Complete
+		if tie.Complete {
+			r.complete[total.Account] = append(r.complete[total.Account], months...)
 		}
 	}
 	r.Gaps = gapsOf(byMonth, covered)
@@ -149,7 +152,7 @@ func tieOf(total Total, figures []Figure) Tie {
 
 // IsComplete reports that a total shows the store to have all of an account's records for a month.
 func (r *Reconciliation) IsComplete(account Account, month string) bool {
-	return r != nil && r.complete[accountMonth{account, month}]
+	return r != nil && slices.Contains(r.complete[account], month)
 }
 
 // gapsOf counts only the latest month of a balance, since books are seldom tied at each earlier one.

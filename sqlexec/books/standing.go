@@ -46,7 +46,9 @@ func (r *Reconciliation) Standing(wanted func(Account) bool) (standing Standing,
 			standing.Accepted++
 		default:
 			standing.Differ++
-			differences = append(differences, tie)
+			if len(differences) < listedDifferences {
+				differences = append(differences, tie)
+			}
 		}
 	}
 	for _, gap := range r.Gaps {
@@ -62,7 +64,7 @@ func (r *Reconciliation) Standing(wanted func(Account) bool) (standing Standing,
 	case standing.Agree > 0:
 		standing.Status = Agrees
 	}
-	return standing, differences[:min(len(differences), listedDifferences)]
+	return standing, differences
 }
 
 // Doubts is the reason, if there is one, why a person must look before the result leaves.
