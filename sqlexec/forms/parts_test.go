@@ -120,6 +120,8 @@ func TestDamagedWorkbooks(t *testing.T) {
 	whole := withRows("")
 	lacking := rawParts(emptySheet, emptySheet)
 	delete(lacking, "xl/t.xml")
+	validated := "<worksheet><sheetData/><dataValidations>" +
+		strings.Repeat(`<dataValidation type="whole" sqref="A1"/>`, 200_001) + "</dataValidations></worksheet>"
 	var bomb bytes.Buffer
 	archive := zip.NewWriter(&bomb)
 	_, err := archive.CreateRaw(&zip.FileHeader{Name: "xl/_rels/workbook.xml.rels", UncompressedSize64: 1 << 30})
@@ -136,6 +138,7 @@ func TestDamagedWorkbooks(t *testing.T) {
 		"cell A1 is out of order":                    withRows(`<row><c r="B1"/><c r="A1"/></row>`),
 		"cell A1 cannot be read":                     withRows(`<row><c t="s"><v>9</v></c></row>`),
 		"too large: it unpacks to more than 512 MiB": bomb.Bytes(),
+		"more than 1,000,000 ranges":                 zipped(t, rawParts(validated, emptySheet)),
 		"larger than 64 MiB":                         make([]byte, forms.MaxWorkbookBytes+1),
 	} {
 		if _, err := forms.New(rawForm, file); err == nil || !strings.Contains(err.Error(), want) {

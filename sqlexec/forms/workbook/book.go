@@ -43,12 +43,11 @@ type Book struct {
 	// Signed is set if it has a digital signature, which any change breaks.
 	Signed bool
 
-	files []*zip.File
-	parts *xlsx.Book
-	names []definedName
-	uses  []Use
-	// text holds the values of all cells end to end.
-	text         []byte
+	files        []*zip.File
+	parts        *xlsx.Book
+	names        []definedName
+	uses         []*Use
+	text         textStore
 	cells, areas int
 	// wholeColumns has the ranges among uses that run to a sheet's last row.
 	wholeColumns map[Use]bool
@@ -212,7 +211,7 @@ func (b *Book) checkSize() error {
 	switch {
 	case b.cells > maxCells:
 		return fmt.Errorf("%w: it has more than 10,000,000 cells", ErrTooLarge)
-	case len(b.text) > maxTextBytes:
+	case b.text.size > maxTextBytes:
 		return fmt.Errorf("%w: its cells hold more than %d MiB", ErrTooLarge, maxTextBytes>>20)
 	case b.areas > maxAreas:
 		return fmt.Errorf("%w: its formulas, names, validations and merged cells have more than 1,000,000 ranges", ErrTooLarge)

@@ -1,9 +1,7 @@
 package workbook
 
 import (
-	"cmp"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -72,60 +70,4 @@ func CutSheet(text string) (sheet, rest string) {
 		sheet = strings.ReplaceAll(sheet[1:len(sheet)-1], "''", "'")
 	}
 	return sheet, text[mark+1:]
-}
-
-// An areaIndex finds the areas that hold a cell, each with a value. Areas are all added before the first search.
-type areaIndex[T any] struct {
-	all []indexedArea[T]
-	// byColumn has the areas of each column that was searched, in the order of their first rows.
-	byColumn map[int][]indexedArea[T]
-}
-
-type indexedArea[T any] struct {
-	Area
-	value T
-	// lowest is the last row of this area or any earlier one of the column.
-	lowest int
-}
-
-func (x *areaIndex[T]) add(area Area, value T) {
-	x.all = append(x.all, indexedArea[T]{Area: area, value: value})
-}
-
-// at returns nil if no area holds the cell. Of several, it returns the one that starts last.
-func (x *areaIndex[T]) at(ref Ref) *indexedArea[T] {
-	if len(x.all) == 0 {
-		return nil
-	}
-	areas := x.column(ref.Column)
-	below, _ := slices.BinarySearchFunc(areas, ref.Row+1, func(a indexedArea[T], row int) int { return cmp.Compare(a.First.Row, row) })
-	for i := below - 1; i >= 0 && areas[i].lowest >= ref.Row; i-- {
-		if areas[i].Last.Row >= ref.Row {
-			return &areas[i]
-		}
-	}
-	return nil
-}
-
-func (x *areaIndex[T]) column(column int) []indexedArea[T] {
-	areas, indexed := x.byColumn[column]
-	if indexed {
-		return areas
-	}
-	for _, area := range x.all {
-		if area.HasColumn(column) {
-			areas = append(areas, area)
-		}
-	}
-	slices.SortStableFunc(areas, func(a, b indexedArea[T]) int { return cmp.Compare(a.First.Row, b.First.Row) })
-	lowest := 0
-	for i := range areas {
-		lowest = max(lowest, areas[i].Last.Row)
-		areas[i].lowest = lowest
-	}
-	if x.byColumn == nil {
-		x.byColumn = map[int][]indexedArea[T]{}
-	}
-	x.byColumn[column] = areas
-	return areas
 }

@@ -99,9 +99,8 @@ func (r *row) find(column int) (index int, found bool) {
 }
 
 func (b *Book) cellOf(stored storedCell) Cell {
-	end := stored.offset + stored.length
 	return Cell{
-		Value:    Value{Kind: stored.kind, Text: b.text[stored.offset:end:end]},
+		Value:    Value{Kind: stored.kind, Text: b.text.get(stored.offset, stored.length)},
 		Style:    int(stored.style),
 		Prepared: true,
 		Formula:  stored.flags&formulaFlag != 0,
@@ -169,10 +168,9 @@ func (s *Sheet) Set(ref Ref, value Value, style int) error {
 func (s *Sheet) store(ref Ref, value Value, style int, flags uint8) *row {
 	b, r := s.book, s.rowAt(ref.Row)
 	stored := storedCell{
-		offset: uint32(len(b.text)), length: uint32(len(value.Text)), style: uint32(style),
+		offset: b.text.add(value.Text), length: uint32(len(value.Text)), style: uint32(style),
 		column: uint16(ref.Column), kind: value.Kind, flags: flags,
 	}
-	b.text = append(b.text, value.Text...)
 	if i, found := r.find(ref.Column); found {
 		r.cells[i] = stored
 	} else {

@@ -34,7 +34,7 @@ func (b *Book) noteUses(formula []byte, use Use) {
 			use.sheet = b.Sheet(name)
 		}
 		if use.sheet != nil && use.First.Row < use.Last.Row && !b.repeatsWholeColumns(use) {
-			b.uses = append(b.uses, use)
+			b.uses = append(b.uses, new(use))
 			b.areas++
 		}
 	}
@@ -58,7 +58,7 @@ func (b *Book) repeatsWholeColumns(use Use) bool {
 func (s *Sheet) Uses() iter.Seq[Use] {
 	return func(yield func(Use) bool) {
 		for _, use := range s.book.uses {
-			if use.sheet == s && !yield(use) {
+			if use.sheet == s && !yield(*use) {
 				return
 			}
 		}

@@ -52,6 +52,9 @@ func (s *Sheet) readValidation(element *xmltoken.Reader) {
 	if v.kind == "" || v.kind == "none" {
 		return
 	}
+	// A validation takes the memory of about this many ranges.
+	const validationCost = 4
+	s.book.areas += validationCost
 	for _, text := range strings.Fields(ranges) {
 		if area, ok := parseArea(text); ok {
 			v.origin = cmp.Or(v.origin, area.First)
