@@ -21,6 +21,7 @@ setup: |
   -- A record that lacks what a figure needs raises a data error as it is read: sum() would pass over it in silence.
   CREATE TEMP VIEW premium_records AS
   SELECT tableoid, ctid, company_code, state, policy_form, transaction_code, accounting_date, accounting_term_expiration, months_covered,
+         months_in_window(accounting_date, accounting_term_expiration, :'from', :'to') AS months_earned,
          CASE WHEN num_nulls(transaction_code, premium_amount, months_covered, accounting_date, accounting_term_expiration) = 0
               THEN premium_amount
               ELSE missing_value('its transaction code, premium, months covered, accounting date or term expiration') END AS premium,
@@ -41,17 +42,16 @@ setup: |
     AND (:'company'::text IS NULL OR coalesce(company_code, missing_value('its company')::text) = :'company');
 
 extract: |
-  -- A rule is linear in its amount, so records that agree on everything else are added up first, and it runs once for them all.
+  -- A rule is linear in its amount and its months. So their products are added up first, and it runs once on each sum, as for one month.
   WITH terms AS (
       SELECT company_code, state, policy_form, transaction_code, months_covered,
-             months_in_window(accounting_date, accounting_term_expiration, :'from', :'to') AS months_earned,
              sum(written_premium(transaction_code, premium, accounting_date, :'from', :'to')) AS written_premium,
-             sum(premium) AS premium, sum(exposure) AS exposure
+             sum(premium * months_earned) AS premium_by_months, sum(exposure * months_earned) AS exposure_by_months
       FROM premium_records
-      GROUP BY 1, 2, 3, 4, 5, 6
+      GROUP BY 1, 2, 3, 4, 5
   ), parts (company_code, state, policy_form, written_premium, earned_premium, house_months, incurred_count, paid_loss, incurred_loss) AS (
-      SELECT company_code, state, policy_form, written_premium, earned_share(transaction_code, premium, months_earned, months_covered),
-             exposure_months(transaction_code, houses(transaction_code, policy_form, exposure), months_earned), 0, 0, 0
+      SELECT company_code, state, policy_form, written_premium, earned_share(transaction_code, premium_by_months, 1, months_covered),
+             exposure_months(transaction_code, houses(transaction_code, policy_form, exposure_by_months), 1), 0, 0, 0
       FROM terms
       UNION ALL
       SELECT company_code, state, policy_form, 0, 0, 0, sum(incurred_count), sum(paid_loss), sum(incurred_loss)
