@@ -38,8 +38,9 @@ UNION
     -- have read anything, except for the rules and for built-in functions that run no query.
     SELECT top, format('calls %s with another role''s rights, and what that reads cannot be known', pg_proc.oid::regprocedure)
     FROM reads
-    JOIN pg_rewrite ON ev_class = source AND ev_type = '1'
-    CROSS JOIN regexp_matches(ev_action::text, ' :(?:funcid|opfuncid|aggfnoid|winfnoid) ([0-9]+)', 'g') AS call
+    -- With a join in place of this subquery, Postgres searches the text of every view, its own included.
+    CROSS JOIN regexp_matches((SELECT ev_action::text FROM pg_rewrite WHERE ev_class = source AND ev_type = '1'),
+                              ' :(?:funcid|opfuncid|aggfnoid|winfnoid) ([0-9]+)', 'g') AS call
     JOIN pg_proc ON pg_proc.oid = call[1]::oid
     JOIN pg_namespace ON pg_namespace.oid = pronamespace
     WHERE prosecdef OR stored AND CASE nspname

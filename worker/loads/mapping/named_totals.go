@@ -5,13 +5,15 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/shopspring/decimal"
 )
 
 const maxNamedTotals = 32
 
-var totalName = regexp.MustCompile(`^\pL[\pL\pN_ -]{0,62}$`)
+// totalName is compiled when it is needed, since that takes a tenth of the program's start-up.
+var totalName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\pL[\pL\pN_ -]{0,62}$`) })
 
 // NamedTotal is one line of a transmittal.
 type NamedTotal struct {
@@ -87,7 +89,7 @@ func (c *compiler) compileNamedTotals() error {
 		return wrong("control.totals can have at most %d", maxNamedTotals)
 	}
 	for i, total := range c.Control.Totals {
-		if !totalName.MatchString(total.Name) || c.Control.Place(total.Name) != i {
+		if !totalName().MatchString(total.Name) || c.Control.Place(total.Name) != i {
 			return wrong(
 				"each of control.totals needs a name of its own, of letters, digits, spaces, _ and -, and %.64q is none",
 				total.Name,
