@@ -8,7 +8,10 @@ issues:
   max-same-issues: 0
 
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/datacall/datacall]
 
 linters:
   default: standard

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/datacall/datacall/deploy/local/localtest"
 
+	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/messages/node"
 	"github.com/datacall/datacall/messages/streams"

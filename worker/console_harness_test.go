@@ -11,8 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/datacall/datacall/worker/client"
 	"github.com/xuri/excelize/v2"
+
+	"github.com/datacall/datacall/worker/client"
 )
 
 // visitor uses the console as a browser without scripts does.

@@ -10,10 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/xuri/excelize/v2"
+
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/worker"
 	"github.com/datacall/datacall/worker/client"
-	"github.com/xuri/excelize/v2"
 )
 
 func TestConsoleCorrectsRejects(t *testing.T) {

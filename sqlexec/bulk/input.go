@@ -7,9 +7,10 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/datacall/datacall/sqlexec/bulk/pgcopy"
 	"github.com/datacall/datacall/sqlexec/bulk/spool"
-	"github.com/zeebo/xxh3"
 )
 
 // Reject is a record that did not go in. Key and Reason can hold its values.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"pgregory.net/rapid"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/datacall/datacall/deploy/local/localtest"
 	"github.com/datacall/datacall/sqlexec/packs"
 	"github.com/datacall/datacall/sqlexec/registry"

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
 	"github.com/datacall/datacall/sqlexec/extsort"
 	"github.com/datacall/datacall/sqlexec/records/snapshot"
 )

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/dustin/go-humanize"
+
 	"github.com/datacall/datacall/sqlexec/findings"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec/findings"
 	"github.com/datacall/datacall/sqlexec/script"

@@ -7,8 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/datacall/datacall/worker/model"
 	"golang.org/x/time/rate"
+
+	"github.com/datacall/datacall/worker/model"
 )
 
 // Limits bound what one caller can ask of a worker.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/sqlexec"
 	"github.com/datacall/datacall/sqlexec/fault"

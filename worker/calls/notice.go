@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+
 	"github.com/datacall/datacall/messages"
 	"github.com/datacall/datacall/worker/model"
 )

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/datacall/datacall/worker/model"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/datacall/datacall/worker/model"
 )
 
 // catalogKeys are the keys of an element in YAML, and the columns of a sheet.

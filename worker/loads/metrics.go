@@ -2,6 +2,7 @@ package loads
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/datacall/datacall/worker/model"
 )
 

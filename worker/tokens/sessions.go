@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/jackc/pgx/v5"
+
 	"github.com/datacall/datacall/worker/model"
 )
 

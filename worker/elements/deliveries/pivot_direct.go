@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+
 	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
 	"github.com/datacall/datacall/worker/elements"
 	"github.com/datacall/datacall/worker/model"
 )
