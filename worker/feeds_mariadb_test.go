@@ -18,7 +18,7 @@ import (
 )
 
 // startMariaDB runs a server of the test's own on loopback, with the database crm and its user.
-func startMariaDB(t *testing.T) (db *sql.DB, url string) {
+func startMariaDB(t *testing.T, options ...string) (db *sql.DB, url string) {
 	// Not t.TempDir, whose path can be too long for a socket.
 	dir := get(os.MkdirTemp("", "mariadb"))(t)
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
@@ -40,6 +40,7 @@ func startMariaDB(t *testing.T) (db *sql.DB, url string) {
 	server := exec.Command(cmp.Or(program, "/usr/sbin/mariadbd"),
 		append(common, "--bind-address=127.0.0.1", fmt.Sprint("--port=", address.Port),
 			"--socket="+filepath.Join(dir, "socket"), "--skip-name-resolve", "--init-file="+setup)...)
+	server.Args = append(server.Args, options...)
 	server.Env = append(os.Environ(), "TZ=CST6CDT,M3.2.0,M11.1.0")
 	must(t, server.Start())
 	t.Cleanup(func() {
@@ -86,6 +87,26 @@ func TestFeedReadsMariaDB(t *testing.T) {
 		refused(t, errorOf(c.pull("agents")), http.StatusServiceUnavailable, reason)
 		c.wantRows(`TABLE agent`, want...)
 	}
+}
+
+func TestFeedReadsMariaDBEncryptedUnlessToldNotTo(t *testing.T) {
+	cert, key := selfSigned(t)
+	_, url := startMariaDB(t, "--ssl-cert="+cert, "--ssl-key="+key)
+	c := newCarrier(t, func(config *worker.Config) {
+		config.Feeds.Connections = map[string]string{"usual": url, "clear": url + "?tls=false", "checked": url + "?tls=true"}
+	})
+	c.exec(`CREATE TABLE link (id int PRIMARY KEY, encrypted boolean)`)
+	readFrom := func(connection string) {
+		c.defineFeed(`{name: link, table: link, key: id, threshold: none, source: {connection: ` + connection + `, query: "
+			SELECT 1 AS id, variable_value <> '' AS encrypted FROM information_schema.session_status WHERE variable_name = 'Ssl_cipher'"}}`)
+	}
+	for connection, want := range map[string]string{"usual": "1,t", "clear": "1,f"} {
+		readFrom(connection)
+		get(c.pull("link"))(t)
+		c.wantRows(`TABLE link`, want)
+	}
+	readFrom("checked")
+	refused(t, errorOf(c.pull("link")), http.StatusServiceUnavailable, "certificate")
 }
 
 // The server's zone has daylight saving. Its clocks showed 01:30 twice on 3 November 2024.

@@ -60,6 +60,8 @@ func mySQLConnector(address *url.URL) (driver.Connector, error) {
 	config.MultiStatements, config.AllowAllFiles = false, false
 	config.Logger = &mysql.NopLogger{}
 	config.Timeout = cmp.Or(config.Timeout, connectTimeout)
+	// The driver's own default reads in the clear, even from a server that offers TLS.
+	config.TLSConfig = cmp.Or(config.TLSConfig, "preferred")
 	if config.TLS != nil && !config.TLS.InsecureSkipVerify {
 		config.TLS.ServerName = address.Hostname()
 	}
